@@ -1,0 +1,175 @@
+"""The versioned folder that `export` writes and `engine` reads. See docs/formats.md."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import xxhash
+
+from embedscore.errors import EmbedScoreError
+from embedscore.version import __version__
+
+FORMAT = "embedscore-bundle"
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+PRODUCT_GRAPH = "product.onnx"
+
+
+class DamagedBundleError(EmbedScoreError):
+    """A bundle's files are not the ones that export wrote."""
+
+    def __init__(self, folder: Path, cause: str) -> None:
+        super().__init__(folder, cause)
+
+    def __str__(self) -> str:
+        folder, cause = self.args
+        return f"The bundle {folder} is damaged: {cause}. Copy it or export it again."
+
+
+@dataclass(frozen=True, slots=True)
+class ModelInfo:
+    """The checkpoint that a bundle came from."""
+
+    name: str
+    revision: str
+    family: str
+    layers: int
+    width: int
+    positions: int  # the most tokens that the position table can serve
+    catalog_name: str | None  # the entry for its tuned layer and baselines
+
+    def check_layer(self, layer: int) -> None:
+        if layer > self.layers:
+            raise EmbedScoreError(
+                f"{self.name} has no layer {layer}. "
+                f"Choose one from 0 (the embeddings) to {self.layers}."
+            )
+
+
+@dataclass(frozen=True, slots=True)
+class Graph:
+    """An ONNX graph from token ids to one layer's vectors."""
+
+    file: str
+    layer: int
+    dtype: str
+    weights: list[str]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Bundle:
+    """A bundle whose manifest has been read. Its other files are checked as they are asked for."""
+
+    folder: Path
+    checksum: str
+    model: ModelInfo
+    graphs: list[Graph]
+    tokenizers: dict[str, dict[str, Any]]  # by metric
+    sentence: dict[str, Any]
+    files: dict[str, dict[str, Any]]
+
+    def graph(self, layer: int, dtype: str) -> Graph:
+        self.model.check_layer(layer)
+        for graph in self.graphs:
+            if (graph.layer, graph.dtype) == (layer, dtype):
+                return graph
+        raise EmbedScoreError(
+            f"The bundle {self.folder} ends at layer {max(g.layer for g in self.graphs)}, and "
+            f"layer {layer} in {dtype} is needed. Export {self.model.name} again "
+            f"with --layer {layer}."
+        )
+
+    def path(self, name: str) -> Path:
+        """A file of the bundle, after checking that it holds what export wrote."""
+        path = self.folder / name
+        try:
+            if _describe_file(path) != self.files[name]:
+                raise DamagedBundleError(self.folder, f"{name} does not match its checksum")
+        except FileNotFoundError as error:
+            raise DamagedBundleError(self.folder, f"{name} is missing") from error
+        except OSError as error:
+            raise EmbedScoreError(f"Cannot read {path}: {error.strerror}.") from error
+        return path
+
+    def check_unchanged(self) -> None:
+        """Refuse to go on if another export has replaced the folder since it was opened."""
+        if open_bundle(self.folder).checksum != self.checksum:
+            raise EmbedScoreError(
+                f"The bundle {self.folder} was replaced while in use. Create the scorer again."
+            )
+
+
+def is_bundle(folder: Path) -> bool:
+    """Whether export wrote this folder, even if it has since been damaged."""
+    try:
+        return FORMAT.encode() in (folder / MANIFEST).read_bytes()
+    except OSError:
+        return False
+
+
+def open_bundle(folder: Path) -> Bundle:
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        found = manifest["format_version"]
+        if found > FORMAT_VERSION:
+            raise EmbedScoreError(
+                f"The bundle {folder} has format version {found}, and embedscore {__version__} "
+                f"reads up to version {FORMAT_VERSION}. Upgrade embedscore, or export the model "
+                "again with this release."
+            )
+        checksum = manifest.pop("checksum")
+        if checksum != digest(manifest):
+            raise DamagedBundleError(folder, f"{MANIFEST} does not match its checksum")
+        return Bundle(
+            folder,
+            checksum,
+            ModelInfo(**manifest["model"]),
+            [Graph(**graph) for graph in manifest["graphs"]],
+            manifest["tokenizers"],
+            manifest["sentence"],
+            manifest["files"],
+        )
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise DamagedBundleError(folder, f"{MANIFEST} cannot be read ({error})") from error
+
+
+def write_manifest(
+    folder: Path,
+    model: ModelInfo,
+    graphs: Iterable[Graph],
+    tokenizers: dict[str, dict[str, Any]],
+    sentence: dict[str, Any],
+) -> None:
+    """Describe the files already in `folder`."""
+    manifest = {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "written_by": __version__,
+        "model": asdict(model),
+        "graphs": [asdict(graph) for graph in graphs],
+        "tokenizers": tokenizers,
+        "sentence": sentence,
+        "files": {path.name: _describe_file(path) for path in sorted(folder.iterdir())},
+    }
+    manifest["checksum"] = digest(manifest)
+    (folder / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", encoding="ascii")
+
+
+def digest(value: Any) -> str:
+    """A checksum of JSON data that ignores its layout."""
+    return xxhash.xxh3_64_hexdigest(json.dumps(value, sort_keys=True).encode())
+
+
+def file_digest(path: Path) -> str:
+    state = xxhash.xxh3_64()
+    buffer = memoryview(bytearray(1 << 20))
+    with path.open("rb", buffering=0) as stream:
+        while size := stream.readinto(buffer):
+            state.update(buffer[:size])
+    return state.hexdigest()
+
+
+def _describe_file(path: Path) -> dict[str, Any]:
+    return {"bytes": path.stat().st_size, "xxh3": file_digest(path)}

@@ -1,0 +1,40 @@
+"""`embedscore export`."""
+
+import sys
+from argparse import Namespace
+
+from embedscore import catalog, store
+from embedscore.bundle import ModelInfo
+from embedscore.errors import EmbedScoreError, whole_number
+from embedscore.metrics.semscore import locate_sentence_model
+from embedscore.metrics.settings import Settings
+
+
+def run(arguments: Namespace) -> None:
+    metric, revision = arguments.metric, arguments.revision
+    Settings(arguments.device, arguments.dtype, revision, None, None, "truncate")
+    layer = whole_number("layer", arguments.layer, 0)
+    if metric == "semscore" and layer is not None:
+        raise EmbedScoreError("SemScore always uses the last layer. Drop --layer.")
+
+    def depth(model: ModelInfo, for_sentences: bool) -> int:
+        if layer is not None:
+            model.check_layer(layer)
+            return layer
+        tuned = catalog.tuned_layer(model.catalog_name)
+        if tuned is None or metric == "semscore" or (for_sentences and metric is None):
+            return model.layers
+        return min(tuned, model.layers)
+
+    locate = store.locate if metric == "bertscore" else locate_sentence_model
+    bundle = store.export_model(
+        locate(arguments.model, revision), revision, arguments.output, depth
+    )
+    size = sum(file["bytes"] for file in bundle.files.values())
+    print(
+        f"Wrote {arguments.output}: {bundle.model.name}, layers 0 to {bundle.graphs[-1].layer} of "
+        f"{bundle.model.layers}, {size / 1e6:,.0f} MB. Score with --model {arguments.output}",
+        file=sys.stderr,
+    )
+    if "refusal" in bundle.sentence:
+        print(f"It serves BERTScore only. {bundle.sentence['refusal']}", file=sys.stderr)

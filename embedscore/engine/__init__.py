@@ -1,0 +1,1 @@
+"""Text -> tokens -> length buckets -> ONNX Runtime -> packed vectors."""

@@ -1,0 +1,41 @@
+"""Runs a list of jobs on several cores."""
+
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import TypeVar
+
+Job = TypeVar("Job")
+
+
+def run_all(work: Callable[[Job], None], jobs: Sequence[Job], threads: int) -> None:
+    """Do every job, in order of starting, on the calling thread and `threads - 1` others.
+
+    The threads last for one call. That costs about 0.1 ms, and leaves no pool to break in a
+    forked child or at the interpreter's exit. The first failure stops the rest and is raised.
+    """
+    waiting = list(reversed(jobs))
+    failures: list[BaseException] = []
+
+    def drain() -> None:
+        try:
+            while not failures:
+                try:
+                    job = waiting.pop()
+                except IndexError:
+                    return
+                work(job)
+        except BaseException as failure:  # Ctrl-C too: the other threads must stop
+            failures.append(failure)
+
+    helpers = []
+    with suppress(RuntimeError):  # no more threads can start, so fewer do the work
+        for _ in range(min(threads, len(jobs)) - 1):
+            helper = threading.Thread(target=drain, name="embedscore")
+            helper.start()
+            helpers.append(helper)
+    drain()
+    for helper in helpers:
+        helper.join()
+    if failures:
+        raise failures[0]

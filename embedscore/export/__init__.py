@@ -1,0 +1,1 @@
+"""Checkpoint -> ONNX graphs -> checked bundle. Imported only when a model must be exported."""

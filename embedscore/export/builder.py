@@ -1,0 +1,80 @@
+"""Writes ONNX graphs whose weights lie in files beside them."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnx import helper, numpy_helper
+
+# Pinned, since onnx's defaults run ahead of what ONNX Runtime accepts.
+OPSET = 21
+IR_VERSION = 10
+CONTRIB = "com.microsoft"
+_ALIGNMENT = 64  # ONNX Runtime maps weights into memory and reads them in place
+
+
+class Builder:
+    """A graph that grows node by node, and can be saved at any depth."""
+
+    def __init__(self, folder: Path, inputs: Sequence[onnx.ValueInfoProto]) -> None:
+        self.weight_files: list[str] = []
+        self._folder = folder
+        self._inputs = inputs
+        self._nodes: list[onnx.NodeProto] = []
+        self._tensors: list[onnx.TensorProto] = []
+        self._stream: BinaryIO | None = None
+
+    def op(self, kind: str, *inputs: str, domain: str = "", **attributes: Any) -> str:
+        """Add a node, and return the name of its output."""
+        name = f"{kind}_{len(self._nodes)}"
+        self._nodes.append(helper.make_node(kind, inputs, [name], name, None, domain, **attributes))
+        return name
+
+    def integers(self, value: int | Sequence[int]) -> str:
+        name = f"constant_{len(self._tensors)}"
+        self._tensors.append(numpy_helper.from_array(np.array(value, np.int64), name))
+        return name
+
+    @contextmanager
+    def weights_in(self, file: str) -> Iterator[None]:
+        """Store the weights added in this block in `file`."""
+        self.weight_files.append(file)
+        with (self._folder / file).open("wb") as self._stream:
+            yield
+
+    def weight(self, name: str, array: NDArray[Any]) -> str:
+        assert self._stream is not None, "call inside weights_in"
+        self._stream.write(bytes(-self._stream.tell() % _ALIGNMENT))
+        tensor = onnx.TensorProto(
+            name=name,
+            dims=array.shape,
+            data_type=helper.np_dtype_to_tensor_dtype(array.dtype),
+            data_location=onnx.TensorProto.EXTERNAL,
+        )
+        tensor.external_data.add(key="location", value=self.weight_files[-1])
+        tensor.external_data.add(key="offset", value=str(self._stream.tell()))
+        tensor.external_data.add(key="length", value=str(array.nbytes))
+        self._stream.write(np.ascontiguousarray(array).data)
+        self._tensors.append(tensor)
+        return name
+
+    def save(self, file: str, result: str, output: onnx.ValueInfoProto) -> None:
+        """Write the part of the graph that computes `result`."""
+        nodes = [helper.make_node("Identity", [result], [output.name])]
+        needed = {result}
+        for node in reversed(self._nodes):
+            if node.output[0] in needed:
+                nodes.append(node)
+                needed.update(node.input)
+        tensors = [tensor for tensor in self._tensors if tensor.name in needed]
+        model = helper.make_model(
+            helper.make_graph(nodes[::-1], file, self._inputs, [output], tensors),
+            opset_imports=[helper.make_opsetid("", OPSET), helper.make_opsetid(CONTRIB, 1)],
+            ir_version=IR_VERSION,
+            producer_name="embedscore",
+        )
+        (self._folder / file).write_bytes(model.SerializeToString())

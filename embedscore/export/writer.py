@@ -1,0 +1,96 @@
+"""Puts a whole bundle together, and checks that it runs before anyone can open it."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import xxhash
+from tqdm import tqdm
+
+from embedscore import catalog
+from embedscore.atomic import replace_folder
+from embedscore.bundle import ModelInfo, digest, file_digest, open_bundle, write_manifest
+from embedscore.engine.encoder import Encoder
+from embedscore.engine.tokens import TextReader
+from embedscore.errors import EmbedScoreError
+from embedscore.export.families import Architecture, read_architecture
+from embedscore.export.graph import write_encoder, write_product
+from embedscore.export.sentence import encoder_source, write_sentence_head
+from embedscore.export.source import Source
+from embedscore.export.tokenizer import write_tokenizers
+from embedscore.export.weights import Weights
+
+# Given the model, refuses it or returns the deepest layer to export.
+Plan = Callable[[ModelInfo], int]
+
+
+def export(source: Source, target: Path, plan: Plan) -> None:
+    """Write the bundle for `source` at `target`. Hold `atomic.locked(target)` meanwhile."""
+    try:
+        replace_folder(target, partial(_fill, source, plan))
+    except (KeyError, TypeError, AttributeError, ValueError) as error:
+        # Valid JSON of the wrong shape, in any of a dozen settings files.
+        raise source.unreadable("the settings", error) from error
+
+
+def _fill(source: Source, plan: Plan, folder: Path) -> None:
+    encoder = encoder_source(source)
+    architecture = read_architecture(encoder)
+    model = ModelInfo(
+        source.name if source.commit else Path(source.name).resolve().name,
+        source.commit or "",
+        architecture.family,
+        architecture.layers,
+        architecture.width,
+        architecture.positions,
+        catalog.by_name(source.name) if source.commit else None,
+    )
+    if source.commit:
+        plan(model)  # refuse a wrong layer or a missing baseline before the long download
+    tokenizers = write_tokenizers(folder, encoder, model.family, model.positions)
+    sentence = write_sentence_head(folder, source, model.width)
+    weights = Weights(encoder)
+    if not source.commit:
+        files = [file_digest(path) for path in (*weights.paths, *sorted(folder.iterdir()))]
+        model = replace(
+            model,
+            revision=digest([files, encoder.json("config.json"), tokenizers, sentence]),
+            catalog_name=catalog.by_weights(fingerprint(architecture, weights), model.name),
+        )
+    depth = plan(model)
+    graphs = []
+    title = f"Exporting {source.name}"
+    with tqdm(desc=title, total=depth + 2, unit="step", disable=sys.stderr is None) as progress:
+        for graph in write_encoder(folder, architecture, weights, depth):
+            graphs.append(graph)
+            progress.update()
+        write_product(folder)
+        write_manifest(folder, model, graphs, tokenizers, sentence)
+        _check_runs(folder, depth)
+        progress.update()
+
+
+def fingerprint(architecture: Architecture, weights: Weights) -> str:
+    """Identifies a model by the signs of its weights, which survive saving in half precision."""
+    state, names = xxhash.xxh3_64(), architecture.names
+    for layer in range(architecture.layers):
+        for part in (names.query, names.value, names.mix):
+            matrix = weights.get(f"{names.stack}.{layer}.{part}.weight", -1, -1)
+            state.update(np.packbits(np.signbit(matrix)).tobytes())
+    return state.hexdigest()
+
+
+def _check_runs(folder: Path, depth: int) -> None:
+    bundle = open_bundle(folder)
+    encoder = Encoder(bundle, bundle.graph(depth, "fp32"), threads=1)
+    for settings in bundle.tokenizers.values():
+        reader = TextReader(bundle, settings, settings["window"])
+        vectors = encoder.run([reader.read(text).ids for text in ("A first check.", "Again")])
+        if not np.isfinite(vectors).all():
+            raise EmbedScoreError(
+                f"{bundle.model.name} gives NaN or infinity on a plain sentence. "
+                "Use another checkpoint."
+            )

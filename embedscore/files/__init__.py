@@ -1,0 +1,1 @@
+"""Users' files -> pairs, and scores -> files."""

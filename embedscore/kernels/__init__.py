@@ -1,0 +1,1 @@
+"""Numba kernels over flat arrays. Texts lie end to end, and `offsets` marks where each starts."""

@@ -1,0 +1,1 @@
+"""BERTScore and SemScore, with their IDF tables, baselines and signatures."""

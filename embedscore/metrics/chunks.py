@@ -1,0 +1,100 @@
+"""Cuts a call's rows into chunks of distinct texts, which bound the memory in use."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from embedscore.engine.tokens import Ids, Tokens
+from embedscore.errors import EmbedScoreError
+from embedscore.metrics.pairs import Row
+
+
+class TooLongError(EmbedScoreError):
+    """A text does not fit the window. `reference` is None for the row's candidate."""
+
+    def __init__(self, row: int, reference: int | None, length: int, window: int) -> None:
+        super().__init__(row, reference, length, window)
+        self.row, self.reference = row, reference
+
+    def at(self, place: str) -> str:
+        length, window = self.args[2:]
+        return (
+            f"{place} has {length} tokens, and the window holds {window}. Shorten the text, or "
+            "set overflow to 'truncate' to score the part that fits."
+        )
+
+    def __str__(self) -> str:
+        if self.reference is None:
+            return self.at(f"candidates[{self.row}]")
+        return self.at(f"Reference {self.reference + 1} in references[{self.row}]")
+
+
+@dataclass(slots=True)
+class Chunk:
+    """Pairs with no blank side. Each names its row, and two indices into `texts`."""
+
+    texts: list[Ids] = field(default_factory=list)
+    pairs: list[tuple[int, int, int]] = field(default_factory=list)
+    rows: float = 0.0  # how much of the call this is; a row may span chunks
+    whole_call: bool = False
+
+
+class Chunker:
+    """Iterates over a call's chunks, and flags its rows on the way."""
+
+    def __init__(
+        self,
+        rows: Sequence[Row],
+        read: Callable[[str], Tokens | None],  # None for a blank
+        budget: int,
+        refuse_long: bool,
+    ) -> None:
+        self.truncated = np.zeros(len(rows), bool)
+        self.has_blank_pair = np.zeros(len(rows), bool)
+        self._rows, self._read, self._budget, self._refuse_long = rows, read, budget, refuse_long
+        self._seen: dict[str, Tokens | None] = {}
+        self._size = 0
+
+    def __iter__(self) -> Iterator[Chunk]:
+        chunk, is_first = Chunk(), True
+        indices: dict[bytes, int] = {}
+        for row, number in self._pairs():
+            if self._size >= self._budget:
+                yield chunk
+                chunk, is_first, indices, self._seen, self._size = Chunk(), False, {}, {}, 0
+            chunk.rows += 1 / len(self._rows[row].references)
+            sides = self._tokens(row, None), self._tokens(row, number)
+            if sides[0] is None or sides[1] is None:
+                self.has_blank_pair[row] = True
+                continue
+            pair = []
+            for ids in (sides[0].ids, sides[1].ids):
+                pair.append(indices.setdefault(ids.tobytes(), len(indices)))
+                if len(indices) > len(chunk.texts):
+                    chunk.texts.append(ids)
+            chunk.pairs.append((row, pair[0], pair[1]))
+        chunk.whole_call = is_first
+        yield chunk
+
+    def _pairs(self) -> Iterator[tuple[int, int]]:
+        """Rows that share their references come together, so that those are encoded once."""
+        groups: dict[tuple[str, ...], list[int]] = {}
+        for index, row in enumerate(self._rows):
+            groups.setdefault(row.references, []).append(index)
+        for references, indices in groups.items():
+            for index in indices:
+                yield from ((index, number) for number in range(len(references)))
+
+    def _tokens(self, row: int, reference: int | None) -> Tokens | None:
+        candidate, references = self._rows[row]
+        text = candidate if reference is None else references[reference]
+        if text not in self._seen:
+            tokens = self._seen[text] = self._read(text)
+            self._size += len(tokens.ids) if tokens else 0
+        tokens = self._seen[text]
+        if tokens and tokens.truncated:
+            if self._refuse_long:
+                raise TooLongError(row, reference, tokens.full_length, len(tokens.ids))
+            self.truncated[row] = True
+        return tokens

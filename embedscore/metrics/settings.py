@@ -1,0 +1,35 @@
+"""The settings that both metrics share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from embedscore.errors import EmbedScoreError, describe, whole_number
+
+DEVICES = ("auto", "cpu")
+DTYPES = ("auto", "fp32")
+OVERFLOWS = ("truncate", "error")
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    device: str
+    dtype: str
+    revision: str | None
+    threads: int | None
+    max_length: int | None
+    overflow: str
+
+    def __post_init__(self) -> None:
+        one_of("device", self.device, DEVICES)
+        one_of("dtype", self.dtype, DTYPES)
+        one_of("overflow", self.overflow, OVERFLOWS)
+        whole_number("threads", self.threads, 1)
+        whole_number("max_length", self.max_length, 3)  # the start and end tokens count
+
+
+def one_of(name: str, value: object, choices: Sequence[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        shown = repr(value) if isinstance(value, str) else describe(value)
+        raise EmbedScoreError(
+            f"The {name} {shown} is not available. Choose {' or '.join(map(repr, choices))}."
+        )

@@ -1,0 +1,192 @@
+"""Model name -> bundle: finds it in the cache, or has it exported."""
+
+import os
+import re
+import shutil
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+from urllib.parse import quote
+
+from embedscore import catalog
+from embedscore.atomic import atomic_text, locked
+from embedscore.bundle import (
+    FORMAT_VERSION,
+    Bundle,
+    DamagedBundleError,
+    ModelInfo,
+    digest,
+    is_bundle,
+    open_bundle,
+)
+from embedscore.errors import EmbedScoreError, describe
+
+if TYPE_CHECKING:
+    from embedscore.export.source import Source
+
+T = TypeVar("T")
+Check = Callable[[ModelInfo], object]
+
+_HUB_NAME = re.compile(r"(\w[\w.-]{0,95}/)?\w[\w.-]{0,95}", re.ASCII)
+_MODEL_FILES = (".json", ".txt", ".model", ".safetensors", ".bin")
+
+
+class StaleBundleError(EmbedScoreError):
+    """A cached bundle lacks something that exporting it again may bring."""
+
+
+def cache_folder() -> Path:
+    if chosen := os.environ.get("EMBEDSCORE_CACHE"):
+        return Path(chosen).expanduser().absolute()
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "embedscore"
+
+
+def locate(model: object, revision: object) -> str | Path:
+    """A Hub name as a string, or a folder as a path."""
+    if not isinstance(model, str | os.PathLike) or not str(model).strip():
+        raise EmbedScoreError(f"model must be a Hub name or a folder, not {describe(model)}.")
+    if revision is not None and not (isinstance(revision, str) and revision.strip(".")):
+        raise EmbedScoreError(
+            f"revision must be a branch, tag or commit, not {describe(revision)}."
+        )
+    path = Path(os.path.expanduser(model))  # noqa: PTH111  (pathlib raises on an unknown user)
+    if os.path.isdir(path):  # noqa: PTH112  (pathlib raises on a name that is too long)
+        if revision is not None:
+            raise EmbedScoreError(f"{model} is a folder, which has no revisions. Drop revision.")
+        return path.resolve()
+    if isinstance(model, str) and _HUB_NAME.fullmatch(model):
+        return model
+    raise EmbedScoreError(
+        f"Unknown model {str(model)!r}: it is neither a folder nor a Hub name. Give a name such "
+        "as 'roberta-large', or the folder of a checkpoint or a bundle."
+    )
+
+
+def load_model(
+    place: str | Path, revision: str | None, check: Check, load: Callable[[Bundle], T]
+) -> T:
+    """Call `load` on the model's bundle, exporting it first if the cache has no sound one.
+
+    `check` may refuse the model before its weights are downloaded.
+    """
+    if isinstance(place, Path) and is_bundle(place):
+        return load(open_bundle(place))
+    entry = _cache_entry(place)
+    pointer = entry / "refs" / quote(revision or "main", safe="")
+    version = _folder_state(place) if isinstance(place, Path) else _known_commit(pointer, revision)
+    if version:
+        with suppress(DamagedBundleError, StaleBundleError):
+            return load(open_bundle(entry / version))
+
+    from embedscore.export.writer import export
+
+    def whole_depth(model: ModelInfo) -> int:
+        check(model)
+        return model.layers
+
+    source = _open_source(place, revision)
+    target = entry / str(source.commit or version)
+    _make_cache_folder(entry)
+    with locked(target):
+        if source.commit:
+            _make_cache_folder(pointer.parent)
+            with atomic_text(pointer) as stream:
+                stream.write(source.commit)
+        with suppress(DamagedBundleError, StaleBundleError):  # another process may have been first
+            return load(open_bundle(target))
+        export(source, target, whole_depth)
+    if isinstance(place, Path):
+        for outdated in entry.glob("[!.]*"):
+            if outdated != target:
+                shutil.rmtree(outdated, ignore_errors=True)
+    return load(open_bundle(target))
+
+
+def export_model(
+    place: str | Path, revision: str | None, target: Path, depth: Callable[[ModelInfo, bool], int]
+) -> Bundle:
+    """Export a bundle to `target`, bypassing the cache.
+
+    `depth` gets the model and whether it is made for sentences, and gives the deepest layer.
+    """
+    from embedscore.export.writer import export
+
+    if isinstance(place, Path) and is_bundle(place):
+        raise EmbedScoreError(f"{place} is already a bundle. Copy it, or name its checkpoint.")
+    target = target.resolve()
+    _check_replaceable(target)
+    source = _open_source(place, revision)
+    with locked(target):
+        _check_replaceable(target)
+        export(source, target, lambda model: depth(model, source.has("modules.json")))
+        return open_bundle(target)
+
+
+def _check_replaceable(target: Path) -> None:
+    """Refuse to replace anything but an empty folder or the files of an earlier export."""
+    if not target.exists():
+        return
+    if target == Path.cwd() or os.path.ismount(target):
+        raise EmbedScoreError(f"Export cannot replace {target} itself. Name a folder inside it.")
+    if target.is_dir():
+        ours = set()
+        if is_bundle(target):
+            try:
+                ours = {"manifest.json", *open_bundle(target).files}
+            except DamagedBundleError as error:
+                raise EmbedScoreError(
+                    f"{target} holds a damaged bundle. Delete it, or name a new folder."
+                ) from error
+        if not (others := {path.name for path in target.iterdir()} - ours):
+            return
+        raise EmbedScoreError(
+            f"{target} holds {min(others)}, which export would delete. Name a new or empty folder."
+        )
+    raise EmbedScoreError(f"{target} is a file. Name a new or empty folder.")
+
+
+def _open_source(place: str | Path, revision: str | None) -> "Source":
+    if isinstance(place, Path):
+        from embedscore.export.source import Source
+
+        return Source(str(place), place)
+    from embedscore.export.hub import open_hub
+
+    return open_hub(place, revision)
+
+
+def _cache_entry(place: str | Path) -> Path:
+    if isinstance(place, Path):
+        name = f"folder--{digest(str(place))}"
+    else:
+        name = "hub--" + (catalog.by_name(place) or place).replace("/", "--")
+    return cache_folder() / f"bundles-v{FORMAT_VERSION}" / name
+
+
+def _make_cache_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise EmbedScoreError(
+            f"Cannot write to the model cache {cache_folder()}: {error.strerror}. "
+            "Set EMBEDSCORE_CACHE to a writable folder."
+        ) from error
+
+
+def _known_commit(pointer: Path, revision: str | None) -> str | None:
+    """The commit that a revision meant when it was first used. It never moves by itself."""
+    with suppress(OSError, ValueError):
+        revision = pointer.read_text(encoding="ascii")
+    return revision if re.fullmatch("[0-9a-f]{40}", revision or "") else None
+
+
+def _folder_state(folder: Path) -> str:
+    """Changes whenever a checkpoint's files do."""
+    state = []
+    for path in sorted([*folder.glob("*"), *folder.glob("*/*")]):
+        if path.suffix in _MODEL_FILES:
+            with suppress(OSError):  # a dangling link
+                stat = path.stat()
+                state.append([str(path), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns])
+    return digest(state)
