@@ -104,7 +104,9 @@ class Bundle:
 def is_bundle(folder: Path) -> bool:
     """Whether export wrote this folder, even if it has since been damaged."""
     try:
-        return FORMAT.encode() in (folder / MANIFEST).read_bytes()
+        return (folder / PRODUCT_GRAPH).exists() or FORMAT.encode() in (
+            folder / MANIFEST
+        ).read_bytes()
     except OSError:
         return False
 

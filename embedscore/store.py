@@ -79,7 +79,7 @@ def load_model(
         with suppress(DamagedBundleError, StaleBundleError):
             return load(open_bundle(entry / version))
 
-    from embedscore.export.writer import export
+    export = _exporter()
 
     def whole_depth(model: ModelInfo) -> int:
         check(model)
@@ -110,8 +110,7 @@ def export_model(
 
     `depth` gets the model and whether it is made for sentences, and gives the deepest layer.
     """
-    from embedscore.export.writer import export
-
+    export = _exporter()
     if isinstance(place, Path) and is_bundle(place):
         raise EmbedScoreError(f"{place} is already a bundle. Copy it, or name its checkpoint.")
     target = target.resolve()
@@ -144,6 +143,17 @@ def _check_replaceable(target: Path) -> None:
             f"{target} holds {min(others)}, which export would delete. Name a new or empty folder."
         )
     raise EmbedScoreError(f"{target} is a file. Name a new or empty folder.")
+
+
+def _exporter() -> Callable[["Source", Path, Callable[[ModelInfo], int]], None]:
+    try:
+        from embedscore.export.writer import export
+    except ModuleNotFoundError as error:
+        raise EmbedScoreError(
+            f"This install cannot export models, as it lacks {error.name}. Name a bundle made "
+            "elsewhere by `embedscore export`, or run: pip install onnx ml-dtypes huggingface-hub"
+        ) from error
+    return export
 
 
 def _open_source(place: str | Path, revision: str | None) -> "Source":

@@ -168,6 +168,9 @@ class _Reader:
         for token in listed:
             is_special = token.get("special") or found.get(token["content"], {}).get("special")
             found[token["content"]] = {"normalized": True} | token | {"special": is_special}
+        if "mask_token" not in self.config and self.roles.get("mask_token") == "<mask>":
+            # The class's own definition, which takes the space before it, wins over the files'.
+            found["<mask>"] |= {"lstrip": True, "rstrip": False, "normalized": False}
         flags = ("lstrip", "rstrip", "single_word", "normalized", "special")
         added = [
             {"content": content, "id": vocabulary.get(content, token.get("id"))}

@@ -1,0 +1,1 @@
+"""embedscore beside its peers. See docs/benchmarks.md."""

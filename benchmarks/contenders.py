@@ -1,0 +1,62 @@
+"""How each contender loads a model and scores. Imports are local: most live in another environment."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+# Candidates and references -> F1 or similarity for each pair.
+Score = Callable[[Sequence[str], Sequence[Any]], Sequence[float]]
+
+
+def embedscore(job: dict[str, Any]) -> Score:
+    from embedscore import BERTScorer, SemScorer
+
+    settings = {"threads": job["threads"]}
+    if job["metric"] == "semscore":
+        sentences = SemScorer(job["model"], **settings)
+        return lambda *sides: sentences.score(*sides).similarity
+    tokens = BERTScorer(job["model"], layer=job["layer"], **settings)
+    return lambda *sides: tokens.score(*sides).f1
+
+
+def bert_score(job: dict[str, Any]) -> Score:
+    import torch
+    from bert_score import BERTScorer
+
+    torch.set_num_threads(job["threads"])
+    scorer = BERTScorer(job["model"], num_layers=job["layer"], device="cpu")
+    return lambda texts, groups: scorer.score(list(texts), _as_lists(groups))[2].numpy()
+
+
+def sentence_transformers(job: dict[str, Any]) -> Score:
+    import torch
+    from sentence_transformers import SentenceTransformer
+
+    torch.set_num_threads(job["threads"])
+    model = SentenceTransformer(job["model"], device="cpu")
+
+    def score(candidates: Sequence[str], references: Sequence[Any]) -> list[float]:
+        rows = [
+            [t.strip() for t in (c, *g)]
+            for c, g in zip(candidates, _as_lists(references), strict=True)
+        ]
+        distinct = list({text: None for row in rows for text in row})
+        vectors = dict(
+            zip(distinct, model.encode(distinct, normalize_embeddings=True), strict=True)
+        )
+        vectors[""] = np.zeros_like(vectors[distinct[0]])
+        return [max(vectors[text] @ vectors[other] for other in group) for text, *group in rows]
+
+    return score
+
+
+def _as_lists(references: Sequence[Any]) -> list[list[str]]:
+    return [[group] if isinstance(group, str) else list(group) for group in references]
+
+
+LOADERS = {
+    "bert-score": bert_score,
+    "sentence-transformers": sentence_transformers,
+    "embedscore fp32": embedscore,
+}

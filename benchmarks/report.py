@@ -1,0 +1,59 @@
+"""The benchmark's table."""
+
+import platform
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+Rounds = list[dict[str, Any]]
+
+
+def processor() -> str:
+    try:
+        info = Path("/proc/cpuinfo").read_text()
+    except OSError:
+        return platform.processor() or platform.machine()
+    fields = dict(re.findall(r"^(.+?)\s*: (.*)$", info, re.MULTILINE))
+    flags = (fields.get("flags") or fields.get("Features", "")).split()
+    wanted = ("avx2", "avx512f", "avx512_vnni", "avx_vnni", "amx_int8", "asimddp", "i8mm")
+    name = fields.get("model name", platform.machine())
+    if "cpu family" in fields:
+        name += f" (family {fields['cpu family']}, model {fields['model']})"
+    return f"{name}, {' '.join(flag for flag in wanted if flag in flags)}"
+
+
+def errors(rounds: Rounds, reference: Rounds) -> np.ndarray:
+    return np.abs(np.array([result["scores"] for result in rounds]) - reference[0]["scores"])
+
+
+def table(results: dict[str, Rounds], reference: str) -> str:
+    """Medians over the rounds. Each ratio is taken within a round, against the reference."""
+    heads = (
+        "pairs/s",
+        "ratio (range)",
+        "error mean / max",
+        "p50 ms",
+        "p99 ms",
+        "cold start s",
+        "peak MB",
+    )
+    lines = [["", *heads], ["---"] * (len(heads) + 1)]
+    for name, rounds in results.items():
+        rates = np.array([result["rate"] for result in rounds])
+        ratios = rates / [result["rate"] for result in results[reference]]
+        cells = [name, f"{np.median(rates):.2f}"]
+        cells.append(f"{np.median(ratios):.2f} ({ratios.min():.2f}-{ratios.max():.2f})")
+        if "scores" in rounds[0]:
+            error = errors(rounds, results[reference])
+            latencies = np.concatenate([result["latencies"] for result in rounds]) * 1e3
+            cells += [
+                "" if name == reference else f"{error.mean():.1e} / {error.max():.1e}",
+                *(f"{np.percentile(latencies, rank):.0f}" for rank in (50, 99)),
+                f"{np.median([result['cold_start'] for result in rounds]):.1f}",
+                f"{max(result['memory'] for result in rounds) / 1e6:.0f}",
+            ]
+        lines.append(cells + [""] * (len(heads) + 1 - len(cells)))
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)

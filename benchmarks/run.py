@@ -1,0 +1,95 @@
+"""Runs embedscore, its peers and the GEMM limit in alternating rounds, one process at a time."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+from benchmarks import report
+from benchmarks.texts import own_pairs, read_pairs
+from embedscore import catalog
+from embedscore.engine.cores import allowed_cores
+
+ROOT = Path(__file__).parents[1]
+# The first of each is the reference.
+CONTENDERS = {
+    "bertscore": ["bert-score", "embedscore fp32", "GEMM limit fp32"],
+    "semscore": ["sentence-transformers", "embedscore fp32", "GEMM limit fp32"],
+}
+MODELS = {"bertscore": catalog.default_model("en"), "semscore": catalog.SENTENCE_MODEL}
+
+
+def launch(job: dict[str, Any], peers: str, **env: str) -> dict[str, Any]:
+    is_ours = job["contender"].startswith(("embedscore", "GEMM", "workload"))
+    with tempfile.TemporaryDirectory() as folder:
+        files = Path(folder, "job.json"), Path(folder, "result.json")
+        files[0].write_text(json.dumps(job | {"launched": time.time()}))
+        command = [sys.executable if is_ours else peers, "-m", "benchmarks.worker", *files]
+        done = subprocess.run(
+            command, cwd=ROOT, env=os.environ | env, capture_output=True, text=True
+        )
+        if done.returncode:
+            sys.exit(f"{job['contender']} failed:\n{done.stderr[-3000:]}")
+        return json.loads(files[1].read_text())
+
+
+def compare(metric: str, arguments: argparse.Namespace) -> None:
+    pairs = read_pairs(arguments.data) if arguments.data else own_pairs(arguments.pairs or 200)
+    pairs = pairs[:: max(1, len(pairs) // (arguments.pairs or len(pairs)))][: arguments.pairs]
+    job = {
+        "metric": metric,
+        "model": arguments.model or MODELS[metric],
+        "layer": arguments.layer,
+        "threads": arguments.threads,
+        "pairs": pairs,
+    }
+    job |= launch(job | {"contender": "workload"}, arguments.peers)
+    names = CONTENDERS[metric]
+    for name in names:  # downloads, exports and compiles, none of which is timed
+        if not name.startswith("GEMM"):
+            launch(job | {"contender": name, "only_load": True}, arguments.peers)
+
+    results: dict[str, report.Rounds] = {name: [] for name in names}
+    for index in range(arguments.rounds):
+        first = index * arguments.singles
+        singles = [pairs[(first + step) % len(pairs)] for step in range(arguments.singles)]
+        for name in names[:: -1 if index % 2 else 1]:
+            # Offline, so that no peer's cold start waits for the network.
+            its_job = job | {"contender": name, "singles": singles}
+            results[name].append(launch(its_job, arguments.peers, HF_HUB_OFFLINE="1"))
+            print(f"round {index + 1}, {name}: {results[name][-1]['rate']:.2f}", file=sys.stderr)
+    print(
+        f"\n{metric}, {job['model']}, layer {job['layer']}; {len(pairs)} pairs of "
+        f"{arguments.data.name if arguments.data else 'built-in text'}, "
+        f"{job['tokens'] / job['texts']:.0f} tokens a text; {arguments.rounds} rounds\n"
+        f"{report.processor()}; {arguments.threads} threads\n\n{report.table(results, names[0])}",
+        flush=True,
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("--peers", default=str(ROOT / ".venv-peers/bin/python"), help="the peers' Python")
+    add("--metric", choices=list(CONTENDERS), help="(default: both)")
+    add("--model", help="a Hub name (default: the metric's own)")
+    add("--layer", type=int)
+    add("--data", type=Path, help="JSON Lines with candidate and reference")
+    add("--pairs", type=int, help="use this many, evenly spread (default: all, or 200 built in)")
+    add("--singles", type=int, default=40, help="single-pair calls a round")
+    add("--rounds", type=int, default=3)
+    add("--threads", type=int, default=allowed_cores())
+    arguments = parser.parse_args()
+    if arguments.model and not arguments.metric:
+        parser.error("--model needs --metric")
+    for metric in [arguments.metric] if arguments.metric else CONTENDERS:
+        compare(metric, arguments)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,46 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from embedscore import BERTScorer, SemScorer
+from tests.support.checkpoints import FAMILIES, write_checkpoint
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=40)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Set in the environment, so that subprocesses get it too."""
+    os.environ["EMBEDSCORE_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def checkpoints(tmp_path_factory):
+    """Shared by all tests: do not change them."""
+    root = tmp_path_factory.mktemp("checkpoints")
+    return {family: write_checkpoint(root / f"tiny-{family}", family) for family in FAMILIES}
+
+
+@pytest.fixture(scope="session")
+def bert(checkpoints):
+    return checkpoints["bert"]
+
+
+@pytest.fixture
+def own_bert(tmp_path):
+    """The same model as `bert`, for a test to change."""
+    return write_checkpoint(tmp_path / "own", "bert")
+
+
+@pytest.fixture(scope="session", params=["bertscore", "semscore"])
+def make_scorer(request, bert):
+    if request.param == "semscore":
+        return lambda model=bert, **settings: SemScorer(model, **settings)
+    return lambda model=bert, **settings: BERTScorer(model, layer=2, **settings)
+
+
+@pytest.fixture(scope="session")
+def scorer(make_scorer):
+    return make_scorer()

@@ -1,0 +1,159 @@
+"""Real models and live reference implementations."""
+
+import csv
+import json
+import random
+import shutil
+import string
+from pathlib import Path
+
+import bert_score
+import numpy as np
+import pytest
+import torch
+from huggingface_hub import snapshot_download
+from safetensors.torch import load_file, save_file
+from transformers import AutoTokenizer
+
+from embedscore import BERTScorer, SemScorer, catalog
+from embedscore.export.graph import distance_buckets
+from tests.full import references
+from tests.support.cases import CANDIDATES, REFERENCES
+from tests.support.helpers import assert_close, on_cases, recorded
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+MPNET = "sentence-transformers/all-mpnet-base-v2"
+# A model of each family, with the layer to match where none is tuned.
+ENCODERS = {
+    "distilroberta-base": None,
+    "distilbert-base-uncased": None,
+    "bert-base-chinese": None,
+    "xlm-roberta-base": None,
+    MPNET: 8,
+}
+SENTENCE_MODELS = [MPNET, MINILM, "sentence-transformers/distiluse-base-multilingual-cased-v2"]
+
+PIECES = [
+    *"The quick déjà vu isn't 3.50 İstanbul ΟΔΟΣ Straße ǅ ﬁn 今天 한국어 ไทย हिन्दी مرحبا 👍🏽".split(),  # noqa: SIM905
+    *("<s>", "</s>", "<pad>", "<mask>", "<unk>", "[CLS]", "[SEP]", "[MASK]", "[UNK]", "[sep]"),
+    *string.punctuation,
+    *"    \t\n\r\x00\x0b\x1c\x1f\x85\xa0\xad\u0301\u200b\u200d\u2028\u2581\u3000\ufeff\ufffd",
+    "x" * 101,
+]
+
+
+def strange_texts(count):
+    chance = random.Random(0)
+
+    def piece():
+        if chance.random() < 0.8:
+            return chance.choice(PIECES)
+        return chr(chance.choice([chance.randrange(0xD800), chance.randrange(0xE000, 0x30000)]))
+
+    return ["".join(piece() for _ in range(chance.randrange(12))).strip() for _ in range(count)]
+
+
+def test_the_recorded_scores_are_the_references():
+    for name, scores in references.tiny_scores().items():
+        assert_close(recorded(name), scores, 2e-6)
+
+
+@pytest.mark.parametrize(("model", "layer"), ENCODERS.items())
+def test_bertscore(model, layer):
+    expected = references.bertscore(model, CANDIDATES, REFERENCES, layer, idf=True)
+    assert_close(on_cases(BERTScorer(model, layer=layer, idf=True)), expected, 1e-5)
+
+
+@pytest.mark.parametrize(
+    ("model", "lang"), [("distilroberta-base", "en"), ("xlm-roberta-base", "de")]
+)
+def test_rescaled(model, lang):
+    expected = references.bertscore(model, CANDIDATES, REFERENCES, rescale=True, lang=lang)
+    assert_close(on_cases(BERTScorer(model, lang=lang, rescale=True)), expected, 1e-4)
+
+
+@pytest.mark.parametrize("model", SENTENCE_MODELS)
+def test_semscore(model):
+    assert_close(
+        on_cases(SemScorer(model)), references.semscore(model, CANDIDATES, REFERENCES), 1e-5
+    )
+
+
+@pytest.mark.parametrize("model", ENCODERS)
+def test_bertscore_tokens(model):
+    ours = BERTScorer(model, layer=0)._model.reader
+    theirs = AutoTokenizer.from_pretrained(model, use_fast=False)
+    for text in strange_texts(5000):
+        assert ours.read(text).ids.tolist() == bert_score.utils.sent_encode(theirs, text), ascii(
+            text
+        )
+
+
+@pytest.mark.parametrize("model", [*SENTENCE_MODELS, "distilroberta-base", "xlm-roberta-base"])
+def test_semscore_tokens(model):
+    ours, theirs = SemScorer(model)._model.reader, AutoTokenizer.from_pretrained(model)
+    for text in strange_texts(5000):
+        expected = theirs.encode(text, truncation=True, max_length=ours.window)
+        assert ours.read(text).ids.tolist() == expected, ascii(text)
+
+
+def test_every_distance_has_mpnets_bucket():
+    from transformers.models.mpnet.modeling_mpnet import MPNetEncoder
+
+    distances = np.arange(-600, 601)
+    expected = MPNetEncoder.relative_position_bucket(torch.tensor(-distances))
+    assert distance_buckets(distances).tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("zipped", [True, False])
+def test_pytorch_model_bin(own_bert, zipped):
+    tensors = load_file(own_bert / "model.safetensors")
+    # Views with their own offset and strides, as tied and transposed weights are saved.
+    tensors = {k: torch.stack([v.t(), v.t()])[1].t() for k, v in tensors.items()}
+    torch.save(tensors, own_bert / "pytorch_model.bin", _use_new_zipfile_serialization=zipped)
+    (own_bert / "model.safetensors").unlink()
+    assert_close(on_cases(BERTScorer(own_bert, layer=2)), recorded("bertscore/bert"), 2e-6)
+
+
+def test_a_local_copy_keeps_its_layer_and_baseline(tmp_path):
+    files = ["*.json", "*.txt", "model.safetensors"]
+    copy = shutil.copytree(
+        snapshot_download("distilroberta-base", allow_patterns=files), tmp_path / "m"
+    )
+    expected = on_cases(BERTScorer("distilbert/distilroberta-base", rescale=True))
+    assert_close(on_cases(BERTScorer(copy, rescale=True)), expected)
+    halves = {k: v.bfloat16() for k, v in load_file(copy / "model.safetensors").items()}
+    save_file(halves, copy / "model.safetensors")
+    assert "|layer:5|idf:none|baseline:en|" in BERTScorer(copy, rescale=True).signature
+
+
+def test_added_tokens(own_bert):
+    tokenizer = AutoTokenizer.from_pretrained(own_bert, use_fast=False)
+    tokenizer.add_tokens(["Paris", "cat sat"])
+    tokenizer.add_special_tokens({"additional_special_tokens": ["<Tool>"]})
+    tokenizer.save_pretrained(own_bert)
+    tensors = load_file(own_bert / "model.safetensors")
+    words = tensors["embeddings.word_embeddings.weight"]
+    tensors["embeddings.word_embeddings.weight"] = torch.cat([words, -words[5:8]])
+    save_file(tensors, own_bert / "model.safetensors", {"format": "pt"})
+    config = json.loads((own_bert / "config.json").read_text()) | {"vocab_size": len(words) + 3}
+    (own_bert / "config.json").write_text(json.dumps(config))
+    pair = ["The Cat sat in PARIS<Tool> <tool>"], ["<Tool>cat sat, Paris"]
+    assert_close(
+        BERTScorer(own_bert, layer=2).score(*pair).f1, references.bertscore(own_bert, *pair, 2)[2]
+    )
+    assert_close(SemScorer(own_bert).score(*pair).similarity, references.semscore(own_bert, *pair))
+
+
+def test_the_catalog_holds_bert_scores_figures():
+    for name, layer in bert_score.utils.model2layers.items():
+        assert catalog.tuned_layer(catalog.by_name(name)) == layer
+    root = Path(bert_score.__file__).parent / "rescale_baseline"
+    files = list(root.rglob("*.tsv"))
+    assert len(files) == 72
+    for path in files:
+        lang, name = path.relative_to(root).as_posix().removesuffix(".tsv").split("/", 1)
+        for layer, row in enumerate(list(csv.reader(path.read_text().splitlines()))[1:]):
+            assert catalog.baselines(name, layer)[lang] == tuple(map(float, row[1:]))

@@ -1,0 +1,78 @@
+"""Texts and tiny models whose reference scores are recorded in tests/data."""
+
+from tests.support.checkpoints import FAMILIES, add_sentence_modules, edit_json, write_checkpoint
+
+PAIRS = [
+    ("the cat sat on the mat", "the dog ran on the mat"),
+    ("Paris", "It is Paris"),
+    ("the cat sat", "the cat sat"),
+    ("  the dog ran \n", "\tit was the dog"),
+    ("", "the cat"),
+    ("the cat", "  "),
+    ("cafe\u0301 and CAFÉ", "café and cafe"),
+    ("ΟΔΟΣ 中文 😀", "οδος 中 文"),
+    ("the <pad> cat [PAD] sat <mask> on [MASK] it", "the </s> cat [SEP] <s> sat [CLS]"),
+    ("a\u200bb\x00c\u2028d\u0378e", "abc de"),
+    ("\u200b", "the mat"),
+    ("x = f(1, 2);\n\n  return x", "it's 3.50, isn't it?"),
+    ("the cat sat " * 70 + "dog", "the cat sat " * 70 + "paris"),
+    ("it ran and " * 30, "the cat"),
+    ("the dog sat", ["the dog", "the dog sat on the mat and ran", "it is paris"]),
+    ("the cat ran", ["", "it ran"]),
+    ("it is the mat", "the dog ran on the mat"),
+]
+CANDIDATES, REFERENCES = map(list, zip(*PAIRS, strict=True))
+
+# name: (family, changes to config.json, changes to tokenizer_config.json, scorer settings)
+BERTSCORE_CASES = {
+    **{family: (family, {}, {}, {"layer": 2}) for family in FAMILIES},
+    **{f"{family}-idf": (family, {}, {}, {"layer": 3, "idf": True}) for family in FAMILIES},
+    "embeddings": ("roberta", {}, {}, {"layer": 0}),
+    "cased": ("bert", {}, {"do_lower_case": False}, {"layer": 1}),
+    "accents-kept": ("bert", {}, {"strip_accents": False}, {"layer": 1}),
+    "short-window": ("bert", {}, {"model_max_length": 20}, {"layer": 1}),
+    "cut-left": ("bert", {}, {"truncation_side": "left"}, {"layer": 1}),
+    "fast-class": ("roberta", {}, {"tokenizer_class": "RobertaTokenizerFast"}, {"layer": 1}),
+    **{
+        activation: ("bert", {"hidden_act": activation}, {}, {"layer": 3})
+        for activation in ("gelu_new", "relu", "silu")
+    },
+}
+
+_PROMPT = {"prompts": {"query": "it is: "}, "default_prompt_name": "query"}
+_MODES = ("cls_token", "max_tokens", "mean_sqrt_len_tokens", "weightedmean_tokens", "lasttoken")
+# name: (family, its sentence-transformers modules)
+SEMSCORE_CASES = {
+    **{family: (family, {}) for family in ("bert", "roberta", "distilbert", "mpnet")},
+    "no-modules": ("bert", None),
+    **{mode: ("mpnet", {"pooling": {f"pooling_mode_{mode}": True}}) for mode in _MODES},
+    **{name: ("bert", {"dense": name}) for name in ("Tanh", "Identity", "ReLU", "Sigmoid")},
+    "joined": ("bert", {"pooling": {f"pooling_mode_{m}": True for m in _MODES}, "dense": "Tanh"}),
+    "lowercase": ("roberta", {"settings": {"do_lower_case": True}}),
+    "prompt": ("bert", {"general": _PROMPT}),
+    **{
+        f"prompt-left-out-{mode}": (
+            "bert",
+            {
+                "general": _PROMPT,
+                "pooling": {f"pooling_mode_{mode}": True, "include_prompt": False},
+            },
+        )
+        for mode in ("mean_tokens", "cls_token", "weightedmean_tokens")
+    },
+    "fewer-dimensions": ("bert", {"general": {"truncate_dim": 8}}),
+}
+
+
+def bertscore_case(name, folder):
+    family, config, tokenizer, settings = BERTSCORE_CASES[name]
+    write_checkpoint(folder, family, **config)
+    edit_json(folder / "tokenizer_config.json", **tokenizer)
+    return settings
+
+
+def semscore_case(name, folder):
+    family, modules = SEMSCORE_CASES[name]
+    write_checkpoint(folder, family)
+    if modules is not None:
+        add_sentence_modules(folder, **modules)

@@ -1,0 +1,134 @@
+"""A score depends on its pair and on nothing else."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from embedscore import BERTScorer, SemScorer
+from embedscore.engine import encoder
+from embedscore.engine.batches import TOKEN_BUDGET, plan_batches
+from embedscore.engine.cores import allowed_cores
+from embedscore.metrics import matching, model
+from tests.support.checkpoints import FAMILIES, WORDS
+from tests.support.helpers import assert_close, on_cases, values
+
+texts = st.one_of(
+    st.lists(st.sampled_from([*WORDS, "<pad>", "[SEP] it"]), max_size=12).map(" ".join),
+    st.integers(20, 200).map(lambda size: " ".join((WORDS * 20)[size % 7 : size])),
+    st.text(st.characters(codec="utf-8"), max_size=20),
+)
+pairs = st.lists(st.tuples(texts, st.lists(texts, min_size=1, max_size=3)), min_size=1, max_size=12)
+
+
+@cache
+def cached_scorer(folder, metric):
+    return BERTScorer(folder, layer=3) if metric == "bertscore" else SemScorer(folder)
+
+
+@pytest.mark.parametrize("metric", ["bertscore", "semscore"])
+@pytest.mark.parametrize("family", FAMILIES)
+@given(pairs=pairs, data=st.data())
+def test_a_pair_scores_the_same_alone_in_any_batch_and_order(
+    checkpoints, family, metric, pairs, data
+):
+    scorer = cached_scorer(checkpoints[family], metric)
+    alone = np.hstack([values(scorer.score([text], [group])) for text, group in pairs])
+    order = data.draw(st.permutations([*range(len(pairs)), 0]))
+    together = scorer.score(*zip(*(pairs[index] for index in order), strict=True))
+    assert_close(values(together), alone[:, order])
+
+
+@pytest.mark.parametrize("threads", [1, 3, 8])
+def test_threads_do_not_move_a_score(make_scorer, scorer, threads):
+    other = make_scorer(threads=threads)
+    assert_close(on_cases(other), on_cases(scorer))
+    pair = ["the cat sat"], ["it is the dog"]  # with 8 threads, all of them share this one batch
+    assert_close(values(other.score(*pair)), values(scorer.score(*pair)))
+
+
+def test_both_ways_to_multiply_agree(bert, monkeypatch):
+    scorer = BERTScorer(bert, layer=2)
+    monkeypatch.setattr(matching, "LARGE_PRODUCT", 0)
+    by_runtime = on_cases(scorer)
+    monkeypatch.setattr(matching, "LARGE_PRODUCT", 1 << 30)
+    assert_close(on_cases(scorer), by_runtime)
+
+
+@pytest.fixture
+def encoded(monkeypatch):
+    """The lengths of the texts in each chunk."""
+    chunks, encode = [], encoder.Encoder.encode
+
+    def spy(self, texts, sink, **options):
+        chunks.append([len(text) for text in texts])
+        encode(self, texts, sink, **options)
+
+    monkeypatch.setattr(encoder.Encoder, "encode", spy)
+    return chunks
+
+
+def test_each_distinct_text_is_encoded_once(scorer, encoded):
+    scorer.score(["the cat", " the cat ", "THE CAT", ""], ["it", ["it", "the cat"], "it", "dog"])
+    assert encoded == [[4, 3]]
+
+
+def test_chunks_are_bounded_and_change_nothing(make_scorer, bert, encoded, monkeypatch):
+    candidates = [f"the cat {index} sat on the mat" for index in range(1500)]
+    references = [f"it is dog {index % 5}" for index in range(1500)]
+    scorer = make_scorer(threads=1)
+    with_idf = BERTScorer(bert, layer=1, idf=True, threads=1)
+    whole = [values(s.score(candidates, references)) for s in (scorer, with_idf)]
+    assert len(encoded) == 2
+    encoded.clear()
+    monkeypatch.setattr(model, "CHUNK_BYTES", 0)
+    assert_close(values(scorer.score(candidates, references)), whole[0])
+    assert len(encoded) > 5
+    assert max(map(sum, encoded)) < 2048 + 20
+    assert sum(map(len, encoded)) < 1500 + 5 + len(encoded)  # shared references stay together
+    assert_close(values(with_idf.score(candidates, references)), whole[1])
+
+
+@given(st.lists(st.integers(2, 512), max_size=200), st.integers(1, 8))
+def test_batches_hold_every_text_once_within_the_budget(lengths, workers):
+    batches = plan_batches(lengths, workers)
+    order = [index for batch in batches for index in batch]
+    assert sorted(order) == list(range(len(lengths)))
+    assert [lengths[index] for index in order] == sorted(lengths, reverse=True)
+    for batch in batches:
+        longest = lengths[batch[0]]
+        assert sum(lengths[index] for index in batch) <= TOKEN_BUDGET + longest
+        assert len(batch) * longest <= 3 * TOKEN_BUDGET + longest
+
+
+def test_a_single_pair_uses_two_cores():
+    assert plan_batches([30, 12], 2) == [[0], [1]]
+
+
+@pytest.mark.parametrize(
+    ("files", "cores"),
+    [
+        ({}, 8),
+        ({"sys/fs/cgroup/cpu.max": "max 100000"}, 8),
+        ({"sys/fs/cgroup/cpu.max": "250000 100000"}, 3),
+        ({"sys/fs/cgroup/cpu.max": "10000 100000"}, 1),
+        ({"proc/self/cgroup": "0::/a/b\n", "sys/fs/cgroup/a/cpu.max": "200000 100000"}, 2),
+        ({f"sys/fs/cgroup/cpu/cpu.cfs_{k}_us": v for k, v in [("quota", "4"), ("period", "1")]}, 4),
+        (
+            {f"sys/fs/cgroup/cpu/cpu.cfs_{k}_us": v for k, v in [("quota", "-1"), ("period", "1")]},
+            8,
+        ),
+        (
+            {f"sys/devices/system/cpu/cpu{n}/topology/thread_siblings_list": "0-1" for n in (0, 1)},
+            7,
+        ),
+    ],
+)
+def test_allowed_cores(files, cores, tmp_path, monkeypatch):
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: set(range(8)), raising=False)
+    for name, content in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(content)
+    assert allowed_cores(tmp_path) == cores
