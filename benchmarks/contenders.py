@@ -1,4 +1,4 @@
-"""How each contender loads a model and scores. Imports are local: most live in another environment."""
+"""How each contender loads and scores. Imports are local, as most live in another environment."""
 
 from collections.abc import Callable, Sequence
 from typing import Any

@@ -36,7 +36,8 @@ ENCODERS = {
 SENTENCE_MODELS = [MPNET, MINILM, "sentence-transformers/distiluse-base-multilingual-cased-v2"]
 
 PIECES = [
-    *"The quick déjà vu isn't 3.50 İstanbul ΟΔΟΣ Straße ǅ ﬁn 今天 한국어 ไทย हिन्दी مرحبا 👍🏽".split(),  # noqa: SIM905
+    *("The", "quick", "déjà", "isn't", "3.50", "İstanbul", "ΟΔΟΣ", "Straße", "ǅ", "ﬁn"),
+    *("今天", "한국어", "ไทย", "हिन्दी", "مرحبا", "👍🏽"),
     *("<s>", "</s>", "<pad>", "<mask>", "<unk>", "[CLS]", "[SEP]", "[MASK]", "[UNK]", "[sep]"),
     *string.punctuation,
     *"    \t\n\r\x00\x0b\x1c\x1f\x85\xa0\xad\u0301\u200b\u200d\u2028\u2581\u3000\ufeff\ufffd",

@@ -71,7 +71,8 @@ finally:
     done.set()
 for method in ("fork", "spawn"):
     with multiprocessing.get_context(method).Pool(1) as pool:
-        assert abs(pool.apply(scorer.score, (["the cat sat"], ["the dog ran"])).f1[0] - expected) < 1e-6
+        scores = pool.apply(scorer.score, (["the cat sat"], ["the dog ran"]))
+        assert abs(scores.f1[0] - expected) < 1e-6
 print("done")
 """
 
