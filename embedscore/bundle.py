@@ -1,6 +1,7 @@
 """The versioned folder that `export` writes and `engine` reads. See docs/formats.md."""
 
 import json
+import warnings
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -15,6 +16,8 @@ FORMAT = "embedscore-bundle"
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 PRODUCT_GRAPH = "product.onnx"
+# The mean and the largest difference from fp32 that pass without a warning.
+ERROR_BOUNDS = {"bertscore": (1.5e-3, 1e-2), "semscore": (3e-3, 2e-2)}
 
 
 class DamagedBundleError(EmbedScoreError):
@@ -68,18 +71,34 @@ class Bundle:
     graphs: list[Graph]
     tokenizers: dict[str, dict[str, Any]]  # by metric
     sentence: dict[str, Any]
+    errors: dict[str, dict[str, Any]]  # by metric, against fp32; empty for fp32 itself
     files: dict[str, dict[str, Any]]
 
-    def graph(self, layer: int, dtype: str) -> Graph:
+    def graph(self, layer: int, dtype: str = "auto") -> Graph:
         self.model.check_layer(layer)
-        for graph in self.graphs:
-            if (graph.layer, graph.dtype) == (layer, dtype):
+        graphs = [graph for graph in self.graphs if dtype in ("auto", graph.dtype)]
+        if not graphs:
+            raise EmbedScoreError(
+                f"The bundle {self.folder} is in {self.graphs[0].dtype}, not {dtype}. Leave dtype "
+                f"unset, or export {self.model.name} again with --dtype {dtype}."
+            )
+        for graph in graphs:
+            if graph.layer == layer:
                 return graph
         raise EmbedScoreError(
-            f"The bundle {self.folder} ends at layer {max(g.layer for g in self.graphs)}, and "
-            f"layer {layer} in {dtype} is needed. Export {self.model.name} again "
-            f"with --layer {layer}."
+            f"The bundle {self.folder} ends at layer {graphs[-1].layer}, and layer {layer} is "
+            f"needed. Export {self.model.name} again with --layer {layer}."
         )
+
+    def warn_if_inexact(self, metric: str) -> None:
+        found, (mean, most) = self.errors.get(metric), ERROR_BOUNDS[metric]
+        if found and not (found["mean"] <= mean and found["max"] <= most):
+            warnings.warn(
+                f"In {self.graphs[0].dtype}, {self.model.name} moved {metric} by "
+                f"{found['mean']:.1e} on average and {found['max']:.1e} at most on the export's "
+                f"check texts. The bounds are {mean:.1e} and {most:.1e}. fp32 is exact.",
+                stacklevel=1,
+            )
 
     def path(self, name: str) -> Path:
         """A file of the bundle, after checking that it holds what export wrote."""
@@ -131,6 +150,7 @@ def open_bundle(folder: Path) -> Bundle:
             [Graph(**graph) for graph in manifest["graphs"]],
             manifest["tokenizers"],
             manifest["sentence"],
+            manifest["errors"],
             manifest["files"],
         )
     except (OSError, ValueError, KeyError, TypeError) as error:
@@ -143,8 +163,10 @@ def write_manifest(
     graphs: Iterable[Graph],
     tokenizers: dict[str, dict[str, Any]],
     sentence: dict[str, Any],
-) -> None:
+    errors: dict[str, dict[str, Any]],
+) -> Bundle:
     """Describe the files already in `folder`."""
+    (folder / MANIFEST).unlink(missing_ok=True)
     manifest = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
@@ -153,10 +175,12 @@ def write_manifest(
         "graphs": [asdict(graph) for graph in graphs],
         "tokenizers": tokenizers,
         "sentence": sentence,
+        "errors": errors,
         "files": {path.name: _describe_file(path) for path in sorted(folder.iterdir())},
     }
     manifest["checksum"] = digest(manifest)
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", encoding="ascii")
+    return open_bundle(folder)
 
 
 def digest(value: Any) -> str:

@@ -64,7 +64,7 @@ def locate(model: object, revision: object) -> str | Path:
 
 
 def load_model(
-    place: str | Path, revision: str | None, check: Check, load: Callable[[Bundle], T]
+    place: str | Path, revision: str | None, dtype: str, check: Check, load: Callable[[Bundle], T]
 ) -> T:
     """Call `load` on the model's bundle, exporting it first if the cache has no sound one.
 
@@ -77,7 +77,7 @@ def load_model(
     version = _folder_state(place) if isinstance(place, Path) else _known_commit(pointer, revision)
     if version:
         with suppress(DamagedBundleError, StaleBundleError):
-            return load(open_bundle(entry / version))
+            return load(open_bundle(entry / f"{version}.{dtype}"))
 
     export = _exporter()
 
@@ -86,7 +86,7 @@ def load_model(
         return model.layers
 
     source = _open_source(place, revision)
-    target = entry / str(source.commit or version)
+    target = entry / f"{source.commit or version}.{dtype}"
     _make_cache_folder(entry)
     with locked(target):
         if source.commit:
@@ -95,16 +95,20 @@ def load_model(
                 stream.write(source.commit)
         with suppress(DamagedBundleError, StaleBundleError):  # another process may have been first
             return load(open_bundle(target))
-        export(source, target, whole_depth)
+        export(source, target, dtype, whole_depth)
     if isinstance(place, Path):
         for outdated in entry.glob("[!.]*"):
-            if outdated != target:
+            if outdated.stem != version:
                 shutil.rmtree(outdated, ignore_errors=True)
     return load(open_bundle(target))
 
 
 def export_model(
-    place: str | Path, revision: str | None, target: Path, depth: Callable[[ModelInfo, bool], int]
+    place: str | Path,
+    revision: str | None,
+    target: Path,
+    dtype: str,
+    depth: Callable[[ModelInfo, bool], int],
 ) -> Bundle:
     """Export a bundle to `target`, bypassing the cache.
 
@@ -118,7 +122,7 @@ def export_model(
     source = _open_source(place, revision)
     with locked(target):
         _check_replaceable(target)
-        export(source, target, lambda model: depth(model, source.has("modules.json")))
+        export(source, target, dtype, lambda model: depth(model, source.has("modules.json")))
         return open_bundle(target)
 
 
@@ -145,7 +149,7 @@ def _check_replaceable(target: Path) -> None:
     raise EmbedScoreError(f"{target} is a file. Name a new or empty folder.")
 
 
-def _exporter() -> Callable[["Source", Path, Callable[[ModelInfo], int]], None]:
+def _exporter() -> Callable[["Source", Path, str, Callable[[ModelInfo], int]], None]:
     try:
         from embedscore.export.writer import export
     except ModuleNotFoundError as error:

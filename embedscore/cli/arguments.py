@@ -57,6 +57,7 @@ def _score(parser: ArgumentParser) -> None:
     _runtime(parser)
     add("--threads", type=int, metavar="N", help="cores to use (default: all allowed)")
     add("--max-length", type=int, metavar="N", help="window in tokens (default: the model's)")
+    add("--cache-mb", type=int, metavar="N", help="memory for recent references (default: 64)")
     add("--overflow", default="truncate", help="for longer texts: truncate (default) or error")
 
     add = parser.add_argument_group("BERTScore").add_argument
@@ -100,5 +101,9 @@ def _export(parser: ArgumentParser) -> None:
 def _runtime(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("runtime").add_argument
     add("--device", default="auto", help="auto (default) or cpu")
-    add("--dtype", default="auto", help="auto (default) or fp32")
+    add(
+        "--dtype",
+        default="auto",
+        help="fp32 (exact), int8 (faster) or auto (default: fp32, or a bundle's own)",
+    )
     add("--revision", help="a branch, tag or commit on the Hub")

@@ -12,7 +12,7 @@ from embedscore.metrics.settings import Settings
 
 def run(arguments: Namespace) -> None:
     metric, revision = arguments.metric, arguments.revision
-    Settings(arguments.device, arguments.dtype, revision, None, None, "truncate")
+    dtype = Settings(arguments.device, arguments.dtype, revision).stored_dtype
     layer = whole_number("layer", arguments.layer, 0)
     if metric == "semscore" and layer is not None:
         raise EmbedScoreError("SemScore always uses the last layer. Drop --layer.")
@@ -28,7 +28,7 @@ def run(arguments: Namespace) -> None:
 
     locate = store.locate if metric == "bertscore" else locate_sentence_model
     bundle = store.export_model(
-        locate(arguments.model, revision), revision, arguments.output, depth
+        locate(arguments.model, revision), revision, arguments.output, dtype, depth
     )
     size = sum(file["bytes"] for file in bundle.files.values())
     print(
@@ -36,5 +36,13 @@ def run(arguments: Namespace) -> None:
         f"{bundle.model.layers}, {size / 1e6:,.0f} MB. Score with --model {arguments.output}",
         file=sys.stderr,
     )
+    main_metric = metric or ("semscore" if "window" in bundle.sentence else "bertscore")
+    if error := bundle.errors.get(main_metric):
+        print(
+            f"On the check texts, {main_metric} at layer {error['layer']} differs from fp32 by "
+            f"{error['mean']:.1e} on average and {error['max']:.1e} at most.",
+            file=sys.stderr,
+        )
+        bundle.warn_if_inexact(main_metric)
     if "refusal" in bundle.sentence:
         print(f"It serves BERTScore only. {bundle.sentence['refusal']}", file=sys.stderr)

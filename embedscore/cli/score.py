@@ -24,7 +24,7 @@ from embedscore.metrics.model import progress
 from embedscore.metrics.results import Scores
 from embedscore.metrics.semscore import SemScorer
 
-_SHARED = ("device", "dtype", "revision", "threads", "max_length", "overflow")
+_SHARED = ("device", "dtype", "revision", "threads", "max_length", "overflow", "cache_mb")
 _ONLY_FOR = {
     "bertscore": ("lang", "layer", "idf", "idf_corpus", "save_idf", "rescale"),
     "semscore": ("pooling",),
@@ -107,7 +107,7 @@ def _check_files(arguments: Namespace) -> None:
 
 
 def _scorer(arguments: Namespace, spool: Spool) -> BERTScorer | SemScorer:
-    shared: dict[str, Any] = {name: getattr(arguments, name) for name in _SHARED}
+    shared: dict[str, Any] = {k: v for k in _SHARED if (v := getattr(arguments, k)) is not None}
     if arguments.metric == "semscore":
         return SemScorer(arguments.model, pooling=arguments.pooling, **shared)
     idf = False if arguments.idf is None else arguments.idf

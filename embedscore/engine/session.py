@@ -1,17 +1,23 @@
 """ONNX Runtime sessions over a bundle's graphs."""
 
 import os
+import threading
+from queue import SimpleQueue
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from embedscore.bundle import Bundle
+from embedscore.engine.workers import Helper
 from embedscore.errors import EmbedScoreError
+
+Inputs = dict[str, NDArray[Any]]
+Outputs = list[NDArray[np.float32]]
 
 
 class Session:
-    """One loaded graph. Any number of threads may run it at once."""
+    """One loaded graph, with a pool of `threads - 1` threads beside the caller's."""
 
     def __init__(self, bundle: Bundle, file: str, threads: int) -> None:
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read when the library loads
@@ -36,13 +42,40 @@ class Session:
                 "Check the free memory, or export the model again."
             ) from error
         bundle.check_unchanged()
+        self._outputs = [output.name for output in self._session.get_outputs()]
+        self._has_pool = threads > 1
+        self._own_core = threading.Lock()
+        self._pool_cores = threading.Semaphore(threads - 1)
 
-    def run(self, **inputs: NDArray[Any]) -> NDArray[np.float32]:
+    def run(self, inputs: Inputs) -> Outputs:
+        """Run on the calling thread, with help from any pool thread that is idle."""
         try:
-            result: NDArray[np.float32] = self._session.run(None, inputs)[0]
+            return list(self._session.run(self._outputs, inputs))
         except Exception as error:
             raise EmbedScoreError(
                 f"ONNX Runtime failed on {self._place}: {error} Check the free memory, and that "
                 "the model's tokenizer has no more tokens than its embeddings."
             ) from error
-        return result
+
+    def run_in_turn(self, inputs: Inputs) -> Outputs:
+        """Run on a free core, so that however many threads call, at most `threads` compute.
+
+        One batch runs on its caller's thread, and each other one on a thread of the pool. A busy
+        pool thread cannot help with another's batch, so a lone batch gets all the cores and many
+        batches get one each, from one copy of the weights.
+        """
+        thread = threading.current_thread()
+        # Ctrl-C would end the main thread's wait for the pool while its batch still ran.
+        must_wait = not self._has_pool or thread is threading.main_thread()
+        if (must_wait or not isinstance(thread, Helper)) and self._own_core.acquire(must_wait):
+            try:
+                return self.run(inputs)
+            finally:
+                self._own_core.release()
+        done: SimpleQueue[Outputs] = SimpleQueue()
+        with self._pool_cores:
+            # The callback is C code, so the pool thread never gives up the GIL inside it. If it
+            # did, destroying the session could wait for that thread for ever.
+            self._session.run_async(self._outputs, inputs, done.put, True)
+            outputs = done.get()
+        return outputs or self.run(inputs)  # it failed: run again to learn why

@@ -8,6 +8,10 @@ from typing import TypeVar
 Job = TypeVar("Job")
 
 
+class Helper(threading.Thread):
+    """A thread that `run_all` started."""
+
+
 def run_all(work: Callable[[Job], None], jobs: Sequence[Job], threads: int) -> None:
     """Do every job, in order of starting, on the calling thread and `threads - 1` others.
 
@@ -31,7 +35,7 @@ def run_all(work: Callable[[Job], None], jobs: Sequence[Job], threads: int) -> N
     helpers = []
     with suppress(RuntimeError):  # no more threads can start, so fewer do the work
         for _ in range(min(threads, len(jobs)) - 1):
-            helper = threading.Thread(target=drain, name="embedscore")
+            helper = Helper(target=drain, name="embedscore")
             helper.start()
             helpers.append(helper)
     drain()

@@ -35,8 +35,15 @@ class Builder:
         return name
 
     def integers(self, value: int | Sequence[int]) -> str:
+        return self.constant(np.array(value, np.int64))
+
+    def floats(self, value: float) -> str:
+        return self.constant(np.array(value, np.float32))
+
+    def constant(self, array: NDArray[Any]) -> str:
+        """A small tensor, kept inside the graph's own file."""
         name = f"constant_{len(self._tensors)}"
-        self._tensors.append(numpy_helper.from_array(np.array(value, np.int64), name))
+        self._tensors.append(numpy_helper.from_array(array, name))
         return name
 
     @contextmanager
@@ -48,6 +55,7 @@ class Builder:
 
     def weight(self, name: str, array: NDArray[Any]) -> str:
         assert self._stream is not None, "call inside weights_in"
+        name = f"{name}_{len(self._tensors)}"
         self._stream.write(bytes(-self._stream.tell() % _ALIGNMENT))
         tensor = onnx.TensorProto(
             name=name,
@@ -62,17 +70,21 @@ class Builder:
         self._tensors.append(tensor)
         return name
 
-    def save(self, file: str, result: str, output: onnx.ValueInfoProto) -> None:
-        """Write the part of the graph that computes `result`."""
-        nodes = [helper.make_node("Identity", [result], [output.name])]
-        needed = {result}
+    def save(self, file: str, **results: str) -> None:
+        """Write the part of the graph that computes these fp32 matrices, named by keyword."""
+        nodes = [helper.make_node("Identity", [tensor], [name]) for name, tensor in results.items()]
+        outputs = [
+            helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [None, None])
+            for name in results
+        ]
+        needed = set(results.values())
         for node in reversed(self._nodes):
             if node.output[0] in needed:
                 nodes.append(node)
                 needed.update(node.input)
         tensors = [tensor for tensor in self._tensors if tensor.name in needed]
         model = helper.make_model(
-            helper.make_graph(nodes[::-1], file, self._inputs, [output], tensors),
+            helper.make_graph(nodes[::-1], file, self._inputs, outputs, tensors),
             opset_imports=[helper.make_opsetid("", OPSET), helper.make_opsetid(CONTRIB, 1)],
             ir_version=IR_VERSION,
             producer_name="embedscore",

@@ -1,178 +1,122 @@
-"""The encoder as ONNX: padded token ids in, one vector for each real token out.
-
-Tokens stay packed end to end through every matrix product, and are spread into padded rows only
-for attention. So padding costs almost nothing, and a batch can be cut at any size.
-"""
+"""The encoder as ONNX: padded token ids in, one vector for each real token out."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 from onnx import TensorProto
 from onnx.helper import make_tensor_value_info as value
 
 from embedscore.bundle import PRODUCT_GRAPH, Graph
-from embedscore.export.builder import CONTRIB, Builder
+from embedscore.export.attention import Attention
+from embedscore.export.builder import Builder
 from embedscore.export.families import Architecture
+from embedscore.export.products import Linear, Products, Rows, Site, shifted
 from embedscore.export.weights import Weights
-
-# Added to the attention scores of padding. The operator's default, -10000, is within reach of
-# real scores in some models.
-_MASKED = -1e30
-
-
-def write_encoder(
-    folder: Path, architecture: Architecture, weights: Weights, depth: int
-) -> Iterator[Graph]:
-    """Write a graph for each layer from 0 to `depth`. They share their weight files."""
-    encoder = _Encoder(folder, architecture, weights)
-    output = value("vectors", TensorProto.FLOAT, ["tokens", architecture.width])
-    hidden = ""
-    for layer in range(depth + 1):
-        with encoder.graph.weights_in(f"weights-{layer:02}.fp32.bin"):
-            hidden = encoder.layer(hidden, layer - 1) if layer else encoder.embeddings()
-        file = f"layer-{layer:02}.fp32.onnx"
-        encoder.graph.save(file, hidden, output)
-        yield Graph(file, layer, "fp32", list(encoder.graph.weight_files))
 
 
 def write_product(folder: Path) -> None:
     """Write the graph that gives every dot product between two texts' tokens."""
     sides = [value(side, TensorProto.FLOAT, [f"{side}_rows", "width"]) for side in ("a", "b")]
     graph = Builder(folder, sides)
-    output = value("products", TensorProto.FLOAT, ["a_rows", "b_rows"])
-    graph.save(PRODUCT_GRAPH, graph.op("Gemm", "a", "b", transB=1), output)
+    graph.save(PRODUCT_GRAPH, products=graph.op("Gemm", "a", "b", transB=1))
 
 
-class _Encoder:
-    def __init__(self, folder: Path, architecture: Architecture, weights: Weights) -> None:
-        self.architecture = architecture
-        self.weights = weights
-        self.graph = g = Builder(
+class EncoderGraph:
+    def __init__(
+        self, folder: Path, architecture: Architecture, weights: Weights, products: Products
+    ) -> None:
+        self._architecture, self._weights, self._products = architecture, weights, products
+        self.graph = Builder(
             folder,
             [
                 value("input_ids", TensorProto.INT64, ["texts", "length"]),
                 value("lengths", TensorProto.INT32, ["texts"]),
             ],
         )
-        zero, one, self.flat = g.integers(0), g.integers(1), g.integers([-1])
-        self.shape = g.op("Shape", "input_ids")
-        self.steps = g.op("Range", zero, g.op("Gather", self.shape, one), one)
-        lengths = g.op("Unsqueeze", g.op("Cast", "lengths", to=TensorProto.INT64), g.integers([1]))
-        is_real = g.op("Reshape", g.op("Less", self.steps, lengths), self.flat)
-        # For each packed token its place in the padded grid, and the reverse. Padding borrows
-        # the token before it, and attention masks it out.
-        self.places = g.op("Reshape", g.op("NonZero", is_real), self.flat)
-        counted = g.op("CumSum", g.op("Cast", is_real, to=TensorProto.INT64), zero)
-        self.rows = g.op("Reshape", g.op("Sub", counted, one), self.shape)
-        self.attention_bias: list[str] = []
+        self._attention = Attention(self.graph, architecture)
 
-    def embeddings(self) -> str:
-        g, width = self.graph, self.architecture.width
-        words = self.weights.get("embeddings.word_embeddings.weight", -1, width)
-        table = self.weights.get(
-            "embeddings.position_embeddings.weight", self.architecture.position_rows, width
-        )
-        if self.architecture.family not in ("distilbert", "mpnet"):
+    def write(self, depth: int) -> Iterator[Graph]:
+        """Write a graph for each layer from 0 to `depth`. They share their weight files."""
+        dtype, hidden = self._products.dtype, Rows("")
+        for layer in range(depth + 1):
+            with self.graph.weights_in(f"weights-{layer:02}.{dtype}.bin"):
+                hidden = self._layer(hidden, layer - 1) if layer else self._embeddings()
+                vectors = shifted(self.graph, hidden)
+            file = f"layer-{layer:02}.{dtype}.onnx"
+            self.graph.save(file, vectors=vectors)
+            yield Graph(file, layer, dtype, list(self.graph.weight_files))
+
+    def _embeddings(self) -> Rows:
+        g, shape, get = self.graph, self._architecture, self._weights.get
+        words = get("embeddings.word_embeddings.weight", -1, shape.width)
+        table = get("embeddings.position_embeddings.weight", shape.position_rows, shape.width)
+        if shape.family not in ("distilbert", "mpnet"):
             # Every token has type 0, so that row folds into the positions.
-            table = (
-                table + self.weights.get("embeddings.token_type_embeddings.weight", -1, width)[0]
-            )
-        if self.architecture.family == "mpnet":
-            self.attention_bias = [self._relative_bias()]
-        summed = g.op(
-            "Add",
-            g.op("Gather", g.weight("words", words), self._pack("input_ids", self.flat)),
-            g.op("Gather", g.weight("positions", table), self._pack(self._positions(), self.flat)),
+            table = table + get("embeddings.token_type_embeddings.weight", -1, shape.width)[0]
+        if shape.family == "mpnet":
+            relative = get("encoder.relative_attention_bias.weight", -1, shape.heads)
+            self._attention.add_relative_bias(relative, shape.positions)
+        stored = g.weight("words", words.astype(self._products.table_dtype, copy=False))
+        found = g.op("Gather", stored, self._attention.pack("input_ids"))
+        if self._products.table_dtype != np.float32:
+            found = g.op("Cast", found, to=TensorProto.FLOAT)
+        placed = g.op(
+            "Gather", g.weight("positions", table), self._attention.pack(self._positions())
         )
-        return self._norm(summed, "embeddings.LayerNorm")
-
-    def layer(self, hidden: str, index: int) -> str:
-        names, width = self.architecture.names, self.architecture.width
-        inner_width = self.architecture.inner_width
-        at = f"{names.stack}.{index}."
-        mixed = self._product(self._attention(hidden, at), at + names.mix, width, width)
-        hidden = self._add_and_norm(mixed, at + names.mix, hidden, at + names.mix_norm)
-        inner = self._product(hidden, at + names.up, width, inner_width)
-        inner = self._activate(inner, self._vector(f"{at}{names.up}.bias", inner_width))
-        down = self._product(inner, at + names.down, inner_width, width)
-        return self._add_and_norm(down, at + names.down, hidden, at + names.down_norm)
+        return self._add_and_norm(Rows(found), Rows(placed), "embeddings.LayerNorm", (0, "hidden"))
 
     def _positions(self) -> str:
         g = self.graph
-        if self.architecture.padding_id is None:
-            return g.op("Expand", self.steps, self.shape)
-        pad = g.integers(self.architecture.padding_id)
+        if self._architecture.padding_id is None:
+            return g.op("Expand", self._attention.steps, self._attention.shape)
+        pad = g.integers(self._architecture.padding_id)
         counts = g.op("Cast", g.op("Not", g.op("Equal", "input_ids", pad)), to=TensorProto.INT64)
         return g.op("Add", g.op("Mul", g.op("CumSum", counts, g.integers(1)), counts), pad)
 
-    def _relative_bias(self) -> str:
-        """MPNet's score for each head and each distance from query to key."""
-        g, reach = self.graph, self.architecture.positions
-        table = self.weights.get(
-            "encoder.relative_attention_bias.weight", -1, self.architecture.heads
-        )
-        by_distance = table[distance_buckets(np.arange(-reach, reach + 1))].T[None]
-        queries = g.op("Unsqueeze", g.op("Add", self.steps, g.integers(reach)), g.integers([1]))
-        distances = g.op("Sub", queries, self.steps)
-        return g.op("Gather", g.weight("relative_bias", by_distance), distances, axis=2)
+    def _layer(self, hidden: Rows, index: int) -> Rows:
+        names, width = self._architecture.names, self._architecture.width
+        inner_width, at = self._architecture.inner_width, f"{names.stack}.{index}."
 
-    def _attention(self, hidden: str, at: str) -> str:
-        g, names, width = self.graph, self.architecture.names, self.architecture.width
-        parts = [at + part for part in (names.query, names.key, names.value)]
-        bias = np.concatenate([self.weights.get(f"{part}.bias", width) for part in parts])
-        context = g.op(
-            "MultiHeadAttention",
-            *(g.op("Gather", self._product(hidden, p, width, width), self.rows) for p in parts),
-            g.weight(f"{at}attention.bias", bias),
-            "lengths",
-            *self.attention_bias,
-            domain=CONTRIB,
-            num_heads=self.architecture.heads,
-            mask_filter_value=_MASKED,
-        )
-        return self._pack(context, g.integers([-1, width]))
+        def dense(site: str, rows: Rows, inputs: int, outputs: int, *parts: str) -> list[Rows]:
+            get = self._weights.get
+            linears = [
+                Linear(name, get(f"{name}.weight", outputs, inputs).T, get(f"{name}.bias", outputs))
+                for name in (at + part for part in parts)
+            ]
+            return self._products.apply(self.graph, (index, site), rows, linears)
 
-    def _pack(self, padded: str, flat_shape: str) -> str:
-        return self.graph.op("Gather", self.graph.op("Reshape", padded, flat_shape), self.places)
+        query, key, val = dense("hidden", hidden, width, width, names.query, names.key, names.value)
+        # The key's bias lifts all of a query's scores alike, which softmax ignores. The value's
+        # passes through unchanged, since attention's weights sum to 1.
+        context = self._attention(shifted(self.graph, query), key.tensor, val.tensor)
+        [mixed] = dense("context", Rows(context, val.offset), width, width, names.mix)
+        mixed = self._add_and_norm(mixed, hidden, at + names.mix_norm, (index, "mixed"))
+        [inner] = dense("mixed", mixed, width, inner_width, names.up)
+        [down] = dense("inner", self._activate(inner), inner_width, width, names.down)
+        return self._add_and_norm(down, mixed, at + names.down_norm, (index + 1, "hidden"))
 
-    def _product(self, rows: str, name: str, inputs: int, outputs: int) -> str:
-        matrix = self.weights.get(f"{name}.weight", outputs, inputs).T
-        return self.graph.op("MatMul", rows, self.graph.weight(f"{name}.weight", matrix))
-
-    def _activate(self, rows: str, bias: str) -> str:
-        g, activation = self.graph, self.architecture.activation
-        if activation == "gelu":
-            return g.op("BiasGelu", rows, bias, domain=CONTRIB)
-        if activation == "gelu_tanh":
-            return g.op("FastGelu", rows, bias, domain=CONTRIB)
-        rows = g.op("Add", rows, bias)
+    def _activate(self, rows: Rows) -> Rows:
+        g, activation = self.graph, self._architecture.activation
+        tensor = shifted(g, rows)
         if activation == "silu":
-            return g.op("Mul", rows, g.op("Sigmoid", rows))
-        return g.op("Relu", rows)
+            return Rows(g.op("Mul", tensor, g.op("Sigmoid", tensor)))
+        if activation == "relu":
+            return Rows(g.op("Relu", tensor))
+        return Rows(
+            g.op("Gelu", tensor, approximate="tanh" if activation == "gelu_tanh" else "none")
+        )
 
-    def _add_and_norm(self, product: str, name: str, residual: str, norm: str) -> str:
-        # The fused SkipLayerNormalization is six times slower on a CPU than these three nodes.
-        g = self.graph
-        biased = g.op("Add", product, self._vector(f"{name}.bias", self.architecture.width))
-        return self._norm(g.op("Add", biased, residual), norm)
-
-    def _norm(self, rows: str, name: str) -> str:
-        width, epsilon = self.architecture.width, self.architecture.epsilon
-        scale, shift = (self._vector(f"{name}.{part}", width) for part in ("weight", "bias"))
-        return self.graph.op("LayerNormalization", rows, scale, shift, epsilon=epsilon)
-
-    def _vector(self, name: str, size: int) -> str:
-        return self.graph.weight(name, self.weights.get(name, size))
-
-
-def distance_buckets(distances: NDArray[np.int64]) -> NDArray[np.int64]:
-    """MPNet's bucket for each query position minus key position.
-
-    Each direction has 16: one each for distances below 8, then eight that widen by a factor of
-    sqrt(2) up to 128. Squares keep the edges exact, where a logarithm would round.
-    """
-    size = np.abs(distances)
-    far = 8 + np.searchsorted(64 << np.arange(1, 8), size**2, side="right")
-    return np.where(size < 8, size, far) + np.where(distances < 0, 16, 0)
+    def _add_and_norm(self, rows: Rows, residual: Rows, name: str, reader: Site) -> Rows:
+        # On a CPU the fused SkipLayerNormalization takes six times as long as these three nodes.
+        g, width, centre = self.graph, self._architecture.width, self._products.centre(reader)
+        summed = Rows(g.op("Add", rows.tensor, residual.tensor), rows.offset + residual.offset)
+        scale, bias = (self._weights.get(f"{name}.{part}", width) for part in ("weight", "bias"))
+        normed = g.op(
+            "LayerNormalization",
+            shifted(g, summed),
+            g.weight(f"{name}.weight", scale),
+            g.weight(f"{name}.bias", (bias - centre).astype(np.float32)),
+            epsilon=self._architecture.epsilon,
+        )
+        return Rows(normed, centre)

@@ -12,12 +12,17 @@ from tqdm import tqdm
 
 from embedscore import catalog
 from embedscore.atomic import replace_folder
-from embedscore.bundle import ModelInfo, digest, file_digest, open_bundle, write_manifest
-from embedscore.engine.encoder import Encoder
+from embedscore.bundle import Bundle, ModelInfo, digest, file_digest, write_manifest
+from embedscore.engine.encoder import pad
+from embedscore.engine.session import Session
 from embedscore.engine.tokens import TextReader
 from embedscore.errors import EmbedScoreError
+from embedscore.export.builder import Builder
+from embedscore.export.calibrate import calibrate, check_scores, measure_errors
 from embedscore.export.families import Architecture, read_architecture
-from embedscore.export.graph import write_encoder, write_product
+from embedscore.export.graph import EncoderGraph, write_product
+from embedscore.export.int8 import Int8Products
+from embedscore.export.products import Products
 from embedscore.export.sentence import encoder_source, write_sentence_head
 from embedscore.export.source import Source
 from embedscore.export.tokenizer import write_tokenizers
@@ -27,16 +32,16 @@ from embedscore.export.weights import Weights
 Plan = Callable[[ModelInfo], int]
 
 
-def export(source: Source, target: Path, plan: Plan) -> None:
+def export(source: Source, target: Path, dtype: str, plan: Plan) -> None:
     """Write the bundle for `source` at `target`. Hold `atomic.locked(target)` meanwhile."""
     try:
-        replace_folder(target, partial(_fill, source, plan))
+        replace_folder(target, partial(_fill, source, dtype, plan))
     except (KeyError, TypeError, AttributeError, ValueError) as error:
         # Valid JSON of the wrong shape, in any of a dozen settings files.
         raise source.unreadable("the settings", error) from error
 
 
-def _fill(source: Source, plan: Plan, folder: Path) -> None:
+def _fill(source: Source, dtype: str, plan: Plan, folder: Path) -> None:
     encoder = encoder_source(source)
     architecture = read_architecture(encoder)
     model = ModelInfo(
@@ -61,15 +66,30 @@ def _fill(source: Source, plan: Plan, folder: Path) -> None:
             catalog_name=catalog.by_weights(fingerprint(architecture, weights), model.name),
         )
     depth = plan(model)
-    graphs = []
+    write_product(folder)
+    kept = set(folder.iterdir())
+    steps = (depth + 2) * (1 if dtype == "fp32" else 2)
     title = f"Exporting {source.name}"
-    with tqdm(desc=title, total=depth + 2, unit="step", disable=sys.stderr is None) as progress:
-        for graph in write_encoder(folder, architecture, weights, depth):
-            graphs.append(graph)
+    with tqdm(desc=title, total=steps, unit="step", disable=sys.stderr is None) as progress:
+
+        def write(products: Products) -> tuple[Builder, Bundle]:
+            builder, graphs = EncoderGraph(folder, architecture, weights, products), []
+            for graph in builder.write(depth):
+                graphs.append(graph)
+                progress.update()
+            return builder.graph, write_manifest(folder, model, graphs, tokenizers, sentence, {})
+
+        builder, bundle = write(exact := Products())
+        _check_runs(bundle)
+        if dtype == "int8":
+            calibration, expected = calibrate(bundle, builder, exact), check_scores(bundle)
+            for path in set(folder.iterdir()) - kept:
+                path.unlink()
             progress.update()
-        write_product(folder)
-        write_manifest(folder, model, graphs, tokenizers, sentence)
-        _check_runs(folder, depth)
+            bundle = write(Int8Products(calibration))[1]
+            _check_runs(bundle)
+            errors = measure_errors(bundle, expected)
+            write_manifest(folder, model, bundle.graphs, tokenizers, sentence, errors)
         progress.update()
 
 
@@ -83,12 +103,11 @@ def fingerprint(architecture: Architecture, weights: Weights) -> str:
     return state.hexdigest()
 
 
-def _check_runs(folder: Path, depth: int) -> None:
-    bundle = open_bundle(folder)
-    encoder = Encoder(bundle, bundle.graph(depth, "fp32"), threads=1)
+def _check_runs(bundle: Bundle) -> None:
+    session = Session(bundle, bundle.graphs[-1].file, threads=1)
     for settings in bundle.tokenizers.values():
         reader = TextReader(bundle, settings, settings["window"])
-        vectors = encoder.run([reader.read(text).ids for text in ("A first check.", "Again")])
+        vectors = session.run(pad([reader.read(text).ids for text in ("A first check.", "Again")]))
         if not np.isfinite(vectors).all():
             raise EmbedScoreError(
                 f"{bundle.model.name} gives NaN or infinity on a plain sentence. "

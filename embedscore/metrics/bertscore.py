@@ -17,7 +17,7 @@ from embedscore.metrics.matching import match_chunk
 from embedscore.metrics.model import open_model
 from embedscore.metrics.pairs import clean_texts, is_list, read_rows
 from embedscore.metrics.results import BERTScores
-from embedscore.metrics.settings import Settings
+from embedscore.metrics.settings import CACHE_MB, Settings
 
 Texts = Iterable[str | Iterable[str]]
 
@@ -36,11 +36,12 @@ class BERTScorer:
         rescale: Move the score of unrelated texts to 0. True takes the published baseline.
             Otherwise (precision, recall, f1), or the path of a baseline file.
         device: "auto" or "cpu".
-        dtype: "auto" or "fp32".
+        dtype: "fp32" is exact, and "int8" is faster. "auto" is fp32, or a bundle's own.
         revision: A branch, tag or commit on the Hub.
         threads: How many cores to use. By default, all that this process is allowed.
         max_length: The window in tokens, start and end included. By default, the model's.
         overflow: What happens to a longer text: "truncate" and flag it, or "error".
+        cache_mb: Megabytes for the vectors of recent references, kept across calls. 0 is off.
     """
 
     def __init__(
@@ -57,8 +58,9 @@ class BERTScorer:
         threads: int | None = None,
         max_length: int | None = None,
         overflow: str = "truncate",
+        cache_mb: int = CACHE_MB,
     ) -> None:
-        settings = Settings(device, dtype, revision, threads, max_length, overflow)
+        settings = Settings(device, dtype, revision, threads, max_length, overflow, cache_mb)
         lang, layer = _language(lang), whole_number("layer", layer, 0)
         idf = _idf_setting(idf)
         if is_list(rescale) and isinstance(rescale, Iterable):

@@ -37,7 +37,6 @@ class Chunk:
     texts: list[Ids] = field(default_factory=list)
     pairs: list[tuple[int, int, int]] = field(default_factory=list)
     rows: float = 0.0  # how much of the call this is; a row may span chunks
-    whole_call: bool = False
 
 
 class Chunker:
@@ -57,12 +56,12 @@ class Chunker:
         self._size = 0
 
     def __iter__(self) -> Iterator[Chunk]:
-        chunk, is_first = Chunk(), True
+        chunk = Chunk()
         indices: dict[bytes, int] = {}
         for row, number in self._pairs():
             if self._size >= self._budget:
                 yield chunk
-                chunk, is_first, indices, self._seen, self._size = Chunk(), False, {}, {}, 0
+                chunk, indices, self._seen, self._size = Chunk(), {}, {}, 0
             chunk.rows += 1 / len(self._rows[row].references)
             sides = self._tokens(row, None), self._tokens(row, number)
             if sides[0] is None or sides[1] is None:
@@ -74,7 +73,6 @@ class Chunker:
                 if len(indices) > len(chunk.texts):
                     chunk.texts.append(ids)
             chunk.pairs.append((row, pair[0], pair[1]))
-        chunk.whole_call = is_first
         yield chunk
 
     def _pairs(self) -> Iterator[tuple[int, int]]:

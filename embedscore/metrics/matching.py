@@ -1,5 +1,7 @@
 """Raw precision, recall and F1 for the pairs of one chunk."""
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -28,7 +30,7 @@ def match_chunk(
     weights, totals = np.empty(offsets[-1]), np.empty(len(chunk.texts))
     ids = np.concatenate(chunk.texts)
     token_weights(ids, offsets, weighting.by_id, weighting.default, weights, totals)
-    units = _unit_vectors(chunk, model)
+    units = model.embed(chunk, partial(_unit_vectors, model))
     values = np.zeros((len(chunk.pairs), 3))
 
     def match(first: int) -> None:
@@ -43,19 +45,11 @@ def match_chunk(
     return values, (totals[np.array(chunk.pairs)[:, 1:]] > 0).all(axis=1)
 
 
-def _unit_vectors(chunk: Chunk, model: Model) -> dict[int, Vectors]:
-    units: dict[int, Vectors] = {}
-
-    def keep(batch: list[int], vectors: Vectors) -> None:
-        scaled = np.empty_like(vectors)  # a copy, so that ONNX Runtime gets its memory back
-        if not normalize_rows(vectors, scaled):
-            raise model.not_finite()
-        start = 0
-        for index in batch:
-            units[index] = scaled[start : (start := start + len(chunk.texts[index]))]
-
-    model.encode(chunk, keep)
-    return units
+def _unit_vectors(model: Model, vectors: Vectors, offsets: NDArray[np.int64]) -> list[Vectors]:
+    scaled = np.empty_like(vectors)  # a copy, so that ONNX Runtime gets its memory back
+    if not normalize_rows(vectors, scaled):
+        raise model.not_finite()
+    return np.split(scaled, offsets[1:-1])
 
 
 def _cosines(a: Vectors, b: Vectors, model: Model) -> Vectors:

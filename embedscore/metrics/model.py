@@ -1,25 +1,32 @@
 """A model made ready for one metric: its bundle, tokenizer and encoder."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from embedscore import store
 from embedscore.bundle import Bundle, ModelInfo
 from embedscore.engine.cores import allowed_cores
-from embedscore.engine.encoder import Encoder, Sink, Vectors
-from embedscore.engine.tokens import TextReader, Tokens
+from embedscore.engine.encoder import Encoder, Vectors
+from embedscore.engine.forks import PerProcess
+from embedscore.engine.tokens import TextReader, Tokens, offsets_of
 from embedscore.errors import EmbedScoreError
 from embedscore.metrics.chunks import Chunk, Chunker
 from embedscore.metrics.head import SentenceHead
+from embedscore.metrics.memory import Memory
 from embedscore.metrics.pairs import Row
 from embedscore.metrics.settings import Settings
 from embedscore.version import __version__
 
-CHUNK_BYTES = 96 << 20  # of token vectors
+CHUNK_TOKENS = 4096  # for each core
+# Takes a batch's token vectors and offsets, on a worker thread, and gives an array for each text.
+Finish = Callable[[Vectors, NDArray[np.int64]], Iterable[NDArray[Any]]]
 # If set, it is told how many more rows are done, from any worker thread.
 progress: ContextVar[Callable[[float], object] | None] = ContextVar("progress", default=None)
 
@@ -38,24 +45,39 @@ class Model:
         if metric == "semscore":
             self.head = SentenceHead(bundle)
             tokenizer = self.head.adjust(tokenizer)
-        self.graph = bundle.graph(layer, "fp32")
+        self.graph = bundle.graph(layer, settings.dtype)
+        self._calibration = {"calibration": bundle.checksum[:12]} if bundle.errors else {}
+        self._memory = PerProcess(partial(Memory, int(settings.cache_mb or 0) * 10**6))
         window = int(settings.max_length or min(tokenizer["window"], self.info.positions))
         self.reader = TextReader(bundle, tokenizer, window)
         self.encoder = Encoder(bundle, self.graph, int(settings.threads or allowed_cores()))
+        bundle.warn_if_inexact(metric)
 
     def chunks(self, rows: Sequence[Row], read: Callable[[str], Tokens | None]) -> Chunker:
-        budget = max(CHUNK_BYTES // (4 * self.info.width), 2048 * self.encoder.threads)
+        budget = CHUNK_TOKENS * max(2, self.encoder.threads)
         return Chunker(rows, read, budget, refuse_long=self._settings.overflow == "error")
 
-    def encode(self, chunk: Chunk, sink: Sink) -> None:
-        report, total = progress.get(), sum(map(len, chunk.texts))
+    def embed(self, chunk: Chunk, finish: Finish, variant: str = "") -> dict[int, NDArray[Any]]:
+        """What `finish` makes of each of the chunk's texts. `variant` tells finishes apart."""
+        memory, report = self._memory.get(), progress.get()
+        keys = [variant.encode() + b":" + ids.tobytes() for ids in chunk.texts]
+        found = {i: kept for i, key in enumerate(keys) if (kept := memory.get(key)) is not None}
+        missing = [index for index in range(len(keys)) if index not in found]
+        texts = [chunk.texts[index] for index in missing]
+        total = sum(map(len, texts))
 
         def keep(batch: list[int], vectors: Vectors) -> None:
-            sink(batch, vectors)
+            results = finish(vectors, offsets_of([texts[index] for index in batch]))
+            found.update(zip((missing[index] for index in batch), results, strict=True))
             if report:
                 report(chunk.rows * len(vectors) / total)
 
-        self.encoder.encode(chunk.texts, keep, whole_call=chunk.whole_call)
+        self.encoder.encode(texts, keep)
+        if report and not texts:
+            report(chunk.rows)
+        for index in {reference for _, _, reference in chunk.pairs}:
+            memory.put(keys[index], found[index])
+        return found
 
     def signature(self, **of_metric: object) -> str:
         fields = {
@@ -65,6 +87,7 @@ class Model:
             "layer": self.layer,
             **of_metric,
             "dtype": self.graph.dtype,
+            **self._calibration,
             "provider": "cpu",
             "window": self.reader.window,
             "overflow": self._settings.overflow,
@@ -106,7 +129,7 @@ def open_model(
     def load(bundle: Bundle) -> Model:
         return Model(place, bundle, metric, check(bundle.model), settings)
 
-    return store.load_model(place, settings.revision, check, load)
+    return store.load_model(place, settings.revision, settings.stored_dtype, check, load)
 
 
 # A process pool unpickles the scorer with every task, and must not load it each time.

@@ -5,17 +5,17 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from embedscore import catalog, store
 from embedscore.engine.encoder import Vectors
-from embedscore.engine.tokens import Tokens, offsets_of
+from embedscore.engine.tokens import Tokens
 from embedscore.errors import EmbedScoreError
-from embedscore.metrics.chunks import Chunk
 from embedscore.metrics.head import Rows, SentenceHead
 from embedscore.metrics.model import open_model
 from embedscore.metrics.pairs import read_rows
 from embedscore.metrics.results import SemScores
-from embedscore.metrics.settings import Settings, one_of
+from embedscore.metrics.settings import CACHE_MB, Settings, one_of
 
 POOLINGS = ("mean", "cls")
 
@@ -28,7 +28,7 @@ class SemScorer:
     Args:
         model: A Hub name, a checkpoint folder or a bundle. By default, all-mpnet-base-v2.
         pooling: "mean" or "cls". By default the model's own, or "mean" if it names none.
-        device, dtype, revision, threads, max_length, overflow: As for `BERTScorer`.
+        device, dtype, revision, threads, max_length, overflow, cache_mb: As for `BERTScorer`.
     """
 
     def __init__(
@@ -42,8 +42,9 @@ class SemScorer:
         threads: int | None = None,
         max_length: int | None = None,
         overflow: str = "truncate",
+        cache_mb: int = CACHE_MB,
     ) -> None:
-        settings = Settings(device, dtype, revision, threads, max_length, overflow)
+        settings = Settings(device, dtype, revision, threads, max_length, overflow, cache_mb)
         if pooling is not None:
             one_of("pooling", pooling, POOLINGS)
         place = locate_sentence_model(model, revision)
@@ -75,7 +76,7 @@ class SemScorer:
         best = np.full(len(rows), -np.inf)
         chunks = self._model.chunks(rows, self._read)
         for chunk in chunks:
-            units = self._embed(chunk)
+            units = self._model.embed(chunk, self._finish, "+".join(self._pooling))
             for row, left, right in chunk.pairs:
                 best[row] = max(best[row], (units[left] * units[right]).sum())
         empty = np.isinf(best)
@@ -95,19 +96,12 @@ class SemScorer:
     def _read(self, text: str) -> Tokens | None:
         return self._model.reader.read(self._head.prompt + text) if text else None
 
-    def _embed(self, chunk: Chunk) -> dict[int, Rows]:
-        units: dict[int, Rows] = {}
-
-        def keep(batch: list[int], vectors: Vectors) -> None:
-            offsets = offsets_of([chunk.texts[index] for index in batch])
-            with np.errstate(invalid="ignore"):
-                rows = self._head.embed(vectors, offsets, self._pooling, self._skip)
-            if not np.isfinite(rows).all():
-                raise self._model.not_finite()
-            units.update(zip(batch, rows, strict=True))
-
-        self._model.encode(chunk, keep)
-        return units
+    def _finish(self, vectors: Vectors, offsets: NDArray[np.int64]) -> Rows:
+        with np.errstate(invalid="ignore"):
+            rows = self._head.embed(vectors, offsets, self._pooling, self._skip)
+        if not np.isfinite(rows).all():
+            raise self._model.not_finite()
+        return rows
 
 
 def locate_sentence_model(model: object, revision: str | None) -> str | Path:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from embedscore.errors import EmbedScoreError, describe, whole_number
 
 DEVICES = ("auto", "cpu")
-DTYPES = ("auto", "fp32")
+DTYPES = ("auto", "fp32", "int8")
+CACHE_MB = 64
 OVERFLOWS = ("truncate", "error")
 
 
@@ -15,9 +16,10 @@ class Settings:
     device: str
     dtype: str
     revision: str | None
-    threads: int | None
-    max_length: int | None
-    overflow: str
+    threads: int | None = None
+    max_length: int | None = None
+    overflow: str = "truncate"
+    cache_mb: int = 0
 
     def __post_init__(self) -> None:
         one_of("device", self.device, DEVICES)
@@ -25,6 +27,12 @@ class Settings:
         one_of("overflow", self.overflow, OVERFLOWS)
         whole_number("threads", self.threads, 1)
         whole_number("max_length", self.max_length, 3)  # the start and end tokens count
+        whole_number("cache_mb", self.cache_mb, 0)
+
+    @property
+    def stored_dtype(self) -> str:
+        """What to export, if the model is not a bundle already."""
+        return "fp32" if self.dtype == "auto" else self.dtype
 
 
 def one_of(name: str, value: object, choices: Sequence[str]) -> None:

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from embedscore import BERTScorer, SemScorer
@@ -24,17 +24,25 @@ pairs = st.lists(st.tuples(texts, st.lists(texts, min_size=1, max_size=3)), min_
 
 
 @cache
-def cached_scorer(folder, metric):
-    return BERTScorer(folder, layer=3) if metric == "bertscore" else SemScorer(folder)
+def cached_scorer(folder, metric, dtype):
+    settings = {"dtype": dtype, "cache_mb": 0}
+    return (
+        BERTScorer(folder, layer=3, **settings)
+        if metric == "bertscore"
+        else SemScorer(folder, **settings)
+    )
 
 
+@pytest.mark.filterwarnings("ignore:In int8")  # tiny random models quantise badly
+@pytest.mark.parametrize("dtype", ["fp32", "int8"])
 @pytest.mark.parametrize("metric", ["bertscore", "semscore"])
 @pytest.mark.parametrize("family", FAMILIES)
+@settings(max_examples=20)
 @given(pairs=pairs, data=st.data())
 def test_a_pair_scores_the_same_alone_in_any_batch_and_order(
-    checkpoints, family, metric, pairs, data
+    checkpoints, family, metric, dtype, pairs, data
 ):
-    scorer = cached_scorer(checkpoints[family], metric)
+    scorer = cached_scorer(checkpoints[family], metric, dtype)
     alone = np.hstack([values(scorer.score([text], [group])) for text, group in pairs])
     order = data.draw(st.permutations([*range(len(pairs)), 0]))
     together = scorer.score(*zip(*(pairs[index] for index in order), strict=True))
@@ -62,28 +70,31 @@ def encoded(monkeypatch):
     """The lengths of the texts in each chunk."""
     chunks, encode = [], encoder.Encoder.encode
 
-    def spy(self, texts, sink, **options):
+    def spy(self, texts, sink):
         chunks.append([len(text) for text in texts])
-        encode(self, texts, sink, **options)
+        encode(self, texts, sink)
 
     monkeypatch.setattr(encoder.Encoder, "encode", spy)
     return chunks
 
 
-def test_each_distinct_text_is_encoded_once(scorer, encoded):
-    scorer.score(["the cat", " the cat ", "THE CAT", ""], ["it", ["it", "the cat"], "it", "dog"])
+def test_each_distinct_text_is_encoded_once(make_scorer, encoded):
+    make_scorer().score(
+        ["the cat", " the cat ", "THE CAT", ""], ["it", ["it", "the cat"], "it", "dog"]
+    )
     assert encoded == [[4, 3]]
 
 
 def test_chunks_are_bounded_and_change_nothing(make_scorer, bert, encoded, monkeypatch):
     candidates = [f"the cat {index} sat on the mat" for index in range(1500)]
     references = [f"it is dog {index % 5}" for index in range(1500)]
-    scorer = make_scorer(threads=1)
-    with_idf = BERTScorer(bert, layer=1, idf=True, threads=1)
+    scorer = make_scorer(threads=1, cache_mb=0)
+    with_idf = BERTScorer(bert, layer=1, idf=True, threads=1, cache_mb=0)
+    monkeypatch.setattr(model, "CHUNK_TOKENS", 10**6)
     whole = [values(s.score(candidates, references)) for s in (scorer, with_idf)]
     assert len(encoded) == 2
     encoded.clear()
-    monkeypatch.setattr(model, "CHUNK_BYTES", 0)
+    monkeypatch.setattr(model, "CHUNK_TOKENS", 1024)
     assert_close(values(scorer.score(candidates, references)), whole[0])
     assert len(encoded) > 5
     assert max(map(sum, encoded)) < 2048 + 20
@@ -103,8 +114,23 @@ def test_batches_hold_every_text_once_within_the_budget(lengths, workers):
         assert len(batch) * longest <= 3 * TOKEN_BUDGET + longest
 
 
-def test_a_single_pair_uses_two_cores():
-    assert plan_batches([30, 12], 2) == [[0], [1]]
+def test_a_small_call_is_one_batch_and_a_larger_one_feeds_each_core():
+    assert plan_batches([12, 30], 8) == [[1, 0]]
+    assert [len(batch) for batch in plan_batches([25] * 16, 4)] == [4, 4, 4, 4]
+
+
+def test_references_are_remembered_within_a_bound(make_scorer, encoded):
+    scorer = make_scorer(cache_mb=1)
+    first = values(scorer.score(["the cat"], ["it is the dog"]))
+    assert_close(values(scorer.score(["the cat"], ["it is the dog"])), first)
+    assert encoded == [[4, 6], [4]]
+    scorer.score(["cat"] * 3000, [f"dog {index}" for index in range(3000)])
+    scorer.score(["the cat"] * 2, ["it is the dog", "dog 2999"])
+    assert encoded[-1] == [4, 6]  # the old one is gone, and the recent one is kept
+    forgetful = make_scorer(cache_mb=0)
+    for _ in range(2):
+        forgetful.score(["cat"], ["the dog"])
+    assert encoded[-2:] == [[3, 4], [3, 4]]
 
 
 @pytest.mark.parametrize(

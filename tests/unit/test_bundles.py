@@ -119,9 +119,9 @@ from embedscore.cli.main import main
 from embedscore.export.builder import Builder
 owner, name = {"save": (Builder, "save"), "rename": (pathlib.Path, "rename")}[sys.argv[1]]
 real, calls = getattr(owner, name), []
-def dying(*arguments):
+def dying(*arguments, **keywords):
     calls.append(1)
-    return os._exit(9) if len(calls) == int(sys.argv[2]) else real(*arguments)
+    return os._exit(9) if len(calls) == int(sys.argv[2]) else real(*arguments, **keywords)
 setattr(owner, name, dying)
 main(["export", sys.argv[3], "-o", sys.argv[4]])
 """

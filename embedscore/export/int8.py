@@ -1,0 +1,106 @@
+"""A layer's matrix products, in int8. See docs/int8.md for the method and its errors."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from embedscore.export.builder import CONTRIB, Builder
+from embedscore.export.products import Array, Linear, Products, Rows, Site, shifted
+
+# How many neighbouring channels are rotated together. The feed-forward layer's inner rows have
+# the largest outliers, and no LayerNorm before them to absorb a centre.
+_BLOCK, _INNER_BLOCK = 16, 32
+
+
+class Channels(NamedTuple):
+    """What calibration saw in each channel of a product's input."""
+
+    median: Array
+    spread: Array  # root mean square about the median
+
+
+class Int8Products(Products):
+    dtype = "int8"
+    table_dtype = np.float16
+
+    def __init__(self, calibration: Mapping[Site, Channels]) -> None:
+        super().__init__()
+        self._calibration = calibration
+
+    def centre(self, site: Site) -> Array | float:
+        return self._calibration[site].median if site in self._calibration else 0.0
+
+    def apply(
+        self, graph: Builder, site: Site, rows: Rows, linears: Sequence[Linear]
+    ) -> list[Rows]:
+        g, size, centre = graph, len(linears[0].matrix), self.centre(site)
+        tensor, divisors = shifted(g, rows, centre), np.ones(size, np.float32)
+        if site in self._calibration:
+            divisors = _balance(self._calibration[site].spread, linears)
+            tensor = g.op("Mul", tensor, g.weight("balance", 1 / divisors))
+        block = math.gcd(size, _INNER_BLOCK if site[1] == "inner" else _BLOCK)
+        rotation = hadamard(block)
+        blocks = g.op("Reshape", tensor, g.integers([-1, block]))
+        rotated = g.op("MatMul", blocks, g.weight("rotation", rotation))
+        codes, steps, zero = _quantise_rows(g, g.op("Reshape", rotated, g.integers([-1, size])))
+
+        results = []
+        for name, matrix, bias in linears:
+            by_output = ((matrix.T * divisors).reshape(-1, block) @ rotation).reshape(-1, size)
+            weights, scales = quantise_weights(by_output)
+            # This operator's own bias input gives wrong values beside a step for each row.
+            product = g.op(
+                "MatMulIntegerToFloat",
+                codes,
+                g.weight(name, weights.T),
+                steps,
+                g.weight(f"{name}.scales", scales),
+                zero,
+                domain=CONTRIB,
+            )
+            results.append(Rows(product, bias + np.dot(centre, matrix) if np.any(centre) else bias))
+        return results
+
+
+def quantise_weights(by_output: Array) -> tuple[Array, Array]:
+    """Signed codes, and a scale for each output.
+
+    Without VNNI, x86 adds the products of two neighbouring inputs in 16 bits, and saturates
+    silently. Activations reach 255, so each such pair of codes must sum to at most 128. Then
+    every processor computes the same integers.
+    """
+    paired = by_output.shape[1] // 2 * 2
+    sums = by_output[:, 0:paired:2] + by_output[:, 1:paired:2]
+    largest = np.maximum(np.abs(by_output).max(axis=1), np.abs(sums).max(axis=1, initial=0))
+    scales = (np.where(largest > 0, largest, 1) / 127).astype(np.float32)  # rounding may add 1
+    return np.rint(by_output / scales[:, None]).astype(np.int8), scales
+
+
+def hadamard(size: int) -> Array:
+    """A rotation that spreads one large value evenly over a block. `size` is a power of 2."""
+    matrix: Array = np.ones((1, 1))
+    while len(matrix) < size:
+        matrix = np.kron(matrix, [[1, 1], [1, -1]]) / math.sqrt(2)
+    return matrix.astype(np.float32)
+
+
+def _balance(spread: Array, linears: Sequence[Linear]) -> Array:
+    """Divisors that give each input channel the same size as the weights that it meets."""
+    weights = np.sqrt(np.mean([np.square(linear.matrix).mean(axis=1) for linear in linears], 0))
+    # Floors, so that a channel that was quiet in calibration, or is unused, is not blown up.
+    spread = np.maximum(spread, max(np.median(spread), 1e-12))
+    weights = np.maximum(weights, max(np.median(weights) / 16, 1e-12))
+    return np.asarray(np.sqrt(spread / weights), np.float32)
+
+
+def _quantise_rows(g: Builder, rows: str) -> tuple[str, str, str]:
+    """Unsigned codes about 128, with a step for each token, so that no text affects another."""
+    across, zero = g.integers([1]), g.constant(np.array(128, np.uint8))
+    highest, lowest = g.op("ReduceMax", rows, across), g.op("ReduceMin", rows, across)
+    largest = g.op("Max", highest, g.op("Neg", lowest), g.floats(1e-20))
+    steps = g.op("Mul", largest, g.floats(1 / 127))
+    flat = g.op("Reshape", steps, g.integers([-1]))
+    zeros = g.op("Expand", zero, g.op("Shape", flat))
+    return g.op("QuantizeLinear", rows, flat, zeros, axis=0), steps, zero

@@ -1,0 +1,62 @@
+"""A layer's matrix products, in fp32."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from embedscore.export.builder import Builder
+
+Array = NDArray[Any]
+# Where a product reads: a layer's index, and "hidden", "context", "mixed" or "inner".
+Site = tuple[int, str]
+
+
+class Rows(NamedTuple):
+    """Stands for `tensor + offset`.
+
+    Adding a constant costs a pass over the rows, so it waits: often it cancels, or can be folded
+    into a later constant.
+    """
+
+    tensor: str
+    offset: Array | float = 0.0
+
+
+class Linear(NamedTuple):
+    name: str
+    matrix: Array  # (inputs, outputs)
+    bias: Array
+
+
+def shifted(graph: Builder, rows: Rows, centre: Array | float = 0.0) -> str:
+    """A tensor that holds the rows minus `centre`."""
+    shift = np.asarray(rows.offset - centre, np.float32)
+    return (
+        graph.op("Add", rows.tensor, graph.weight("shift", shift)) if shift.any() else rows.tensor
+    )
+
+
+class Products:
+    dtype = "fp32"
+    table_dtype: type[np.floating[Any]] = np.float32
+
+    def __init__(self) -> None:
+        self.inputs: dict[Site, Rows] = {}  # kept for calibration
+
+    def centre(self, site: Site) -> Array | float:
+        """The offset that the rows at `site` had best come with."""
+        return 0.0
+
+    def apply(
+        self, graph: Builder, site: Site, rows: Rows, linears: Sequence[Linear]
+    ) -> list[Rows]:
+        self.inputs[site] = rows
+        return [
+            Rows(
+                graph.op("MatMul", rows.tensor, graph.weight(name, matrix)),
+                bias + np.dot(rows.offset, matrix) if np.any(rows.offset) else bias,
+            )
+            for name, matrix, bias in linears
+        ]
