@@ -22,6 +22,7 @@ test-full: .venv-peers/installed
 	$(PEERS)/python -m pytest tests/full
 
 bench: .venv/installed .venv-peers/installed
+	$(PEERS)/python -m pip install --quiet -r benchmarks/requirements-runtimes.txt
 	$(BIN)/python -m benchmarks.run $(ARGS)
 
 .venv/installed: pyproject.toml

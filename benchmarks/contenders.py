@@ -12,7 +12,7 @@ Score = Callable[[Sequence[str], Sequence[Any]], Sequence[float]]
 def embedscore(job: dict[str, Any]) -> Score:
     from embedscore import BERTScorer, SemScorer
 
-    settings = {"threads": job["threads"]}
+    settings = {"threads": job["threads"], "dtype": job["contender"].split()[1], "cache_mb": 0}
     if job["metric"] == "semscore":
         sentences = SemScorer(job["model"], **settings)
         return lambda *sides: sentences.score(*sides).similarity
@@ -26,7 +26,7 @@ def bert_score(job: dict[str, Any]) -> Score:
 
     torch.set_num_threads(job["threads"])
     scorer = BERTScorer(job["model"], num_layers=job["layer"], device="cpu")
-    return lambda texts, groups: scorer.score(list(texts), _as_lists(groups))[2].numpy()
+    return lambda texts, groups: scorer.score(list(texts), as_lists(groups))[2].numpy()
 
 
 def sentence_transformers(job: dict[str, Any]) -> Score:
@@ -39,7 +39,7 @@ def sentence_transformers(job: dict[str, Any]) -> Score:
     def score(candidates: Sequence[str], references: Sequence[Any]) -> list[float]:
         rows = [
             [t.strip() for t in (c, *g)]
-            for c, g in zip(candidates, _as_lists(references), strict=True)
+            for c, g in zip(candidates, as_lists(references), strict=True)
         ]
         distinct = list({text: None for row in rows for text in row})
         vectors = dict(
@@ -51,7 +51,7 @@ def sentence_transformers(job: dict[str, Any]) -> Score:
     return score
 
 
-def _as_lists(references: Sequence[Any]) -> list[list[str]]:
+def as_lists(references: Sequence[Any]) -> list[list[str]]:
     return [[group] if isinstance(group, str) else list(group) for group in references]
 
 
@@ -59,4 +59,5 @@ LOADERS = {
     "bert-score": bert_score,
     "sentence-transformers": sentence_transformers,
     "embedscore fp32": embedscore,
+    "embedscore int8": embedscore,
 }

@@ -12,15 +12,19 @@ ROWS, INNER, COLUMNS = 320, 1024, 4096
 SECONDS = 4
 
 
-def operations_a_second(threads: int) -> float:
+def operations_a_second(threads: int, dtype: str) -> float:
     """The rate of one bare product, run on every core at once."""
     chance = np.random.default_rng(0)
     rows = chance.normal(size=(ROWS, INNER)).astype(np.float32)
     weights = chance.normal(size=(INNER, COLUMNS)).astype(np.float32)
+    operator, kind = "MatMul", TensorProto.FLOAT
+    if dtype == "int8":
+        operator, kind = "MatMulInteger", TensorProto.UINT8
+        rows, weights = (128 + 20 * rows).astype(np.uint8), (10 * weights).astype(np.int8)
     graph = helper.make_graph(
-        [helper.make_node("MatMul", ["rows", "weights"], ["out"])],
+        [helper.make_node(operator, ["rows", "weights"], ["out"])],
         "product",
-        [helper.make_tensor_value_info("rows", TensorProto.FLOAT, rows.shape)],
+        [helper.make_tensor_value_info("rows", kind, rows.shape)],
         [helper.make_empty_tensor_value_info("out")],
         [numpy_helper.from_array(weights, "weights")],
     )

@@ -57,3 +57,17 @@ def table(results: dict[str, Rounds], reference: str) -> str:
         lines.append(cells + [""] * (len(heads) + 1 - len(cells)))
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
+
+
+def chart_points(results: dict[str, Rounds], reference: str, model: str) -> dict[str, Any]:
+    rates = {name: np.median([r["rate"] for r in rounds]) for name, rounds in results.items()}
+    return {
+        "title": f"{model} on {processor().partition(',')[0]}",
+        "reference": reference,
+        "rates": rates,
+        "errors": {
+            name: errors(rounds, results[reference]).mean()
+            for name, rounds in results.items()
+            if name != reference and "scores" in rounds[0]
+        },
+    }

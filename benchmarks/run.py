@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -11,15 +12,17 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import report
-from benchmarks.texts import own_pairs, read_pairs
+from benchmarks.texts import own_pairs, read_rows
 from embedscore import catalog
 from embedscore.engine.cores import allowed_cores
+from embedscore.store import cache_folder
 
 ROOT = Path(__file__).parents[1]
 # The first of each is the reference.
+_OURS = ["embedscore fp32", "GEMM limit fp32", "embedscore int8", "GEMM limit int8"]
 CONTENDERS = {
-    "bertscore": ["bert-score", "embedscore fp32", "GEMM limit fp32"],
-    "semscore": ["sentence-transformers", "embedscore fp32", "GEMM limit fp32"],
+    "bertscore": ["bert-score", *_OURS, "CTranslate2 int8", "OpenVINO", "OpenVINO int8"],
+    "semscore": ["sentence-transformers", *_OURS],
 }
 MODELS = {"bertscore": catalog.default_model("en"), "semscore": catalog.SENTENCE_MODEL}
 
@@ -39,17 +42,23 @@ def launch(job: dict[str, Any], peers: str, **env: str) -> dict[str, Any]:
 
 
 def compare(metric: str, arguments: argparse.Namespace) -> None:
-    pairs = read_pairs(arguments.data) if arguments.data else own_pairs(arguments.pairs or 200)
-    pairs = pairs[:: max(1, len(pairs) // (arguments.pairs or len(pairs)))][: arguments.pairs]
+    pairs = own_pairs(arguments.pairs or 200)
+    if arguments.data:
+        pairs = [
+            (row["candidate"], row["reference"])
+            for row in read_rows(arguments.data, arguments.pairs)
+        ]
     job = {
         "metric": metric,
         "model": arguments.model or MODELS[metric],
         "layer": arguments.layer,
         "threads": arguments.threads,
         "pairs": pairs,
+        "cache": str(cache_folder()),
     }
     job |= launch(job | {"contender": "workload"}, arguments.peers)
-    names = CONTENDERS[metric]
+    reference, *others = CONTENDERS[metric]
+    names = [reference, *(name for name in others if re.search(arguments.only, name))]
     for name in names:  # downloads, exports and compiles, none of which is timed
         if not name.startswith("GEMM"):
             launch(job | {"contender": name, "only_load": True}, arguments.peers)
@@ -70,6 +79,15 @@ def compare(metric: str, arguments: argparse.Namespace) -> None:
         f"{report.processor()}; {arguments.threads} threads\n\n{report.table(results, names[0])}",
         flush=True,
     )
+    for name in (name for name in names if name.startswith("embedscore")):
+        with tempfile.TemporaryDirectory() as empty:
+            its_job = job | {"contender": name, "only_load": True}
+            seconds = launch(its_job, arguments.peers, NUMBA_CACHE_DIR=empty)["cold_start"]
+        print(f"{name}: cold start with an empty Numba cache, {seconds:.1f} s", flush=True)
+    if arguments.chart:
+        command = [arguments.peers, "-m", "benchmarks.chart", str(arguments.chart.resolve())]
+        points = json.dumps(report.chart_points(results, reference, job["model"]))
+        subprocess.run(command, input=points, text=True, cwd=ROOT, check=True)
 
 
 def main() -> None:
@@ -81,12 +99,14 @@ def main() -> None:
     add("--layer", type=int)
     add("--data", type=Path, help="JSON Lines with candidate and reference")
     add("--pairs", type=int, help="use this many, evenly spread (default: all, or 200 built in)")
+    add("--only", default="", help="a pattern for the contenders to run beside the reference")
+    add("--chart", type=Path, help="draw speed against error in this .svg or .png file")
     add("--singles", type=int, default=40, help="single-pair calls a round")
     add("--rounds", type=int, default=3)
     add("--threads", type=int, default=allowed_cores())
     arguments = parser.parse_args()
-    if arguments.model and not arguments.metric:
-        parser.error("--model needs --metric")
+    if (arguments.model or arguments.chart) and not arguments.metric:
+        parser.error("--model and --chart need --metric")
     for metric in [arguments.metric] if arguments.metric else CONTENDERS:
         compare(metric, arguments)
 

@@ -3,6 +3,7 @@
 import json
 import random
 from pathlib import Path
+from typing import Any
 
 Pair = tuple[str, str | list[str]]
 
@@ -73,7 +74,9 @@ def own_pairs(count: int, seed: int = 0) -> list[Pair]:
     return pairs
 
 
-def read_pairs(path: Path) -> list[Pair]:
+def read_rows(path: Path, count: int | None = None) -> list[dict[str, Any]]:
+    """The rows of a JSON Lines file, or `count` of them, evenly spread."""
     with path.open(encoding="utf-8") as stream:
         rows = [json.loads(line) for line in stream if line.strip()]
-    return [(row["candidate"], row["reference"]) for row in rows]
+    count = min(count or len(rows), len(rows))
+    return [rows[index * len(rows) // count] for index in range(count)]

@@ -7,8 +7,9 @@ import time
 from pathlib import Path
 from typing import Any
 
-from benchmarks.contenders import LOADERS
+from benchmarks import contenders, runtimes
 
+LOADERS = contenders.LOADERS | runtimes.LOADERS
 FIRST_PAIR = ["The ferry left an hour late."], ["The boat was delayed by an hour."]
 
 
@@ -54,7 +55,7 @@ def main(job_file: Path, result_file: Path) -> None:
         if job["contender"] == "workload":
             result = gemm.workload(job)
         else:
-            operations = gemm.operations_a_second(job["threads"])
+            operations = gemm.operations_a_second(job["threads"], job["contender"].split()[-1])
             result = {"rate": operations / job["operations"] * len(job["pairs"])}
     result_file.write_text(json.dumps(result))
 

@@ -57,10 +57,7 @@ class EncoderGraph:
         if shape.family == "mpnet":
             relative = get("encoder.relative_attention_bias.weight", -1, shape.heads)
             self._attention.add_relative_bias(relative, shape.positions)
-        stored = g.weight("words", words.astype(self._products.table_dtype, copy=False))
-        found = g.op("Gather", stored, self._attention.pack("input_ids"))
-        if self._products.table_dtype != np.float32:
-            found = g.op("Cast", found, to=TensorProto.FLOAT)
+        found = self._products.look_up(g, words, self._attention.pack("input_ids"))
         placed = g.op(
             "Gather", g.weight("positions", table), self._attention.pack(self._positions())
         )

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from onnx import TensorProto
 
 from embedscore.export.builder import CONTRIB, Builder
 from embedscore.export.products import Array, Linear, Products, Rows, Site, shifted
@@ -23,11 +24,18 @@ class Channels(NamedTuple):
 
 class Int8Products(Products):
     dtype = "int8"
-    table_dtype = np.float16
 
     def __init__(self, calibration: Mapping[Site, Channels]) -> None:
         super().__init__()
         self._calibration = calibration
+
+    def look_up(self, graph: Builder, words: Array, ids: str) -> str:
+        """The table is most of a small model, so it is quantised too, a scale for each word."""
+        g, largest = graph, np.abs(words).max(axis=1, keepdims=True)
+        scales = (np.where(largest > 0, largest, 1) / 127).astype(np.float32)
+        codes = g.op("Gather", g.weight("words", np.rint(words / scales).astype(np.int8)), ids)
+        found = g.op("Cast", codes, to=TensorProto.FLOAT)
+        return g.op("Mul", found, g.op("Gather", g.weight("words.scales", scales), ids))
 
     def centre(self, site: Site) -> Array | float:
         return self._calibration[site].median if site in self._calibration else 0.0

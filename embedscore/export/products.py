@@ -40,10 +40,12 @@ def shifted(graph: Builder, rows: Rows, centre: Array | float = 0.0) -> str:
 
 class Products:
     dtype = "fp32"
-    table_dtype: type[np.floating[Any]] = np.float32
 
     def __init__(self) -> None:
         self.inputs: dict[Site, Rows] = {}  # kept for calibration
+
+    def look_up(self, graph: Builder, words: Array, ids: str) -> str:
+        return graph.op("Gather", graph.weight("words", words), ids)
 
     def centre(self, site: Site) -> Array | float:
         """The offset that the rows at `site` had best come with."""

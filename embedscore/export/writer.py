@@ -1,7 +1,8 @@
 """Puts a whole bundle together, and checks that it runs before anyone can open it."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -34,16 +35,22 @@ Plan = Callable[[ModelInfo], int]
 
 def export(source: Source, target: Path, dtype: str, plan: Plan) -> None:
     """Write the bundle for `source` at `target`. Hold `atomic.locked(target)` meanwhile."""
+    replace_folder(target, partial(_fill, source, dtype, plan))
+
+
+@contextmanager
+def _reading_settings(source: Source) -> Iterator[None]:
+    """Reports valid JSON of the wrong shape, in any of a dozen settings files."""
     try:
-        replace_folder(target, partial(_fill, source, dtype, plan))
-    except (KeyError, TypeError, AttributeError, ValueError) as error:
-        # Valid JSON of the wrong shape, in any of a dozen settings files.
+        yield
+    except (LookupError, TypeError, AttributeError, ValueError) as error:
         raise source.unreadable("the settings", error) from error
 
 
 def _fill(source: Source, dtype: str, plan: Plan, folder: Path) -> None:
-    encoder = encoder_source(source)
-    architecture = read_architecture(encoder)
+    with _reading_settings(source):
+        encoder = encoder_source(source)
+        architecture = read_architecture(encoder)
     model = ModelInfo(
         source.name if source.commit else Path(source.name).resolve().name,
         source.commit or "",
@@ -55,9 +62,10 @@ def _fill(source: Source, dtype: str, plan: Plan, folder: Path) -> None:
     )
     if source.commit:
         plan(model)  # refuse a wrong layer or a missing baseline before the long download
-    tokenizers = write_tokenizers(folder, encoder, model.family, model.positions)
-    sentence = write_sentence_head(folder, source, model.width)
-    weights = Weights(encoder)
+    with _reading_settings(source):
+        tokenizers = write_tokenizers(folder, encoder, model.family, model.positions)
+        sentence = write_sentence_head(folder, source, model.width)
+        weights = Weights(encoder)
     if not source.commit:
         files = [file_digest(path) for path in (*weights.paths, *sorted(folder.iterdir()))]
         model = replace(
