@@ -43,7 +43,9 @@ class Encoder:
 
 def pad(texts: Sequence[Ids]) -> Inputs:
     lengths = np.array([len(text) for text in texts], np.int32)
-    ids = np.zeros((len(texts), lengths.max()), np.int64)
+    # On ARM, softmax sums a row's last few values in another order unless they fill a vector of
+    # 4. int8 would magnify that rounding, and a score would depend on its batch.
+    ids = np.zeros((len(texts), -(-lengths.max() // 4) * 4), np.int64)
     for row, text in zip(ids, texts, strict=True):
         row[: len(text)] = text
     return {"input_ids": ids, "lengths": lengths}

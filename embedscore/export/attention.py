@@ -13,6 +13,7 @@ from embedscore.export.builder import CONTRIB, Builder
 from embedscore.export.families import Architecture
 
 _MASKED = -1e30  # added to the scores of padding
+_REACH = 128  # MPNet tells no longer distances apart
 
 
 class Attention:
@@ -51,12 +52,13 @@ class Attention:
         g = self._graph
         return g.op("Gather", g.op("Reshape", padded, g.integers([-1])), self._places)
 
-    def add_relative_bias(self, table: NDArray[np.float32], reach: int) -> None:
+    def add_relative_bias(self, table: NDArray[np.float32]) -> None:
         """MPNet's score for each head and each distance from query to key."""
         g = self._graph
-        by_distance = table[distance_buckets(np.arange(-reach, reach + 1))].T[None]
-        queries = self._axes(g.op("Add", self.steps, g.integers(reach)), 1)
-        distances = g.op("Sub", queries, self.steps)
+        by_distance = table[distance_buckets(np.arange(-_REACH, _REACH + 1))].T[None]
+        queries = self._axes(g.op("Add", self.steps, g.integers(_REACH)), 1)
+        ends = g.integers(0), g.integers(2 * _REACH)
+        distances = g.op("Clip", g.op("Sub", queries, self.steps), *ends)
         relative = g.op("Gather", g.weight("relative_bias", by_distance), distances, axis=2)
         self._bias = g.op("Add", self._bias, relative)
 

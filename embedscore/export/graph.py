@@ -56,7 +56,7 @@ class EncoderGraph:
             table = table + get("embeddings.token_type_embeddings.weight", -1, shape.width)[0]
         if shape.family == "mpnet":
             relative = get("encoder.relative_attention_bias.weight", -1, shape.heads)
-            self._attention.add_relative_bias(relative, shape.positions)
+            self._attention.add_relative_bias(relative)
         found = self._products.look_up(g, words, self._attention.pack("input_ids"))
         placed = g.op(
             "Gather", g.weight("positions", table), self._attention.pack(self._positions())

@@ -57,5 +57,6 @@ def test_a_bundle_is_right_without_vnni(tmp_path):
     done = subprocess.run(command, input=json.dumps(sides), capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     *together, alone = json.loads(done.stdout)
-    assert_close(together, SemScorer(MINILM).score(*sides).similarity, 6e-3)
+    # Weights that can saturate move these scores by up to 7e-3.
+    assert_close(together, SemScorer(tmp_path / "bundle").score(*sides).similarity, 2e-3)
     assert_close(alone, together[0])
