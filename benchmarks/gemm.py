@@ -12,13 +12,14 @@ ROWS, INNER, COLUMNS = 320, 1024, 4096
 SECONDS = 4
 
 
-def operations_a_second(threads: int, dtype: str) -> float:
+def operations_a_second(threads: int, variant: str) -> float:
     """The rate of one bare product, run on every core at once."""
+    inner = INNER + 16 * (variant == "padded")  # as export pads it; the zeros count as no work
     chance = np.random.default_rng(0)
-    rows = chance.normal(size=(ROWS, INNER)).astype(np.float32)
-    weights = chance.normal(size=(INNER, COLUMNS)).astype(np.float32)
+    rows = chance.normal(size=(ROWS, inner)).astype(np.float32)
+    weights = chance.normal(size=(inner, COLUMNS)).astype(np.float32)
     operator, kind = "MatMul", TensorProto.FLOAT
-    if dtype == "int8":
+    if variant == "int8":
         operator, kind = "MatMulInteger", TensorProto.UINT8
         rows, weights = (128 + 20 * rows).astype(np.uint8), (10 * weights).astype(np.int8)
     graph = helper.make_graph(

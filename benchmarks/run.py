@@ -19,7 +19,13 @@ from embedscore.store import cache_folder
 
 ROOT = Path(__file__).parents[1]
 # The first of each is the reference.
-_OURS = ["embedscore fp32", "GEMM limit fp32", "embedscore int8", "GEMM limit int8"]
+_OURS = [
+    "embedscore fp32",
+    "GEMM limit fp32",
+    "GEMM limit fp32 padded",
+    "embedscore int8",
+    "GEMM limit int8",
+]
 CONTENDERS = {
     "bertscore": ["bert-score", *_OURS, "CTranslate2 int8", "OpenVINO", "OpenVINO int8"],
     "semscore": ["sentence-transformers", *_OURS],

@@ -85,7 +85,7 @@ def load_model(
         check(model)
         return model.layers
 
-    source = _open_source(place, revision)
+    source = _open_source(place, version or revision)  # a known commit holds for every dtype
     target = entry / f"{source.commit or version}.{dtype}"
     _make_cache_folder(entry)
     with locked(target):

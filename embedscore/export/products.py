@@ -55,9 +55,16 @@ class Products:
         self, graph: Builder, site: Site, rows: Rows, linears: Sequence[Linear]
     ) -> list[Rows]:
         self.inputs[site] = rows
+        # Rows that lie a multiple of 4 KiB apart compete for one set of the L1 cache. The AVX-512
+        # kernel reads 12 at once, and runs 1.4 times as fast with a cache line of zeros between.
+        tensor, zeros = rows.tensor, 0 if len(linears[0].matrix) % 1024 else 16
+        if zeros:
+            tensor = graph.op("Pad", tensor, graph.integers([0, 0, 0, zeros]))
         return [
             Rows(
-                graph.op("MatMul", rows.tensor, graph.weight(name, matrix)),
+                graph.op(
+                    "MatMul", tensor, graph.weight(name, np.pad(matrix, [(0, zeros), (0, 0)]))
+                ),
                 bias + np.dot(rows.offset, matrix) if np.any(rows.offset) else bias,
             )
             for name, matrix, bias in linears

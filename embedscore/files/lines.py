@@ -63,4 +63,6 @@ def _split(raw: IO[bytes]) -> Iterator[str]:
 
 
 def _not_text(place: str) -> EmbedScoreError:
-    return EmbedScoreError(f"{place} is not UTF-8 text. Save the file as UTF-8.")
+    return EmbedScoreError(
+        f"{place} is not UTF-8 text, or holds a NUL character. Save the file as plain UTF-8."
+    )

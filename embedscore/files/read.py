@@ -28,7 +28,8 @@ def read_aligned(candidates: str, references: Sequence[str]) -> Iterator[Record]
             )
             raise EmbedScoreError(
                 f"The files differ in their number of lines: {', '.join(counts)}. Give each pair "
-                "one line in every file. For texts with line breaks, use JSON Lines."
+                "one line in every file. Blank lines count, at the end too. For texts with line "
+                "breaks, use JSON Lines."
             )
         yield Record(line, texts[0], texts[1:])
 

@@ -62,6 +62,14 @@ def test_revisions_are_kept_apart(hub, tmp_path):
     assert json.loads(score(*TINY)[1]) == main
 
 
+def test_main_stays_where_it_was_when_another_dtype_is_exported(hub, bert, tmp_path):
+    first = score(*TINY)[1]
+    hub.models["team/tiny"] = {"main": write_checkpoint(tmp_path / "new", "bert", 1), "old": bert}
+    revision = json.loads(first)["signature"].split("|")[2]
+    assert revision in score(*TINY, "--dtype", "int8")[1]
+    assert score(*TINY)[1] == first
+
+
 def test_processes_that_start_together_export_once(hub):
     racers = [launch(*TINY) for _ in range(3)]
     for racer in racers:

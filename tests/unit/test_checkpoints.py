@@ -10,7 +10,7 @@ import pytest
 from safetensors.numpy import load_file, save_file
 
 from embedscore import BERTScorer, SemScorer
-from tests.support.checkpoints import add_sentence_modules, edit_json, write_json
+from tests.support.checkpoints import INNER, add_sentence_modules, edit_json, write_json
 from tests.support.helpers import assert_close, on_cases, recorded, refused
 
 
@@ -30,6 +30,17 @@ def test_a_prefix_old_names_and_a_head(own_bert):
         name = name.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta")
         tensors[f"bert.{name}"] = tensor
     save_file(tensors, own_bert / "model.safetensors")
+    assert_same_model(own_bert)
+
+
+def test_a_width_that_export_pads(own_bert):
+    """Units with no weights change nothing, and bring the inner width to 1,024."""
+    tensors = {
+        name: np.pad(tensor, [(0, 1024 - INNER if size == INNER else 0) for size in tensor.shape])
+        for name, tensor in take_weights(own_bert).items()
+    }
+    save_file(tensors, own_bert / "model.safetensors")
+    edit_json(own_bert / "config.json", intermediate_size=1024)
     assert_same_model(own_bert)
 
 
