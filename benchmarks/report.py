@@ -62,7 +62,7 @@ def table(results: dict[str, Rounds], reference: str) -> str:
 def chart_points(results: dict[str, Rounds], reference: str, model: str) -> dict[str, Any]:
     rates = {name: np.median([r["rate"] for r in rounds]) for name, rounds in results.items()}
     return {
-        "title": f"{model} on {processor().partition(',')[0]}",
+        "title": f"{model} on {processor().partition(' (')[0].partition(',')[0]}",
         "reference": reference,
         "rates": rates,
         "errors": {

@@ -1,0 +1,18 @@
+"""What users stored with a release opens in every later one. Never write these samples again."""
+
+import pytest
+
+from embedscore import BERTScorer, SemScorer
+from tests.support.helpers import DATA, assert_close, on_cases, recorded
+
+STORED = DATA / "format-1"
+
+
+@pytest.mark.filterwarnings("ignore:In int8")
+@pytest.mark.parametrize(("dtype", "tolerance"), [("fp32", 2e-6), ("int8", 2e-2)])
+def test_bundles_and_a_table_of_version_1(dtype, tolerance):
+    bundle = STORED / dtype
+    assert_close(on_cases(BERTScorer(bundle, layer=2)), recorded("bertscore/bert"), tolerance)
+    assert_close(on_cases(SemScorer(bundle)), recorded("semscore/Tanh"), tolerance)
+    weighted = BERTScorer(bundle, layer=3, idf=STORED / "idf.json")
+    assert_close(on_cases(weighted), recorded("bertscore/bert-idf"), tolerance)
