@@ -124,7 +124,7 @@ class Weighting:
         self.label = table._digest[:12] if table else "none"
         self.default = math.log(table._texts + 1) if table else 1.0
         ids, counts = np.array(table._counts if table else [], np.int64).reshape(-1, 2).T
-        size = max(reader.start, reader.end, ids.max(initial=0)) + 1
+        size = max(reader.start, reader.end, int(ids.max(initial=0))) + 1
         self.by_id: NDArray[np.float64] = np.full(size, self.default)
         if table:
             self.by_id[ids] = np.log((table._texts + 1) / (counts + 1))
