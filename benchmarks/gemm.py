@@ -2,11 +2,14 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
+
+from benchmarks.contenders import as_lists
 
 ROWS, INNER, COLUMNS = 320, 1024, 4096
 SECONDS = 4
@@ -49,18 +52,15 @@ def operations_a_second(threads: int, variant: str) -> float:
 
 
 def workload(job: dict[str, Any]) -> dict[str, Any]:
-    """The model's layer and window, and the operations that the distinct, unpadded texts need."""
+    """The model's layer, and the operations that the distinct, unpadded texts need."""
     from embedscore import BERTScorer, SemScorer
 
     if job["metric"] == "semscore":
         model = SemScorer(job["model"])._model
     else:
         model = BERTScorer(job["model"], layer=job["layer"])._model
-    texts = {
-        text.strip()
-        for candidate, group in job["pairs"]
-        for text in (candidate, *([group] if isinstance(group, str) else group))
-    }
+    candidates, references = zip(*job["pairs"], strict=True)
+    texts = {text.strip() for text in chain(candidates, *as_lists(references))}
     tokens = sum(len(model.reader.read(text).ids) for text in texts if text)
     operations = tokens * 24 * model.info.width**2 * model.layer
     return {"layer": model.layer, "tokens": tokens, "texts": len(texts), "operations": operations}

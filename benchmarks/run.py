@@ -18,7 +18,6 @@ from embedscore.engine.cores import allowed_cores
 from embedscore.store import cache_folder
 
 ROOT = Path(__file__).parents[1]
-# The first of each is the reference.
 _OURS = [
     "embedscore fp32",
     "GEMM limit fp32",
@@ -26,6 +25,7 @@ _OURS = [
     "embedscore int8",
     "GEMM limit int8",
 ]
+# The first of each is the reference.
 CONTENDERS = {
     "bertscore": ["bert-score", *_OURS, "CTranslate2 int8", "OpenVINO", "OpenVINO int8"],
     "semscore": ["sentence-transformers", *_OURS],
@@ -48,12 +48,11 @@ def launch(job: dict[str, Any], peers: str, **env: str) -> dict[str, Any]:
 
 
 def compare(metric: str, arguments: argparse.Namespace) -> None:
-    pairs = own_pairs(arguments.pairs or 200)
     if arguments.data:
-        pairs = [
-            (row["candidate"], row["reference"])
-            for row in read_rows(arguments.data, arguments.pairs)
-        ]
+        rows = read_rows(arguments.data, arguments.pairs)
+        pairs = [(row["candidate"], row["reference"]) for row in rows]
+    else:
+        pairs = own_pairs(arguments.pairs or 200)
     job = {
         "metric": metric,
         "model": arguments.model or MODELS[metric],

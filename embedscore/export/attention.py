@@ -2,7 +2,8 @@
 
 Tokens stay packed end to end through every large matrix product, and are spread into padded rows
 only here. So padding costs almost nothing, and a batch can be cut at any size. One Gather both
-pads and splits the heads, which on a CPU takes about 0.6 of the time of MultiHeadAttention.
+pads and splits the heads, which on a CPU takes about 0.6 of the time of MultiHeadAttention for
+sentences, and the same for long texts.
 """
 
 import numpy as np

@@ -26,7 +26,7 @@ def calibrate(bundle: Bundle, graph: Builder, products: Products) -> dict[Site, 
     if not taps:
         return {}
     graph.save(_TAPS, **{f"tap{index}": rows.tensor for index, rows in enumerate(taps.values())})
-    texts = _tokens(bundle, "bertscore", _texts("calibration"))
+    texts = read_tokens(bundle, "bertscore", _texts("calibration"))
     session = Session(bundle, _TAPS, allowed_cores())
     batches = plan_batches([len(text) for text in texts], 1)
     outputs = [session.run(pad([texts[index] for index in batch])) for batch in batches]
@@ -50,7 +50,7 @@ def check_scores(bundle: Bundle) -> dict[str, tuple[int, Array]]:
     pairs, scores = _texts("check"), {}
     for metric, layer in layers.items():
         session = Session(bundle, bundle.graph(layer).file, allowed_cores())
-        texts = _tokens(bundle, metric, [text for pair in pairs for text in pair])
+        texts = read_tokens(bundle, metric, [text for pair in pairs for text in pair])
         values = []
         for left, right in zip(texts[::2], texts[1::2], strict=True):
             vectors = np.split(session.run(pad([left, right]))[0], [len(left)])
@@ -74,7 +74,7 @@ def _texts(name: str) -> list[Any]:
     return [json.loads(line) for line in lines]
 
 
-def _tokens(bundle: Bundle, metric: str, texts: list[str]) -> list[Ids]:
+def read_tokens(bundle: Bundle, metric: str, texts: list[str]) -> list[Ids]:
     settings = bundle.tokenizers[metric]
     reader = TextReader(bundle, settings, settings["window"])
     return [reader.read(text).ids for text in texts]

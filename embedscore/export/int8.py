@@ -31,11 +31,10 @@ class Int8Products(Products):
 
     def look_up(self, graph: Builder, words: Array, ids: str) -> str:
         """The table is most of a small model, so it is quantised too, a scale for each word."""
-        g, largest = graph, np.abs(words).max(axis=1, keepdims=True)
-        scales = (np.where(largest > 0, largest, 1) / 127).astype(np.float32)
-        codes = g.op("Gather", g.weight("words", np.rint(words / scales).astype(np.int8)), ids)
+        g, (table, scales) = graph, _to_bytes(words, np.abs(words).max(axis=1))
+        codes = g.op("Gather", g.weight("words", table), ids)
         found = g.op("Cast", codes, to=TensorProto.FLOAT)
-        return g.op("Mul", found, g.op("Gather", g.weight("words.scales", scales), ids))
+        return g.op("Mul", found, g.op("Gather", g.weight("words.scales", scales[:, None]), ids))
 
     def centre(self, site: Site) -> Array | float:
         return self._calibration[site].median if site in self._calibration else 0.0
@@ -55,7 +54,8 @@ class Int8Products(Products):
         codes, steps, zero = _quantise_rows(g, g.op("Reshape", rotated, g.integers([-1, size])))
 
         results = []
-        for name, matrix, bias in linears:
+        for linear in linears:
+            name, matrix = linear.name, linear.matrix
             by_output = ((matrix.T * divisors).reshape(-1, block) @ rotation).reshape(-1, size)
             weights, scales = quantise_weights(by_output)
             # This operator's own bias input gives wrong values beside a step for each row.
@@ -68,7 +68,7 @@ class Int8Products(Products):
                 zero,
                 domain=CONTRIB,
             )
-            results.append(Rows(product, bias + np.dot(centre, matrix) if np.any(centre) else bias))
+            results.append(Rows(product, linear.bias_after(centre)))
         return results
 
 
@@ -82,8 +82,13 @@ def quantise_weights(by_output: Array) -> tuple[Array, Array]:
     paired = by_output.shape[1] // 2 * 2
     sums = by_output[:, 0:paired:2] + by_output[:, 1:paired:2]
     largest = np.maximum(np.abs(by_output).max(axis=1), np.abs(sums).max(axis=1, initial=0))
-    scales = (np.where(largest > 0, largest, 1) / 127).astype(np.float32)  # rounding may add 1
-    return np.rint(by_output / scales[:, None]).astype(np.int8), scales
+    return _to_bytes(by_output, largest)  # a pair sums to 127 at most, and rounding may add 1
+
+
+def _to_bytes(rows: Array, largest: Array) -> tuple[Array, Array]:
+    """Signed codes, and for each row the scale that takes its `largest` to 127."""
+    scales = (np.where(largest > 0, largest, 1) / 127).astype(np.float32)
+    return np.rint(rows / scales[:, None]).astype(np.int8), scales
 
 
 def hadamard(size: int) -> Array:

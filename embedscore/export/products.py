@@ -29,6 +29,10 @@ class Linear(NamedTuple):
     matrix: Array  # (inputs, outputs)
     bias: Array
 
+    def bias_after(self, offset: Array | float) -> Array:
+        """The bias, with the share of an offset that the input rows leave out."""
+        return self.bias + np.dot(offset, self.matrix) if np.any(offset) else self.bias
+
 
 def shifted(graph: Builder, rows: Rows, centre: Array | float = 0.0) -> str:
     """A tensor that holds the rows minus `centre`."""
@@ -60,12 +64,9 @@ class Products:
         tensor, zeros = rows.tensor, 0 if len(linears[0].matrix) % 1024 else 16
         if zeros:
             tensor = graph.op("Pad", tensor, graph.integers([0, 0, 0, zeros]))
-        return [
-            Rows(
-                graph.op(
-                    "MatMul", tensor, graph.weight(name, np.pad(matrix, [(0, zeros), (0, 0)]))
-                ),
-                bias + np.dot(rows.offset, matrix) if np.any(rows.offset) else bias,
-            )
-            for name, matrix, bias in linears
-        ]
+        results = []
+        for linear in linears:
+            matrix = np.pad(linear.matrix, [(0, zeros), (0, 0)]) if zeros else linear.matrix
+            product = graph.op("MatMul", tensor, graph.weight(linear.name, matrix))
+            results.append(Rows(product, linear.bias_after(rows.offset)))
+        return results

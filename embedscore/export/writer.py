@@ -16,10 +16,9 @@ from embedscore.atomic import replace_folder
 from embedscore.bundle import Bundle, ModelInfo, digest, file_digest, write_manifest
 from embedscore.engine.encoder import pad
 from embedscore.engine.session import Session
-from embedscore.engine.tokens import TextReader
 from embedscore.errors import EmbedScoreError
 from embedscore.export.builder import Builder
-from embedscore.export.calibrate import calibrate, check_scores, measure_errors
+from embedscore.export.calibrate import calibrate, check_scores, measure_errors, read_tokens
 from embedscore.export.families import Architecture, read_architecture
 from embedscore.export.graph import EncoderGraph, write_product
 from embedscore.export.int8 import Int8Products
@@ -113,9 +112,8 @@ def fingerprint(architecture: Architecture, weights: Weights) -> str:
 
 def _check_runs(bundle: Bundle) -> None:
     session = Session(bundle, bundle.graphs[-1].file, threads=1)
-    for settings in bundle.tokenizers.values():
-        reader = TextReader(bundle, settings, settings["window"])
-        vectors = session.run(pad([reader.read(text).ids for text in ("A first check.", "Again")]))
+    for metric in bundle.tokenizers:
+        vectors = session.run(pad(read_tokens(bundle, metric, ["A first check.", "Again"])))
         if not np.isfinite(vectors).all():
             raise EmbedScoreError(
                 f"{bundle.model.name} gives NaN or infinity on a plain sentence. "
