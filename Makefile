@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PEERS := .venv-peers/bin
+GPU := .venv-gpu/bin
 
-.PHONY: demo test lint test-full bench
+.PHONY: demo test lint test-full bench gpu-check
 
 demo: .venv/installed
 	$(BIN)/python examples/demo.py
@@ -25,6 +26,16 @@ bench: .venv/installed .venv-peers/installed
 	$(PEERS)/python -m pip install --quiet -r benchmarks/requirements-runtimes.txt
 	$(BIN)/python -m benchmarks.run $(ARGS)
 
+# Where there is no GPU, its tests skip and nothing large is installed.
+gpu-check: .venv/installed
+ifeq ($(shell nvidia-smi -L 2>/dev/null | grep -c '^GPU'),0)
+	$(BIN)/python -m pytest tests/gpu
+else
+	$(MAKE) .venv-gpu/installed
+	$(GPU)/python -m pytest tests/gpu
+	$(GPU)/python -m benchmarks.run --gpu --peers $(GPU)/python $(ARGS)
+endif
+
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet -e '.[dev]'
@@ -32,5 +43,10 @@ bench: .venv/installed .venv-peers/installed
 
 .venv-peers/installed: pyproject.toml benchmarks/requirements.txt
 	$(PYTHON) -m venv .venv-peers
-	$(PEERS)/python -m pip install --quiet -r benchmarks/requirements.txt -e '.[dev]'
+	$(PEERS)/python -m pip install --quiet -r benchmarks/requirements.txt -e '.[dev,export]'
+	touch $@
+
+.venv-gpu/installed: pyproject.toml benchmarks/requirements.txt
+	$(PYTHON) -m venv .venv-gpu
+	$(GPU)/python -m pip install --quiet -r benchmarks/requirements.txt -e '.[dev,export,tensorrt]'
 	touch $@

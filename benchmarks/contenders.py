@@ -12,7 +12,8 @@ Score = Callable[[Sequence[str], Sequence[Any]], Sequence[float]]
 def embedscore(job: dict[str, Any]) -> Score:
     from embedscore import BERTScorer, SemScorer
 
-    settings = {"threads": job["threads"], "dtype": job["contender"].split()[1], "cache_mb": 0}
+    _, dtype, device, *_ = *job["contender"].split(), "cpu"
+    settings = {"threads": job["threads"], "dtype": dtype, "device": device, "cache_mb": 0}
     if job["metric"] == "semscore":
         sentences = SemScorer(job["model"], **settings)
         return lambda *sides: sentences.score(*sides).similarity
@@ -25,7 +26,9 @@ def bert_score(job: dict[str, Any]) -> Score:
     from bert_score import BERTScorer
 
     torch.set_num_threads(job["threads"])
-    scorer = BERTScorer(job["model"], num_layers=job["layer"], device="cpu")
+    scorer = BERTScorer(job["model"], num_layers=job["layer"], device=_device(job))
+    if "fp16" in job["contender"]:
+        scorer._model.half()
     return lambda texts, groups: scorer.score(list(texts), as_lists(groups))[2].numpy()
 
 
@@ -34,7 +37,9 @@ def sentence_transformers(job: dict[str, Any]) -> Score:
     from sentence_transformers import SentenceTransformer
 
     torch.set_num_threads(job["threads"])
-    model = SentenceTransformer(job["model"], device="cpu")
+    model = SentenceTransformer(job["model"], device=_device(job))
+    if "fp16" in job["contender"]:
+        model.half()
 
     def score(candidates: Sequence[str], references: Sequence[Any]) -> list[float]:
         rows = [
@@ -51,6 +56,10 @@ def sentence_transformers(job: dict[str, Any]) -> Score:
     return score
 
 
+def _device(job: dict[str, Any]) -> str:
+    return "cuda" if "cuda" in job["contender"] else "cpu"
+
+
 def as_lists(references: Sequence[Any]) -> list[list[str]]:
     return [[group] if isinstance(group, str) else list(group) for group in references]
 
@@ -60,4 +69,9 @@ LOADERS = {
     "sentence-transformers": sentence_transformers,
     "embedscore fp32": embedscore,
     "embedscore int8": embedscore,
+    "bert-score fp16 cuda": bert_score,
+    "sentence-transformers fp16 cuda": sentence_transformers,
+    "embedscore fp16 cuda": embedscore,
+    "embedscore fp32 cuda": embedscore,
+    "embedscore fp16 tensorrt": embedscore,
 }

@@ -1,27 +1,17 @@
 """The benchmark's table."""
 
-import platform
-import re
-from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+from embedscore.engine import cores
 
 Rounds = list[dict[str, Any]]
 
 
 def processor() -> str:
-    try:
-        info = Path("/proc/cpuinfo").read_text()
-    except OSError:
-        return platform.processor() or platform.machine()
-    fields = dict(re.findall(r"^(.+?)\s*: (.*)$", info, re.MULTILINE))
-    flags = (fields.get("flags") or fields.get("Features", "")).split()
-    wanted = ("avx2", "avx512f", "avx512_vnni", "avx_vnni", "amx_int8", "asimddp", "i8mm")
-    name = fields.get("model name", platform.machine())
-    if "cpu family" in fields:
-        name += f" (family {fields['cpu family']}, model {fields['model']})"
-    return f"{name}, {' '.join(flag for flag in wanted if flag in flags)}"
+    name, features = cores.processor()
+    return f"{name}, {' '.join(features)}"
 
 
 def errors(rounds: Rounds, reference: Rounds) -> np.ndarray:

@@ -15,6 +15,7 @@ from benchmarks import report
 from benchmarks.texts import own_pairs, read_rows
 from embedscore import catalog
 from embedscore.engine.cores import allowed_cores
+from embedscore.engine.devices import Device, examine
 from embedscore.store import cache_folder
 
 ROOT = Path(__file__).parents[1]
@@ -30,6 +31,7 @@ CONTENDERS = {
     "bertscore": ["bert-score", *_OURS, "CTranslate2 int8", "OpenVINO", "OpenVINO int8"],
     "semscore": ["sentence-transformers", *_OURS],
 }
+_OURS_ON_GPU = ["embedscore fp16 cuda", "embedscore fp32 cuda", "embedscore fp16 tensorrt"]
 MODELS = {"bertscore": catalog.default_model("en"), "semscore": catalog.SENTENCE_MODEL}
 
 
@@ -63,6 +65,8 @@ def compare(metric: str, arguments: argparse.Namespace) -> None:
     }
     job |= launch(job | {"contender": "workload"}, arguments.peers)
     reference, *others = CONTENDERS[metric]
+    if arguments.gpu:
+        reference, others = f"{reference} fp16 cuda", _OURS_ON_GPU
     names = [reference, *(name for name in others if re.search(arguments.only, name))]
     for name in names:  # downloads, exports and compiles, none of which is timed
         if not name.startswith("GEMM"):
@@ -81,6 +85,7 @@ def compare(metric: str, arguments: argparse.Namespace) -> None:
         f"\n{metric}, {job['model']}, layer {job['layer']}; {len(pairs)} pairs of "
         f"{arguments.data.name if arguments.data else 'built-in text'}, "
         f"{job['tokens'] / job['texts']:.0f} tokens a text; {arguments.rounds} rounds\n"
+        f"{''.join(f'{card}; ' for card in examine(Device('cuda')).cards[: arguments.gpu])}"
         f"{report.processor()}; {arguments.threads} threads\n\n{report.table(results, names[0])}",
         flush=True,
     )
@@ -106,6 +111,7 @@ def main() -> None:
     add("--pairs", type=int, help="use this many, evenly spread (default: all, or 200 built in)")
     add("--only", default="", help="a pattern for the contenders to run beside the reference")
     add("--chart", type=Path, help="draw speed against error in this .svg or .png file")
+    add("--gpu", action="store_true", help="compare on the GPU, with the reference in fp16")
     add("--singles", type=int, default=40, help="single-pair calls a round")
     add("--rounds", type=int, default=3)
     add("--threads", type=int, default=allowed_cores())

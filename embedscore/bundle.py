@@ -13,11 +13,15 @@ from embedscore.errors import EmbedScoreError
 from embedscore.version import __version__
 
 FORMAT = "embedscore-bundle"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 PRODUCT_GRAPH = "product.onnx"
 # The mean and the largest difference from fp32 that pass without a warning.
 ERROR_BOUNDS = {"bertscore": (1.5e-3, 1e-2), "semscore": (3e-3, 2e-2)}
+
+
+class MissingGraphError(EmbedScoreError):
+    """A bundle has no graph for the layer, dtype or device that was asked for."""
 
 
 class DamagedBundleError(EmbedScoreError):
@@ -59,6 +63,7 @@ class Graph:
     layer: int
     dtype: str
     weights: list[str]
+    target: str = "cpu"  # or "cuda" or "tensorrt"; "any" for a graph traced from PyTorch
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -74,21 +79,31 @@ class Bundle:
     errors: dict[str, dict[str, Any]]  # by metric, against fp32; empty for fp32 itself
     files: dict[str, dict[str, Any]]
 
-    def graph(self, layer: int, dtype: str = "auto") -> Graph:
+    @property
+    def runs_on_gpu(self) -> bool:
+        return self.graphs[0].target != "cpu"
+
+    def graph(self, layer: int, dtype: str = "auto", provider: str = "cpu") -> Graph:
         self.model.check_layer(layer)
-        graphs = [graph for graph in self.graphs if dtype in ("auto", graph.dtype)]
-        if not graphs:
-            raise EmbedScoreError(
-                f"The bundle {self.folder} is in {self.graphs[0].dtype}, not {dtype}. Leave dtype "
-                f"unset, or export {self.model.name} again with --dtype {dtype}."
+        name, first, last = self.model.name, self.graphs[0], self.graphs[-1]
+        if dtype not in ("auto", first.dtype):
+            raise MissingGraphError(
+                f"The bundle {self.folder} is in {first.dtype}, not {dtype}. Leave dtype "
+                f"unset, or export {name} again with --dtype {dtype}."
             )
-        for graph in graphs:
-            if graph.layer == layer:
-                return graph
-        raise EmbedScoreError(
-            f"The bundle {self.folder} ends at layer {graphs[-1].layer}, and layer {layer} is "
-            f"needed. Export {self.model.name} again with --layer {layer}."
-        )
+        if provider != "cpu" and not self.runs_on_gpu:
+            raise MissingGraphError(
+                f"The bundle {self.folder} was made for CPUs. Set device to 'cpu', or export "
+                f"{name} again with --device {provider}."
+            )
+        graphs = [graph for graph in self.graphs if graph.layer == layer]
+        if not graphs:
+            has = "has only" if first.target == "any" else "ends at"
+            raise MissingGraphError(
+                f"The bundle {self.folder} {has} layer {last.layer}, and layer {layer} is "
+                f"needed. Export {name} again with --layer {layer}."
+            )
+        return next((graph for graph in graphs if graph.target == provider), graphs[0])
 
     def warn_if_inexact(self, metric: str) -> None:
         found, (mean, most) = self.errors.get(metric), ERROR_BOUNDS[metric]
@@ -167,12 +182,17 @@ def write_manifest(
 ) -> Bundle:
     """Describe the files already in `folder`."""
     (folder / MANIFEST).unlink(missing_ok=True)
+    entries = [asdict(graph) for graph in graphs]
+    fits_version_1 = all(entry["target"] == "cpu" for entry in entries)
+    if fits_version_1:  # then every release opens it
+        for entry in entries:
+            del entry["target"]
     manifest = {
         "format": FORMAT,
-        "format_version": FORMAT_VERSION,
+        "format_version": 1 if fits_version_1 else FORMAT_VERSION,
         "written_by": __version__,
         "model": asdict(model),
-        "graphs": [asdict(graph) for graph in graphs],
+        "graphs": entries,
         "tokenizers": tokenizers,
         "sentence": sentence,
         "errors": errors,

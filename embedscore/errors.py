@@ -1,6 +1,8 @@
 """The one exception that callers need to catch."""
 
 import reprlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from numbers import Integral
 
 
@@ -24,3 +26,19 @@ def whole_number(name: str, value: object, least: int) -> int | None:
             f"{name} must be a whole number, {least} or more, not {describe(value)}."
         )
     return int(value)
+
+
+def install_hint(extra: str) -> str:
+    return f'In a clone of embedscore, run: pip install ".[{extra}]"'
+
+
+@contextmanager
+def needs_extra(extra: str, purpose: str) -> Iterator[None]:
+    """Turns a failed import in the block into the command that installs it."""
+    try:
+        yield
+    except ImportError as error:
+        lack = f"{error.name} is missing" if isinstance(error, ModuleNotFoundError) else error
+        raise EmbedScoreError(
+            f"{purpose} needs the {extra} extra ({lack}). {install_hint(extra)}"
+        ) from error

@@ -12,9 +12,9 @@ from urllib.parse import quote
 from embedscore import catalog
 from embedscore.atomic import atomic_text, locked
 from embedscore.bundle import (
-    FORMAT_VERSION,
     Bundle,
     DamagedBundleError,
+    MissingGraphError,
     ModelInfo,
     digest,
     is_bundle,
@@ -24,16 +24,21 @@ from embedscore.errors import EmbedScoreError, describe
 
 if TYPE_CHECKING:
     from embedscore.export.source import Source
+    from embedscore.export.writer import Export
 
 T = TypeVar("T")
-Check = Callable[[ModelInfo], object]
+Check = Callable[[ModelInfo], int]
 
+_BUNDLES = "bundles-v1"
 _HUB_NAME = re.compile(r"(\w[\w.-]{0,95}/)?\w[\w.-]{0,95}", re.ASCII)
 _MODEL_FILES = (".json", ".txt", ".model", ".safetensors", ".bin")
 
 
 class StaleBundleError(EmbedScoreError):
     """A cached bundle lacks something that exporting it again may bring."""
+
+
+_UNSOUND = (DamagedBundleError, StaleBundleError, MissingGraphError)
 
 
 def cache_folder() -> Path:
@@ -64,11 +69,12 @@ def locate(model: object, revision: object) -> str | Path:
 
 
 def load_model(
-    place: str | Path, revision: str | None, dtype: str, check: Check, load: Callable[[Bundle], T]
+    place: str | Path, revision: str | None, variant: str, check: Check, load: Callable[[Bundle], T]
 ) -> T:
     """Call `load` on the model's bundle, exporting it first if the cache has no sound one.
 
-    `check` may refuse the model before its weights are downloaded.
+    `check` gives the layer that is needed, and may refuse the model before its weights are
+    downloaded.
     """
     if isinstance(place, Path) and is_bundle(place):
         return load(open_bundle(place))
@@ -76,26 +82,29 @@ def load_model(
     pointer = entry / "refs" / quote(revision or "main", safe="")
     version = _folder_state(place) if isinstance(place, Path) else _known_commit(pointer, revision)
     if version:
-        with suppress(DamagedBundleError, StaleBundleError):
-            return load(open_bundle(entry / f"{version}.{dtype}"))
+        for folder in (entry / f"{version}.{variant}", *entry.glob(f"{version}.{variant}-layer*")):
+            with suppress(*_UNSOUND):
+                return load(open_bundle(folder))
 
-    export = _exporter()
-
-    def whole_depth(model: ModelInfo) -> int:
-        check(model)
-        return model.layers
-
+    start = _exporter()
     source = _open_source(place, version or revision)  # a known commit holds for every dtype
-    target = entry / f"{source.commit or version}.{dtype}"
+    export = start(source, variant)
+    suffix = f"-layer{check(export.model)}" if export.has_one_layer else ""
+    target = entry / f"{source.commit or version}.{variant}{suffix}"
+
+    def depth(model: ModelInfo) -> int:
+        layer = check(model)
+        return layer if export.has_one_layer else model.layers
+
     _make_cache_folder(entry)
     with locked(target):
         if source.commit:
             _make_cache_folder(pointer.parent)
             with atomic_text(pointer) as stream:
                 stream.write(source.commit)
-        with suppress(DamagedBundleError, StaleBundleError):  # another process may have been first
+        with suppress(*_UNSOUND):  # another process may have been first
             return load(open_bundle(target))
-        export(source, target, dtype, whole_depth)
+        export.write(target, depth)
     if isinstance(place, Path):
         for outdated in entry.glob("[!.]*"):
             if outdated.stem != version:
@@ -103,26 +112,31 @@ def load_model(
     return load(open_bundle(target))
 
 
+def cached_bundles() -> list[Path]:
+    return sorted(cache_folder().glob(f"{_BUNDLES}/*/[!.]*.*"))
+
+
 def export_model(
     place: str | Path,
     revision: str | None,
     target: Path,
-    dtype: str,
+    variant: str,
     depth: Callable[[ModelInfo, bool], int],
 ) -> Bundle:
     """Export a bundle to `target`, bypassing the cache.
 
     `depth` gets the model and whether it is made for sentences, and gives the deepest layer.
     """
-    export = _exporter()
+    start = _exporter()
     if isinstance(place, Path) and is_bundle(place):
         raise EmbedScoreError(f"{place} is already a bundle. Copy it, or name its checkpoint.")
     target = target.resolve()
     _check_replaceable(target)
     source = _open_source(place, revision)
+    export = start(source, variant)
     with locked(target):
         _check_replaceable(target)
-        export(source, target, dtype, lambda model: depth(model, source.has("modules.json")))
+        export.write(target, lambda model: depth(model, source.has("modules.json")))
         return open_bundle(target)
 
 
@@ -149,15 +163,15 @@ def _check_replaceable(target: Path) -> None:
     raise EmbedScoreError(f"{target} is a file. Name a new or empty folder.")
 
 
-def _exporter() -> Callable[["Source", Path, str, Callable[[ModelInfo], int]], None]:
+def _exporter() -> type["Export"]:
     try:
-        from embedscore.export.writer import export
+        from embedscore.export.writer import Export
     except ModuleNotFoundError as error:
         raise EmbedScoreError(
             f"This install cannot export models, as it lacks {error.name}. Name a bundle made "
             "elsewhere by `embedscore export`, or run: pip install onnx ml-dtypes huggingface-hub"
         ) from error
-    return export
+    return Export
 
 
 def _open_source(place: str | Path, revision: str | None) -> "Source":
@@ -175,7 +189,7 @@ def _cache_entry(place: str | Path) -> Path:
         name = f"folder--{digest(str(place))}"
     else:
         name = "hub--" + (catalog.by_name(place) or place).replace("/", "--")
-    return cache_folder() / f"bundles-v{FORMAT_VERSION}" / name
+    return cache_folder() / _BUNDLES / name
 
 
 def _make_cache_folder(folder: Path) -> None:

@@ -16,6 +16,12 @@ def private_cache(tmp_path_factory):
     os.environ["EMBEDSCORE_CACHE"] = str(tmp_path_factory.mktemp("cache"))
 
 
+@pytest.fixture(scope="session", autouse=True)
+def hidden_gpus():
+    """The tests' bounds are fp32's, so "auto" must mean the CPU."""
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
+
+
 @pytest.fixture(scope="session")
 def checkpoints(tmp_path_factory):
     """Shared by all tests: do not change them."""

@@ -20,6 +20,7 @@ def build_parser() -> ArgumentParser:
     for name, summary, add in (
         ("score", "score candidates against references", _score),
         ("export", "write a model as a bundle that scores with no network", _export),
+        ("info", "show the devices, the processor and the cached models", _info),
     ):
         # No abbreviations: a later flag would make a script's short form ambiguous.
         add(commands.add_parser(name, help=summary, description=summary, allow_abbrev=False))
@@ -98,9 +99,13 @@ def _export(parser: ArgumentParser) -> None:
     _runtime(parser)
 
 
+def _info(parser: ArgumentParser) -> None:
+    parser.add_argument("--format", choices=("table", "json"), default="table")
+
+
 def _runtime(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("runtime").add_argument
-    add("--device", default="auto", help="auto (default) or cpu")
+    add("--device", default="auto", help="auto (default), cpu, cuda, cuda:N or tensorrt")
     add(
         "--dtype",
         default="auto",

@@ -5,6 +5,7 @@ from argparse import Namespace
 
 from embedscore import catalog, store
 from embedscore.bundle import ModelInfo
+from embedscore.engine.devices import parse_device
 from embedscore.errors import EmbedScoreError, whole_number
 from embedscore.metrics.semscore import locate_sentence_model
 from embedscore.metrics.settings import Settings
@@ -12,7 +13,8 @@ from embedscore.metrics.settings import Settings
 
 def run(arguments: Namespace) -> None:
     metric, revision = arguments.metric, arguments.revision
-    dtype = Settings(arguments.device, arguments.dtype, revision).stored_dtype
+    settings = Settings(arguments.device, arguments.dtype, revision)
+    variant = settings.variant(parse_device(settings.device).provider)
     layer = whole_number("layer", arguments.layer, 0)
     if metric == "semscore" and layer is not None:
         raise EmbedScoreError("SemScore always uses the last layer. Drop --layer.")
@@ -28,11 +30,12 @@ def run(arguments: Namespace) -> None:
 
     locate = store.locate if metric == "bertscore" else locate_sentence_model
     bundle = store.export_model(
-        locate(arguments.model, revision), revision, arguments.output, dtype, depth
+        locate(arguments.model, revision), revision, arguments.output, variant, depth
     )
     size = sum(file["bytes"] for file in bundle.files.values())
+    layers = "layer" if bundle.graphs[0].target == "any" else "layers 0 to"
     print(
-        f"Wrote {arguments.output}: {bundle.model.name}, layers 0 to {bundle.graphs[-1].layer} of "
+        f"Wrote {arguments.output}: {bundle.model.name}, {layers} {bundle.graphs[-1].layer} of "
         f"{bundle.model.layers}, {size / 1e6:,.0f} MB. Score with --model {arguments.output}",
         file=sys.stderr,
     )

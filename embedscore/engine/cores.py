@@ -1,10 +1,28 @@
-"""How many cores this process may really use. ONNX Runtime would count the whole host's."""
+"""The processor, and how many cores we may really use. ONNX Runtime would count the host's."""
 
 import math
 import os
+import platform
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+
+_FEATURES = ("avx2", "avx512f", "avx512_vnni", "avx_vnni", "amx_int8", "asimddp", "i8mm")
+
+
+def processor() -> tuple[str, list[str]]:
+    """Its name, and on Linux those of its features that speed up matrix products."""
+    try:
+        info = Path("/proc/cpuinfo").read_text()
+    except OSError:
+        return platform.processor() or platform.machine(), []
+    fields = dict(re.findall(r"^(.+?)\s*: (.*)$", info, re.MULTILINE))
+    flags = (fields.get("flags") or fields.get("Features", "")).split()
+    name = fields.get("model name", platform.machine())
+    if "cpu family" in fields:
+        name += f" (family {fields['cpu family']}, model {fields['model']})"
+    return name, [flag for flag in _FEATURES if flag in flags]
 
 
 def allowed_cores(root: Path = Path("/")) -> int:

@@ -1,7 +1,7 @@
 """ONNX Runtime sessions over a bundle's graphs."""
 
-import os
 import threading
+from collections.abc import Sequence
 from queue import SimpleQueue
 from typing import Any
 
@@ -9,39 +9,52 @@ import numpy as np
 from numpy.typing import NDArray
 
 from embedscore.bundle import Bundle
+from embedscore.engine.probe import runtime
 from embedscore.engine.workers import Helper
 from embedscore.errors import EmbedScoreError
 
 Inputs = dict[str, NDArray[Any]]
 Outputs = list[NDArray[np.float32]]
+Providers = Sequence[tuple[str, dict[str, str]]]
+CPU: Providers = [("CPUExecutionProvider", {})]
+
+
+def load_graph(bundle: Bundle, file: str, threads: int, providers: Providers = CPU) -> Any:
+    """An InferenceSession that runs on the first of `providers`, and never moves off it."""
+    onnxruntime = runtime()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 4  # failures reach the caller as exceptions
+    options.enable_mem_pattern = False  # it would keep a plan for every batch shape
+    if not any(graph.file == file and graph.target == "any" for graph in bundle.graphs):
+        # Export has already chosen the fastest nodes, and the optimiser would undo some.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.add_session_config_entry("session.force_spinning_stop", "1")  # idle between calls
+    place, wanted = bundle.folder / file, providers[0][0]
+    try:
+        session = onnxruntime.InferenceSession(str(place), options, providers, enable_fallback=0)
+    except Exception as error:  # its exceptions have no common base
+        bundle.check_unchanged()
+        memory = "memory" if providers == CPU else "GPU memory and gpu_memory_mb"
+        raise EmbedScoreError(
+            f"ONNX Runtime {onnxruntime.__version__} cannot load {place}: {error} "
+            f"Check the free {memory}, or export the model again."
+        ) from error
+    bundle.check_unchanged()
+    if wanted not in session.get_providers():  # it only logs this
+        raise EmbedScoreError(
+            f"ONNX Runtime could not start its {wanted}. Run `embedscore info` to see what is "
+            "missing, or set device to 'cpu'."
+        )
+    return session
 
 
 class Session:
-    """One loaded graph, with a pool of `threads - 1` threads beside the caller's."""
+    """One graph on the CPU, with a pool of `threads - 1` threads beside the caller's."""
 
     def __init__(self, bundle: Bundle, file: str, threads: int) -> None:
-        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read when the library loads
-        import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.log_severity_level = 4  # failures reach the caller as exceptions
-        options.enable_mem_pattern = False  # it would keep a plan for every batch shape
-        # Export has already chosen the fastest nodes, and the optimiser would undo some.
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        options.add_session_config_entry("session.force_spinning_stop", "1")  # idle between calls
         self._place = bundle.folder / file
-        try:
-            self._session = onnxruntime.InferenceSession(
-                str(self._place), options, providers=["CPUExecutionProvider"]
-            )
-        except Exception as error:  # its exceptions have no common base
-            bundle.check_unchanged()
-            raise EmbedScoreError(
-                f"ONNX Runtime {onnxruntime.__version__} cannot load {self._place}: {error} "
-                "Check the free memory, or export the model again."
-            ) from error
-        bundle.check_unchanged()
+        self._session = load_graph(bundle, file, threads)
         self._outputs = [output.name for output in self._session.get_outputs()]
         self._has_pool = threads > 1
         self._own_core = threading.Lock()

@@ -22,7 +22,8 @@ def load_tokenizer(path: Path, settings: dict[str, Any]) -> Tokenize:
         return _ids_from(tokenizer)
     kinds = {"wordpiece": _wordpiece, "bpe": _bpe, "sentencepiece": _sentencepiece}
     tokenize = _AddedTokens(settings, kinds[settings["kind"]](path, settings))
-    if settings["kind"] == "bpe":  # so that the first word reads like any other
+    # RoBERTa's leading space makes the first word read like any other.
+    if settings["kind"] == "bpe" and settings.get("prefix_space", True):
         return lambda text: tokenize(f" {text}") if text else []
     return tokenize
 
@@ -101,6 +102,8 @@ def _sentencepiece(path: Path, settings: dict[str, Any]) -> Tokenize:
     from sentencepiece import SentencePieceProcessor
 
     model = SentencePieceProcessor(model_proto=path.read_bytes())
+    if settings.get("plain_ids"):
+        return lambda text: list(model.encode(text))
     # XLM-R moves every piece up by one, and the unknown piece from 0 to 3.
     return lambda text: [piece + 1 if piece else 3 for piece in model.encode(text)]
 

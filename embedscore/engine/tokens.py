@@ -1,4 +1,4 @@
-"""A text as the encoder sees it: wrapped in its start and end tokens, and cut to the window."""
+"""A text as the encoder sees it: wrapped in its special tokens, and cut or split to the window."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -11,28 +11,82 @@ from embedscore.engine.tokenizers import load_tokenizer
 
 Ids = NDArray[np.int32]
 
+MOST_TOKENS = 131_072  # of a text that is scored whole, in windows
+_MARGIN = 256  # tokens; a cut through a word changes fewer than these
+_CHARACTERS_A_TOKEN = 8  # a first guess, on the high side
+
 
 class Tokens(NamedTuple):
     ids: Ids
     full_length: int  # before the cut
+    counted: bool = True  # if not, full_length is only what was read of a far longer text
 
     @property
     def truncated(self) -> bool:
         return self.full_length > len(self.ids)
 
 
+class Window(NamedTuple):
+    ids: Ids
+    own: slice  # the tokens whose vectors come from this window
+
+
 class TextReader:
-    def __init__(self, bundle: Bundle, settings: dict[str, Any], window: int) -> None:
+    def __init__(
+        self, bundle: Bundle, settings: dict[str, Any], window: int, *, whole: bool = False
+    ) -> None:
+        """With `whole`, a text is kept past the window, for `windows` to split."""
         self.window = window
-        self.start: int = settings["start"]
-        self.end: int = settings["end"]
+        self.limit = max(window, MOST_TOKENS) if whole else window
+        if "start" in settings:
+            start, end = settings["start"], settings["end"]
+            settings = settings | {"before": [start], "after": [end], "weightless": [start, end]}
+        self.before: list[int] = settings["before"]
+        self.after: list[int] = settings["after"]
+        self.weightless: list[int] = settings["weightless"]
+        self.wrapping = len(self.before) + len(self.after)
         self.vocabulary: str = settings["vocabulary"]
-        self._keep = slice(2 - window, None) if settings["keep_end"] else slice(window - 2)
+        self.keeps_end: bool = settings["keep_end"]
+        self._ends_once = settings.get("ends_once", False)
         self._tokenize = load_tokenizer(bundle.path(settings["file"]), settings)
 
     def read(self, text: str) -> Tokens:
-        ids = self._tokenize(text)
-        return Tokens(np.array([self.start, *ids[self._keep], self.end], np.int32), len(ids) + 2)
+        room = self.limit - self.wrapping
+        ids, counted = self._enough_ids(text, room + _MARGIN)
+        kept = ids[-room:] if self.keeps_end else ids[:room]
+        after = [] if self._ends_once and kept[-1:] == self.after else self.after  # as T5 does
+        wrapped = np.array([*self.before, *kept, *after], np.int32)
+        return Tokens(wrapped, len(wrapped) + len(ids) - len(kept), counted)
+
+    def _enough_ids(self, text: str, wanted: int) -> tuple[list[int], bool]:
+        """Of a very long text, tokenise only the end that is kept."""
+        size = wanted * _CHARACTERS_A_TOKEN
+        while size < len(text):
+            ids = self._tokenize(text[-size:] if self.keeps_end else text[:size])
+            if len(ids) >= wanted:
+                return ids, False
+            size *= 4
+        return self._tokenize(text), True
+
+    def windows(self, ids: Ids, prompt: int = 0) -> list[Window]:
+        """Windows that overlap by a quarter. Their `own` parts, end to end, are `ids` again.
+
+        Each repeats the special tokens, and the first `prompt` tokens after them. The stride is
+        fixed, so that two texts with one beginning have the same first windows.
+        """
+        if len(ids) <= self.window:
+            return [Window(ids, slice(0, len(ids)))]
+        head = min(len(self.before) + prompt, self.window - len(self.after) - 1)
+        tail = len(self.after) if ids[len(ids) - len(self.after) :].tolist() == self.after else 0
+        body, room = ids[head : len(ids) - tail], self.window - head - tail
+        edge = room // 8
+        starts = range(0, len(body) - 2 * edge, room - 2 * edge)
+        windows = []
+        for start in starts:
+            part = np.concatenate([ids[:head], body[start : start + room], ids[len(ids) - tail :]])
+            stop = len(part) if start == starts[-1] else head + room - edge
+            windows.append(Window(part, slice(head + edge if start else 0, stop)))
+        return windows
 
 
 def offsets_of(texts: Sequence[Ids]) -> NDArray[np.int64]:

@@ -1,8 +1,10 @@
-"""Runs a list of jobs on several cores."""
+"""Runs jobs on several cores."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sized
 from contextlib import suppress
+from contextvars import copy_context
+from itertools import islice
 from typing import TypeVar
 
 Job = TypeVar("Job")
@@ -12,30 +14,30 @@ class Helper(threading.Thread):
     """A thread that `run_all` started."""
 
 
-def run_all(work: Callable[[Job], None], jobs: Sequence[Job], threads: int) -> None:
+def run_all(work: Callable[[Job], None], jobs: Iterable[Job], threads: int) -> None:
     """Do every job, in order of starting, on the calling thread and `threads - 1` others.
 
     The threads last for one call. That costs about 0.1 ms, and leaves no pool to break in a
     forked child or at the interpreter's exit. The first failure stops the rest and is raised.
     """
-    waiting = list(reversed(jobs))
+    waiting, taking = iter(jobs), threading.Lock()
     failures: list[BaseException] = []
 
     def drain() -> None:
         try:
             while not failures:
-                try:
-                    job = waiting.pop()
-                except IndexError:
+                with taking:
+                    taken = list(islice(waiting, 1))
+                if not taken:
                     return
-                work(job)
+                work(taken.pop())
         except BaseException as failure:  # Ctrl-C too: the other threads must stop
             failures.append(failure)
 
     helpers = []
     with suppress(RuntimeError):  # no more threads can start, so fewer do the work
-        for _ in range(min(threads, len(jobs)) - 1):
-            helper = Helper(target=drain, name="embedscore")
+        for _ in range(min(threads, len(jobs) if isinstance(jobs, Sized) else threads) - 1):
+            helper = Helper(target=copy_context().run, args=[drain], name="embedscore")
             helper.start()
             helpers.append(helper)
     drain()

@@ -14,7 +14,7 @@ from embedscore.export.builder import CONTRIB, Builder
 from embedscore.export.families import Architecture
 
 _MASKED = -1e30  # added to the scores of padding
-_REACH = 128  # MPNet tells no longer distances apart
+REACH = 128  # MPNet tells no longer distances apart
 
 
 class Attention:
@@ -27,10 +27,8 @@ class Attention:
         self.shape = g.op("Shape", "input_ids")
         length = g.op("Gather", self.shape, one)
         self.steps = g.op("Range", zero, length, one)
-        is_real = g.op(
-            "Less", self.steps, self._axes(g.op("Cast", "lengths", to=TensorProto.INT64), 1)
-        )
-        self._bias = self._axes(g.op("Where", is_real, g.floats(0.0), g.floats(_MASKED)), 1, 2)
+        is_real = g.op("Less", self.steps, g.axes(g.op("Cast", "lengths", to=TensorProto.INT64), 1))
+        self._bias = g.axes(g.op("Where", is_real, g.floats(0.0), g.floats(_MASKED)), 1, 2)
 
         # For each packed token its place in the padded grid, and the reverse. Padding borrows
         # the token before it.
@@ -41,12 +39,10 @@ class Attention:
 
         # The same for each head's slice of a token: (tokens, heads) <-> (texts, heads, length).
         heads, each_head = g.integers(self._heads), g.integers(list(range(self._heads)))
-        self._spread = g.op(
-            "Add", self._axes(g.op("Mul", rows, heads), 1), self._axes(each_head, 1)
-        )
+        self._spread = g.op("Add", g.axes(g.op("Mul", rows, heads), 1), g.axes(each_head, 1))
         step = g.op("Mod", self._places, length)
         first = g.op("Add", g.op("Mul", g.op("Sub", self._places, step), heads), step)
-        self._collect = g.op("Add", self._axes(first, 1), g.op("Mul", each_head, length))
+        self._collect = g.op("Add", g.axes(first, 1), g.op("Mul", each_head, length))
 
     def pack(self, padded: str) -> str:
         """(texts, length) -> (tokens,)."""
@@ -56,9 +52,9 @@ class Attention:
     def add_relative_bias(self, table: NDArray[np.float32]) -> None:
         """MPNet's score for each head and each distance from query to key."""
         g = self._graph
-        by_distance = table[distance_buckets(np.arange(-_REACH, _REACH + 1))].T[None]
-        queries = self._axes(g.op("Add", self.steps, g.integers(_REACH)), 1)
-        ends = g.integers(0), g.integers(2 * _REACH)
+        by_distance = bias_by_distance(table)
+        queries = g.axes(g.op("Add", self.steps, g.integers(REACH)), 1)
+        ends = g.integers(0), g.integers(2 * REACH)
         distances = g.op("Clip", g.op("Sub", queries, self.steps), *ends)
         relative = g.op("Gather", g.weight("relative_bias", by_distance), distances, axis=2)
         self._bias = g.op("Add", self._bias, relative)
@@ -75,8 +71,10 @@ class Attention:
         packed = g.op("Gather", g.op("Reshape", context, slices), self._collect)
         return g.op("Reshape", packed, g.integers([-1, self._width]))
 
-    def _axes(self, tensor: str, *axes: int) -> str:
-        return self._graph.op("Unsqueeze", tensor, self._graph.integers(axes))
+
+def bias_by_distance(table: NDArray[np.float32]) -> NDArray[np.float32]:
+    """(1, heads, distances), for a query minus a key position from -REACH to REACH."""
+    return table[distance_buckets(np.arange(-REACH, REACH + 1))].T[None]
 
 
 def distance_buckets(distances: NDArray[np.int64]) -> NDArray[np.int64]:

@@ -54,8 +54,12 @@ class Builder:
             yield
 
     def weight(self, name: str, array: NDArray[Any]) -> str:
+        self._tensors.append(self.external(f"{name}_{len(self._tensors)}", array))
+        return self._tensors[-1].name
+
+    def external(self, name: str, array: NDArray[Any]) -> onnx.TensorProto:
+        """Append the array to the open weight file, and give a tensor that points there."""
         assert self._stream is not None, "call inside weights_in"
-        name = f"{name}_{len(self._tensors)}"
         self._stream.write(bytes(-self._stream.tell() % _ALIGNMENT))
         tensor = onnx.TensorProto(
             name=name,
@@ -67,8 +71,11 @@ class Builder:
         tensor.external_data.add(key="offset", value=str(self._stream.tell()))
         tensor.external_data.add(key="length", value=str(array.nbytes))
         self._stream.write(np.ascontiguousarray(array).data)
-        self._tensors.append(tensor)
-        return name
+        return tensor
+
+    def axes(self, tensor: str, *axes: int) -> str:
+        """Add axes of size 1."""
+        return self.op("Unsqueeze", tensor, self.integers(axes))
 
     def save(self, file: str, **results: str) -> None:
         """Write the part of the graph that computes these fp32 matrices, named by keyword."""

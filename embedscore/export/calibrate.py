@@ -8,9 +8,8 @@ import numpy as np
 
 from embedscore import catalog
 from embedscore.bundle import Bundle
-from embedscore.engine.batches import plan_batches
+from embedscore.engine.batches import pad, plan_batches
 from embedscore.engine.cores import allowed_cores
-from embedscore.engine.encoder import pad
 from embedscore.engine.session import Session
 from embedscore.engine.tokens import Ids, TextReader
 from embedscore.export.builder import Builder
@@ -26,7 +25,7 @@ def calibrate(bundle: Bundle, graph: Builder, products: Products) -> dict[Site, 
     if not taps:
         return {}
     graph.save(_TAPS, **{f"tap{index}": rows.tensor for index, rows in enumerate(taps.values())})
-    texts = read_tokens(bundle, "bertscore", _texts("calibration"))
+    texts = read_tokens(bundle, "bertscore", own_texts("calibration"))
     session = Session(bundle, _TAPS, allowed_cores())
     batches = plan_batches([len(text) for text in texts], 1)
     outputs = [session.run(pad([texts[index] for index in batch])) for batch in batches]
@@ -47,7 +46,7 @@ def check_scores(bundle: Bundle) -> dict[str, tuple[int, Array]]:
     layers = {"bertscore": depth if tuned is None else min(tuned, depth)}
     if depth == bundle.model.layers:
         layers["semscore"] = depth
-    pairs, scores = _texts("check"), {}
+    pairs, scores = own_texts("check"), {}
     for metric, layer in layers.items():
         session = Session(bundle, bundle.graph(layer).file, allowed_cores())
         texts = read_tokens(bundle, metric, [text for pair in pairs for text in pair])
@@ -69,7 +68,7 @@ def measure_errors(
     return errors
 
 
-def _texts(name: str) -> list[Any]:
+def own_texts(name: str) -> list[Any]:
     lines = (files(__package__) / "texts" / f"{name}.jsonl").read_bytes().splitlines()
     return [json.loads(line) for line in lines]
 

@@ -18,6 +18,10 @@ ACTIVATIONS = {
 }
 
 
+class NotNativeError(EmbedScoreError):
+    """Our own builder cannot write this model. The message says why, as a clause."""
+
+
 class LayerNames(NamedTuple):
     """Where a layer's weights are in a checkpoint, below `stack.N`."""
 
@@ -94,12 +98,14 @@ class Architecture:
 
 def read_architecture(source: Source) -> Architecture:
     config = source.json("config.json", required=True)
+    if "AutoModel" in (config.get("auto_map") or {}):
+        raise EmbedScoreError(
+            f"{source.name} needs code from its own repository (auto_map in config.json), and "
+            "embedscore runs none. Choose a model whose architecture is part of transformers."
+        )
     family = config.get("model_type") or _guess_family(source, config)
     if family not in _NAMES:
-        raise EmbedScoreError(
-            f"{source.name} has the architecture {family!r}, which cannot be exported. "
-            f"Choose a model of one of these: {', '.join(_NAMES)}."
-        )
+        raise NotNativeError(f"{source.name} has the architecture {family!r}")
     if family == "distilbert":
         renamed = {ours: config[key] for ours, key in _DISTILBERT_KEYS.items() if key in config}
         config = {"num_hidden_layers": 6} | config | renamed | {"layer_norm_eps": 1e-12}
@@ -134,11 +140,7 @@ def _refuse_variants(source: Source, config: dict[str, Any]) -> None:
         "position_embedding_type": config.get("position_embedding_type", "absolute") != "absolute",
         "is_decoder": config.get("is_decoder"),
         "pruned_heads": config.get("pruned_heads"),
-        "auto_map": "AutoModel" in (config.get("auto_map") or {}),
     }
     for key, refused in unsupported.items():
         if refused:
-            raise EmbedScoreError(
-                f"{source.name} sets {key} to {config[key]!r} in config.json, which cannot be "
-                "exported. Choose a model with the standard architecture."
-            )
+            raise NotNativeError(f"{source.name} sets {key} to {config[key]!r} in config.json")

@@ -1,7 +1,8 @@
-"""The encoder as ONNX: padded token ids in, one vector for each real token out."""
+"""The encoder as ONNX for a CPU: padded token ids in, one vector for each real token out."""
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from onnx import TensorProto
@@ -11,7 +12,7 @@ from embedscore.bundle import PRODUCT_GRAPH, Graph
 from embedscore.export.attention import Attention
 from embedscore.export.builder import Builder
 from embedscore.export.families import Architecture
-from embedscore.export.products import Linear, Products, Rows, Site, shifted
+from embedscore.export.products import Array, Linear, Products, Rows, Site, shifted
 from embedscore.export.weights import Weights
 
 
@@ -20,6 +21,32 @@ def write_product(folder: Path) -> None:
     sides = [value(side, TensorProto.FLOAT, [f"{side}_rows", "width"]) for side in ("a", "b")]
     graph = Builder(folder, sides)
     graph.save(PRODUCT_GRAPH, products=graph.op("Gemm", "a", "b", transB=1))
+
+
+class Embeddings(NamedTuple):
+    words: Array
+    positions: Array
+    relative: Array | None  # MPNet's attention bias
+
+
+def read_embeddings(shape: Architecture, weights: Weights) -> Embeddings:
+    get, relative = weights.get, None
+    words = get("embeddings.word_embeddings.weight", -1, shape.width)
+    table = get("embeddings.position_embeddings.weight", shape.position_rows, shape.width)
+    if shape.family not in ("distilbert", "mpnet"):
+        # Every token has type 0, so that row folds into the positions.
+        table = table + get("embeddings.token_type_embeddings.weight", -1, shape.width)[0]
+    if shape.family == "mpnet":
+        relative = get("encoder.relative_attention_bias.weight", -1, shape.heads)
+    return Embeddings(words, table, relative)
+
+
+def activate(g: Builder, tensor: str, activation: str) -> str:
+    if activation == "silu":
+        return g.op("Mul", tensor, g.op("Sigmoid", tensor))
+    if activation == "relu":
+        return g.op("Relu", tensor)
+    return g.op("Gelu", tensor, approximate="tanh" if activation == "gelu_tanh" else "none")
 
 
 class EncoderGraph:
@@ -48,18 +75,14 @@ class EncoderGraph:
             yield Graph(file, layer, dtype, list(self.graph.weight_files))
 
     def _embeddings(self) -> Rows:
-        g, shape, get = self.graph, self._architecture, self._weights.get
-        words = get("embeddings.word_embeddings.weight", -1, shape.width)
-        table = get("embeddings.position_embeddings.weight", shape.position_rows, shape.width)
-        if shape.family not in ("distilbert", "mpnet"):
-            # Every token has type 0, so that row folds into the positions.
-            table = table + get("embeddings.token_type_embeddings.weight", -1, shape.width)[0]
-        if shape.family == "mpnet":
-            relative = get("encoder.relative_attention_bias.weight", -1, shape.heads)
-            self._attention.add_relative_bias(relative)
-        found = self._products.look_up(g, words, self._attention.pack("input_ids"))
+        g, tables = self.graph, read_embeddings(self._architecture, self._weights)
+        if tables.relative is not None:
+            self._attention.add_relative_bias(tables.relative)
+        found = self._products.look_up(g, tables.words, self._attention.pack("input_ids"))
         placed = g.op(
-            "Gather", g.weight("positions", table), self._attention.pack(self._positions())
+            "Gather",
+            g.weight("positions", tables.positions),
+            self._attention.pack(self._positions()),
         )
         return self._add_and_norm(Rows(found), Rows(placed), "embeddings.LayerNorm", (0, "hidden"))
 
@@ -90,19 +113,11 @@ class EncoderGraph:
         [mixed] = dense("context", Rows(context, val.offset), width, width, names.mix)
         mixed = self._add_and_norm(mixed, hidden, at + names.mix_norm, (index, "mixed"))
         [inner] = dense("mixed", mixed, width, inner_width, names.up)
-        [down] = dense("inner", self._activate(inner), inner_width, width, names.down)
-        return self._add_and_norm(down, mixed, at + names.down_norm, (index + 1, "hidden"))
-
-    def _activate(self, rows: Rows) -> Rows:
-        g, activation = self.graph, self._architecture.activation
-        tensor = shifted(g, rows)
-        if activation == "silu":
-            return Rows(g.op("Mul", tensor, g.op("Sigmoid", tensor)))
-        if activation == "relu":
-            return Rows(g.op("Relu", tensor))
-        return Rows(
-            g.op("Gelu", tensor, approximate="tanh" if activation == "gelu_tanh" else "none")
+        inner = Rows(
+            activate(self.graph, shifted(self.graph, inner), self._architecture.activation)
         )
+        [down] = dense("inner", inner, inner_width, width, names.down)
+        return self._add_and_norm(down, mixed, at + names.down_norm, (index + 1, "hidden"))
 
     def _add_and_norm(self, rows: Rows, residual: Rows, name: str, reader: Site) -> Rows:
         # On a CPU the fused SkipLayerNormalization takes six times as long as these three nodes.

@@ -13,6 +13,7 @@ from tokenizers import AddedToken, Tokenizer, models, normalizers, pre_tokenizer
 
 from embedscore.bundle import digest
 from embedscore.errors import EmbedScoreError
+from embedscore.export.families import NotNativeError
 from embedscore.export.source import Source
 
 _JSON = "tokenizer.json"
@@ -60,6 +61,10 @@ def write_tokenizers(
         raise source.unreadable("the tokenizer", error) from error
 
 
+def check_native(source: Source, family: str) -> None:
+    _Reader(source, family)
+
+
 class _Reader:
     def __init__(self, source: Source, family: str) -> None:
         self.source = source
@@ -73,10 +78,7 @@ class _Reader:
         self.only_fast = named.endswith(("Fast", "TokenizersBackend"))
         stem = named.removesuffix("Fast").removesuffix("Tokenizer")
         if stem not in _CLASSES and not self.only_fast:
-            raise EmbedScoreError(
-                f"{source.name} uses the tokenizer {named}, which cannot be exported. Choose a "
-                f"model with the tokenizer of one of these: {', '.join(_CLASSES)}."
-            )
+            raise NotNativeError(f"{source.name} uses the tokenizer {named}")
         self.kind, defaults = _CLASSES.get(stem, ("fast", ()))
         self.roles: dict[str, Any] = dict(zip(_ROLES, defaults, strict=False))
         self.roles |= {role: self.config[role] for role in _ROLES if self.config.get(role)}

@@ -27,7 +27,7 @@ class Weights:
         self._source = source
         self._loaders: dict[str, tuple[str, Loader]] = {}
         self.paths: list[Path] = []
-        for file in _weight_files(source):
+        for file in weight_files(source):
             path = source.path(file)
             self.paths.append(path)
             index = (
@@ -74,7 +74,7 @@ class Weights:
         return tensor
 
 
-def _weight_files(source: Source) -> list[str]:
+def weight_files(source: Source) -> list[str]:
     for file in ("model.safetensors", "pytorch_model.bin"):
         if source.has(file):
             return [file]

@@ -1,11 +1,11 @@
 """Puts a whole bundle together, and checks that it runs before anyone can open it."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import xxhash
@@ -13,28 +13,135 @@ from tqdm import tqdm
 
 from embedscore import catalog
 from embedscore.atomic import replace_folder
-from embedscore.bundle import Bundle, ModelInfo, digest, file_digest, write_manifest
-from embedscore.engine.encoder import pad
-from embedscore.engine.session import Session
-from embedscore.errors import EmbedScoreError
+from embedscore.bundle import Bundle, Graph, ModelInfo, digest, file_digest, write_manifest
+from embedscore.engine.encoder import Encoder, Vectors
+from embedscore.errors import EmbedScoreError, needs_extra
 from embedscore.export.builder import Builder
 from embedscore.export.calibrate import calibrate, check_scores, measure_errors, read_tokens
-from embedscore.export.families import Architecture, read_architecture
+from embedscore.export.families import Architecture, NotNativeError, read_architecture
 from embedscore.export.graph import EncoderGraph, write_product
 from embedscore.export.int8 import Int8Products
+from embedscore.export.padded import PaddedGraph
 from embedscore.export.products import Products
 from embedscore.export.sentence import encoder_source, write_sentence_head
 from embedscore.export.source import Source
-from embedscore.export.tokenizer import write_tokenizers
-from embedscore.export.weights import Weights
+from embedscore.export.tokenizer import check_native, write_tokenizers
+from embedscore.export.weights import Weights, weight_files
+
+if TYPE_CHECKING:
+    from embedscore.export.traced import Tracer
 
 # Given the model, refuses it or returns the deepest layer to export.
 Plan = Callable[[ModelInfo], int]
 
 
-def export(source: Source, target: Path, dtype: str, plan: Plan) -> None:
-    """Write the bundle for `source` at `target`. Hold `atomic.locked(target)` meanwhile."""
-    replace_folder(target, partial(_fill, source, dtype, plan))
+class Export:
+    """One checkpoint on its way to a bundle. Making this reads only the model's settings.
+
+    `variant` is "fp32" or "int8" for a CPU, or "fp16" or "fp32-gpu" for a GPU.
+    """
+
+    def __init__(self, source: Source, variant: str) -> None:
+        self._source, self._variant, self._dtype = source, variant, variant.partition("-")[0]
+        self._shape: Architecture | Tracer
+        with _reading_settings(source):
+            self._encoder = encoder_source(source)
+            try:
+                self._shape = read_architecture(self._encoder)
+                check_native(self._encoder, self._shape.family)
+            except NotNativeError as reason:
+                self._shape = _tracer(self._encoder, self._dtype, reason)
+        shape = self._shape
+        self.has_one_layer = not isinstance(shape, Architecture)
+        name = source.name if source.commit else Path(source.name).resolve().name
+        known = catalog.by_name(name) if source.commit else catalog.by_weights("", name)
+        self.model = ModelInfo(
+            name,
+            source.commit or "",
+            shape.family,
+            shape.layers,
+            shape.width,
+            shape.positions,
+            known,
+        )
+
+    def write(self, target: Path, plan: Plan) -> None:
+        """Hold `atomic.locked(target)` meanwhile."""
+        replace_folder(target, lambda folder: self._fill(folder, plan))
+
+    def _fill(self, folder: Path, plan: Plan) -> None:
+        source, encoder, shape, model = self._source, self._encoder, self._shape, self.model
+        if source.commit:
+            plan(model)  # refuse a wrong layer or a missing baseline before the long download
+        with _reading_settings(source):
+            if isinstance(shape, Architecture):
+                tokenizers = write_tokenizers(folder, encoder, model.family, model.positions)
+            else:
+                tokenizers = shape.write_tokenizers(folder)
+            sentence = write_sentence_head(folder, source, model.width)
+            paths = [encoder.path(file) for file in weight_files(encoder)]
+        if not source.commit:
+            files = [file_digest(path) for path in (*paths, *sorted(folder.iterdir()))]
+            revision = digest([files, encoder.json("config.json"), tokenizers, sentence])
+            model = replace(model, revision=revision)
+            if isinstance(shape, Architecture):
+                known = catalog.by_weights(fingerprint(shape, Weights(encoder)), model.name)
+                model = replace(model, catalog_name=known)
+        depth = plan(model)
+        write_product(folder)
+        passes = {"fp32": 1}.get(self._variant, 2)  # int8 follows fp32, and a GPU gets two graphs
+        steps = 2 if self.has_one_layer else (depth + 1) * passes + 1
+        title = f"Exporting {source.name}"
+        with tqdm(desc=title, total=steps, unit="step", disable=sys.stderr is None) as progress:
+
+            def describe(graphs: Iterable[Graph], errors: dict[str, Any]) -> Bundle:
+                written = []
+                for graph in graphs:
+                    written.append(graph)
+                    progress.update(not errors)
+                return write_manifest(folder, model, written, tokenizers, sentence, errors)
+
+            if isinstance(shape, Architecture):
+                self._build(folder, shape, depth, describe)
+            else:
+                shape.check(describe([shape.write(folder, depth, self._dtype)], {}))
+            progress.update()
+
+    def _build(
+        self,
+        folder: Path,
+        shape: Architecture,
+        depth: int,
+        describe: Callable[[Iterable[Graph], dict[str, Any]], Bundle],
+    ) -> None:
+        weights, kept = Weights(self._encoder), set(folder.iterdir())
+        if self._variant not in ("fp32", "int8"):
+            _check_runs(describe(PaddedGraph(folder, shape, weights, self._dtype).write(depth), {}))
+            return
+
+        def write(products: Products) -> tuple[Builder, Bundle]:
+            builder = EncoderGraph(folder, shape, weights, products)
+            _check_runs(bundle := describe(builder.write(depth), {}))
+            return builder.graph, bundle
+
+        builder, bundle = write(exact := Products())
+        if self._dtype == "int8":
+            calibration, expected = calibrate(bundle, builder, exact), check_scores(bundle)
+            for path in set(folder.iterdir()) - kept:
+                path.unlink()
+            bundle = write(Int8Products(calibration))[1]
+            describe(bundle.graphs, measure_errors(bundle, expected))
+
+
+def _tracer(source: Source, dtype: str, reason: NotNativeError) -> "Tracer":
+    if dtype == "int8":
+        raise EmbedScoreError(
+            f"{reason}, for which there is no int8. Set dtype to 'fp32', or choose a standard "
+            "BERT, RoBERTa, XLM-R, DistilBERT or MPNet model."
+        )
+    with needs_extra("export", f"{reason}, so exporting it"):
+        from embedscore.export.traced import Tracer
+    return Tracer(source)
 
 
 @contextmanager
@@ -44,60 +151,6 @@ def _reading_settings(source: Source) -> Iterator[None]:
         yield
     except (LookupError, TypeError, AttributeError, ValueError) as error:
         raise source.unreadable("the settings", error) from error
-
-
-def _fill(source: Source, dtype: str, plan: Plan, folder: Path) -> None:
-    with _reading_settings(source):
-        encoder = encoder_source(source)
-        architecture = read_architecture(encoder)
-    model = ModelInfo(
-        source.name if source.commit else Path(source.name).resolve().name,
-        source.commit or "",
-        architecture.family,
-        architecture.layers,
-        architecture.width,
-        architecture.positions,
-        catalog.by_name(source.name) if source.commit else None,
-    )
-    if source.commit:
-        plan(model)  # refuse a wrong layer or a missing baseline before the long download
-    with _reading_settings(source):
-        tokenizers = write_tokenizers(folder, encoder, model.family, model.positions)
-        sentence = write_sentence_head(folder, source, model.width)
-        weights = Weights(encoder)
-    if not source.commit:
-        files = [file_digest(path) for path in (*weights.paths, *sorted(folder.iterdir()))]
-        model = replace(
-            model,
-            revision=digest([files, encoder.json("config.json"), tokenizers, sentence]),
-            catalog_name=catalog.by_weights(fingerprint(architecture, weights), model.name),
-        )
-    depth = plan(model)
-    write_product(folder)
-    kept = set(folder.iterdir())
-    steps = (depth + 2) * (1 if dtype == "fp32" else 2)
-    title = f"Exporting {source.name}"
-    with tqdm(desc=title, total=steps, unit="step", disable=sys.stderr is None) as progress:
-
-        def write(products: Products) -> tuple[Builder, Bundle]:
-            builder, graphs = EncoderGraph(folder, architecture, weights, products), []
-            for graph in builder.write(depth):
-                graphs.append(graph)
-                progress.update()
-            return builder.graph, write_manifest(folder, model, graphs, tokenizers, sentence, {})
-
-        builder, bundle = write(exact := Products())
-        _check_runs(bundle)
-        if dtype == "int8":
-            calibration, expected = calibrate(bundle, builder, exact), check_scores(bundle)
-            for path in set(folder.iterdir()) - kept:
-                path.unlink()
-            progress.update()
-            bundle = write(Int8Products(calibration))[1]
-            _check_runs(bundle)
-            errors = measure_errors(bundle, expected)
-            write_manifest(folder, model, bundle.graphs, tokenizers, sentence, errors)
-        progress.update()
 
 
 def fingerprint(architecture: Architecture, weights: Weights) -> str:
@@ -111,11 +164,15 @@ def fingerprint(architecture: Architecture, weights: Weights) -> str:
 
 
 def _check_runs(bundle: Bundle) -> None:
-    session = Session(bundle, bundle.graphs[-1].file, threads=1)
-    for metric in bundle.tokenizers:
-        vectors = session.run(pad(read_tokens(bundle, metric, ["A first check.", "Again"])))
+    def check(_: object, vectors: Vectors) -> None:
         if not np.isfinite(vectors).all():
             raise EmbedScoreError(
                 f"{bundle.model.name} gives NaN or infinity on a plain sentence. "
                 "Use another checkpoint."
             )
+
+    texts = ["A first check.", "Again"]
+    ids = [ids for metric in bundle.tokenizers for ids in read_tokens(bundle, metric, texts)]
+    for graph in bundle.graphs:
+        if graph.layer == bundle.graphs[-1].layer:
+            Encoder(bundle, graph, threads=1).encode(ids, check)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import threading
 import warnings
 from collections.abc import Iterable
 
@@ -12,8 +13,9 @@ from embedscore.bundle import ModelInfo
 from embedscore.engine.tokens import Tokens
 from embedscore.errors import EmbedScoreError, describe, whole_number
 from embedscore.metrics.baseline import find_baseline
+from embedscore.metrics.chunks import Chunk
 from embedscore.metrics.idf import IdfTable, Weighting, count_corpus
-from embedscore.metrics.matching import match_chunk
+from embedscore.metrics.matching import Matcher
 from embedscore.metrics.model import open_model
 from embedscore.metrics.pairs import clean_texts, is_list, read_rows
 from embedscore.metrics.results import BERTScores
@@ -35,13 +37,18 @@ class BERTScorer:
             of texts, an `IdfTable`, or the path of a saved table.
         rescale: Move the score of unrelated texts to 0. True takes the published baseline.
             Otherwise (precision, recall, f1), or the path of a baseline file.
-        device: "auto" or "cpu".
-        dtype: "fp32" is exact, and "int8" is faster. "auto" is fp32, or a bundle's own.
+        device: "cpu", "cuda", "cuda:N" or "tensorrt". "auto" takes CUDA where that works.
+        dtype: "fp32" is exact. "int8" is faster on a CPU, and "fp16" on a GPU. "auto" is a
+            bundle's own, or else fp32 on a CPU and fp16 on a GPU.
         revision: A branch, tag or commit on the Hub.
         threads: How many cores to use. By default, all that this process is allowed.
         max_length: The window in tokens, start and end included. By default, the model's.
-        overflow: What happens to a longer text: "truncate" and flag it, or "error".
+        overflow: What happens to a longer text: "truncate" and flag it, "error", or "window" to
+            score all of it in overlapping windows.
         cache_mb: Megabytes for the vectors of recent references, kept across calls. 0 is off.
+        gpu_memory_mb: A cap on the GPU memory for weights and batches.
+        tokenizer: "slow" is bert-score's on transformers 4. "fast" is tokenizer.json as it
+            stands, which puts no space before RoBERTa's first word.
     """
 
     def __init__(
@@ -59,8 +66,11 @@ class BERTScorer:
         max_length: int | None = None,
         overflow: str = "truncate",
         cache_mb: int = CACHE_MB,
+        gpu_memory_mb: int | None = None,
+        tokenizer: str = "slow",
     ) -> None:
-        settings = Settings(device, dtype, revision, threads, max_length, overflow, cache_mb)
+        shared = device, dtype, revision, threads, max_length, overflow, cache_mb, gpu_memory_mb
+        settings = Settings(*shared, tokenizer)
         lang, layer = _language(lang), whole_number("layer", layer, 0)
         idf = _idf_setting(idf)
         if is_list(rescale) and isinstance(rescale, Iterable):
@@ -104,13 +114,20 @@ class BERTScorer:
 
         best = np.full((len(rows), 3), -np.inf)
         scored, weightless = np.zeros((2, len(rows)), bool)
-        chunks = self._model.chunks(rows, self._read)
-        for chunk in chunks:
-            owners = np.array([row for row, _, _ in chunk.pairs], np.int64)
-            values, weighed = match_chunk(chunk, self._model, weighting)
-            np.maximum.at(best, owners, values)
-            scored[owners[weighed]] = True
-            weightless[owners[~weighed]] = True
+        adding = threading.Lock()
+
+        def work(chunk: Chunk) -> None:
+            if not chunk.pairs:
+                return
+            matcher, pairs = Matcher(chunk, self._model, weighting), np.array(chunk.pairs)
+            values = matcher.scores(pairs[:, 1:].tolist())
+            owners, weighed = pairs[:, 0], (matcher.totals[pairs[:, 1:]] > 0).all(axis=1)
+            with adding:
+                np.maximum.at(best, owners, values)
+                scored[owners[weighed]] = True
+                weightless[owners[~weighed]] = True
+
+        chunks = self._model.each_chunk(rows, self._read, work)
         best[chunks.has_blank_pair] = np.maximum(best[chunks.has_blank_pair], 0.0)
         if count := int((weightless & ~scored).sum()):
             warnings.warn(
@@ -133,8 +150,9 @@ class BERTScorer:
         )
 
     def _read(self, text: str) -> Tokens | None:
-        tokens = self._model.reader.read(text)
-        return tokens if tokens.full_length > 2 else None
+        reader = self._model.reader
+        tokens = reader.read(text)
+        return tokens if tokens.full_length > reader.wrapping else None
 
     def _signature(self, idf: str) -> str:
         baseline = self._baseline.label if self._baseline else "none"

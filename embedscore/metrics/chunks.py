@@ -13,16 +13,12 @@ from embedscore.metrics.pairs import Row
 class TooLongError(EmbedScoreError):
     """A text does not fit the window. `reference` is None for the row's candidate."""
 
-    def __init__(self, row: int, reference: int | None, length: int, window: int) -> None:
-        super().__init__(row, reference, length, window)
+    def __init__(self, row: int, reference: int | None, problem: str) -> None:
+        super().__init__(row, reference, problem)
         self.row, self.reference = row, reference
 
     def at(self, place: str) -> str:
-        length, window = self.args[2:]
-        return (
-            f"{place} has {length} tokens, and the window holds {window}. Shorten the text, or "
-            "set overflow to 'truncate' to score the part that fits."
-        )
+        return f"{place} {self.args[2]}"
 
     def __str__(self) -> str:
         if self.reference is None:
@@ -47,11 +43,11 @@ class Chunker:
         rows: Sequence[Row],
         read: Callable[[str], Tokens | None],  # None for a blank
         budget: int,
-        refuse_long: bool,
+        overflow: str,
     ) -> None:
         self.truncated = np.zeros(len(rows), bool)
         self.has_blank_pair = np.zeros(len(rows), bool)
-        self._rows, self._read, self._budget, self._refuse_long = rows, read, budget, refuse_long
+        self._rows, self._read, self._budget, self._overflow = rows, read, budget, overflow
         self._seen: dict[str, Tokens | None] = {}
         self._size = 0
 
@@ -92,7 +88,20 @@ class Chunker:
             self._size += len(tokens.ids) if tokens else 0
         tokens = self._seen[text]
         if tokens and tokens.truncated:
-            if self._refuse_long:
-                raise TooLongError(row, reference, tokens.full_length, len(tokens.ids))
+            if self._overflow != "truncate":
+                raise TooLongError(row, reference, too_long(tokens, self._overflow))
             self.truncated[row] = True
         return tokens
+
+
+def too_long(tokens: Tokens, overflow: str) -> str:
+    size = f"has {'' if tokens.counted else 'over '}{tokens.full_length} tokens"
+    if overflow == "window":
+        return (
+            f"{size}, and at most {len(tokens.ids)} are scored in windows. Split the text, or set "
+            "overflow to 'truncate' to score its start."
+        )
+    return (
+        f"{size}, and the window holds {len(tokens.ids)}. Shorten the text, or set overflow to "
+        "'truncate' to score the part that fits, or to 'window' to score all of it."
+    )

@@ -97,7 +97,7 @@ def count_corpus(texts: Iterable[str], model: Model, *, may_be_blank: bool) -> I
     for text in texts:
         counts.update(distinct_tokens(text))
         total += 1
-    is_blank = len(counts) <= 2  # only the start and end tokens
+    is_blank = len(counts) <= model.reader.wrapping  # only the start and end tokens
     if is_blank and not may_be_blank:
         raise EmbedScoreError("The IDF corpus has no text. Give it some, or leave IDF off.")
     if not is_blank and all(count == total for count in counts.values()):
@@ -124,8 +124,8 @@ class Weighting:
         self.label = table._digest[:12] if table else "none"
         self.default = math.log(table._texts + 1) if table else 1.0
         ids, counts = np.array(table._counts if table else [], np.int64).reshape(-1, 2).T
-        size = max(reader.start, reader.end, int(ids.max(initial=0))) + 1
+        size = max([*reader.weightless, int(ids.max(initial=0))]) + 1
         self.by_id: NDArray[np.float64] = np.full(size, self.default)
         if table:
             self.by_id[ids] = np.log((table._texts + 1) / (counts + 1))
-        self.by_id[[reader.start, reader.end]] = 0.0
+        self.by_id[reader.weightless] = 0.0

@@ -1,6 +1,7 @@
 """SemScore (Aynetdinov and Akbik, 2024)."""
 
 import os
+import threading
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -9,10 +10,11 @@ from numpy.typing import NDArray
 
 from embedscore import catalog, store
 from embedscore.engine.encoder import Vectors
-from embedscore.engine.tokens import Tokens
+from embedscore.engine.tokens import Tokens, Window
 from embedscore.errors import EmbedScoreError
+from embedscore.metrics.chunks import Chunk
 from embedscore.metrics.head import Rows, SentenceHead
-from embedscore.metrics.model import open_model
+from embedscore.metrics.model import Recipe, open_model
 from embedscore.metrics.pairs import read_rows
 from embedscore.metrics.results import SemScores
 from embedscore.metrics.settings import CACHE_MB, Settings, one_of
@@ -28,7 +30,8 @@ class SemScorer:
     Args:
         model: A Hub name, a checkpoint folder or a bundle. By default, all-mpnet-base-v2.
         pooling: "mean" or "cls". By default the model's own, or "mean" if it names none.
-        device, dtype, revision, threads, max_length, overflow, cache_mb: As for `BERTScorer`.
+        device, dtype, revision, threads, max_length, overflow, cache_mb, gpu_memory_mb: As for
+            `BERTScorer`.
     """
 
     def __init__(
@@ -43,8 +46,10 @@ class SemScorer:
         max_length: int | None = None,
         overflow: str = "truncate",
         cache_mb: int = CACHE_MB,
+        gpu_memory_mb: int | None = None,
     ) -> None:
-        settings = Settings(device, dtype, revision, threads, max_length, overflow, cache_mb)
+        shared = device, dtype, revision, threads, max_length, overflow, cache_mb, gpu_memory_mb
+        settings = Settings(*shared)
         if pooling is not None:
             one_of("pooling", pooling, POOLINGS)
         place = locate_sentence_model(model, revision)
@@ -56,9 +61,10 @@ class SemScorer:
                 "into a dense layer, so its pooling cannot be changed. Leave pooling unset."
             )
         self._pooling = [pooling] if pooling else head.pooling
-        self._skip = 0
-        if head.prompt and not head.pools_prompt:
-            self._skip = len(self._model.reader.read(head.prompt).ids) - 1
+        reader = self._model.reader
+        self._prompt_tokens = len(reader.read(head.prompt).ids) - reader.wrapping
+        skips = head.prompt and not head.pools_prompt
+        self._skip = self._prompt_tokens + reader.wrapping - 1 if skips else 0
 
     @property
     def signature(self) -> str:
@@ -74,11 +80,15 @@ class SemScorer:
         """Score each candidate against its reference: a text, or a list of texts."""
         rows = read_rows(candidates, references)
         best = np.full(len(rows), -np.inf)
-        chunks = self._model.chunks(rows, self._read)
-        for chunk in chunks:
-            units = self._model.embed(chunk, self._finish, "+".join(self._pooling))
-            for row, left, right in chunk.pairs:
-                best[row] = max(best[row], (units[left] * units[right]).sum())
+        adding = threading.Lock()
+
+        def work(chunk: Chunk) -> None:
+            units = self._embed(chunk)
+            with adding:
+                for row, left, right in chunk.pairs:
+                    best[row] = max(best[row], (units[left] * units[right]).sum())
+
+        chunks = self._model.each_chunk(rows, self._read, work)
         empty = np.isinf(best)
         best[chunks.has_blank_pair] = np.maximum(best[chunks.has_blank_pair], 0.0)
         return SemScores(
@@ -96,12 +106,23 @@ class SemScorer:
     def _read(self, text: str) -> Tokens | None:
         return self._model.reader.read(self._head.prompt + text) if text else None
 
+    def _embed(self, chunk: Chunk) -> dict[int, Rows]:
+        recipe = Recipe(self._finish, _mean, "+".join(self._pooling), self._prompt_tokens)
+        return self._model.embed(chunk, recipe)
+
     def _finish(self, vectors: Vectors, offsets: NDArray[np.int64]) -> Rows:
         with np.errstate(invalid="ignore"):
             rows = self._head.embed(vectors, offsets, self._pooling, self._skip)
         if not np.isfinite(rows).all():
             raise self._model.not_finite()
         return rows
+
+
+def _mean(parts: list[Rows], windows: list[Window]) -> Rows:
+    """A long text's vector: that of each window, weighed by the tokens that it owns."""
+    sizes = np.array([[window.own.stop - window.own.start] for window in windows])
+    total = (np.array(parts) * sizes).sum(axis=0)
+    return np.asarray(total / max(np.sqrt(np.square(total).sum()), 1e-12))
 
 
 def locate_sentence_model(model: object, revision: str | None) -> str | Path:

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from embedscore.engine.devices import parse_device
 from embedscore.errors import EmbedScoreError, describe, whole_number
 
-DEVICES = ("auto", "cpu")
-DTYPES = ("auto", "fp32", "int8")
+DTYPES = ("auto", "fp32", "fp16", "int8")
 CACHE_MB = 64
-OVERFLOWS = ("truncate", "error")
+OVERFLOWS = ("truncate", "error", "window")
+TOKENIZERS = ("slow", "fast")
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,19 +21,28 @@ class Settings:
     max_length: int | None = None
     overflow: str = "truncate"
     cache_mb: int = 0
+    gpu_memory_mb: int | None = None
+    tokenizer: str = "slow"
 
     def __post_init__(self) -> None:
-        one_of("device", self.device, DEVICES)
+        provider = parse_device(self.device).provider
         one_of("dtype", self.dtype, DTYPES)
         one_of("overflow", self.overflow, OVERFLOWS)
+        one_of("tokenizer", self.tokenizer, TOKENIZERS)
         whole_number("threads", self.threads, 1)
         whole_number("max_length", self.max_length, 3)  # the start and end tokens count
         whole_number("cache_mb", self.cache_mb, 0)
+        whole_number("gpu_memory_mb", self.gpu_memory_mb, 1)
+        if self.dtype == "int8" and provider not in ("auto", "cpu"):
+            raise EmbedScoreError(
+                f"int8 runs on CPUs only, not on {self.device!r}. Choose 'fp16' or 'fp32' there."
+            )
 
-    @property
-    def stored_dtype(self) -> str:
+    def variant(self, provider: str) -> str:
         """What to export, if the model is not a bundle already."""
-        return "fp32" if self.dtype == "auto" else self.dtype
+        if provider in ("auto", "cpu"):
+            return "fp32" if self.dtype == "auto" else self.dtype
+        return "fp32-gpu" if self.dtype == "fp32" else "fp16"
 
 
 def one_of(name: str, value: object, choices: Sequence[str]) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import sys
 import zipfile
 
 import ml_dtypes
@@ -108,7 +109,7 @@ def test_an_unknown_module_stops_only_semscore(own_bert, kind):
 @pytest.mark.parametrize(
     ("file", "change", "message"),
     [
-        ("config.json", {"model_type": "gpt2"}, "architecture 'gpt2'"),
+        ("config.json", {"model_type": "gpt2"}, r"architecture 'gpt2'.* install \"\.\[export\]"),
         ("config.json", {"hidden_act": "mish"}, "sets hidden_act to 'mish'"),
         ("config.json", {"position_embedding_type": "relative_key"}, "position_embedding_type"),
         ("config.json", {"is_decoder": True}, "is_decoder"),
@@ -119,7 +120,8 @@ def test_an_unknown_module_stops_only_semscore(own_bert, kind):
         ("tokenizer_config.json", {"tokenizer_class": "BertJapaneseTokenizer"}, "BertJapanese"),
     ],
 )
-def test_what_would_score_wrongly_is_refused(own_bert, file, change, message):
+def test_what_would_score_wrongly_is_refused(own_bert, file, change, message, monkeypatch):
+    monkeypatch.setitem(sys.modules, "embedscore.export.traced", None)  # as without the extra
     edit_json(own_bert / file, **change)
     with refused(message):
         BERTScorer(own_bert, layer=1)

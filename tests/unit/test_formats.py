@@ -16,3 +16,10 @@ def test_bundles_and_a_table_of_version_1(dtype, tolerance):
     assert_close(on_cases(SemScorer(bundle)), recorded("semscore/Tanh"), tolerance)
     weighted = BERTScorer(bundle, layer=3, idf=STORED / "idf.json")
     assert_close(on_cases(weighted), recorded("bertscore/bert-idf"), tolerance)
+
+
+def test_bundles_of_version_2():
+    half = BERTScorer(DATA / "format-2/fp16", layer=1)
+    assert_close(on_cases(half), recorded("bertscore/cased"), 2e-3)
+    traced = BERTScorer(DATA / "format-2/traced", layer=1)
+    assert_close(on_cases(traced), recorded("bertscore/cased"), 2e-6)

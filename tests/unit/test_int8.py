@@ -9,7 +9,7 @@ from safetensors.numpy import load_file, save_file
 
 from embedscore import BERTScorer, SemScorer, bundle
 from embedscore.cli.main import main
-from embedscore.export.calibrate import _texts
+from embedscore.export.calibrate import own_texts
 from embedscore.export.int8 import hadamard, quantise_weights
 from tests.support.checkpoints import FAMILIES
 from tests.support.helpers import assert_close, on_cases, recorded, refused
@@ -44,7 +44,9 @@ def test_the_rotation_is_its_own_inverse(size):
 
 
 def test_the_check_texts_are_not_calibrated_on():
-    assert not {text for pair in _texts("check") for text in pair} & set(_texts("calibration"))
+    assert not {text for pair in own_texts("check") for text in pair} & set(
+        own_texts("calibration")
+    )
 
 
 def test_a_bundle_keeps_its_dtype_and_its_measured_error(bert, tmp_path, capsys):
@@ -53,7 +55,7 @@ def test_a_bundle_keeps_its_dtype_and_its_measured_error(bert, tmp_path, capsys)
     assert "differs from fp32 by" in capsys.readouterr().err
     assert not list(folder.glob("*fp32*")) + list(folder.glob("taps*"))
     errors = json.loads((folder / "manifest.json").read_text())["errors"]
-    sides = list(zip(*_texts("check"), strict=True))
+    sides = list(zip(*own_texts("check"), strict=True))
     for metric, make, field in [
         ("bertscore", lambda model: BERTScorer(model, layer=3), "f1"),
         ("semscore", SemScorer, "similarity"),

@@ -1,0 +1,61 @@
+"""`embedscore info`."""
+
+import json
+import platform
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from embedscore import store
+from embedscore.bundle import open_bundle
+from embedscore.engine.cores import allowed_cores, processor
+from embedscore.engine.devices import Device, examine
+from embedscore.engine.probe import PROVIDERS, runtime
+from embedscore.errors import EmbedScoreError
+from embedscore.version import __version__
+
+
+def run(arguments: Namespace) -> None:
+    findings = {provider: examine(Device(provider)) for provider in PROVIDERS}
+    name, features = processor()
+    facts: dict[str, Any] = {
+        "embedscore": __version__,
+        "python": platform.python_version(),
+        "onnxruntime": runtime().__version__,
+        "processor": name,
+        "features": features,
+        "threads": allowed_cores(),
+        "gpus": [f"{index}: {card}" for index, card in enumerate(findings["cuda"].cards)],
+        **{p: f"unusable: {f.problem}" if f.problem else "works" for p, f in findings.items()},
+        "auto": "cpu" if findings["cuda"].problem else "cuda",
+        "cache": str(store.cache_folder()),
+    }
+    models = [_describe(folder) for folder in store.cached_bundles()]
+    if arguments.format == "json":
+        print(json.dumps(facts | {"models": models}))
+        return
+    facts["features"] = " ".join(features)
+    facts["models"] = [
+        "{model}, {dtype} for {made_for}, {megabytes:,} MB".format(**model)
+        if "dtype" in model
+        else model["problem"]
+        for model in models
+    ]
+    for key, value in facts.items():
+        lines = value if isinstance(value, list) else [value]
+        print(f"{key:<13}" + (f"\n{'':<13}".join(map(str, lines)) or "none"))
+
+
+def _describe(folder: Path) -> dict[str, Any]:
+    try:
+        bundle = open_bundle(folder)
+    except EmbedScoreError as error:
+        return {"folder": str(folder), "problem": str(error)}
+    graph = bundle.graphs[0]
+    return {
+        "folder": str(folder),
+        "model": bundle.model.name,
+        "dtype": graph.dtype,
+        "made_for": {"cpu": "CPU", "any": f"layer {graph.layer}"}.get(graph.target, "GPU"),
+        "megabytes": round(sum(file["bytes"] for file in bundle.files.values()) / 1e6),
+    }

@@ -1,0 +1,109 @@
+"""Describes tokenizers that transformers has loaded, and checks each description against them."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from embedscore.bundle import digest
+from embedscore.engine.tokenizers import load_tokenizer
+from embedscore.errors import EmbedScoreError
+from embedscore.export.calibrate import own_texts
+
+_JSON, _SENTENCEPIECE = "tokenizer.json", "sentencepiece.model"
+_FLAGS = ("lstrip", "rstrip", "single_word", "normalized", "special")
+_STRANGE = (
+    "cafe\u0301 \ufb01n",
+    "a\t\tb\n\nc  d",
+    "x\u200by\x07z\u00a0!",
+    "中文 😀 ΟΔΟΣ",
+    "``a'' 1,5",
+)
+
+
+def write_traced_tokenizers(
+    folder: Path, name: str, slow: Any, fast: Any, window: int
+) -> dict[str, dict[str, Any]]:
+    """bert-score runs `slow`, and sentence-transformers `fast`. They may be the same."""
+    if not fast.is_fast:
+        raise EmbedScoreError(
+            f"The tokenizer of {name}, {type(slow).__name__}, runs only in transformers. "
+            "Choose a model that has a tokenizer.json."
+        )
+    state = json.loads(fast.backend_tokenizer.to_str()) | {"padding": None, "truncation": None}
+    (folder / _JSON).write_text(json.dumps(state), encoding="utf-8")
+    plain = [text for pair in own_texts("check") for text in pair]
+    specials = [f"a {token} b{token}c" for token in slow.all_special_tokens[:8]]
+
+    def misses(settings: dict[str, Any], texts: list[str]) -> int:
+        ours = load_tokenizer(folder / settings["file"], settings)
+        return sum(ours(text) != _reference_ids(slow, text) for text in texts)
+
+    as_fast = {"kind": "fast", "file": _JSON}
+    fitting = [s for s in (*_like_slow(folder, slow), as_fast) if not misses(s, plain)]
+    if not fitting:
+        raise EmbedScoreError(
+            f"The tokenizer of {name}, {type(slow).__name__}, cannot be reproduced without "
+            "transformers, so its scores would not be bert-score's. Choose another model."
+        )
+    best = min(fitting, key=lambda settings: misses(settings, [*_STRANGE, *specials]))
+    if best["file"] != _SENTENCEPIECE:
+        (folder / _SENTENCEPIECE).unlink(missing_ok=True)
+    ends_once = not slow.is_fast and type(slow).__name__ in ("T5Tokenizer", "MT5Tokenizer")
+    return {
+        "bertscore": best | _common(slow, window) | {"ends_once": ends_once},
+        "semscore": as_fast | _common(fast, window),
+    }
+
+
+def _reference_ids(tokenizer: Any, text: str) -> list[int]:
+    options = {"add_prefix_space": True} if _gets_space(tokenizer) else {}
+    return list(tokenizer.encode(text, add_special_tokens=False, **options))
+
+
+def _gets_space(tokenizer: Any) -> bool:
+    names = {kind.__name__ for kind in type(tokenizer).__mro__}
+    return bool(names & {"RobertaTokenizer", "GPT2Tokenizer"})
+
+
+def _common(tokenizer: Any, window: int) -> dict[str, Any]:
+    sample = tokenizer("a", return_special_tokens_mask=True)
+    ids, is_special = sample["input_ids"], sample["special_tokens_mask"]
+    first, count = is_special.index(0), is_special.count(0)
+    weightless = {tokenizer.cls_token_id, tokenizer.sep_token_id} - {None}
+    return {
+        "before": ids[:first],
+        "after": ids[first + count :],
+        "weightless": sorted(weightless),  # T5 has neither, so its end token counts
+        "vocabulary": digest(tokenizer.get_vocab()),
+        "window": window,
+        "keep_end": tokenizer.truncation_side == "left",
+    }
+
+
+def _like_slow(folder: Path, slow: Any) -> Iterator[dict[str, Any]]:
+    """Each of the engine's own tokenizers that could be this one."""
+    if slow.is_fast:
+        return
+    added = [
+        {"content": token.content, "id": index} | {flag: getattr(token, flag) for flag in _FLAGS}
+        for index, token in slow.added_tokens_decoder.items()
+    ]
+    shared = {"added": added, "lowercase": bool(getattr(slow, "do_lower_case", False))}
+    if hasattr(slow, "bpe_ranks") and hasattr(slow, "byte_encoder"):
+        space = _gets_space(slow) or bool(getattr(slow, "add_prefix_space", False))
+        options = {"unknown": str(slow.unk_token), "prefix_space": space}
+        yield shared | options | {"kind": "bpe", "file": _JSON}
+    elif words := getattr(slow, "basic_tokenizer", None):
+        yield shared | {
+            "kind": "wordpiece",
+            "file": _JSON,
+            "strip_accents": words.strip_accents,
+            "split_chinese": words.tokenize_chinese_chars,
+            "split_words": True,
+            "never_split": sorted(words.never_split),
+        }
+    elif model := getattr(slow, "sp_model", getattr(getattr(slow, "_tokenizer", 0), "spm", None)):
+        (folder / _SENTENCEPIECE).write_bytes(model.serialized_model_proto())
+        for plain_ids in (True, False):
+            yield shared | {"kind": "sentencepiece", "file": _SENTENCEPIECE, "plain_ids": plain_ids}

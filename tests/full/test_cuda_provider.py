@@ -1,0 +1,151 @@
+"""ONNX Runtime's CUDA provider, over mock NVIDIA libraries. No number here is a score."""
+
+import json
+import shutil
+import textwrap
+from importlib import metadata
+
+import pytest
+
+from embedscore import BERTScorer
+from embedscore.cli.main import main
+from embedscore.engine import gpu
+from embedscore.engine.devices import Device
+from tests.support import mock_cuda
+from tests.support.checkpoints import FAMILIES, write_checkpoint
+from tests.support.helpers import finish, start
+
+pytestmark = pytest.mark.skipif(
+    not (mock_cuda.PROVIDER.exists() and shutil.which("cc") and shutil.which("nm"))
+    or any(metadata.distributions(name="nvidia-cuda-runtime")),
+    reason="needs onnxruntime-gpu on Linux, a C compiler, and no real CUDA libraries",
+)
+PRELUDE = """
+import json, os, sys
+from embedscore import BERTScorer
+from embedscore.engine.probe import runtime
+texts = ["the cat sat " * n for n in range(1, 40)]
+def score(**settings):
+    scorer = BERTScorer(sys.argv[1], layer=2, **settings)
+    print(scorer.score(texts, texts[::-1]).signature)
+    return scorer
+"""
+
+
+@pytest.fixture(scope="module")
+def libraries(tmp_path_factory):
+    return mock_cuda.build(tmp_path_factory.mktemp("cuda") / "lib")
+
+
+@pytest.fixture
+def run(libraries, bert):
+    def run(program, model=bert, libraries=libraries, **env):
+        env |= {"LD_LIBRARY_PATH": str(libraries)}
+        return finish(start("-c", PRELUDE + textwrap.dedent(program), model, env=env))
+
+    return run
+
+
+@pytest.mark.parametrize("dtype", ["fp16", "fp32"])
+def test_no_node_falls_back_to_the_cpu(run, tmp_path, dtype):
+    models = [(family, "gelu") for family in FAMILIES] + [("bert", "gelu_new"), ("bert", "silu")]
+    for family, activation in models:
+        model = write_checkpoint(tmp_path / "model", family, hidden_act=activation)
+        target = tmp_path / "bundles" / f"{family}-{activation}"
+        assert (
+            main(["export", str(model), "-o", str(target), "--device=cuda", "--dtype", dtype]) == 0
+        )
+        shutil.rmtree(model)
+    assert main(["export", str(write_checkpoint(model, "bert")), "-o", f"{target}-cpu"]) == 0
+    program = """
+        from pathlib import Path
+        for path in Path(sys.argv[1]).glob("*/layer-03.*"):
+            options = runtime().SessionOptions()
+            options.graph_optimization_level = runtime().GraphOptimizationLevel.ORT_DISABLE_ALL
+            options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
+            try:
+                only = ["CUDAExecutionProvider"]
+                runtime().InferenceSession(path, options, only, enable_fallback=0)
+                print("placed")
+            except Exception as error:
+                print(path.parent.name if "assigned to the default CPU" in str(error) else error)
+    """
+    # The CPU graph is there to show that this check can fail.
+    lines = sorted(run(program, tmp_path / "bundles")[1].splitlines())
+    assert lines == ["bert-silu-cpu", *["placed"] * 2 * len(models)]
+
+
+def test_auto_takes_the_gpu_with_a_fused_attention_kernel(run):
+    code, out, err = run("score()", ORT_ENABLE_ATTENTION_KERNEL_DEBUG_INFO="1")
+    assert (code, "Warning" in err) == (0, False)
+    assert "dtype:fp16|provider:cuda" in out
+    assert "SdpaKernel=EFFICIENT_ATTENTION" in out and "SdpaKernel=MATH" not in out
+
+
+def test_the_provider_takes_our_options(run):
+    program = """
+        session = score(device="cuda:1", dtype="fp32", gpu_memory_mb=500)._model.encoder._session
+        print(json.dumps(session.get()._session.get_provider_options()["CUDAExecutionProvider"]))
+    """
+    signature, options = run(program)[1].splitlines()
+    assert "dtype:fp32|provider:cuda" in signature
+    wanted = gpu._cuda(gpu.Placement(Device("cuda", 1), memory_mb=500))[1]
+    del wanted["enable_skip_layer_norm_strict_mode"]  # accepted, and no longer needed
+    assert json.loads(options).items() >= wanted.items()
+
+
+def test_the_memory_cap_halves_batches(run):
+    program = """
+        texts = [f"{number} {text}" for number in range(9) for text in texts]
+        print(score(gpu_memory_mb=1)._model.encoder._session.get()._budget)
+    """
+    code, out, err = run(program)
+    assert code == 0, err
+    assert int(out.split()[-1]) < gpu.TOKEN_BUDGET / 4
+
+
+@pytest.mark.parametrize("library", ["libcublas.so.13", "libcudnn.so.9"])
+def test_a_missing_library_is_named(run, libraries, tmp_path, library):
+    fewer = shutil.copytree(libraries, tmp_path / "lib", ignore=shutil.ignore_patterns(library))
+    code, out, err = run("score(); score(); score(device='cuda')", libraries=fewer)
+    assert (code, out.count("dtype:fp32|provider:cpu"), err.count("UserWarning")) == (1, 2, 1)
+    assert f"'cuda' cannot be used: the library {library.split('.')[0]}" in err
+    assert 'pip install ".[cuda]"' in err
+
+
+def test_hidden_broken_and_wrong_gpus(run):
+    code, out, err = run("score()", MOCK_CUDA_STATUS="100")
+    assert (code, "provider:cpu" in out, "Warning" in err) == (0, True, False)
+    assert "CUDA error 803" in run("score()", MOCK_CUDA_STATUS="803")[2]
+    assert "shows only 2" in run("score(device='cuda:2')")[2]
+    assert "libnvinfer.so.10 is missing" in run("score(device='tensorrt')")[2]
+
+
+def test_a_cpu_bundle_stays_on_the_cpu(run, bert, tmp_path):
+    assert main(["export", str(bert), "-o", str(tmp_path / "b")]) == 0
+    _, out, err = run("score(); score(device='cuda')", tmp_path / "b")
+    assert "provider:cpu" in out
+    assert "was made for one" in err and "again with --device cuda" in err.splitlines()[-1]
+
+
+def test_a_fork_after_cuda_has_started(run):
+    program = """
+        scorers = score(), score(device="cuda")
+        sys.stdout.flush()
+        if not os.fork():
+            for scorer in scorers:
+                print(scorer.score(["the cat"], ["it ran"]).signature, flush=True)
+        os.wait()
+    """
+    _, out, err = run(program)
+    assert "dtype:fp16|provider:cpu" in out.splitlines()[2]
+    assert "EmbedScoreError: This process was forked" in err
+
+
+def test_the_tensorrt_provider_knows_our_options(bert, tmp_path):
+    model = BERTScorer(bert, layer=2, dtype="fp16", device="cpu")._model
+    placement = gpu.Placement(Device("tensorrt"), 512, 900, tmp_path)
+    [(_, options)] = gpu._tensorrt(model.bundle, model.graph, placement, 64, 512)
+    binary = mock_cuda.PROVIDER.with_name("libonnxruntime_providers_tensorrt.so").read_bytes()
+    assert len(options) == 7 and all(f"{key}\0".encode() in binary for key in options)
+    assert options["trt_profile_max_shapes"] == "input_ids:64x512,lengths:64,places:32768"

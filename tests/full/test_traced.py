@@ -1,0 +1,138 @@
+"""Encoders that go through optimum, against bert-score from the raw text."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+import transformers
+from huggingface_hub import hf_hub_download
+from safetensors.torch import load_file, save_file
+
+from embedscore import BERTScorer, SemScorer
+from embedscore.cli.main import main
+from embedscore.export import traced
+from tests.full import references
+from tests.full.test_parity import strange_texts
+from tests.support.cases import PAIRS
+from tests.support.checkpoints import write_checkpoint
+from tests.support.half import with_rounding
+from tests.support.helpers import assert_close, finish, refused, start, values
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+# bert-score fails on a blank under ModernBERT, and under T5 mistakes one token for a blank.
+CANDIDATES, REFERENCES = map(
+    list, zip(*PAIRS[0:1], *PAIRS[2:4], *PAIRS[6:10], *PAIRS[11:15], strict=True)
+)
+CANDIDATES += ["It ends as T5 would.</s>", "Yes , really !"]
+REFERENCES += ["So does this one.", "Ｆｕｌｌ width and  two spaces"]
+SMALL = {"hidden_size": 48, "intermediate_size": 96, "num_attention_heads": 4}
+SMALL |= {"num_hidden_layers": 3, "initializer_range": 0.15, "relative_attention": True}
+SMALL |= {"position_biased_input": False, "pos_att_type": ["c2p", "p2c"]}
+
+
+def deberta(version):
+    """Random weights, with the settings of deberta-xlarge-mnli or deberta-v2-xlarge."""
+    torch.manual_seed(0)
+    if version == 1:
+        files = (hf_hub_download("distilroberta-base", f) for f in ("vocab.json", "merges.txt"))
+        tokenizer, options = transformers.DebertaTokenizer(*files), {}
+    else:
+        tokenizer = transformers.DebertaV2Tokenizer(
+            hf_hub_download("albert/albert-base-v2", "spiece.model")
+        )
+        options = {"position_buckets": 32, "share_att_key": True, "norm_rel_ebd": "layer_norm"}
+        options |= {"conv_kernel_size": 3, "conv_act": "gelu"}
+    name = "deberta" if version == 1 else "deberta-v2"
+    config = transformers.AutoConfig.for_model(name, vocab_size=len(tokenizer), **SMALL, **options)
+    transformers.AutoModelForSequenceClassification.from_config(config).save_pretrained(name)
+    tokenizer.save_pretrained(name)
+    return f"./{name}"
+
+
+@pytest.fixture(autouse=True)
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # bert-score takes any path with "t5" in it for a T5 model
+
+
+def score(model, **settings):
+    return values(BERTScorer(model, device="cpu", **settings).score(CANDIDATES, REFERENCES))
+
+
+@pytest.mark.parametrize(
+    ("model", "layer"),
+    [
+        (1, 2),
+        (2, 2),
+        ("answerdotai/ModernBERT-base", 4),
+        ("facebook/bart-base", 2),
+        ("t5-small", 4),
+    ],
+)
+def test_scores_and_tokens(model, layer):
+    from bert_score.utils import get_tokenizer, sent_encode
+
+    model = deberta(model) if isinstance(model, int) else model
+    for idf in (False, True):
+        expected = references.bertscore(model, CANDIDATES, REFERENCES, layer, idf)
+        assert_close(score(model, layer=layer, idf=idf), expected, 1e-5)
+    reader, tokenizer = BERTScorer(model, layer=layer)._model.reader, get_tokenizer(model)
+    for text in filter(None, strange_texts(1500)):
+        assert reader.read(text).ids.tolist() == sent_encode(tokenizer, text), text
+
+
+def test_under_t5_one_token_is_no_blank():
+    scores = BERTScorer("t5-small", layer=4).score(["Paris", ""], ["Paris", "Paris"])
+    assert_close(scores.f1, [1, 0], 1e-5)
+    assert scores.empty.tolist() == [False, True]
+
+
+def test_each_layer_and_metric_gets_its_graph_and_fp16_is_close():
+    model = deberta(1)
+    for layer in (3, 1, 3):
+        expected = references.bertscore(model, CANDIDATES, REFERENCES, layer)
+        assert_close(score(model, layer=layer), expected, 1e-5)
+    half = BERTScorer(model, layer=3, dtype="fp16", device="cpu")
+    assert_close(values(half.score(CANDIDATES, REFERENCES)), expected, 2e-3)
+    assert b"_16" in with_rounding(half._model.bundle.folder / half._model.graph.file)
+    expected = references.semscore(model, CANDIDATES, REFERENCES)
+    assert_close(SemScorer(model).score(CANDIDATES, REFERENCES).similarity, expected, 1e-5)
+
+
+def test_a_native_family_with_other_settings():
+    model = write_checkpoint(Path("model"), "bert", hidden_act="mish")
+    expected = references.bertscore(model, CANDIDATES, REFERENCES, 2)
+    assert_close(score(model, layer=2), expected, 1e-5)
+
+
+def test_the_bundle_scores_without_pytorch():
+    model = deberta(2)
+    assert main(["export", model, "-o", "bundle", "--layer", "2"]) == 0
+    expected = references.bertscore(model, ["the cat sat"], ["a dog ran"], 2)[2]
+    shutil.rmtree(model)
+    program = (
+        "import sys; sys.modules.update(torch=None, transformers=None, optimum=None);"
+        "from embedscore import BERTScorer;"
+        "print(BERTScorer('bundle', layer=2).score(['the cat sat'], ['a dog ran']).f1[0])"
+    )
+    assert_close(float(finish(start("-c", program))[1]), expected, 1e-5)
+    with refused("has only layer 2, and layer 1 is needed"):
+        BERTScorer("bundle", layer=1)
+
+
+def test_a_graph_that_differs_from_pytorch_is_not_saved(monkeypatch, capsys):
+    expected = traced.Tracer._expected
+    monkeypatch.setattr(traced.Tracer, "_expected", lambda *given: expected(*given) + 0.01)
+    assert main(["export", deberta(1), "-o", "bundle"]) == 2
+    assert "differs from PyTorch" in capsys.readouterr().err
+    assert not Path("bundle").exists()
+
+
+def test_a_missing_weight_is_not_made_up():
+    path = Path(deberta(1), "model.safetensors")
+    tensors = load_file(path)
+    del tensors["deberta.encoder.layer.0.output.dense.weight"]
+    save_file(tensors, path, {"format": "pt"})
+    with refused("has no weight .*layer.0.output.dense.weight"):
+        BERTScorer(path.parent, layer=2)

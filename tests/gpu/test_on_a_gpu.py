@@ -1,0 +1,62 @@
+"""Parity on real hardware. Run by `make gpu-check`."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from benchmarks.texts import own_pairs
+from embedscore import BERTScorer, SemScorer
+from embedscore.engine.devices import Device, examine
+from tests.support import cases
+from tests.support.checkpoints import FAMILIES
+from tests.support.helpers import assert_close, on_cases, recorded, values
+
+BOUNDS = {"fp16": 2e-3, "fp32": 1e-5}
+PAIRS = own_pairs(300)
+PAIRS += [tuple(map(" ".join, zip(*PAIRS[:count], strict=True))) for count in range(2, 30, 3)]
+SIDES = list(zip(*PAIRS, *cases.PAIRS, strict=True))
+
+
+@pytest.fixture(scope="session")
+def hidden_gpus():
+    """Unlike all other tests, these see the GPUs."""
+
+
+@pytest.fixture(params=["cuda", "tensorrt"])
+def device(request):
+    finding = examine(Device(request.param))
+    if finding.is_absent:
+        pytest.skip(f"no GPU: {finding.problem}")
+    return request.param  # a GPU that is there and does not work fails the tests
+
+
+@pytest.mark.parametrize("dtype", BOUNDS)
+@pytest.mark.parametrize("family", FAMILIES)
+def test_each_family(checkpoints, device, family, dtype):
+    scorer = BERTScorer(checkpoints[family], layer=2, device=device, dtype=dtype)
+    # TensorRT's fp32 products may use TF32, which ONNX Runtime has no option against.
+    bound = BOUNDS["fp16" if device == "tensorrt" else dtype]
+    assert_close(on_cases(scorer), recorded(f"bertscore/{family}"), bound)
+    assert f"dtype:{dtype}|provider:{device}" in scorer.signature
+
+
+@pytest.mark.parametrize("kind", [BERTScorer, SemScorer])
+def test_the_default_models_alone_in_batches_and_from_threads(kind, device):
+    expected = values(kind(device="cpu").score(*SIDES))
+    scorer = kind(device=device, cache_mb=0)
+    assert_close(values(scorer.score(*SIDES)), expected, BOUNDS["fp16"])
+    with ThreadPoolExecutor(8) as pool:
+        alone = pool.map(lambda c, r: values(scorer.score([c], [r]))[-1, 0], *SIDES)
+    assert_close(list(alone), expected[-1], BOUNDS["fp16"])
+
+
+def test_a_tight_memory_cap(device):
+    expected = values(BERTScorer("distilroberta-base", device="cpu").score(*SIDES))
+    scorer = BERTScorer("distilroberta-base", device=device, gpu_memory_mb=300)
+    assert_close(values(scorer.score(*SIDES)), expected, BOUNDS["fp16"])
+
+
+def test_a_traced_model(device):
+    pytest.importorskip("optimum")
+    exact, half = (BERTScorer("facebook/bart-base", device=d) for d in ("cpu", device))
+    assert_close(on_cases(half), on_cases(exact), BOUNDS["fp16"])
