@@ -43,7 +43,7 @@ endif
 
 .venv-peers/installed: pyproject.toml benchmarks/requirements.txt
 	$(PYTHON) -m venv .venv-peers
-	$(PEERS)/python -m pip install --quiet -r benchmarks/requirements.txt -e '.[dev,export]'
+	$(PEERS)/python -m pip install --quiet -r benchmarks/requirements.txt -e '.[dev,export,ray]'
 	touch $@
 
 .venv-gpu/installed: pyproject.toml benchmarks/requirements.txt

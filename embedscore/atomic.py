@@ -3,6 +3,7 @@
 import os
 import secrets
 import shutil
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -16,6 +17,29 @@ def write_error(path: Path, error: OSError) -> EmbedScoreError:
         f"Cannot write {path}: {error.strerror or error}. "
         "Check that its folder exists, is writable and has free space."
     )
+
+
+def is_writable(folder: Path) -> bool:
+    """Makes the folder if need be."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=folder):
+            return True
+    except OSError:
+        return False
+
+
+def spare_folder() -> Path | None:
+    """This user's own folder among the temporary files, for when home is read-only."""
+    user = os.getuid() if hasattr(os, "getuid") else 0
+    try:
+        folder = Path(tempfile.gettempdir(), f"embedscore-{user}")
+        folder.mkdir(mode=0o700, exist_ok=True)
+        state = folder.lstat()
+    except OSError:
+        return None
+    is_private = os.name == "nt" or (state.st_uid == user and not state.st_mode & 0o077)
+    return folder if is_private else None
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 from urllib.parse import quote
 
 from embedscore import catalog
-from embedscore.atomic import atomic_text, locked
+from embedscore.atomic import atomic_text, is_writable, locked, spare_folder
 from embedscore.bundle import (
     Bundle,
     DamagedBundleError,
@@ -42,9 +42,17 @@ _UNSOUND = (DamagedBundleError, StaleBundleError, MissingGraphError)
 
 
 def cache_folder() -> Path:
-    if chosen := os.environ.get("EMBEDSCORE_CACHE"):
-        return Path(chosen).expanduser().absolute()
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "embedscore"
+    """Where exports go: the chosen folder, the usual one, or if that is read-only a spare one."""
+    usual = _usual_folder()
+    if os.environ.get("EMBEDSCORE_CACHE") or is_writable(usual):
+        return usual
+    return spare_folder() or usual
+
+
+def _usual_folder() -> Path:
+    chosen, shared = os.environ.get("EMBEDSCORE_CACHE"), os.environ.get("XDG_CACHE_HOME")
+    folder = chosen or f"{shared or '~/.cache'}/embedscore"
+    return Path(os.path.expanduser(folder)).absolute()  # noqa: PTH111  (there may be no home)
 
 
 def locate(model: object, revision: object) -> str | Path:
@@ -78,10 +86,11 @@ def load_model(
     """
     if isinstance(place, Path) and is_bundle(place):
         return load(open_bundle(place))
-    entry = _cache_entry(place)
-    pointer = entry / "refs" / quote(revision or "main", safe="")
-    version = _folder_state(place) if isinstance(place, Path) else _known_commit(pointer, revision)
-    if version:
+    version = _folder_state(place) if isinstance(place, Path) else None
+    for root in dict.fromkeys([_usual_folder(), cache_folder()]):  # the last is written to
+        entry = _cache_entry(root, place)
+        pointer = entry / "refs" / quote(revision or "main", safe="")
+        version = version or _known_commit(pointer, revision)
         for folder in (entry / f"{version}.{variant}", *entry.glob(f"{version}.{variant}-layer*")):
             with suppress(*_UNSOUND):
                 return load(open_bundle(folder))
@@ -113,7 +122,8 @@ def load_model(
 
 
 def cached_bundles() -> list[Path]:
-    return sorted(cache_folder().glob(f"{_BUNDLES}/*/[!.]*.*"))
+    roots = {_usual_folder(), cache_folder()}
+    return sorted(folder for root in roots for folder in root.glob(f"{_BUNDLES}/*/[!.]*.*"))
 
 
 def export_model(
@@ -184,12 +194,12 @@ def _open_source(place: str | Path, revision: str | None) -> "Source":
     return open_hub(place, revision)
 
 
-def _cache_entry(place: str | Path) -> Path:
+def _cache_entry(root: Path, place: str | Path) -> Path:
     if isinstance(place, Path):
         name = f"folder--{digest(str(place))}"
     else:
         name = "hub--" + (catalog.by_name(place) or place).replace("/", "--")
-    return cache_folder() / _BUNDLES / name
+    return root / _BUNDLES / name
 
 
 def _make_cache_folder(folder: Path) -> None:

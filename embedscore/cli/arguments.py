@@ -3,10 +3,8 @@
 from argparse import ArgumentParser
 from pathlib import Path
 
+from embedscore.cli import analysis_arguments, flags
 from embedscore.version import __version__
-
-FORMATS = ("table", "json", "jsonl", "csv")
-_METRICS = ("bertscore", "semscore")
 
 
 def build_parser() -> ArgumentParser:
@@ -19,70 +17,46 @@ def build_parser() -> ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary, add in (
         ("score", "score candidates against references", _score),
+        *analysis_arguments.COMMANDS,
+        ("serve", "score over HTTP", _serve),
         ("export", "write a model as a bundle that scores with no network", _export),
         ("info", "show the devices, the processor and the cached models", _info),
+        ("bert-score", "take the flags of the bert-score tool, and print as it does", _bert_score),
     ):
-        # No abbreviations: a later flag would make a script's short form ambiguous.
-        add(commands.add_parser(name, help=summary, description=summary, allow_abbrev=False))
+        # No abbreviations of our flags: a later one would make a script's short form ambiguous.
+        short = name == "bert-score"
+        add(commands.add_parser(name, help=summary, description=summary, allow_abbrev=short))
     return parser
 
 
 def _score(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group("input and output").add_argument
-    add(
-        "pairs",
-        nargs="?",
-        metavar="PAIRS.jsonl",
-        help="JSON Lines with the fields candidate and reference; - for standard input",
-    )
-    add("-c", "--candidates", metavar="FILE", action="append", help="a candidate on each line")
-    add(
-        "-r",
-        "--references",
-        metavar="FILE",
-        action="extend",
-        nargs="+",
-        help="a reference on each line; repeat for several references",
-    )
-    add(
-        "--format",
-        choices=FORMATS,
-        help="table and json give the means; jsonl and csv a row for each pair "
-        "(default: from the name of -o, or else table)",
-    )
-    add("-o", "--output", metavar="FILE", type=Path, help="write here instead of standard output")
-
-    add = parser.add_argument_group("model").add_argument
-    add("--metric", choices=_METRICS, default="bertscore", help="(default: bertscore)")
-    add("--model", help="a Hub name, a checkpoint folder or a bundle")
-    _runtime(parser)
-    add("--threads", type=int, metavar="N", help="cores to use (default: all allowed)")
-    add("--max-length", type=int, metavar="N", help="window in tokens (default: the model's)")
-    add("--cache-mb", type=int, metavar="N", help="memory for recent references (default: 64)")
-    add("--overflow", default="truncate", help="for longer texts: truncate (default) or error")
-
-    add = parser.add_argument_group("BERTScore").add_argument
-    add("--lang", help="language code; picks the default model and the baseline (default: en)")
-    add("--layer", type=int, metavar="N", help="(default: the layer tuned for the model)")
-    add(
-        "--idf",
-        nargs="?",
-        const=True,
-        metavar="TABLE",
-        help="weigh tokens by IDF, from all the references or from a saved table",
-    )
-    add("--idf-corpus", metavar="FILE", help="weigh tokens by IDF from this file, a text a line")
+    flags.pairs(parser)
+    flags.output(parser, "table", "json", "jsonl", "csv", "tsv", "xlsx")
+    flags.scorer(parser)
+    parser.epilog = "The formats table and json give the means, and the others a row for each pair."
+    add = parser.add_argument_group("the job").add_argument
     add("--save-idf", metavar="FILE", type=Path, help="save the IDF table in use")
-    add(
-        "--rescale",
-        nargs="?",
-        const=True,
-        metavar="BASELINE",
-        help="rescale with the published baseline, or with a baseline file",
-    )
+    add("--resume", action="store_true", help="go on from where a run with this -o stopped")
+    add("--fail-under", type=flags.finite, metavar="X", help="exit with 1 if the mean is under X")
+    add("--ray", metavar="ADDRESS", help="score on a Ray cluster: auto, local or HOST:PORT")
+    add("--ray-actors", type=flags.positive, metavar="N", help="(default: as many as fit)")
 
-    add = parser.add_argument_group("SemScore").add_argument
-    add("--pooling", help="mean or cls (default: the model's own)")
+
+def _serve(parser: ArgumentParser) -> None:
+    parser.epilog = "If EMBEDSCORE_API_KEY is set, requests must bear that key."
+    add = parser.add_argument_group("server").add_argument
+    add("--host", default="127.0.0.1", help="(default: 127.0.0.1)")
+    add("--port", type=int, default=8000, help="0 takes a free one (default: 8000)")
+    add(
+        "--max-queue", type=flags.positive, default=128, metavar="N", help="requests (default: 128)"
+    )
+    add("--max-body-mb", type=flags.positive, default=8, metavar="N", help="(default: 8)")
+    flags.scorer(parser)
+    add = parser.add_argument_group("OpenRLHF's route").add_argument
+    add("--score", help="precision, recall or f1 (default: f1, or the similarity)")
+    add("--floor", type=float, default=-1.0, help="the reward of a blank (default: -1)")
+    add("--strip-reasoning", action="store_true", help="leave out a <think> block")
+    add("--end-marker", action="append", metavar="TEXT", help="(default: those of common models)")
 
 
 def _export(parser: ArgumentParser) -> None:
@@ -91,24 +65,34 @@ def _export(parser: ArgumentParser) -> None:
     add("-o", "--output", metavar="DIR", type=Path, required=True, help="the bundle's folder")
     add(
         "--metric",
-        choices=_METRICS,
+        choices=flags.METRICS,
         help="keep only the layers that this metric needs (default: BERTScore's tuned layer, or "
         "all layers if there is none or the model is made for sentences)",
     )
     add("--layer", type=int, metavar="N", help="keep the layers up to this one")
-    _runtime(parser)
+    flags.runtime(parser)
+    parser.epilog = (
+        "Export needs no GPU. Here --device says where the bundle will run: auto is cpu."
+    )
 
 
 def _info(parser: ArgumentParser) -> None:
     parser.add_argument("--format", choices=("table", "json"), default="table")
 
 
-def _runtime(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group("runtime").add_argument
-    add("--device", default="auto", help="auto (default), cpu, cuda, cuda:N or tensorrt")
-    add(
-        "--dtype",
-        default="auto",
-        help="fp32 (exact), int8 (faster) or auto (default: fp32, or a bundle's own)",
-    )
-    add("--revision", help="a branch, tag or commit on the Hub")
+def _bert_score(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-c", "--cand", required=True, help="a file of candidates, or one text")
+    add("-r", "--ref", nargs="+", required=True, help="files of references, or texts")
+    add("--lang", help="a language code")
+    add("-m", "--model", help="a Hub name, a checkpoint folder or a bundle")
+    add("-l", "--num_layers", type=int, help="the layer to match")
+    add("-b", "--batch_size", type=int, help="has no effect")
+    add("--nthreads", type=int, help="has no effect")
+    add("--idf", action="store_true", help="weigh tokens by IDF")
+    add("--rescale_with_baseline", action="store_true", help="rescale the scores")
+    add("--baseline_path", help="a baseline file")
+    text = "switches the fast tokenizer OFF, as it does in the original"
+    add("--use_fast_tokenizer", action="store_false", help=text)
+    add("-s", "--seg_level", action="store_true", help="print each pair's scores too")
+    add("-v", "--verbose", action="store_true", help="print the time taken")

@@ -22,7 +22,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             warnings.showwarning = lambda message, *_, **__: print(
                 f"embedscore: warning: {message}", file=sys.stderr
             )
-            import_module(f"embedscore.cli.{arguments.command}").run(arguments)
+            command = import_module(f"embedscore.cli.{arguments.command.replace('-', '_')}")
+            code = command.run(arguments) or 0
+            sys.stdout.flush()
     except EmbedScoreError as error:
         print(f"embedscore: error: {error}", file=sys.stderr)
         return 2
@@ -31,7 +33,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         discard_stdout()
         return 141
-    return 0
+    return code
 
 
 def discard_stdout() -> None:

@@ -2,7 +2,6 @@
 
 import os
 import re
-import tempfile
 import threading
 from collections.abc import Sequence
 from importlib import metadata
@@ -12,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from embedscore.atomic import is_writable
 from embedscore.bundle import Bundle, Graph, digest
 from embedscore.engine import probe
 from embedscore.engine.batches import bucket, pad_with_places, plan_buckets
@@ -151,15 +151,6 @@ def _tensorrt(
         for package in metadata.distributions(name=name)
     )  # fmt: skip
     key = digest([bundle.checksum, graph.file, options, versions, probe.runtime().__version__])
-    if placement.engines and _is_writable(folder := placement.engines / key):
+    if placement.engines and is_writable(folder := placement.engines / key):
         options |= {"trt_engine_cache_enable": "True", "trt_engine_cache_path": str(folder)}
     return [(probe.PROVIDERS["tensorrt"], options)]
-
-
-def _is_writable(folder: Path) -> bool:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryFile(dir=folder):
-            return True
-    except OSError:
-        return False

@@ -1,10 +1,12 @@
 """Checkpoints on the Hugging Face Hub. Each file is downloaded when it is first read."""
 
+import os
 from pathlib import Path
 
-from huggingface_hub import HfApi, hf_hub_download, try_to_load_from_cache
+from huggingface_hub import HfApi, constants, hf_hub_download, try_to_load_from_cache
 from huggingface_hub.errors import HFValidationError
 
+from embedscore.atomic import is_writable, spare_folder
 from embedscore.errors import EmbedScoreError
 from embedscore.export.source import Source
 
@@ -15,13 +17,19 @@ class _HubSource(Source):
     def __init__(self, name: str, commit: str, files: set[str]) -> None:
         super().__init__(name, Path(), commit)
         self._files = files
+        self._cache: Path | None = None
+        if not is_writable(Path(constants.HF_HUB_CACHE)) and (spare := spare_folder()):
+            self._cache = spare / "hub"
+            os.environ.setdefault("HF_XET_CACHE", str(spare / "xet"))  # its downloader's own files
 
     def has(self, file: str) -> bool:
         return file in self._files
 
     def _fetch(self, file: str) -> Path:
         try:
-            return Path(hf_hub_download(self.name, file, revision=self.commit))
+            return Path(
+                hf_hub_download(self.name, file, revision=self.commit, cache_dir=self._cache)
+            )
         except Exception as error:  # the client raises its HTTP library's errors too
             raise EmbedScoreError(
                 f"Cannot download {file} of {self.name}: {_first_line(error)} "

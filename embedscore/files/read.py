@@ -1,25 +1,45 @@
-"""Pairs from line-aligned text files and from JSON Lines."""
+"""Pairs from line-aligned text files and from tables."""
 
-import json
+import math
+import re
+import warnings
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
+from functools import lru_cache
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from embedscore.errors import EmbedScoreError
-from embedscore.files.lines import name_of, read_lines
-from embedscore.metrics.pairs import clean_text, clean_texts
+from embedscore.files import limits
+from embedscore.files.columns import CANDIDATE, REFERENCE, Entry, Role, listed
+from embedscore.files.jsons import Typed
+from embedscore.files.lines import read_lines
+from embedscore.files.streams import name_of, suffix_of
+from embedscore.files.tables import TABLE_SUFFIXES, Reading, read_table
+from embedscore.metrics.pairs import clean_text
+
+_LIST_IN_A_CELL = re.compile(r"""\[\s*(['"]).*['"]\s*\]""", re.DOTALL)
 
 
 class Record(NamedTuple):
     line: int
     candidate: str
     references: Sequence[str]
+    others: dict[str, Any]
+    unit: str = "line"  # what `line` counts
 
 
-def read_aligned(candidates: str, references: Sequence[str]) -> Iterator[Record]:
+def read_aligned(candidates: str, references: Sequence[str], reading: Reading) -> Iterator[Record]:
     """Line N of each file belongs to pair N."""
     files = [candidates, *references]
-    readers = [read_lines(file) for file in files]
+    for file in files:
+        if suffix_of(file) in TABLE_SUFFIXES:
+            warnings.warn(
+                f"Each whole line of {file} is taken as a text. To read it as a table, give it "
+                "with no -c or -r.",
+                stacklevel=1,
+            )
+    readers = [read_lines(file, reading.encoding) for file in files]
     for line, texts in enumerate(zip_longest(*readers), 1):
         if None in texts:
             counts = (
@@ -31,58 +51,155 @@ def read_aligned(candidates: str, references: Sequence[str]) -> Iterator[Record]
                 "one line in every file. Blank lines count, at the end too. For texts with line "
                 "breaks, use JSON Lines."
             )
-        yield Record(line, texts[0], texts[1:])
-
-
-def read_jsonl(file: str) -> Iterator[Record]:
-    """An object a line, with `candidate` and `reference`. Blank lines are passed over."""
-    for line, text in enumerate(read_lines(file), 1):
-        if not text.strip():
-            continue
-        place = f"{name_of(file)}, line {line}"
-        fields = _parse(text, place)
-        candidate, reference = (_field(fields, name, place) for name in ("candidate", "reference"))
-        yield Record(
-            line,
-            clean_text(candidate, f"{place}: candidate"),
-            clean_texts(reference, f"{place}: reference"),
+        candidate, *group = (
+            text_of(text, f"{name_of(file)}, line {line},")
+            for file, text in zip(files, texts, strict=True)
         )
+        yield Record(line, candidate, group, {})
 
 
-def _parse(text: str, place: str) -> dict[str, Any]:
-    shape = (
-        'Each line must be an object such as {"candidate": "...", "reference": "..."}. '
-        "For plain text files, use -c and -r."
-    )
+def read_pairs(
+    file: str, reading: Reading, candidate: Role = CANDIDATE, reference: Role = REFERENCE
+) -> Iterator[Record]:
+    fields, has_warned = Fields(file, [candidate, reference]), False
+    for entry in read_table(file, fields.roles, reading):
+        [name], names = fields.columns(entry)
+        place, row = fields.place(entry), entry.fields
+        if row[name] is None and row.get("error"):
+            raise EmbedScoreError(
+                f"{place} records a failed request ({str(row['error'])[:80]}), not an answer. Run "
+                "`embedscore generate` again, or remove the row."
+            )
+        text, group = text_of(row[name], f"{place}: {name}"), texts_of(row, names, place)
+        first = row[names[0]]
+        if not has_warned and isinstance(first, str) and _LIST_IN_A_CELL.fullmatch(first):
+            has_warned = True
+            warnings.warn(
+                f"{place}: {names[0]} looks like a list, and is scored as one text. For several "
+                "references, use the columns reference_1, reference_2 and so on, or a JSON list.",
+                stacklevel=1,
+            )
+        yield Record(entry.number, text, group, others_of(row, [name, *names]), entry.unit)
 
-    def without_repeats(items: list[tuple[str, Any]]) -> dict[str, Any]:
-        for name in ("candidate", "reference"):
-            if sum(key == name for key, _ in items) > 1:
-                raise EmbedScoreError(
-                    f"{place} has the field {name!r} twice. Give it once, and put several "
-                    "references in a list."
+
+def read_corpus(file: str, reading: Reading, role: Role) -> Iterator[Record]:
+    """Records with only references: those of a table, or each line of a text file."""
+    if role.given or suffix_of(file) in TABLE_SUFFIXES:
+        fields = Fields(file, [role])
+        for entry in read_table(file, [role], reading):
+            [names] = fields.columns(entry)
+            yield Record(entry.number, "", texts_of(entry.fields, names, fields.place(entry)), {})
+        return
+    for line, text in enumerate(read_lines(file, reading.encoding), 1):
+        if line == 1 and re.fullmatch(r'\s*\[?\{\s*".*":.*', text):
+            raise EmbedScoreError(
+                f"{name_of(file)} looks like JSON, and would be read as a text on each line. Name "
+                f"its column of texts with {role.flag}."
+            )
+        yield Record(line, "", [text_of(text, f"{name_of(file)}, line {line},")], {})
+
+
+class Fields:
+    """Finds each role's columns in a file's first row, and holds later rows to the same ones."""
+
+    def __init__(self, file: str, roles: Sequence[Role]) -> None:
+        self._file, self.roles = file, roles
+        self._first: list[list[str]] = []
+        self._place, self._is_fixed = "", False
+        self._find = lru_cache(maxsize=64)(self._find_in)
+
+    def place(self, entry: Entry) -> str:
+        return f"{name_of(self._file)}, {entry.unit} {entry.number}"
+
+    def columns(self, entry: Entry) -> list[list[str]]:
+        self._place = self.place(entry)
+        if not self._first:
+            self._first = self._choose(entry)
+        return self._find(tuple(entry.fields))
+
+    def _choose(self, entry: Entry) -> list[list[str]]:
+        names = list(entry.fields)
+        # A JSON row with exactly our own names means those, whatever else it holds.
+        if entry.is_json and all(r.name in names and not r.given for r in self.roles):
+            self._is_fixed = True
+            if rivals := [n for r in self.roles for n in r.matches(names) if n != r.name]:
+                warnings.warn(
+                    f"{name_of(self._file)} is read by its fields "
+                    f"{listed([role.name for role in self.roles])}, and not by {listed(rivals)}. "
+                    f"To choose, use {' or '.join(role.flag for role in self.roles)}.",
+                    stacklevel=1,
                 )
-        return dict(items)
+            return [[role.name] for role in self.roles]
+        given = {name for role in self.roles if role.given for name in role.matches(names)}
+        return [
+            role.choose(names if role.given else [n for n in names if n not in given], self._place)
+            for role in self.roles
+        ]
 
-    try:
-        fields = json.loads(text, object_pairs_hook=without_repeats)
-    except json.JSONDecodeError as error:
-        raise EmbedScoreError(
-            f"{place}, column {error.colno}, is not valid JSON ({error.msg}). {shape}"
-        ) from error
-    except (RecursionError, ValueError) as error:
-        raise EmbedScoreError(
-            f"{place} is nested too deeply or has too long a number. {shape}"
-        ) from error
-    if not isinstance(fields, dict):
-        raise EmbedScoreError(f"{place} is not a JSON object. {shape}")
-    return fields
+    def _find_in(self, names: tuple[str, ...]) -> list[list[str]]:
+        found = []
+        for role, first in zip(self.roles, self._first, strict=True):
+            if role.several and not role.given and not self._is_fixed:  # their number may vary
+                first = [n for n in names if role.stem(n) == role.stem(first[0])] or first
+            found.append(role.named(first).choose(names, self._place))
+        return found
 
 
-def _field(fields: dict[str, Any], name: str, place: str) -> Any:
-    if name not in fields:
+def text_of(value: object, place: str) -> str:
+    """A cell as it was typed."""
+    if isinstance(value, Typed):
+        value = value.text
+    elif isinstance(value, bool):
+        value = str(value).lower()
+    elif isinstance(value, int | float | Decimal) and value == value:
+        value = str(value)
+    elif hasattr(value, "isoformat"):
         raise EmbedScoreError(
-            f"{place} has no field {name!r}, only: {', '.join(map(repr, fields)) or 'none'}. "
-            "Name the fields 'candidate' and 'reference'."
+            f"{place} is stored as a date or a time ({value}), so what was typed is lost. Format "
+            "the column as text, and enter it again."
         )
-    return fields[name]
+    if isinstance(value, str) and len(value) > limits.TEXT_CHARACTERS:
+        raise EmbedScoreError(
+            f"{place} has {len(value):,} characters, and the limit is "
+            f"{limits.TEXT_CHARACTERS:,}. Split or shorten the text."
+        )
+    return clean_text(value, place)
+
+
+def texts_of(row: dict[str, Any], names: Sequence[str], place: str) -> list[str]:
+    """The texts in these columns. Of several columns, an empty one is no text."""
+    texts = []
+    for name in names:
+        value = row[name]
+        if isinstance(value, list) and (value or len(names) > 1):
+            texts += [text_of(item, f"{place}: {name}[{i}]") for i, item in enumerate(value)]
+        elif value == []:
+            raise EmbedScoreError(f'{place}: {name} is an empty list. Give a text, or "".')
+        elif len(names) == 1 or not is_missing(value):
+            texts.append(text_of(value, f"{place}: {name}"))
+    if len(texts) > limits.REFERENCES:
+        raise EmbedScoreError(
+            f"{place} has {len(texts):,} texts in {names[0]}, and the limit is "
+            f"{limits.REFERENCES:,}. Give each row only its own."
+        )
+    return texts or [""]
+
+
+def is_missing(value: object) -> bool:
+    return value is None or value != value or (isinstance(value, str) and not value.strip())
+
+
+def others_of(row: dict[str, Any], used: Sequence[str]) -> dict[str, Any]:
+    return {name: _as_json(value) for name, value in row.items() if name not in used}
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    if isinstance(value, list | tuple):
+        return [_as_json(item) for item in value]
+    if isinstance(value, dict):
+        return {str(key): _as_json(item) for key, item in value.items()}
+    if value is None or isinstance(value, str | int):
+        return value
+    return value.isoformat() if hasattr(value, "isoformat") else str(value)

@@ -1,13 +1,14 @@
 """Checked input, kept on disk so that it can be read again."""
 
 import json
-import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import IO
 
-from embedscore.errors import EmbedScoreError
+import xxhash
+
 from embedscore.files.read import Record
+from embedscore.files.streams import scratch_file, writing_scratch
 
 # Texts are deduplicated within a block, so blocks are as large as is cheap to hold.
 _BLOCK_ROWS = 4096
@@ -15,23 +16,36 @@ _BLOCK_BYTES = 16 << 20
 
 
 class Spool:
-    """Every record of the input. Read it with one iterator at a time."""
+    """Every record of the input."""
 
-    def __init__(self, stream: IO[bytes], count: int) -> None:
+    def __init__(self, stream: IO[bytes], records: Iterable[Record]) -> None:
         self._stream = stream
-        self.count = count
+        self.count = 0
+        self.others: dict[str, None] = {}  # the names of the other columns, in order
+        state = xxhash.xxh3_128()
+        with writing_scratch():
+            for record in records:
+                line = json.dumps(record, ensure_ascii=False).encode(errors="surrogatepass") + b"\n"
+                stream.write(line)
+                state.update(line)
+                self.others.update(dict.fromkeys(record.others))
+                self.count += 1
+            stream.flush()
+        self.digest = state.hexdigest()
 
     def blocks(self) -> Iterator[list[Record]]:
-        self._stream.seek(0)
-        block: list[Record] = []
-        size = 0
-        for line in self._stream:
-            block.append(Record(*json.loads(line)))
-            size += len(line)
-            if len(block) >= _BLOCK_ROWS or size >= _BLOCK_BYTES:
-                yield block
-                block, size = [], 0
-        if block:
+        position = 0
+        while True:
+            self._stream.seek(position)  # another iterator may have moved it
+            block, size = [], 0
+            for line in self._stream:
+                block.append(Record(*json.loads(line)))
+                size += len(line)
+                if len(block) >= _BLOCK_ROWS or size >= _BLOCK_BYTES:
+                    break
+            if not block:
+                return
+            position += size
             yield block
 
     def references(self) -> Iterator[str]:
@@ -44,20 +58,5 @@ def spooled(records: Iterable[Record]) -> Iterator[Spool]:
 
     IDF needs a pass of its own, and a pipe can be read only once.
     """
-    stream = tempfile.SpooledTemporaryFile(_BLOCK_BYTES // 4)  # noqa: SIM115
-    try:
-        count = 0
-        try:
-            for record in records:
-                stream.write(json.dumps(record, ensure_ascii=False).encode() + b"\n")
-                count += 1
-            stream.flush()
-        except OSError as error:
-            raise EmbedScoreError(
-                f"Cannot keep a copy of the input in the temporary folder: {error.strerror}. "
-                "Set TMPDIR to a writable folder with free space."
-            ) from error
-        yield Spool(stream, count)
-    finally:
-        with suppress(OSError):  # closing repeats a write that failed
-            stream.close()
+    with scratch_file(_BLOCK_BYTES // 4) as stream:
+        yield Spool(stream, records)

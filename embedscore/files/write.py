@@ -2,55 +2,142 @@
 
 import csv
 import json
+import re
 from collections import Counter
-from collections.abc import Sequence
-from typing import TextIO
+from collections.abc import Iterable, Sequence
+from typing import Any, TextIO
 
-from embedscore.metrics.results import Scores, score_columns
+from embedscore.errors import EmbedScoreError, needs_extra
+from embedscore.files.read import Record
+
+# A row's scores, then whether it was truncated and whether it was empty.
+Result = Sequence[Any]
+_FLAGS = ("truncated", "empty")
+_FORMULA = re.compile(r"\s*(=|[-+@](?![\d.,]+(e[-+]?\d+)?$).)", re.IGNORECASE | re.DOTALL)
+_NOT_IN_XML = re.compile("[\0-\x08\x0b-\x1f\ufffe\uffff\ud800-\udfff]")
+_SHEET_ROWS, _CELL_CHARACTERS = 1_048_575, 32_767
+
+
+class RowWriter:
+    """Writes rows with these columns as jsonl, csv, tsv or xlsx."""
+
+    def __init__(self, stream: TextIO, form: str, columns: Sequence[str]) -> None:
+        self._stream, self._form, self._columns = stream, form, columns
+        if form == "xlsx":
+            from openpyxl import Workbook
+
+            self._book = Workbook(write_only=True)
+            self._sheet = self._book.create_sheet("scores")
+        self._csv = csv.writer(
+            stream, delimiter="\t" if form == "tsv" else ",", lineterminator="\n"
+        )
+        if form != "jsonl":
+            self.add(dict(zip(columns, columns, strict=True)))
+
+    def add(self, row: dict[str, Any]) -> None:
+        if self._form == "jsonl":
+            self._stream.write(json.dumps(row) + "\n")
+        elif self._form == "xlsx":
+            self._sheet.append([self._cell(row.get(name)) for name in self._columns])
+        else:
+            self._csv.writerow([_inert(row.get(name)) for name in self._columns])
+
+    def finish(self) -> None:
+        if self._form == "xlsx":
+            self._book.save(self._stream.buffer)
+
+    def _cell(self, value: Any) -> Any:
+        from openpyxl.cell import WriteOnlyCell
+
+        if isinstance(value, list | dict) or (isinstance(value, int) and abs(value) >= 10**15):
+            value = json.dumps(value, ensure_ascii=False)
+        if not isinstance(value, str):
+            return value
+        value = _NOT_IN_XML.sub(lambda match: f"_x{ord(match[0]):04X}_", value)
+        if len(value) > _CELL_CHARACTERS:
+            raise EmbedScoreError(
+                f"A cell has {len(value):,} characters, and a workbook holds {_CELL_CHARACTERS:,}. "
+                "Repeat the command with --format csv --resume."
+            )
+        cell = WriteOnlyCell(self._sheet, value)
+        cell.data_type = "s"  # never a formula
+        return cell
+
+
+def check_format(form: str, rows: int) -> None:
+    """Refuses before the work what would fail after it."""
+    if form == "xlsx":
+        with needs_extra("analysis", "Writing a workbook"):
+            import openpyxl  # noqa: F401
+        if rows > _SHEET_ROWS:
+            raise EmbedScoreError(f"A sheet holds {_SHEET_ROWS:,} rows, not {rows:,}. Write csv.")
+
+
+def _inert(value: Any) -> Any:
+    """A CSV cell that no spreadsheet takes for a formula."""
+    if isinstance(value, bool | list | dict):
+        value = json.dumps(value, ensure_ascii=False)
+    if not isinstance(value, str):
+        return value
+    # The csv module would leave a lone carriage return unquoted.
+    value = re.sub("\r(?!\n)", "\n", value).encode(errors="replace").decode()
+    return f"'{value}" if _FORMULA.match(value) else value
+
+
+def renamed(others: Iterable[str], ours: Sequence[str]) -> dict[str, str]:
+    """The input's other columns, with input_ before any name that we write ourselves."""
+    names = {name: name for name in others}
+    for name in names.keys() & set(ours):
+        while names[name] in ours or (names[name] != name and names[name] in names):
+            names[name] = f"input_{names[name]}"
+    return names
 
 
 class Report:
     """Takes scores block by block. Rows are written as they come, and a summary at the end."""
 
-    def __init__(self, stream: TextIO, form: str) -> None:
-        self._stream, self._form = stream, form
-        self._sums: dict[str, float] = {}
+    def __init__(
+        self,
+        stream: TextIO,
+        form: str,
+        scores: Sequence[str],
+        others: Iterable[str],
+        signature: str,
+    ) -> None:
+        self._stream, self._form, self._signature = stream, form, signature
+        self._sums = dict.fromkeys(scores, 0.0)
+        self._ours = ["line", *scores, *_FLAGS, "signature"]
+        self._others = renamed(others, self._ours)
+        self._rows: RowWriter | None = None
         self.flags: Counter[str] = Counter()
         self.count = 0
-        self.signature = ""
 
-    def add(self, lines: Sequence[int], scores: Scores) -> None:
-        values = score_columns(scores)
-        flags = {"truncated": scores.truncated, "empty": scores.empty}
-        if self._form in ("jsonl", "csv"):
-            columns = {name: array.tolist() for name, array in (values | flags).items()}
-            self._write_rows(
-                {"line": lines, **columns, "signature": [scores.signature] * len(lines)}
-            )
-        for name, array in values.items():
-            self._sums[name] = self._sums.get(name, 0.0) + float(array.sum())
-        self.flags.update({name: int(flag.sum()) for name, flag in flags.items()})
-        self.count += len(lines)
-        self.signature = scores.signature
+    @property
+    def means(self) -> dict[str, float]:
+        return {name: total / self.count for name, total in self._sums.items()}
 
-    def finish(self) -> None:
-        means = {name: total / self.count for name, total in self._sums.items()}
-        if self._form == "json":
-            summary = {"signature": self.signature, "count": self.count, "mean": means}
-            self._stream.write(json.dumps(summary) + "\n")
-        elif self._form == "table":
-            cells = {"pairs": self.count, **{name: f"{mean:.6f}" for name, mean in means.items()}}
-            for name, cell in (cells | {"signature": self.signature}).items():
-                self._stream.write(f"{name:<12}{cell}\n")
+    def add(self, records: Sequence[Record], results: Iterable[Result]) -> None:
+        if not self._rows and self._form not in ("table", "json"):
+            self._rows = RowWriter(self._stream, self._form, [*self._ours, *self._others.values()])
+        for record, result in zip(records, results, strict=True):
+            values: list[Any] = [record.line, *result, self._signature]
+            row = dict(zip(self._ours, values, strict=True))
+            for name in self._sums:
+                self._sums[name] += row[name]
+            self.flags.update(name for name in _FLAGS if row[name])
+            if self._rows:
+                self._rows.add(row | {self._others[k]: v for k, v in record.others.items()})
+        self.count += len(records)
         self._stream.flush()
 
-    def _write_rows(self, columns: dict[str, Sequence[object]]) -> None:
-        rows = zip(*columns.values(), strict=True)
-        if self._form == "jsonl":
-            for row in rows:
-                self._stream.write(json.dumps(dict(zip(columns, row, strict=True))) + "\n")
-            return
-        writer = csv.writer(self._stream, lineterminator="\n")
-        if not self.count:
-            writer.writerow(columns)
-        writer.writerows([json.dumps(c) if isinstance(c, bool) else c for c in row] for row in rows)
+    def finish(self) -> None:
+        if self._rows:
+            self._rows.finish()
+        elif self._form == "json":
+            summary = {"signature": self._signature, "count": self.count, "mean": self.means}
+            self._stream.write(json.dumps(summary) + "\n")
+        else:
+            cells = {"pairs": self.count, **{name: f"{x:.6f}" for name, x in self.means.items()}}
+            for name, cell in (cells | {"signature": self._signature}).items():
+                self._stream.write(f"{name:<12}{cell}\n")
+        self._stream.flush()

@@ -1,30 +1,90 @@
 """The scores of unrelated texts, which rescaling moves to 0."""
 
 import csv
+import json
 import os
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
 from numbers import Real
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from embedscore import catalog
-from embedscore.bundle import ModelInfo
+from embedscore.atomic import atomic_text
+from embedscore.bundle import ModelInfo, digest
 from embedscore.errors import EmbedScoreError, describe
+from embedscore.metrics.model import Model
 from embedscore.metrics.pairs import is_list
+from embedscore.metrics.stored import check_fitted, read_stored
 
-_OWN = "pass a baseline of your own: a file, or from Python (precision, recall, f1)"
+_OWN = "pass a baseline of your own, as `embedscore baseline` fits one"
+
+
+FORMAT = "embedscore-baseline"
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class FittedBaseline:
+    """The mean scores of random pairs from a corpus. Pass it, or its file, as `rescale`."""
+
+    precision: float
+    recall: float
+    f1: float
+    pairs: int
+    layer: int
+    _fitted_on: dict[str, str] = field(repr=False)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the baseline as JSON, whole or not at all."""
+        content = {name.lstrip("_"): value for name, value in asdict(self).items()}
+        content = {"format": FORMAT, "format_version": FORMAT_VERSION} | content
+        with atomic_text(Path(path)) as stream:
+            stream.write(json.dumps(content | {"checksum": digest(content)}, indent=1) + "\n")
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "FittedBaseline":
+        """Read a baseline that `save` wrote."""
+        fix = "Write one with `embedscore baseline`."
+        with read_stored(path, "baseline file", FORMAT, FORMAT_VERSION, fix) as content:
+            if content.pop("checksum") != digest(content):
+                raise ValueError("wrong checksum")
+            numbers = {k: content[k] for k in ("precision", "recall", "f1", "pairs", "layer")}
+            return cls(**numbers, _fitted_on=content["fitted_on"])
 
 
 class Baseline(NamedTuple):
     label: str  # for the signature
     values: tuple[float, ...]  # precision, recall, F1
+    fitted_on: dict[str, str] | None = None
+
+    def check_fits(self, model: Model) -> None:
+        if self.fitted_on:
+            check_fitted(self.fitted_on, model, "baseline", "baseline")
+
+    def apply(self, scores: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Rescale rows of precision, recall and F1."""
+        floor = np.array(self.values)
+        return np.asarray((scores - floor) / (1 - floor))
 
 
 def find_baseline(
     rescale: object, info: ModelInfo, layer: int, lang: str | None
 ) -> Baseline | None:
+    if isinstance(rescale, str | os.PathLike) and _is_json(Path(rescale)):
+        rescale = FittedBaseline.load(rescale)
+    if isinstance(rescale, FittedBaseline):
+        if rescale.layer != layer:
+            raise EmbedScoreError(
+                f"The baseline is for layer {rescale.layer} of {rescale._fitted_on['name']}, "
+                f"and this is layer {layer} of {info.name}. Fit one with `embedscore baseline`."
+            )
+        checked = _checked([rescale.precision, rescale.recall, rescale.f1], "The baseline")
+        return checked._replace(fitted_on=rescale._fitted_on)
     if isinstance(rescale, bool | np.bool_):
         return _published(info, layer, lang) if rescale else None
     if rescale is None:
@@ -36,6 +96,12 @@ def find_baseline(
     raise EmbedScoreError(
         f"rescale must be True, False, (precision, recall, f1) or a path, not {describe(rescale)}."
     )
+
+
+def _is_json(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as stream:
+        return b"{" in stream.read(8)
+    return False
 
 
 def _published(info: ModelInfo, layer: int, lang: str | None) -> Baseline:

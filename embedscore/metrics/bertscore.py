@@ -12,12 +12,12 @@ from embedscore import catalog, store
 from embedscore.bundle import ModelInfo
 from embedscore.engine.tokens import Tokens
 from embedscore.errors import EmbedScoreError, describe, whole_number
-from embedscore.metrics.baseline import find_baseline
+from embedscore.metrics.baseline import Baseline, FittedBaseline, find_baseline
 from embedscore.metrics.chunks import Chunk
 from embedscore.metrics.idf import IdfTable, Weighting, count_corpus
 from embedscore.metrics.matching import Matcher
 from embedscore.metrics.model import open_model
-from embedscore.metrics.pairs import clean_texts, is_list, read_rows
+from embedscore.metrics.pairs import Row, clean_texts, is_list, read_rows
 from embedscore.metrics.results import BERTScores
 from embedscore.metrics.settings import CACHE_MB, Settings
 
@@ -36,7 +36,7 @@ class BERTScorer:
         idf: Weigh tokens by rarity. True takes it from each call's references. Otherwise a list
             of texts, an `IdfTable`, or the path of a saved table.
         rescale: Move the score of unrelated texts to 0. True takes the published baseline.
-            Otherwise (precision, recall, f1), or the path of a baseline file.
+            Otherwise (precision, recall, f1), a fitted baseline, or the path of a baseline file.
         device: "cpu", "cuda", "cuda:N" or "tensorrt". "auto" takes CUDA where that works.
         dtype: "fp32" is exact. "int8" is faster on a CPU, and "fp16" on a GPU. "auto" is a
             bundle's own, or else fp32 on a CPU and fp16 on a GPU.
@@ -58,7 +58,7 @@ class BERTScorer:
         lang: str | None = None,
         layer: int | None = None,
         idf: bool | IdfTable | str | os.PathLike[str] | Texts = False,
-        rescale: bool | str | os.PathLike[str] | Iterable[float] = False,
+        rescale: bool | str | os.PathLike[str] | Iterable[float] | FittedBaseline = False,
         device: str = "auto",
         dtype: str = "auto",
         revision: str | None = None,
@@ -85,6 +85,8 @@ class BERTScorer:
         place = store.locate(catalog.default_model(lang) if model is None else model, revision)
         self._model = open_model(place, "bertscore", settings, choose_layer)
         self._baseline = find_baseline(rescale, self._model.info, self._model.layer, lang)
+        if self._baseline:
+            self._baseline.check_fits(self._model)
         self._idf_from_call = idf is True
         self._table = idf if isinstance(idf, IdfTable) else None
         if isinstance(idf, Iterable):
@@ -107,11 +109,18 @@ class BERTScorer:
 
     def score(self, candidates: Iterable[str], references: Texts) -> BERTScores:
         """Score each candidate against its reference: a text, or a list of texts."""
-        rows, weighting = read_rows(candidates, references), self._weighting
-        if self._idf_from_call:
-            texts = (text for row in rows for text in row.references)
-            weighting = Weighting(count_corpus(texts, self._model, may_be_blank=True), self._model)
+        rows = read_rows(candidates, references)
+        texts = (text for row in rows for text in row.references)
+        return self._score(rows, self._weighting_for(texts), self._baseline)
 
+    def _weighting_for(self, references: Iterable[str]) -> Weighting:
+        if not self._idf_from_call:
+            return self._weighting
+        return Weighting(count_corpus(references, self._model, may_be_blank=True), self._model)
+
+    def _score(
+        self, rows: list[Row], weighting: Weighting, baseline: Baseline | None
+    ) -> BERTScores:
         best = np.full((len(rows), 3), -np.inf)
         scored, weightless = np.zeros((2, len(rows)), bool)
         adding = threading.Lock()
@@ -134,12 +143,9 @@ class BERTScorer:
                 f"In {count} of {len(rows)} rows, every token of one side weighs 0: each is a "
                 "start or end token, or occurs in every text of the IDF corpus. That side and F1 "
                 "score 0 before rescaling, and the row is flagged as empty.",
-                stacklevel=2,
+                stacklevel=3,
             )
-        if self._baseline:
-            floor = np.array(self._baseline.values)
-            best = (best - floor) / (1 - floor)
-        precision, recall, f1 = best.T.copy()
+        precision, recall, f1 = (baseline.apply(best) if baseline else best).T.copy()
         return BERTScores(
             precision=precision,
             recall=recall,

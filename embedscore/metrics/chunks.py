@@ -15,10 +15,10 @@ class TooLongError(EmbedScoreError):
 
     def __init__(self, row: int, reference: int | None, problem: str) -> None:
         super().__init__(row, reference, problem)
-        self.row, self.reference = row, reference
+        self.row, self.reference, self.problem = row, reference, problem
 
     def at(self, place: str) -> str:
-        return f"{place} {self.args[2]}"
+        return f"{place} {self.problem}"
 
     def __str__(self) -> str:
         if self.reference is None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
+from copy import copy
 from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import islice
@@ -81,6 +82,14 @@ class Model:
         threads = int(settings.threads or allowed_cores())
         self.encoder = Encoder(bundle, self.graph, threads, placement)
         bundle.warn_if_inexact(metric)
+
+    def with_overflow(self, overflow: str) -> "Model":
+        """The same loaded model, under another rule for long texts."""
+        twin = copy(self)
+        twin.settings = replace(self.settings, overflow=overflow)
+        whole = overflow == "window"
+        twin.reader = TextReader(self.bundle, self.tokenizer, self.reader.window, whole=whole)
+        return twin
 
     def each_chunk(
         self,

@@ -1,6 +1,6 @@
 """Checks the texts that a caller hands in."""
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Collection, Iterable, Mapping, Set, Sized
 from typing import NamedTuple
 
 from embedscore.errors import EmbedScoreError, describe
@@ -17,14 +17,24 @@ def read_rows(candidates: object, references: object) -> list[Row]:
     candidates = list(ordered(candidates, "candidates"))
     references = list(ordered(references, "references"))
     if len(candidates) != len(references):
-        raise EmbedScoreError(
-            f"There are {len(candidates)} candidates and {len(references)} references. Give one "
-            "entry in references for each candidate: a text, or a list of texts."
-        )
+        raise EmbedScoreError(unequal_counts(candidates, references))
     return [
         Row(clean_text(candidate, f"candidates[{i}]"), clean_texts(group, f"references[{i}]"))
         for i, (candidate, group) in enumerate(zip(candidates, references, strict=True))
     ]
+
+
+def unequal_counts(candidates: Sized, references: Collection[object]) -> str:
+    counts = f"There are {len(candidates)} candidates and {len(references)} references."
+    sizes = {
+        len(group) if is_list(group) and isinstance(group, Sized) else -1 for group in references
+    }
+    if sizes == {len(candidates)}:
+        return (
+            f"{counts} The references look transposed, with a list for each set. Give a list for "
+            "each candidate instead: list(zip(*references))."
+        )
+    return f"{counts} Give one entry in references for each candidate: a text, or a list of texts."
 
 
 def is_list(value: object) -> bool:

@@ -1,0 +1,119 @@
+"""Is one system really better than another?"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from embedscore.analysis.samples import AT_ONCE, LEVEL, Floats, check_resampling, columns
+from embedscore.errors import EmbedScoreError, needs_extra, whole_number
+
+ALPHA = 0.05
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SystemResult:
+    name: str
+    mean: float
+    low: float
+    high: float
+    """The ends of the mean's 95% bootstrap interval."""
+    difference: float
+    """From the baseline's mean."""
+    p: float
+    """Two-sided and paired, after Holm's correction for the number of systems."""
+    p_uncorrected: float
+    worst: list[int]
+    """The indices of the rows that lost most against the baseline."""
+
+    @property
+    def is_regression(self) -> bool:
+        return self.difference < 0 and self.p < ALPHA
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Comparison:
+    baseline: str
+    systems: list[SystemResult]
+    """Best first."""
+
+
+def compare(
+    scores: Mapping[str, ArrayLike],
+    baseline: str | None = None,
+    *,
+    seed: int = 0,
+    resamples: int = 9999,
+    worst: int = 5,
+) -> Comparison:
+    """Rank systems by their scores on the same rows. The baseline is by default the first."""
+    with needs_extra("analysis", "compare"):
+        from scipy import stats
+    systems = columns(scores, "system", 2)
+    baseline = check_systems(list(systems), baseline, seed, resamples, worst)
+    batch = max(1, AT_ONCE // len(systems[baseline]))
+
+    def interval(values: Floats) -> tuple[float, float]:
+        if np.ptp(values) == 0:
+            return float(values[0]), float(values[0])
+        options = {"n_resamples": resamples, "batch": batch, "confidence_level": LEVEL}
+        found = stats.bootstrap([values], np.mean, method="percentile", rng=seed, **options)
+        return float(found.confidence_interval.low), float(found.confidence_interval.high)
+
+    def test(gaps: Floats) -> float:
+        # Scores move this much with their batch. A paired test would find even that significant.
+        gaps = np.where(np.abs(gaps) < 1e-6, 0, gaps)
+        if not gaps.any():
+            return 1.0
+        options = {"n_resamples": resamples, "batch": batch, "rng": seed, "alternative": "greater"}
+        found = stats.permutation_test(
+            [gaps], lambda x, axis: np.abs(x.mean(axis)), permutation_type="samples", **options
+        )
+        return float(found.pvalue)
+
+    gaps = {name: values - systems[baseline] for name, values in systems.items()}
+    raw = {name: test(gaps[name]) for name in systems if name != baseline}
+    corrected, results = _holm(raw), []
+    for name, values in systems.items():
+        low, high = interval(values)
+        order = np.argsort(gaps[name], kind="stable")[:worst]
+        results.append(
+            SystemResult(
+                name=name,
+                mean=float(values.mean()),
+                low=low,
+                high=high,
+                difference=float(gaps[name].mean()),
+                p=corrected.get(name, 1.0),
+                p_uncorrected=raw.get(name, 1.0),
+                worst=[int(row) for row in order if gaps[name][row] <= -1e-6],
+            )
+        )
+    return Comparison(baseline=baseline, systems=sorted(results, key=lambda each: -each.mean))
+
+
+def check_systems(
+    names: list[str], baseline: str | None, seed: int, resamples: int, worst: int
+) -> str:
+    """What can be refused before anything is scored. Gives the baseline's name."""
+    check_resampling(seed, resamples)
+    whole_number("worst", worst, 0)
+    if len(names) < 2:
+        raise EmbedScoreError(
+            f"There is only one system, {names[0]}. Give several files, or a system column."
+        )
+    if baseline is not None and baseline not in names:
+        raise EmbedScoreError(f"There is no system {baseline!r}. Choose from: {', '.join(names)}.")
+    if (len(names) - 1) / (resamples + 1) >= ALPHA:
+        raise EmbedScoreError(
+            f"With {len(names)} systems, {resamples} resamples can show nothing significant. Use "
+            f"at least {200 * len(names)}."
+        )
+    return names[0] if baseline is None else baseline
+
+
+def _holm(raw: dict[str, float]) -> dict[str, float]:
+    names = sorted(raw, key=raw.__getitem__)
+    scaled = [raw[name] * (len(names) - rank) for rank, name in enumerate(names)]
+    return dict(zip(names, np.minimum(np.maximum.accumulate(scaled), 1).tolist(), strict=True))

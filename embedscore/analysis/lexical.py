@@ -1,0 +1,66 @@
+"""The usual metrics of overlap, for comparison with ours."""
+
+import re
+from collections.abc import Callable, Iterable
+from types import SimpleNamespace
+
+import numpy as np
+
+from embedscore.analysis.samples import Floats
+from embedscore.errors import EmbedScoreError, needs_extra
+from embedscore.metrics.pairs import Row, read_rows
+from embedscore.metrics.settings import one_of
+
+NAMES = ("bleu", "chrf", "rouge-l", "meteor")
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, kana and Chinese characters
+_WORD = re.compile(
+    f"[{_UNSPACED}]|(?:(?![{_UNSPACED}_])[\\w\u0300-\u036f\u0900-\u0963\u0970-\u0dff])+"
+)
+
+
+class NoWordNetError(EmbedScoreError):
+    """METEOR's data is not installed."""
+
+
+def lexical_scores(
+    metric: str, candidates: Iterable[str], references: Iterable[str | Iterable[str]]
+) -> Floats:
+    """Each pair's "bleu" or "chrf" (0 to 100), or its "rouge-l" F1 or "meteor" (0 to 1)."""
+    one_of("metric", metric, NAMES)
+    rows = read_rows(candidates, references)
+    with needs_extra("analysis", metric):
+        score = _scorer(metric, "".join(row.references[0][:200] for row in rows[:500]))
+    return np.array([score(row) for row in rows], np.float64)
+
+
+def _words(text: str) -> list[str]:
+    return _WORD.findall(text.lower())
+
+
+def _scorer(metric: str, sample: str) -> Callable[[Row], float]:
+    if metric == "rouge-l":
+        from rouge_score.rouge_scorer import RougeScorer
+
+        # Its own tokenizer drops every letter outside ASCII.
+        is_english = sum(c.isalpha() and not c.isascii() for c in sample) <= len(sample) / 200
+        rouge = RougeScorer(
+            ["rougeL"], tokenizer=None if is_english else SimpleNamespace(tokenize=_words)
+        )
+        return lambda row: rouge.score_multi(row.references, row.candidate)["rougeL"].fmeasure
+    if metric == "meteor":
+        from nltk.corpus import wordnet
+        from nltk.translate.meteor_score import meteor_score
+
+        try:
+            wordnet.ensure_loaded()
+        except LookupError as error:
+            raise NoWordNetError(
+                "METEOR needs WordNet. Install it with: python -m nltk.downloader wordnet"
+            ) from error
+        return lambda row: meteor_score(list(map(_words, row.references)), _words(row.candidate))
+    from sacrebleu import BLEU, CHRF
+
+    is_unspaced = len(re.findall(f"[{_UNSPACED}]", sample)) > len(sample) / 4
+    bleu = BLEU(effective_order=True, tokenize="char" if is_unspaced else "13a")
+    chosen = bleu if metric == "bleu" else CHRF()
+    return lambda row: chosen.sentence_score(row.candidate, row.references).score

@@ -1,0 +1,134 @@
+"""The flags of the commands that go from scores to decisions."""
+
+from argparse import ArgumentParser
+from pathlib import Path
+
+from embedscore.cli import flags
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]
+
+
+def layers(text: str) -> list[int]:
+    spans = [[int(end) for end in name.split("-", 1)] for name in _names(text)]
+    if any(span[0] > span[-1] or span[-1] > 1000 for span in spans):
+        raise ValueError(text)
+    return [layer for span in spans for layer in range(span[0], span[-1] + 1)]
+
+
+def _resampling(parser: ArgumentParser, count: int) -> None:
+    add = parser.add_argument_group("resampling").add_argument
+    add("--seed", type=int, default=0, help="(default: 0)")
+    add("--resamples", type=int, default=count, metavar="N", help=f"(default: {count})")
+
+
+def _compare(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    text = "a table for each system, or one with system and id columns; with -r, text files"
+    add("files", nargs="*", metavar="FILE", help=text)
+    add("--baseline", metavar="NAME", help="the system to test against (default: the first)")
+    add("--worst", type=int, default=5, metavar="N", help="rows to list a system (default: 5)")
+    text = "exit with 1 if a system is significantly worse than the baseline"
+    add("--fail-on-regression", action="store_true", help=text)
+    add("--html", type=Path, metavar="FILE", help="also write a page that explains the worst rows")
+    flags.aligned(parser)
+    flags.fields(parser, "candidate", "reference", "system", "id")
+    flags.output(parser, "table", "json", "html")
+    _resampling(parser, 9999)
+    flags.scorer(parser)
+
+
+def _correlate(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("pairs", metavar="FILE", help="a table of pairs with ratings")
+    add("--human", required=True, metavar="COLUMN", help="the ratings; higher is better")
+    text = "a column of your own scores; may be repeated (default: every numeric one)"
+    add("--column", action="append", metavar="NAME", help=text)
+    add = parser.add_argument_group("what to try; each takes a list, such as a,b").add_argument
+    text = "bertscore, semscore, bleu, chrf, rouge-l, meteor, or none (default: all)"
+    add("--metric", "--metrics", action="extend", type=_names, help=text)
+    add("--model", action="extend", type=_names, help="for both metrics (default: each one's own)")
+    add("--sem-model", action="extend", type=_names, help="for SemScore, in place of --model")
+    add("--layer", action="extend", type=layers, help="for BERTScore, such as 4,8-12")
+    add("--score", action="extend", type=_names, help="precision, recall or f1 (default: f1)")
+    add("--pooling", action="extend", type=_names, help="for SemScore: mean or cls")
+    add("--dtype", action="extend", type=_names, help="fp32, fp16 or int8")
+    flags.fields(parser, "candidate", "reference", "system", "id")
+    flags.output(parser, "table", "json")
+    _resampling(parser, 1000)
+    flags.runtime(parser, dtype=False)
+    flags.running(parser)
+    flags.bertscore(parser)
+
+
+def _explain(parser: ArgumentParser) -> None:
+    flags.pairs(parser)
+    add = parser.add_argument_group("which pairs").add_argument
+    add("--candidate-text", metavar="TEXT", help="in place of a file")
+    add("--reference-text", metavar="TEXT", action="append", help="may be repeated")
+    add("--line", type=int, action="append", metavar="N", help="the row that `score` calls line N")
+    text = "of more rows than this, the lowest scoring (default: 20; for a picture, 1)"
+    add("--worst", type=flags.positive, metavar="N", help=text)
+    add("--color", choices=("auto", "always", "never"), default="auto", help="in the table")
+    flags.output(parser, "table", "json", "html", "png", "svg")
+    flags.scorer(parser, semscore=False)
+
+
+def _select(parser: ArgumentParser) -> None:
+    text = "a table with a list of candidates in each row, or a candidate a row and an id column"
+    parser.add_argument("pairs", nargs="?", metavar="FILE", help=text)
+    flags.aligned(parser, references=False)
+    flags.fields(parser, "candidates", "id")
+    flags.output(parser, "table", "json", "jsonl", "csv", "tsv")
+    flags.scorer(parser)
+
+
+def _idf(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("files", nargs="+", metavar="CORPUS", help="a text on each line, or a table of references")
+    add("-o", "--output", metavar="FILE", type=Path, required=True, help="the file to write")
+    add("--format", choices=("table", "json"), default="table", help="of the summary")
+    flags.fields(parser, "reference")
+    flags.scorer(parser, semscore=False, weights=False)
+
+
+def _baseline(parser: ArgumentParser) -> None:
+    _idf(parser)
+    add = parser.add_argument
+    text = "random pairs to score (default: 1000)"
+    add("--pairs", dest="count", type=flags.positive, default=1000, metavar="N", help=text)
+    add("--seed", type=int, default=0, help="(default: 0)")
+    add("--idf", metavar="TABLE", help="the IDF table that you will score with")
+
+
+def _generate(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("pairs", metavar="PROMPTS", help="a table with a prompt column; the others pass through")
+    add("--endpoint", required=True, metavar="URL", help="such as http://127.0.0.1:8000/v1")
+    add("--model", required=True, action="append", help="a model there; may be repeated")
+    add("-o", "--output", metavar="FILE", type=Path, required=True, help="JSON Lines to write")
+    add("--format", choices=("table", "json"), default="table", help="of the summary")
+    add("--resume", action="store_true", help="always on: no answer in FILE is asked for again")
+    add = parser.add_argument_group("requests").add_argument
+    text = "the variable that holds the key (default: OPENAI_API_KEY)"
+    add("--api-key-env", metavar="NAME", help=text)
+    add("--system-prompt", metavar="TEXT")
+    add("--max-tokens", type=flags.positive, metavar="N", help="(default: the server's)")
+    add("--temperature", type=flags.finite, help="(default: the server's)")
+    add("--seed", type=int)
+    add("--concurrency", type=flags.positive, default=4, metavar="N", help="(default: 4)")
+    add("--retries", type=int, default=5, metavar="N", help="(default: 5)")
+    add("--timeout", type=flags.positive, default=300, metavar="SECONDS", help="(default: 300)")
+    flags.fields(parser, "prompt", "id")
+
+
+COMMANDS = (
+    ("compare", "rank systems, and test them against a baseline", _compare),
+    ("correlate", "measure how well metrics agree with human ratings", _correlate),
+    ("explain", "show which tokens make up a BERTScore", _explain),
+    ("select", "pick the candidate that agrees most with the others", _select),
+    ("baseline", "fit a rescaling baseline on your corpus", _baseline),
+    ("idf", "fit an IDF table on your corpus", _idf),
+    ("generate", "send prompts to an OpenAI-compatible endpoint", _generate),
+)

@@ -1,0 +1,1 @@
+"""Drop-ins for other packages: `from embedscore.compat import bert_score`."""

@@ -1,0 +1,241 @@
+"""The interface of bert-score 0.3.13. docs/migration.md lists the differences."""
+
+import os
+import sys
+import time
+import warnings
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from embedscore import catalog, version
+from embedscore.analysis.explanation import explain
+from embedscore.compat.arrays import Tensor, as_tensor
+from embedscore.errors import EmbedScoreError, needs_extra
+from embedscore.metrics import bertscore
+from embedscore.metrics.baseline import find_baseline
+from embedscore.metrics.idf import IdfTable, Weighting, count_corpus
+from embedscore.metrics.pairs import clean_text, ordered, read_rows
+from embedscore.metrics.scorers import check_names
+
+__all__ = ["BERTScorer", "plot_example", "score"]
+__version__ = "0.3.12"  # what bert-score 0.3.13 calls itself
+
+Path = str | os.PathLike[str]
+
+
+@lru_cache(maxsize=2)
+def _load(model: str, layer: int | None, **settings: Any) -> bertscore.BERTScorer:
+    return bertscore.BERTScorer(model, layer=layer, **settings)
+
+
+class BERTScorer:
+    """As bert-score's. `batch_size` and `nthreads` have no effect.
+
+    Further keywords, such as `dtype="int8"`, go to `embedscore.BERTScorer`.
+    """
+
+    def __init__(
+        self,
+        model_type: Path | None = None,
+        num_layers: int | None = None,
+        batch_size: int = 64,
+        nthreads: int = 4,
+        all_layers: bool = False,
+        idf: bool = False,
+        idf_sents: Iterable[str] | None = None,
+        device: object = None,
+        lang: str | None = None,
+        rescale_with_baseline: bool = False,
+        baseline_path: Path | None = None,
+        use_fast_tokenizer: bool = False,
+        **settings: Any,
+    ) -> None:
+        if model_type is None and lang is None:
+            raise EmbedScoreError(
+                "Either lang or model_type is needed. Give lang='en' for English."
+            )
+        check_names("bertscore", settings)
+        if twice := settings.keys() & {"model", "layer", "rescale", "tokenizer"}:
+            raise EmbedScoreError(f"Set {min(twice)} through bert-score's own argument for it.")
+        self.lang, self.idf, self.all_layers = lang, idf, all_layers
+        self.batch_size, self.nthreads = batch_size, nthreads
+        self.rescale_with_baseline, self.baseline_path = rescale_with_baseline, baseline_path
+        self.use_custom_baseline = baseline_path is not None
+        self.use_fast_tokenizer = use_fast_tokenizer
+        self.model_type = self._name = model_type or catalog.default_model(str(lang).lower())
+        if isinstance(model_type, str) and model_type.startswith("scibert-"):
+            self._name = f"allenai/{model_type.replace('-', '_')}"
+        self._settings: dict[str, Any] = settings | {
+            "device": "auto" if device is None else str(device),
+            "tokenizer": "fast" if use_fast_tokenizer else "slow",
+        }
+        if not os.path.isfile(os.path.join(self._name, "manifest.json")):  # noqa: PTH113, PTH118
+            self._settings.setdefault("dtype", "fp32")  # on a GPU too; a bundle keeps its own
+        self._scorer = _load(os.fspath(self._name), num_layers, **self._settings)
+        model = self._scorer._model
+        self.num_layers, self.device = model.layer, model.encoder.provider
+        if all_layers and model.graph.target == "any":
+            raise EmbedScoreError(
+                f"all_layers is not available for {model.info.name}, whose layers are exported one "
+                "at a time. Call once for each num_layers."
+            )
+        self._layers = range(model.info.layers + 1) if all_layers else [model.layer]
+        self._baselines = [
+            find_baseline(
+                bool(rescale_with_baseline) and (baseline_path or True),
+                model.info,
+                layer,
+                lang and lang.lower(),
+            )
+            for layer in self._layers
+        ]
+        for baseline in filter(None, self._baselines):
+            baseline.check_fits(model)
+        self._idf_dict: IdfTable | Mapping[int, float] | None = None
+        if idf_sents is not None:
+            self.compute_idf(idf_sents)
+
+    @property
+    def baseline_vals(self) -> Tensor:
+        if not all(self._baselines):
+            raise EmbedScoreError("There is no baseline. Set rescale_with_baseline=True.")
+        values = np.array([b.values for b in self._baselines if b], np.float32)
+        return as_tensor(values[:, None] if self.all_layers else values[0])
+
+    @property
+    def hash(self) -> str:
+        model = self._scorer._model
+        parts = [
+            f"{self.model_type}_L{self.num_layers}_{'idf' if self.idf else 'no-idf'}",
+            f"_version={__version__}(hug_trans=embedscore-{version.__version__})",
+            "-custom" * bool(self.rescale_with_baseline and self.use_custom_baseline),
+            "-rescaled" * bool(self.rescale_with_baseline),
+            "_fast-tokenizer" * bool(self.use_fast_tokenizer),
+            f"_{model.graph.dtype}" * (model.graph.dtype != "fp32"),
+            *(f"_{k}={v}" for k in ("max_length", "overflow") if (v := self._settings.get(k))),
+        ]
+        return "".join(parts)
+
+    def __repr__(self) -> str:
+        return (
+            f"BERTScorer(hash={self.hash}, batch_size={self.batch_size}, nthreads={self.nthreads})"
+        )
+
+    def compute_idf(self, sents: Iterable[str]) -> None:
+        if self._idf_dict is not None:
+            warnings.warn("The earlier IDF weights are replaced.", stacklevel=2)
+        texts = (clean_text(text, f"sents[{i}]") for i, text in enumerate(ordered(sents, "sents")))
+        self._idf_dict = count_corpus(texts, self._scorer._model, may_be_blank=False)
+
+    def score(
+        self,
+        cands: Iterable[str],
+        refs: bertscore.Texts,
+        verbose: bool = False,
+        batch_size: int = 64,
+        return_hash: bool = False,
+    ) -> Any:
+        """(P, R, F1), or with `return_hash` ((P, R, F1), hash)."""
+        rows, model, began = read_rows(cands, refs), self._scorer._model, time.perf_counter()
+        weights = self._idf_dict if self.idf else None
+        if self.idf and weights is None:
+            raise EmbedScoreError(
+                "idf is on, with no weights. Give idf_sents, or call compute_idf."
+            )
+        if isinstance(weights, Mapping):
+            texts = {text for row in rows for text in (row.candidate, *row.references)}
+            weighting = Weighting.from_mapping(weights, texts, model)
+        else:
+            weighting = Weighting(weights, model)
+        layers = []
+        for layer, baseline in zip(self._layers, self._baselines, strict=True):
+            scorer = self._scorer
+            if layer != model.layer:
+                scorer = bertscore.BERTScorer(self._name, layer=layer, **self._settings)
+            scores = scorer._score(rows, weighting, baseline)
+            layers.append([scores.precision, scores.recall, scores.f1])
+        for count, what in ((scores.empty.sum(), "blank"), (scores.truncated.sum(), "truncated")):
+            if count:
+                sys.stderr.write(f"Warning: {count} of {len(rows)} rows are {what}.\n")
+        if verbose:
+            seconds = time.perf_counter() - began
+            sys.stdout.write(
+                f"done in {seconds:.2f} seconds, {len(rows) / seconds:.2f} sentences/sec\n"
+            )
+        values = np.array(layers, np.float32).swapaxes(0, 1)
+        result = tuple(as_tensor(part if self.all_layers else part[0]) for part in values)
+        return (result, self.hash) if return_hash else result
+
+    def plot_example(self, candidate: str, reference: str, fname: Path = "") -> None:
+        """Show the similarity of each pair of tokens, and save the picture if `fname` is given."""
+        with needs_extra("analysis", "plot_example"):
+            from matplotlib import pyplot
+
+            from embedscore.analysis import heatmap
+        [alignment] = explain(self._scorer, candidate, reference).alignments
+        baseline = self._baselines[self.num_layers if self.all_layers else 0]
+        figure = pyplot.figure()
+        with heatmap.style():
+            heatmap.draw(figure, alignment, baseline.values[2] if baseline else None)
+            if fname:
+                figure.savefig(fname, dpi=100)
+            if figure.canvas.required_interactive_framework or "inline" in pyplot.get_backend():
+                pyplot.show()
+
+
+def score(
+    cands: Iterable[str],
+    refs: bertscore.Texts,
+    model_type: Path | None = None,
+    num_layers: int | None = None,
+    verbose: bool = False,
+    idf: bool | Mapping[int, float] = False,
+    device: object = None,
+    batch_size: int = 64,
+    nthreads: int = 4,
+    all_layers: bool = False,
+    lang: str | None = None,
+    return_hash: bool = False,
+    rescale_with_baseline: bool = False,
+    baseline_path: Path | None = None,
+    use_fast_tokenizer: bool = False,
+    **settings: Any,
+) -> Any:
+    """As bert-score's, except that the last two models stay loaded."""
+    rows = read_rows(cands, refs)
+    first = model_type, num_layers, batch_size, nthreads, all_layers, bool(idf), None, device, lang
+    scorer = BERTScorer(
+        *first, rescale_with_baseline, baseline_path, use_fast_tokenizer, **settings
+    )
+    if isinstance(idf, Mapping):
+        scorer._idf_dict = idf
+    elif idf:
+        texts = (text for row in rows for text in row.references)
+        scorer._idf_dict = count_corpus(texts, scorer._scorer._model, may_be_blank=True)
+    sides = [row.candidate for row in rows], [row.references for row in rows]
+    return scorer.score(*sides, verbose, return_hash=return_hash)
+
+
+def plot_example(
+    candidate: str,
+    reference: str,
+    model_type: Path | None = None,
+    num_layers: int | None = None,
+    lang: str | None = None,
+    rescale_with_baseline: bool = False,
+    baseline_path: Path | None = None,
+    use_fast_tokenizer: bool = False,
+    fname: Path = "",
+) -> None:
+    """As bert-score's."""
+    BERTScorer(
+        model_type,
+        num_layers,
+        lang=lang,
+        rescale_with_baseline=rescale_with_baseline,
+        baseline_path=baseline_path,
+        use_fast_tokenizer=use_fast_tokenizer,
+    ).plot_example(candidate, reference, fname)

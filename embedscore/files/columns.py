@@ -1,0 +1,124 @@
+"""Which columns of a table hold what."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from embedscore.errors import EmbedScoreError
+
+HEADER_ROWS = 50  # a header is looked for in this many rows
+
+
+class Entry(NamedTuple):
+    """A row of any table."""
+
+    unit: str  # "line", "row" or "item"
+    number: int
+    fields: dict[str, Any]
+    is_json: bool = False
+
+
+def plain(name: str) -> str:
+    return re.sub(r"[\s_-]+", "_", name.strip().lstrip("\ufeff").casefold())
+
+
+@dataclass(frozen=True, slots=True)
+class Role:
+    """Something that a command needs from each row."""
+
+    name: str
+    usual: str  # a pattern for the column's plain name
+    flag: str
+    several: bool = False  # whether numbered columns may share it
+    given: Sequence[str] = ()
+
+    def named(self, given: str | Sequence[str] | None) -> "Role":
+        return replace(self, given=[given] if isinstance(given, str) else given or ())
+
+    def stem(self, column: str) -> str | None:
+        """The usual name in a column's name, without any number."""
+        match = re.fullmatch(rf"({self.usual})s?(?:_?text)?(?:[_.]?#?\d+|_[a-d])?", plain(column))
+        return match[1] if match else None
+
+    def matches(self, columns: Collection[str]) -> list[str]:
+        if not self.given:
+            return [column for column in columns if self.stem(column)]
+        found = [
+            [name] if name in columns else [c for c in columns if plain(c) == plain(name)]
+            for name in self.given
+        ]
+        return [column for group in found for column in group] if all(found) else []
+
+    def choose(self, columns: Collection[str], place: str) -> list[str]:
+        found = self.matches(columns)
+        if not found:
+            missing = [name for name in self.given if not self.named(name).matches(columns)]
+            raise EmbedScoreError(
+                f"{place} has no field {(missing or [self.name])[0]!r}, only: {listed(columns)}. "
+                f"Name the right one with {self.flag}."
+            )
+        is_one_kind = self.several and (self.given or len(set(map(self.stem, found))) == 1)
+        if len(found) > 1 and not is_one_kind:
+            raise EmbedScoreError(
+                f"{place} has several fields that could be the {self.name}: {listed(found)}. All "
+                f"its fields are: {listed(columns)}. Name the right one with {self.flag}."
+            )
+        return found
+
+
+CANDIDATE = Role(
+    "candidate",
+    "cand(?:idate)?|pred(?:iction|icted)?|hyp(?:othes[ie]s)?|(?:model_|system_)?output|"
+    "(?:model_)?response|completion|generat(?:ion|ed)|mt",
+    "--candidate-field",
+)
+REFERENCE = Role(
+    "reference", "ref(?:erence)?|target|gold|ground_?truth", "--reference-field", several=True
+)
+
+
+def listed(columns: Collection[str]) -> str:
+    shown = [repr(column[:40]) for column in list(columns)[:40]]
+    return ", ".join(shown) + (" and more" if len(columns) > 40 else "") or "none"
+
+
+def find_header(rows: Sequence[Sequence[str]], roles: Sequence[Role]) -> int | None:
+    """The first row that names every role. A title or notes may stand above it."""
+    for index, row in enumerate(rows):
+        if all(role.matches(row) for role in roles):
+            return index
+    return None
+
+
+def no_header(place: str, rows: Iterable[Sequence[str]], roles: Sequence[Role]) -> Iterator[Entry]:
+    """Refuses a table, showing the row that is most like a header. An empty one has no entries."""
+
+    def likeness(row: Sequence[str]) -> tuple[int, bool]:
+        return sum(bool(role.matches(row)) for role in roles), sum(map(bool, row)) > 1
+
+    if row := max((row for row in rows if any(row)), key=likeness, default=None):
+        for role in roles:
+            role.choose(row, f"The header of {place}")
+    return iter(())
+
+
+def distinct(header: Sequence[str]) -> list[str]:
+    """The names, with a number after each repeat. A blank one stays blank."""
+    names: list[str] = []
+    for name in map(str.strip, header):
+        unused, count = name, 0
+        while unused and unused in names:
+            unused = f"{name}.{(count := count + 1)}"
+        names.append(unused)
+    return names
+
+
+def as_fields(names: Sequence[str], cells: Sequence[Any]) -> dict[str, Any]:
+    """A cell under a blank name is kept only if it holds something."""
+    padded = [*cells, *[""] * (len(names) - len(cells))]
+    return {
+        name or f"column_{index}": cell
+        for index, (name, cell) in enumerate(zip(names, padded, strict=False), 1)
+        if name or cell != ""
+    }

@@ -1,0 +1,41 @@
+"""Groups of candidates to select from."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from embedscore.files.cells import label, optional_column
+from embedscore.files.columns import CANDIDATE, Role
+from embedscore.files.read import Fields, others_of, read_aligned, texts_of
+from embedscore.files.tables import Reading, read_table
+
+CANDIDATES = replace(CANDIDATE, several=True)
+
+
+class Member(NamedTuple):
+    text: str
+    line: int
+    others: dict[str, Any]  # the other columns of its row
+
+
+def aligned_groups(files: Sequence[str], reading: Reading) -> Iterator[list[Member]]:
+    for record in read_aligned(files[0], files[1:], reading):
+        yield [Member(text, record.line, {}) for text in (record.candidate, *record.references)]
+
+
+def table_groups(file: str, reading: Reading, role: Role, id_: Role) -> list[list[Member]]:
+    """A row with several candidates is a group. Rows with one each are grouped by id."""
+    fields = Fields(file, [role])
+    groups: dict[object, list[Member]] = {}
+    for index, entry in enumerate(read_table(file, [role], reading)):
+        [names], place, row = fields.columns(entry), fields.place(entry), entry.fields
+        if row[names[0]] is None and row.get("error"):  # a failed request is no candidate
+            continue
+        key: object = index
+        if len(names) == 1 and not isinstance(row[names[0]], list):
+            column = optional_column(id_, list(row), file)
+            key = label(row[column], f"{place}: {column}") if column else None
+        others = others_of(row, names)
+        members = (Member(text, entry.number, others) for text in texts_of(row, names, place))
+        groups.setdefault(key, []).extend(members)
+    return list(groups.values())

@@ -1,0 +1,60 @@
+"""Several systems' answers, lined up on the same rows."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from embedscore.errors import EmbedScoreError
+from embedscore.files.cells import labels, place_of
+from embedscore.files.columns import Role
+from embedscore.files.read import Record
+
+
+class System(NamedTuple):
+    file: str
+    rows: dict[str, Record]  # by id, or else by position
+
+
+def line_up(files: Mapping[str, Sequence[Record]], system: Role, id_: Role) -> dict[str, System]:
+    """Each system's rows, in the order of the first system's. A file's one system has its name."""
+    stems = [Path(file.removesuffix(".gz")).stem for file in files]
+    systems: dict[str, System] = {}
+    for (file, records), stem in zip(files.items(), stems, strict=True):
+        names = labels(records, system, file)
+        if names is None or (len(files) > 1 and len(set(names)) == 1):
+            names = [stem if stems.count(stem) == 1 else file] * len(records)
+        ids = labels(records, id_, file)
+        for index, (name, record) in enumerate(zip(names, records, strict=True)):
+            found = systems.setdefault(name, System(file, {}))
+            key = ids[index] if ids else str(len(found.rows) + 1)
+            if found.file != file:
+                raise EmbedScoreError(
+                    f"{found.file} and {file} both have a system {name}. Rename one."
+                )
+            if key in found.rows:
+                raise EmbedScoreError(
+                    f"{place_of(record, file)} repeats the id {key!r} for {name}. Give each row "
+                    "its own id, or name other columns with --id-field and --system-field."
+                )
+            found.rows[key] = record
+    (first_name, first), *_ = systems.items()
+    for name, other in systems.items():
+        _check_same(first_name, first, name, other)
+    return {n: System(s.file, {key: s.rows[key] for key in first.rows}) for n, s in systems.items()}
+
+
+def _check_same(first_name: str, first: System, name: str, other: System) -> None:
+    fix = "A paired test needs the same rows from every system."
+    if odd := [
+        key for key in first.rows | other.rows if (key in first.rows) != (key in other.rows)
+    ]:
+        raise EmbedScoreError(
+            f"The systems have different rows: {first_name} has {len(first.rows)} and {name} has "
+            f"{len(other.rows)}, and only one of them has row {odd[0]!r}. {fix}"
+        )
+    for key, record in first.rows.items():
+        if sorted(record.references) != sorted(other.rows[key].references):
+            raise EmbedScoreError(
+                f"The systems have different rows: the references differ in "
+                f"{place_of(record, first.file)} and {place_of(other.rows[key], other.file)}. {fix}"
+            )

@@ -1,0 +1,1 @@
+"""`embedscore serve`. Needs the `serve` extra. Its routes are public, and its code is not."""

@@ -1,0 +1,232 @@
+"""The routes."""
+
+import asyncio
+import hmac
+import logging
+import time
+from collections.abc import Awaitable, Callable
+from typing import Any, NamedTuple, TypeVar
+
+import prometheus_client as prometheus
+from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, ValidationError
+from starlette.requests import ClientDisconnect
+
+from embedscore.errors import EmbedScoreError
+from embedscore.metrics.chunks import TooLongError
+from embedscore.metrics.merge import Merger
+from embedscore.metrics.pairs import Row, read_rows
+from embedscore.metrics.results import Scores, result_columns
+from embedscore.metrics.scorers import Scorer, metric_of, with_overflow
+from embedscore.metrics.settings import OVERFLOWS
+from embedscore.rewards.rules import Rules, blank_the_endless, scorable
+from embedscore.serve import schemas
+from embedscore.serve.gate import FullError, Gate
+from embedscore.version import __version__
+
+Body = TypeVar("Body", bound=BaseModel)
+T = TypeVar("T")
+_SMALL_BODY = 16_000  # bytes
+_LARGE_BODIES = 8  # of the greatest size, in progress at once
+_SECONDS_FOR_A_BODY = 60
+_GONE = 499
+
+
+class Options(NamedTuple):
+    rules: Rules
+    reward_overflow: str = "window"
+    max_queue: int = 128
+    max_body: int = 8 * 10**6
+    key: str | None = None
+
+
+def build_app(scorer: Scorer, options: Options) -> FastAPI:
+    """Returns once the model is warm."""
+    service = _Service(scorer, options)
+    app = FastAPI(title="embedscore", version=__version__, description=scorer.signature)
+    score = schemas.documented(schemas.ScoreRequest, schemas.ScoreReply, 429)
+    app.post("/v1/score", **score)(service.score)
+    reward = schemas.documented(schemas.RewardRequest, schemas.RewardReply)
+    app.post("/get_reward", **reward)(service.get_reward)
+    for route in (service.health, service.info, service.metrics):
+        app.get(f"/{route.__name__}")(route)
+    return app
+
+
+class _Service:
+    def __init__(self, scorer: Scorer, options: Options) -> None:
+        self._scorer, self._options = scorer, options
+        self._mergers = {rule: Merger(with_overflow(scorer, rule)) for rule in OVERFLOWS}
+        # Loads the weights and compiles the kernels, for a short pair and a long one.
+        self._mergers["truncate"].scorer.score(["Warm.", "up " * 140], ["Ready.", "go " * 140])
+        # Large requests have places of their own, so that they cannot crowd out small ones.
+        self._small = Gate(options.max_queue, options.max_queue * _SMALL_BODY)
+        self._large = Gate(options.max_queue, _LARGE_BODIES * options.max_body)
+
+        self._registry = registry = prometheus.CollectorRegistry()
+        prometheus.ProcessCollector(registry=registry)
+        ours: dict[str, Any] = {"namespace": "embedscore", "registry": registry}
+        self._requests = prometheus.Counter("requests", "Answers", ["route", "status"], **ours)
+        self._pairs = prometheus.Counter("pairs", "Pairs scored", **ours)
+        self._seconds = prometheus.Histogram("request_seconds", "Time to score", ["route"], **ours)
+        prometheus.Gauge("queue", "Requests in progress or waiting", **ours).set_function(
+            lambda: sum(gate.inside + len(gate.waiting) for gate in (self._small, self._large))
+        )
+
+    async def score(self, request: Request) -> Response:
+        """Score each candidate against its references."""
+
+        async def work(body: schemas.ScoreRequest) -> object:
+            rows = await _aside(len(body.candidates), read_rows, body.candidates, body.references)
+            scores = await self._scores(
+                rows, body.overflow or self._scorer._model.settings.overflow
+            )
+            return result_columns(scores) | {"signature": scores.signature}
+
+        return await self._answer(request, schemas.ScoreRequest, work, wait=False)
+
+    async def get_reward(self, request: Request) -> Response:
+        """OpenRLHF's remote reward. Under overload it waits. A key may be given as `?key=`."""
+        rules, overflow = self._options.rules, self._options.reward_overflow
+
+        async def work(body: schemas.RewardRequest) -> object:
+            rows = await asyncio.to_thread(rules.query_rows, body.query, body.prompts, body.labels)
+            while True:
+                try:
+                    scores = await self._scores(scorable(rows), overflow)
+                    return rules.for_openrlhf(rules.rewards(rows, scores))
+                except TooLongError as error:
+                    blank_the_endless(rows, error, overflow)
+
+        return await self._answer(request, schemas.RewardRequest, work, wait=True)
+
+    async def health(self) -> dict[str, str]:
+        """The port opens only once the model is warm. Needs no key."""
+        return {"status": "ready"}
+
+    async def info(self, request: Request) -> dict[str, Any]:
+        """The model, the settings and the limits."""
+        self._check_key(request)
+        model = self._scorer._model
+        return {
+            "signature": self._scorer.signature,
+            "metric": metric_of(self._scorer),
+            "model": model.info.name,
+            "dtype": model.graph.dtype,
+            "provider": model.encoder.provider,
+            "window": model.reader.window,
+            "max_queue": self._options.max_queue,
+            "max_body_bytes": self._options.max_body,
+            "version": __version__,
+        }
+
+    async def metrics(self, request: Request) -> Response:
+        """In Prometheus' text format."""
+        self._check_key(request)
+        text = prometheus.generate_latest(self._registry)
+        return Response(text, media_type=prometheus.CONTENT_TYPE_LATEST)
+
+    async def _scores(self, rows: list[Row], overflow: str) -> Scores:
+        try:
+            scores = await asyncio.wrap_future(self._mergers[overflow].submit(rows))
+        except TooLongError:
+            raise
+        except EmbedScoreError as error:  # the rows were sound, so the fault is the server's
+            raise RuntimeError(str(error)) from error
+        self._pairs.inc(len(rows))
+        return scores
+
+    async def _answer(
+        self,
+        request: Request,
+        kind: type[Body],
+        work: Callable[[Body], Awaitable[object]],
+        wait: bool,
+    ) -> Response:
+        began, route = time.perf_counter(), request.scope["route"].path
+        try:
+            self._check_key(request, in_url=wait)
+            size = self._declared_size(request)
+            async with (self._small if size <= _SMALL_BODY else self._large).place(size, wait=wait):
+                body = kind.model_validate_json(await self._read(request))
+                response = JSONResponse(await _unless_gone(request, work(body)))
+            self._seconds.labels(route).observe(time.perf_counter() - began)
+        except Exception as error:
+            response = _refusal(error, kind)
+        self._requests.labels(route, response.status_code).inc()
+        return response
+
+    def _check_key(self, request: Request, in_url: bool = False) -> None:
+        if not (key := self._options.key):
+            return
+        scheme, _, given = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() != "bearer":
+            given = request.query_params.get("key", "") if in_url else ""
+        if not hmac.compare_digest(given.strip().encode(), key.encode()):
+            detail = "The API key is missing or wrong. Send the header 'Authorization: Bearer KEY'."
+            raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
+
+    def _declared_size(self, request: Request) -> int:
+        """A body sent in chunks declares none, and counts as the largest."""
+        most = self._options.max_body
+        chunked = "transfer-encoding" in request.headers
+        size = most if chunked else int(request.headers.get("content-length", 0))
+        self._check_size(size)
+        return size
+
+    def _check_size(self, size: int) -> None:
+        if size > (most := self._options.max_body):
+            raise HTTPException(
+                413, f"The body is over {most:,} bytes. Send fewer pairs a request."
+            )
+
+    async def _read(self, request: Request) -> bytes:
+        body = bytearray()
+        async with asyncio.timeout(_SECONDS_FOR_A_BODY):
+            async for chunk in request.stream():
+                body += chunk
+                self._check_size(len(body))
+        return bytes(body.removeprefix(b"\xef\xbb\xbf"))
+
+
+async def _aside(rows: int, function: Callable[..., T], *given: object) -> T:
+    """Keeps long work off the event loop."""
+    return await asyncio.to_thread(function, *given) if rows > 256 else function(*given)
+
+
+async def _unless_gone(request: Request, work: Awaitable[object]) -> object:
+    # Once the body is read, the only message left is that the client has gone.
+    result, gone = asyncio.ensure_future(work), asyncio.ensure_future(request.receive())
+    try:
+        await asyncio.wait([result, gone], return_when=asyncio.FIRST_COMPLETED)
+        if not result.done():
+            raise ClientDisconnect
+        return result.result()
+    finally:
+        result.cancel()
+        gone.cancel()
+
+
+def _refusal(error: Exception, kind: type[BaseModel]) -> JSONResponse:
+    def reply(status: int, detail: str, headers: Any = None, **more: object) -> JSONResponse:
+        return JSONResponse({"detail": detail, **more}, status, headers)
+
+    match error:
+        case HTTPException():
+            return reply(error.status_code, error.detail, error.headers)
+        case FullError():
+            return reply(429, "The queue is full. Try again shortly.", {"Retry-After": "1"})
+        case ValidationError():
+            return reply(*schemas.cause(error, kind))
+        case TooLongError():
+            where = {"row": error.row, "reference": error.reference, "problem": error.problem}
+            return reply(422, str(error), too_long=where)
+        case EmbedScoreError():
+            return reply(422, str(error))
+        case ClientDisconnect():
+            return reply(_GONE, "The client has gone.")
+        case TimeoutError():
+            return reply(408, f"The body took over {_SECONDS_FOR_A_BODY} seconds. Send it again.")
+    logging.getLogger("uvicorn.error").error("Scoring failed", exc_info=error)
+    return reply(500, "Scoring failed. The server's log has the cause.")
