@@ -1,10 +1,14 @@
 import os
+import shlex
+import warnings
 
 import pytest
 from hypothesis import settings
 
 from embedscore import BERTScorer, SemScorer
+from embedscore.cli.main import main
 from tests.support.checkpoints import FAMILIES, write_checkpoint
+from tests.support.helpers import Run
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=40)
 settings.load_profile("seeded")
@@ -45,6 +49,24 @@ def make_scorer(request, bert):
     if request.param == "semscore":
         return lambda model=bert, **settings: SemScorer(model, **settings)
     return lambda model=bert, **settings: BERTScorer(model, layer=2, **settings)
+
+
+@pytest.fixture
+def cli(bert, tmp_path, monkeypatch, capsys):
+    """Runs a command in an empty folder, with the tiny model at layer 2 unless it names one."""
+    BERTScorer(bert, layer=1)  # export now, so that its bar is not in the output
+    monkeypatch.chdir(tmp_path)
+
+    def cli(line):
+        words = shlex.split(line)
+        if "--model" not in words:
+            words += ["--model", str(bert)]
+            words += [] if "--metric semscore" in line or "--layer" in line else ["--layer", "2"]
+        capsys.readouterr()
+        with warnings.catch_warnings(action="always"):
+            return Run(main(words), *capsys.readouterr())
+
+    return cli
 
 
 @pytest.fixture(scope="session")

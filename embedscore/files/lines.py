@@ -71,14 +71,14 @@ def decode(file: str, raw: io.BufferedReader, encoding: str | None) -> Iterator[
                     raise _not_text(place, f"is not {(encoding or 'utf-8').upper()} text")
                 if is_western and not is_broken:
                     raise _not_text(place, "is UTF-8, and an earlier line is not")
+                if is_broken:
+                    piece = _as_western(piece, place)
                 if is_western is None and (is_western := is_broken):
                     warnings.warn(
                         f"{place} is not UTF-8, so the file is read as Windows-1252. If it has "
                         "another encoding, set --encoding.",
                         stacklevel=1,
                     )
-                if is_western:
-                    piece = _as_western(piece, place)
             yield piece
             number += piece.endswith("\n")
     except UnicodeError as error:
@@ -110,9 +110,7 @@ def _declared(start: bytes, given: str | None) -> str | None:
 
 
 def _as_western(piece: str, place: str) -> str:
-    """Rarely, two Western characters are also one of UTF-8. Many such mean damaged UTF-8."""
-    broken = len(_UNDECODED.findall(piece))
-    if len(piece) - len(piece.encode("ascii", "ignore")) >= 2 * broken:
+    if not _UNDECODED.sub("", piece).isascii():
         raise _not_text(place, "mixes UTF-8 with another encoding, or is damaged")
     try:
         return piece.encode("utf-8", "surrogateescape").decode("cp1252")

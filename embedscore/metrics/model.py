@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
-from copy import copy
 from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import islice
@@ -85,7 +84,8 @@ class Model:
 
     def with_overflow(self, overflow: str) -> "Model":
         """The same loaded model, under another rule for long texts."""
-        twin = copy(self)
+        twin = object.__new__(Model)  # `copy` would go through __reduce__, and its cache
+        vars(twin).update(vars(self))
         twin.settings = replace(self.settings, overflow=overflow)
         whole = overflow == "window"
         twin.reader = TextReader(self.bundle, self.tokenizer, self.reader.window, whole=whole)

@@ -1,8 +1,10 @@
 import json
 import os
+import random
 import subprocess
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -10,9 +12,39 @@ import pytest
 from embedscore import EmbedScoreError
 from embedscore.metrics.results import score_columns
 from tests.support.cases import CANDIDATES, REFERENCES
+from tests.support.checkpoints import WORDS
 
 ROOT = Path(__file__).parents[2]
 DATA = ROOT / "tests" / "data"
+
+
+class Run(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.code in (0, 1), self.err
+        return json.loads(self.out)
+
+    @property
+    def rows(self):
+        assert self.code == 0, self.err
+        return [json.loads(line) for line in self.out.splitlines()]
+
+    def refuses(self, message):
+        return (self.code, self.out) == (2, "") and message in self.err
+
+
+def write_rows(path, rows):
+    Path(path).write_text("".join(json.dumps(row) + "\n" for row in rows))
+
+
+def sentences(count, seed=0, words=6):
+    """Distinct texts from the tiny models' words."""
+    chance = random.Random(seed)
+    return [f"{' '.join(chance.choices(WORDS, k=words))} {index}" for index in range(count)]
 
 
 def recorded(name):
@@ -45,9 +77,9 @@ def start(*arguments, env=None, **options):
     return subprocess.Popen(command, env=os.environ | (env or {}), **(pipes | options))
 
 
-def finish(process, stdin=None):
+def finish(process, stdin=None, timeout=120):
     try:
-        out, err = process.communicate(stdin, timeout=120)
+        out, err = process.communicate(stdin, timeout=timeout)
     finally:
         process.kill()
     return process.returncode, out, err

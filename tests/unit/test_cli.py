@@ -93,6 +93,7 @@ def test_aligned_files_with_two_references_and_a_corpus(run, bert):
     [
         ("the cat\r\n\r\nit is paris\r\n", "utf-8-sig"),
         ("the cat\r\n\r\nit is paris", "utf-16"),
+        ("the cat\n\nit is paris", "utf-16-be"),
         ("the cat\r\rit is paris\r", "utf-8"),
         ("the\u2028cat\n\nit\ris\x0c paris\x85\n", "utf-8"),
     ],
@@ -107,8 +108,8 @@ def test_other_spellings_of_the_same_file(run, text, encoding):
     [
         ("-c c.txt -r bad", b"a\nb\nc\nd\ne\n", "c.txt has 3, bad has 5"),
         ("-c bad -r r.txt", b"a\n", "bad has 1, r.txt has 3"),
-        ("-c bad -r r.txt", b"a\ncaf\xe9\nc\n", "bad, line 2, is not UTF-8"),
-        ("-c bad -r r.txt", "a\nb\nc".encode("utf-16-le"), "not UTF-8"),
+        ("-c bad -r r.txt", b"\xc3\xa9\ncaf\xe9\nc\n", "bad, line 2, is not UTF-8"),
+        ("-c bad -r r.txt", b"a\nb\0\nc", "line 2, holds a NUL"),
         ("-c typo.txt -r r.txt", b"", "Cannot read typo.txt: No such file"),
         ("-c . -r r.txt", b"", "Cannot read ."),
         ("-c c.txt", b"", "both -c CANDIDATES and -r"),

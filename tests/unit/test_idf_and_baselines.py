@@ -75,7 +75,7 @@ def test_a_table_is_checked(bert, checkpoints, tmp_path):
     with refused("damaged"):
         IdfTable.load(path)
     edit_json(path, format_version=9)
-    with refused("format version 9, .* up to version 1"):
+    with refused("format version 9, .* up to version 2"):
         IdfTable.load(path)
 
 

@@ -1,0 +1,87 @@
+"""A real local Ray instance."""
+
+import os
+import signal
+from pathlib import Path
+
+import psutil
+import pytest
+import ray
+
+from embedscore import BERTScorer, SemScorer
+from embedscore.ray import score_dataset
+from tests.support.helpers import Run, assert_close, finish, refused, sentences, start, write_rows
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+
+def rows(count, words=6):
+    sides = zip(sentences(count, 0, words), sentences(count, 1), strict=True)
+    return [{"n": n, "candidate": c, "reference": [r, "cat"]} for n, (c, r) in enumerate(sides)]
+
+
+def sides(data):
+    return [row["candidate"] for row in data], [row["reference"] for row in data]
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    context = ray.init("local", num_cpus=3, include_dashboard=False, object_store_memory=2 * 10**8)
+    yield context.address_info["gcs_address"]
+    ray.shutdown()
+
+
+def test_idf_is_over_the_whole_data_set(cluster, bert):
+    data = rows(200)
+    scored = score_dataset(ray.data.from_items(data), model=bert, layer=2, idf=True, batch_size=16)
+    found = sorted(scored.take_all(), key=lambda row: row["n"])
+    expected = BERTScorer(bert, layer=2, idf=True).score(*sides(data))
+    assert_close([row["f1"] for row in found], expected.f1)
+    assert {row["signature"] for row in found} == {expected.signature}
+
+
+def test_every_row_once_when_actors_are_killed(cluster, bert):
+    data, found, killed = rows(6000, 100), [], 0
+    dataset = ray.data.from_items(data, override_num_blocks=60)
+    for batch in score_dataset(dataset, "semscore", bert, batch_size=100).iter_batches(
+        batch_size=None
+    ):
+        found += zip(batch["n"], batch["similarity"], strict=True)
+        if not killed:
+            for process in psutil.Process().children(recursive=True):
+                if process.is_running() and "(_Score)" in " ".join(process.cmdline()):
+                    process.send_signal(signal.SIGKILL)
+                    killed += 1
+            seen_then = len(found)
+    numbers, values = zip(*sorted(found), strict=True)
+    assert killed and seen_then < len(data) / 2 and numbers == tuple(range(len(data)))
+    assert_close(values, SemScorer(bert).score(*sides(data)).similarity)
+
+
+def test_faults_show_before_any_scoring(cluster, bert):
+    dataset = ray.data.from_items(rows(3))
+    with refused("no column 'answer'"):
+        score_dataset(dataset, model=bert, candidate_column="answer")
+    with refused("has no layer 9"):
+        score_dataset(dataset, model=bert, layer=9)
+
+
+def test_the_command(cluster, bert, cli):
+    write_rows("pairs.jsonl", [*rows(600), {"candidate": "cat " * 200, "reference": "a"}])
+    flags = f"score pairs.jsonl --model {bert} --layer 2 --format jsonl"
+
+    def on_ray(more):
+        return Run(*finish(start("-m", "embedscore", *f"{flags} {more} --ray {cluster}".split())))
+
+    expected, found = cli(f"{flags} --idf").rows, on_ray("--idf").rows
+    assert_close(
+        *(
+            [row.pop(k) for row in each for k in ("precision", "recall", "f1")]
+            for each in (found, expected)
+        )
+    )
+    assert found == expected
+    failed = on_ray("--overflow error -o out.jsonl")
+    assert failed.refuses("has 202 tokens") and "Traceback" not in failed.err
+    assert not Path("out.jsonl").exists()

@@ -1,0 +1,94 @@
+"""Servers for tests, on loopback."""
+
+import json
+import threading
+import time
+from contextlib import contextmanager
+from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
+
+
+def until(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.002)
+
+
+@contextmanager
+def serving(app):
+    """The app under a real uvicorn, on a thread, so that a test can reach into it."""
+    import uvicorn
+
+    server = uvicorn.Server(uvicorn.Config(app, port=0, log_level="critical"))
+    thread = threading.Thread(target=server.run)
+    thread.start()
+    try:
+        until(lambda: server.started)
+        yield f"http://127.0.0.1:{server.servers[0].sockets[0].getsockname()[1]}"
+    finally:
+        server.should_exit = True
+        thread.join()
+
+
+def send(url, path, body=None, headers=None):
+    connection = HTTPConnection(urlsplit(url).netloc, timeout=30)
+    data = json.dumps(body) if isinstance(body, dict) else body
+    connection.request("GET" if body is None else "POST", path, data, headers or {})
+    return connection
+
+
+def answer(connection):
+    response = connection.getresponse()
+    text = response.read().decode()
+    connection.close()
+    is_json = "json" in response.headers.get("content-type", "")
+    return response.status, json.loads(text) if is_json else text, response.headers
+
+
+def ask(*given):
+    return answer(send(*given))
+
+
+@contextmanager
+def mock_endpoint(reply):
+    """`reply(body, headers)` gives a status, a body and headers, or None to hang up."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+            if found := reply(body, self.headers):
+                status, content, headers = found
+                self.send_response(status)
+                for header in headers.items():
+                    self.send_header(*header)
+                self.end_headers()
+                self.wfile.write(
+                    content if isinstance(content, bytes) else json.dumps(content).encode()
+                )
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+class Brake:
+    """Holds each call of a scorer class that has the text "wait" in it, and records all calls."""
+
+    def __init__(self, monkeypatch, kind):
+        self.calls, self.release, real = [], threading.Event(), kind.score
+
+        def score(scorer, candidates, references):
+            self.calls.append(list(candidates))
+            if "wait" in candidates:
+                assert self.release.wait(30)
+            return real(scorer, candidates, references)
+
+        monkeypatch.setattr(kind, "score", score)

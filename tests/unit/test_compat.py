@@ -1,0 +1,95 @@
+"""The drop-in for bert-score. tests/full compares it with the real one."""
+
+import re
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from embedscore import BERTScorer
+from embedscore.cli.main import main
+from embedscore.compat import bert_score
+from tests.support.cases import CANDIDATES, REFERENCES
+from tests.support.helpers import assert_close, on_cases, recorded, refused
+
+
+def test_score_and_what_scripts_do_with_it(bert):
+    (*_, f1), code = result = bert_score.score(CANDIDATES, REFERENCES, bert, 2, return_hash=True)
+    assert_close(result[0], recorded("bertscore/bert"), 2e-6)
+    assert re.fullmatch(r".*_L2_no-idf_version=0\.3\.12\(hug_trans=embedscore-.*\)", code)
+    plain = f1.detach().cpu().numpy()
+    assert (type(plain), plain.dtype) == (np.ndarray, np.float32)
+    assert f1.mean(dim=0).cpu().item() == np.mean(f1).item() == plain.mean()
+    assert f"{f1.mean():.3f} {f1[0].numpy():.3f}" == f"{plain.mean():.3f} {plain[0]:.3f}"
+    assert [x.item() for x in f1] == f1.tolist() == plain.tolist()
+    assert (f1.std().item(), np.std(f1).item()) == (plain.std(ddof=1), plain.std())
+    assert (f1[f1 > 0.5] * 100).numpy().tolist() == (plain[plain > 0.5] * 100).tolist()
+
+
+def test_the_model_stays_loaded(bert):
+    bert_score.score(["a"], ["b"], bert, 2)
+    misses = bert_score._load.cache_info().misses
+    bert_score.score(["a", "c"], ["b", "d"], bert, 2, idf=True, batch_size=1)
+    assert bert_score._load.cache_info().misses == misses
+
+
+def test_idf_in_its_three_forms(bert):
+    expected, flat = (
+        recorded("bertscore/bert-idf"),
+        [t for r in REFERENCES for t in np.atleast_1d(r)],
+    )
+    assert_close(bert_score.score(CANDIDATES, REFERENCES, bert, 3, idf=True), expected, 2e-6)
+    scorer = bert_score.BERTScorer(bert, 3, idf=True, idf_sents=flat)
+    assert_close(scorer.score(CANDIDATES, REFERENCES), expected, 2e-6)
+    even = defaultdict(lambda: 2.5, {2: 0, 3: 0})
+    assert_close(
+        bert_score.score(CANDIDATES, REFERENCES, bert, 2, idf=even),
+        recorded("bertscore/bert"),
+        2e-6,
+    )
+    with refused("no weight for the token id"):
+        bert_score.score(["the cat"], ["dog"], bert, 2, idf={2: 1.0})
+    with refused("call compute_idf"):
+        bert_score.BERTScorer(bert, 3, idf=True).score(["a"], ["b"])
+
+
+def test_all_layers_with_a_baseline_file(bert, tmp_path):
+    path = tmp_path / "baseline.csv"
+    path.write_text("LAYER,P,R,F\n" + "".join(f"{n},0.{n}1,0.{n}2,0.{n}3\n" for n in range(4)))
+    options = {"all_layers": True, "rescale_with_baseline": True, "baseline_path": path}
+    found = np.array(bert_score.score(CANDIDATES, REFERENCES, bert, 2, **options))
+    for layer in range(4):
+        assert_close(found[:, layer], on_cases(BERTScorer(bert, layer=layer, rescale=path)))
+
+
+def test_the_fast_tokenizer_has_no_leading_space(checkpoints):
+    scorer = BERTScorer(checkpoints["roberta"], layer=1, tokenizer="fast")
+    assert_close(on_cases(scorer), recorded("bertscore/fast-class"), 2e-6)
+    assert "|tokenizer:fast|" in scorer.signature
+
+
+def test_plot_example(bert, tmp_path):
+    bert_score.plot_example("the $cat$", "a \\dog", bert, 2, fname=tmp_path / "plot.png")
+    assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.fixture
+def tool(cli, bert, capsys):
+    def tool(*flags):
+        return main(["bert-score", "-m", str(bert), "-l", "2", *flags]), *capsys.readouterr()
+
+    return tool
+
+
+def test_the_tool(tool, bert):
+    Path("c.txt").write_text("the cat\nit is paris\n")
+    Path("r.txt").write_text("the dog\nparis\n")
+    scores = BERTScorer(bert, layer=2).score(["the cat", "it is paris"], ["the dog", "paris"])
+    head, *rows = tool("-c", "c.txt", "-r", "r.txt", "r.txt", "-s", "-b", "8")[1].splitlines()
+    match = re.fullmatch(r"\S+_fast-tokenizer P: \d\.\d{6} R: \d\.\d{6} F1: (\d\.\d{6})", head)
+    assert_close(float(match[1]), scores.f1.mean(), 2e-6)
+    assert_close([float(row.split("\t")[1]) for row in rows], scores.recall, 2e-6)
+    assert_close(float(tool("-c", "the cat", "-r", "the dog")[1].split()[-1]), scores.f1[0], 2e-6)
+    for names in (("hyps.txt", "refs.txt"), ("c.txt", "the dog"), ("out/hyps", "r.txt")):
+        assert tool("-c", names[0], "-r", names[1])[:2] == (2, "")

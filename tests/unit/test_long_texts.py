@@ -1,0 +1,92 @@
+"""Texts past the window."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from embedscore import BERTScorer, SemScorer
+from embedscore.engine import tokens
+from embedscore.metrics import matching
+from tests.support import cases
+from tests.support.checkpoints import FAMILIES, edit_json
+from tests.support.helpers import assert_close, refused, sentences, values
+
+SHARED = " ".join(sentences(100))
+ENDINGS = [f"{SHARED} {'dog ran ' * 200}"], [f"{SHARED} {'x ! 7 ' * 150}"]
+
+
+def test_a_late_disagreement_counts(make_scorer):
+    cut, whole = (make_scorer(overflow=rule).score(*ENDINGS) for rule in ("truncate", "window"))
+    assert_close(values(cut)[-1], 1)
+    assert values(whole)[-1] < 0.99
+    assert (cut.truncated[0], whole.truncated[0]) == (True, False)
+    assert "overflow:window" in whole.signature
+    assert_close(values(make_scorer(overflow="window").score(ENDINGS[0], ENDINGS[0]))[-1], 1)
+
+
+def test_cls_pooling_sees_every_window(bert):
+    assert SemScorer(bert, pooling="cls", overflow="window").score(*ENDINGS).similarity < 0.999
+
+
+def test_texts_that_fit_score_the_same(make_scorer):
+    sides = [*sentences(5), "cat " * 158], [*sentences(5, 1), "dog " * 158]
+    first, *others = (
+        values(make_scorer(overflow=rule).score(*sides)) for rule in ("truncate", "error", "window")
+    )
+    assert all((first == other).all() for other in others)
+
+
+@pytest.fixture(scope="module")
+def reader(bert):
+    return BERTScorer(bert, layer=1)._model.reader
+
+
+@given(st.integers(3, 40), st.integers(0, 300), st.integers(0, 5))
+def test_windows_cover_each_token_once(reader, window, length, prompt):
+    reader.window, ids = window, np.array([2, *range(100, 100 + length), 3], np.int32)
+    windows = reader.windows(ids, prompt)
+    assert np.concatenate([w.ids[w.own] for w in windows]).tolist() == ids.tolist()
+    assert all(len(w.ids) <= window and (w.ids[0], w.ids[-1]) == (2, 3) for w in windows)
+
+
+def test_windows_against_a_plain_computation(bert, monkeypatch):
+    """With 10 tokens a window, the second starts at word 6, and owns the words from 7."""
+    words = ["the", "cat", "sat", "on", "mat", "dog", "ran", "it", "is", "paris", "and", "cafe"]
+    model = BERTScorer(bert, layer=2)._model
+
+    def vectors(part):
+        found = []
+        model.encoder.encode([model.reader.read(" ".join(part)).ids], lambda _, v: found.append(v))
+        return found[0] / np.linalg.norm(found[0], axis=1, keepdims=True)
+
+    cosines = np.vstack([vectors(words[:8])[:8], vectors(words[6:])[2:]]) @ vectors(words[:3]).T
+    expected = [cosines.max(axis=axis)[1:-1].mean() for axis in (1, 0)]
+    for most in (1 << 24, 20):  # at once, and in blocks
+        monkeypatch.setattr(matching, "_MOST_COSINES", most)
+        scorer = BERTScorer(bert, layer=2, max_length=10, overflow="window")
+        assert_close(values(scorer.score([" ".join(words)], ["the cat sat"]))[:2], expected)
+
+
+def test_the_limit_of_windows(make_scorer, monkeypatch):
+    monkeypatch.setattr(tokens, "MOST_TOKENS", 400)
+    with refused(r"candidates\[0\] has \d+ tokens, and at most 400"):
+        make_scorer(overflow="window").score(*ENDINGS)
+
+
+@pytest.mark.parametrize("side", ["right", "left"])
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_huge_text_is_tokenised_only_as_far_as_it_is_kept(tmp_path, family, side):
+    cases.bertscore_case(family, tmp_path)
+    edit_json(tmp_path / "tokenizer_config.json", truncation_side=side)
+    reader, sizes = BERTScorer(tmp_path, layer=1)._model.reader, []
+    whole = reader._tokenize
+    reader._tokenize = lambda text: sizes.append(len(text)) or whole(text)
+    for text in (SHARED * 10, "中文" * 9000, f"cat{' ' * 30_000}{SHARED}"):
+        ids = whole(text)
+        assert reader.read(text).ids[1:-1].tolist() == (
+            ids[:158] if side == "right" else ids[-158:]
+        )
+    sizes.clear()
+    assert reader.read(SHARED * 2000).truncated
+    assert sum(sizes) < 4000

@@ -1,0 +1,171 @@
+"""The three reward protocols."""
+
+import json
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from embedscore import BERTScorer, SemScorer, rewards
+from embedscore.engine import tokens
+from embedscore.rewards import Reward
+from embedscore.rewards import reward as module
+from embedscore.rewards.texts import after_prompt
+from tests.support.helpers import assert_close, refused, sentences
+from tests.support.server import Brake, until
+
+
+@pytest.fixture(scope="module")
+def make(bert):
+    return lambda **settings: Reward(model=bert, **{"layer": 2} | settings)
+
+
+@pytest.fixture(scope="module")
+def plain(bert):
+    return BERTScorer(bert, layer=2).score(["the cat sat"], ["the dog sat"])
+
+
+def one(reward, completion, reference="the dog sat"):
+    [value] = reward(
+        prompts=["p"], completions=[completion], completion_ids=[[1]], reference=[reference]
+    )
+    return value
+
+
+def said(content, role="assistant"):
+    return {"role": role, "content": content}
+
+
+@pytest.mark.parametrize(
+    "completion",
+    [
+        "the cat sat",
+        "the cat sat<|im_end|>\n<|endoftext|>",
+        [said("the cat sat")],
+        [said([{"type": "image"}, {"type": "text", "text": "the cat sat"}])],
+        [{"role": "assistant", "tool_calls": []}, said("paris", "tool"), said("the cat sat")],
+    ],
+)
+def test_texts_and_messages(make, plain, completion):
+    assert_close(one(make(), completion), plain.f1)
+    assert_close(one(make(score="recall"), completion, [said("the dog sat")]), plain.recall)
+
+
+def test_semscore_and_several_references(bert):
+    expected = SemScorer(bert).score(["the cat"], [["a dog", "it ran"]]).similarity
+    assert_close(one(Reward("semscore", bert), "the cat", np.array(["a dog", "it ran"])), expected)
+
+
+def test_silence_never_beats_an_answer(make):
+    for blank in ("", " \n", "\u200b", "</s>", None, [], [said(None)]):
+        assert (one(make(), blank), one(make(floor=0.25), blank)) == (-1, 0.25)
+    assert one(make(rescale=(0.99, 0.99, 0.99)), "x") == -1
+    assert np.isfinite(one(make(), "half a pair \ud800"))
+    for floor in (-1.5, 1, float("nan"), "0"):
+        with refused("floor must be"):
+            make(floor=floor)
+
+
+def test_no_reference(make):
+    found = make()(completions=["a"] * 6, reference=[None, "", [], [" "], float("nan"), 7])
+    assert found[:5] == [None] * 5 and isinstance(found[5], float)
+    with pytest.warns(UserWarning, match="no ground_truth"):
+        assert make().compute_score("source", "a", None) == -1
+    with refused("no column 'answer', only: .*reference"):
+        one(make(reference_column="answer"), "a")
+
+
+def test_reasoning_and_end_markers(make, plain):
+    thinker = make(strip_reasoning=True)
+    for text in ("<think>paris</think>\nthe cat sat", "it is\n</think>the cat sat"):
+        assert_close(one(thinker, text), plain.f1)
+    assert one(thinker, "<think>the dog sat") == -1
+    assert_close(
+        one(make(strip_reasoning=("[", "]"), end_markers=["##"]), "[x]the cat sat##"), plain.f1
+    )
+    assert one(make(), "the cat sat<|im_end|>paris") != plain.f1[0]
+    assert one(make(end_markers=False), "the cat sat<|im_end|>") != plain.f1[0]
+
+
+def test_text_past_the_window_is_not_free(make, monkeypatch):
+    reference = "the cat sat " * 60
+    padded = reference + "x ! " * 300
+    assert one(make(), padded, reference) < 0.99 < one(make(overflow="truncate"), padded, reference)
+    monkeypatch.setattr(tokens, "MOST_TOKENS", 400)
+    assert make(cache_mb=1)(completions=[padded, reference], reference=[reference] * 2)[0] == -1
+
+
+def test_a_reward_does_not_depend_on_its_batch(make):
+    with refused("depend on its batch"):
+        make(idf=True)
+    reward, texts, references = make(idf=iter(sentences(20, 2))), sentences(9), sentences(9, 1)
+    alone = [one(reward, *pair) for pair in zip(texts, references, strict=True)]
+    assert_close(reward(completions=texts, reference=references), alone)
+    assert abs(alone[0] - one(make(), texts[0], references[0])) > 1e-4
+
+
+def test_it_pickles_as_its_settings_and_loads_once(make, plain):
+    reward, before = make(threads=1), len(module._loaded)
+    one(reward, "a")
+    data = pickle.dumps(reward)
+    assert len(data) < 2000 and pickle.loads(data).__name__ == "bertscore"
+    assert_close([one(pickle.loads(data), "the cat sat") for _ in range(2)], [*plain.f1] * 2)
+    assert len(module._loaded) == before + 1
+    with refused("no setting 'layers'"):
+        make(layers=2)
+
+
+def test_verls_threads_are_merged(bert, monkeypatch, plain):
+    brake, settings = (
+        Brake(monkeypatch, BERTScorer),
+        {"model": str(bert), "layer": 2, "cache_mb": 3},
+    )
+
+    def call(text):
+        sample = {"data_source": "d", "solution_str": text, "ground_truth": "the dog sat"}
+        return rewards.compute_score(**sample, extra_info={}, reward_router_address="x", **settings)
+
+    with ThreadPoolExecutor(9) as pool:
+        pool.submit(call, "wait")
+        until(lambda: brake.calls)
+        found = pool.map(call, ["the cat sat"] * 8)
+        lane = module._loaded[Reward(**settings)._key]._lanes.get()[0]
+        until(lambda: len(lane._waiting) == 8)
+        brake.release.set()
+        assert_close(list(found), [*plain.f1] * 8)
+    assert list(map(len, brake.calls)) == [1, 8]
+
+
+PROMPT = "<|im_start|>user\nWho sat on the cafe\u0301's <image> mat? Answer in a few words.<|im_end|>\n<|im_start|>assistant\n"  # noqa: E501
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        PROMPT,
+        f"<s> {PROMPT}",
+        PROMPT[30:],
+        f"\ufffd{PROMPT[-9:]}",
+        PROMPT.replace("|>", "|> ").replace("e\u0301", "é"),
+        PROMPT.replace("<image>", "<image>" * 9),
+    ],
+)
+def test_openrlhf(bert, monkeypatch, plain, start):
+    monkeypatch.setenv("EMBEDSCORE_REWARD", json.dumps({"model": str(bert), "layer": 2}))
+    queries = [f"{start}the cat sat<|im_end|>", f"{start}<|im_end|>", f"{start}a"]
+    found = rewards.reward_func(queries, [PROMPT] * 3, ["the dog sat", "a", ""])
+    assert_close([found["rewards"], found["scores"]], [[plain.f1[0], -1, -1]] * 2)
+    assert found["extra_logs"] == {"no_reference": [0, 0, 1]}
+
+
+@given(st.integers(0, 60), st.text(max_size=30) | st.just(PROMPT))
+def test_any_completion_is_found_after_any_cut(cut, completion):
+    assert after_prompt(PROMPT[cut:] + completion, PROMPT, "").strip() == completion.strip()
+
+
+def test_a_query_without_its_prompt_is_refused():
+    with refused("does not start with its prompt"):
+        after_prompt("something else", PROMPT, "query[0]")

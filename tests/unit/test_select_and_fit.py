@@ -1,0 +1,112 @@
+"""select, baseline and idf."""
+
+import json
+from itertools import permutations, product
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from embedscore import BERTScorer
+from embedscore.analysis import all_pairs, fit_baseline, select
+from embedscore.engine.encoder import Encoder
+from tests.support.cases import CANDIDATES
+from tests.support.checkpoints import edit_json, write_checkpoint
+from tests.support.helpers import assert_close, refused, sentences, values, write_rows
+
+GROUP = ["x ! 7", "the cat sat on the mat", "", "the cat sat on it", "the cat sat on it"]
+
+
+def test_all_pairs_are_the_plain_scores_from_one_encoding(make_scorer, monkeypatch):
+    scorer, texts, encoded, real = (
+        make_scorer(cache_mb=0),
+        CANDIDATES + CANDIDATES[:2],
+        [],
+        Encoder.encode,
+    )
+    expected = scorer.score(*zip(*product(texts, texts), strict=True))
+    monkeypatch.setattr(
+        Encoder, "encode", lambda e, ids, sink: encoded.extend(ids) or real(e, ids, sink)
+    )
+    found = all_pairs(scorer, texts)
+    assert_close(values(found).reshape(-1, len(texts) ** 2), values(expected))
+    assert (found.empty.ravel() == expected.empty).all()
+    assert (found.truncated.ravel() == expected.truncated).all()
+    assert len(encoded) == len({ids.tobytes() for ids in encoded}) <= len(CANDIDATES)
+
+
+def test_select(scorer):
+    found = select(scorer, GROUP)
+    against = [
+        values(scorer.score([text] * 4, GROUP[:i] + GROUP[i + 1 :]))[-1].mean()
+        for i, text in enumerate(GROUP)
+    ]
+    assert_close(found.agreement, against)
+    assert (found.index, found.text) == (3, GROUP[3])
+    assert [select(scorer, texts).index for texts in (["", "", "a"], ["a"], ["", ""])] == [2, 0, 0]
+
+
+def test_select_reads_four_layouts(cli):
+    write_rows("lists.jsonl", [{"candidates": GROUP, "id": 7}])
+    write_rows("wide.jsonl", [{f"output_{n}": text for n, text in enumerate(GROUP)}])
+    write_rows(
+        "long.jsonl", [{"id": i, "candidate": t, "n": n} for n, t in enumerate(GROUP) for i in "ab"]
+    )
+    for n, text in enumerate(GROUP):
+        Path(f"{n}.txt").write_text(f"{text}\n")
+    for given in ("lists.jsonl", "wide.jsonl", " ".join(f"-c {n}.txt" for n in range(5))):
+        assert [row["candidate"] for row in cli(f"select {given} --format jsonl").rows] == [
+            GROUP[3]
+        ]
+    assert [(r["id"], r["n"]) for r in cli("select long.jsonl --format json").json["rows"]] == [
+        ("a", 3),
+        ("b", 3),
+    ]
+    assert "4 of 5" in cli("select lists.jsonl").out
+    assert cli("select -c 0.txt").refuses("nothing to choose")
+
+
+def test_a_baseline_is_the_mean_of_pairs_of_different_texts(bert):
+    texts, plain = sentences(6), BERTScorer(bert, layer=2)
+    found = fit_baseline(BERTScorer(bert, layer=2, rescale=(0.5,) * 3), [*texts, "", *texts])
+    sides = list(zip(*permutations(texts, 2), strict=True))
+    assert_close(
+        [found.precision, found.recall, found.f1], values(plain.score(*sides)).mean(axis=1)
+    )
+    assert_close(
+        values(BERTScorer(bert, layer=2, rescale=found).score(*sides)).mean(axis=1), np.zeros(3)
+    )
+    many = sentences(99)
+    first, again, other = (
+        fit_baseline(plain, t, pairs=9, seed=s) for t, s in ((many, 0), (many[::-1], 0), (many, 1))
+    )
+    assert first == again != other and first.pairs == 9
+    with refused("at least 2 different"):
+        fit_baseline(plain, ["a", "a", ""])
+
+
+@pytest.mark.parametrize(("command", "flag"), [("idf", "idf"), ("baseline", "rescale")])
+def test_the_files_serve_only_their_own_model(cli, bert, command, flag):
+    write_rows("p.jsonl", [{"candidate": "the cat", "reference": text} for text in sentences(8)])
+    Path("corpus.txt").write_text("\n".join(sentences(8)))
+    assert (
+        cli(f"{command} p.jsonl -o a.json").code == cli(f"{command} corpus.txt -o b.json").code == 0
+    )
+    assert Path("a.json").read_text() == Path("b.json").read_text()
+    found = cli(f"score p.jsonl --{flag} a.json --format json").json
+    assert found["mean"] != cli("score p.jsonl --format json").json["mean"]
+    if command == "idf":
+        assert found == cli("score p.jsonl --idf --format json").json
+    else:
+        assert cli("score p.jsonl --rescale a.json --layer 1").refuses("is for layer 2")
+    assert cli(f"score p.jsonl --{flag} a.json --dtype fp16").code == 0
+    other = write_checkpoint(Path("other"), "bert", seed=1)
+    assert cli(f"score p.jsonl --{flag} a.json --model {other} --layer 2").refuses("another model")
+    assert cli(f"score p.jsonl --{flag} a.json --tokenizer fast").refuses("another tokenizer")
+    edit_json(
+        Path("a.json"),
+        fitted_on=json.loads(Path("a.json").read_text())["fitted_on"] | {"name": "x"},
+    )
+    assert cli(f"score p.jsonl --{flag} a.json").refuses("damaged")
+    edit_json(Path("a.json"), format_version=9)
+    assert cli(f"score p.jsonl --{flag} a.json").refuses("format version 9")
