@@ -1,5 +1,6 @@
 """Why this BERTScore?"""
 
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
@@ -137,8 +138,8 @@ class _Aligner:
             f1=f1,
             candidate_tokens=sides[0],
             reference_tokens=sides[1],
-            added=_weak_words(candidate, sides[0]),
-            left_out=_weak_words(reference, sides[1]),
+            added=_weak_words(candidate, *sides),
+            left_out=_weak_words(reference, *sides[::-1]),
             cosines=cosines,
         )
 
@@ -183,13 +184,12 @@ def _chance(scorer: BERTScorer) -> float:
     return _chance_levels[scorer]
 
 
-def _weak_words(text: str, tokens: list[Token]) -> list[str]:
-    """Runs of words whose tokens are weak on average. A word of many tokens stays whole."""
+def _weak_words(text: str, tokens: list[Token], others: list[Token]) -> list[str]:
+    """Runs of words whose tokens are weak on average, and did not match their own like."""
     words: list[list[Token]] = []
     for token in (token for token in tokens if token.text.strip()):
         last = words[-1][-1] if words else None
-        joint = text[token.start - 1 : token.start + 1] if last and last.end == token.start else ""
-        if last and (last.end > token.start or (joint.isalnum() and max(joint) < "\u0e00")):
+        if last and (last.end > token.start or _is_inside_word(text, token.start)):
             words[-1].append(token)
         else:
             words.append([token])
@@ -197,9 +197,20 @@ def _weak_words(text: str, tokens: list[Token]) -> list[str]:
     follows = False
     for word in words:
         is_weak = any(t.weight for t in word) and np.mean([t.strength for t in word]) < WEAK
+        is_weak = is_weak and any(
+            t.text.casefold() != others[t.match].text.casefold() for t in word
+        )
         if is_weak and follows:
             runs[-1][1] = word[-1].end
         elif is_weak:
             runs.append([word[0].start, word[-1].end])
         follows = bool(is_weak)
-    return [text[start:end] for start, end in runs]
+    phrases = (" ".join(text[start:end].split()).strip(" ,.;:，。") for start, end in runs)
+    return list(filter(None, phrases))
+
+
+def _is_inside_word(text: str, at: int) -> bool:
+    """In Thai, Chinese and Japanese, which have no spaces, each token is taken for a word."""
+    return all(
+        unicodedata.category(char)[0] in "LMN" and char < "\u0e00" for char in text[at - 1 : at + 1]
+    )

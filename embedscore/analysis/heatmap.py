@@ -4,6 +4,7 @@ import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -22,14 +23,23 @@ _MOST_LABELS, _MOST_NUMBERS = 80, 20  # tokens a side
 
 
 @contextmanager
-def style() -> Iterator[None]:
-    """Draw and save in this. Users' text is never taken for mathematics."""
+def style(*, keeps_text: bool = False) -> Iterator[None]:
+    """Draw and save in this. With `keeps_text`, the viewer's fonts matter, and not ours."""
     installed = {font.name for font in font_manager.fontManager.ttflist}
-    fonts = ["DejaVu Sans", *(name for name in _FALLBACKS if name in installed)]
-    settings = {"font.family": fonts, "text.parse_math": False, "text.usetex": False}
-    with matplotlib.rc_context(settings | {"svg.fonttype": "none"}), warnings.catch_warnings():  # type: ignore[arg-type]
-        warnings.filterwarnings("ignore", "Glyph .* missing")
+    settings: Any = {
+        "font.family": ["DejaVu Sans", *(name for name in _FALLBACKS if name in installed)],
+        "text.parse_math": False,  # users' text is never mathematics
+        "text.usetex": False,
+        "svg.fonttype": "none",
+    }
+    with matplotlib.rc_context(settings), warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", "Glyph .* missing")
         yield
+    if not keeps_text and any("Glyph" in str(warning.message) for warning in caught):
+        warnings.warn(
+            "matplotlib knows no font for some characters, and drew boxes. svg and html show them.",
+            stacklevel=1,
+        )
 
 
 def draw(figure: Figure, alignment: Alignment, baseline: float | None = None) -> None:
@@ -72,7 +82,7 @@ def draw(figure: Figure, alignment: Alignment, baseline: float | None = None) ->
 
 def picture(alignment: Alignment, form: str) -> bytes:
     figure, buffer = Figure(), io.BytesIO()
-    with style():
+    with style(keeps_text=form == "svg"):
         draw(figure, alignment)
         figure.savefig(buffer, format=form, dpi=120)
     return buffer.getvalue()

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from huggingface_hub import HfApi, constants, hf_hub_download, try_to_load_from_cache
+from huggingface_hub import HfApi, constants, get_token, hf_hub_download, try_to_load_from_cache
 from huggingface_hub.errors import HFValidationError
 
 from embedscore.atomic import is_writable, spare_folder
@@ -28,7 +28,9 @@ class _HubSource(Source):
     def _fetch(self, file: str) -> Path:
         try:
             return Path(
-                hf_hub_download(self.name, file, revision=self.commit, cache_dir=self._cache)
+                hf_hub_download(
+                    self.name, file, revision=self.commit, cache_dir=self._cache, token=_token()
+                )
             )
         except Exception as error:  # the client raises its HTTP library's errors too
             raise EmbedScoreError(
@@ -39,7 +41,7 @@ class _HubSource(Source):
 
 def open_hub(name: str, revision: str | None) -> Source:
     try:
-        info = HfApi().model_info(name, revision=revision, timeout=30)
+        info = HfApi().model_info(name, revision=revision, timeout=30, token=_token())
     except HFValidationError as error:
         raise EmbedScoreError(
             f"The model {name!r} is neither a folder nor a valid Hub name. "
@@ -80,6 +82,15 @@ def _downloaded(name: str, revision: str | None) -> Source | None:
     source = Source(name, snapshot, commit=snapshot.name)
     source.partial = not settled(*_SENTENCE_FILES[: None if source.has("modules.json") else 1])
     return source
+
+
+def _token() -> bool | None:
+    """The client's own choice, unless it would fail on a home folder that cannot be read."""
+    try:
+        get_token()
+    except OSError:
+        return False
+    return None
 
 
 def _first_line(error: Exception) -> str:

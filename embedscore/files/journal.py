@@ -87,7 +87,8 @@ class Journal:
 @contextmanager
 def open_journal(output: Path) -> Iterator[Journal]:
     """The journal is removed if the block succeeds, or fails with nothing worth keeping."""
-    path = output.with_name(f"{output.name[:200]}.progress")
+    path = output.resolve() if output.is_symlink() else output
+    path = path.with_name(f"{path.name[:200]}.progress")
     try:
         stream = path.open("ab", buffering=0)
     except OSError as error:

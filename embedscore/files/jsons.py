@@ -61,7 +61,7 @@ def _rows_inside(whole: Any, file: str, roles: Sequence[Role]) -> list[Any] | No
     if isinstance(main, dict) and all(isinstance(column, dict) for column in whole.values()):
         keys = dict.fromkeys(key for column in whole.values() for key in column)  # as pandas writes
         return [{name: column.get(key) for name, column in whole.items()} for key in keys]
-    if not isinstance(main, list) or roles[0].several:
+    if not isinstance(main, list) or roles[0].several or any(type(v) is dict for v in main):
         return None
     for name in (name for role in roles[1:] for name in role.matches(whole)):
         if not isinstance(whole[name], list):

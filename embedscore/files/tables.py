@@ -45,8 +45,10 @@ def read_table(file: str, roles: Sequence[Role], reading: Reading) -> Iterator[E
             or (start == "[" and suffix not in TABLE_SUFFIXES)
         ):
             yield from read_json(file, pieces, roles)
-        else:
-            yield from read_delimited(file, split_lines(file, pieces), roles)
+            return
+        if "\r" in first.rstrip():  # rows end in carriage returns, whatever cells hold
+            pieces = chain.from_iterable(io.StringIO(piece, newline=None) for piece in pieces)
+        yield from read_delimited(file, split_lines(file, pieces), roles)
 
 
 def _read_parquet(file: str, raw: IO[bytes]) -> Iterator[Entry]:

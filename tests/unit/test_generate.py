@@ -141,3 +141,11 @@ def test_refusals(cli, prompts):
         generate(["a"], endpoint="file:///x", model="m")
     with pytest.raises(SystemExit):
         cli(f"{prompts} --model a")  # there is no default endpoint
+
+
+def test_one_prompt_of_chat_messages(cli, prompts):
+    chat = [{"role": "user", "content": "a"}, {"role": "assistant", "content": "b"}]
+    write_rows("p.jsonl", [{"messages": chat, "reference": "c"}])
+    with mock_endpoint(lambda body, _: completion(json.dumps(body["messages"]))) as url:
+        assert cli(f"{prompts} --endpoint {url} --model a --system-prompt hi").code == 0
+    assert json.loads(rows()[0]["candidate"]) == [{"role": "system", "content": "hi"}, *chat]

@@ -83,6 +83,7 @@ FORMS = {
     "titled": "Results, May\n\n"
     + delimited([("", ""), *PAIRS], ("Output ", "GOLD"), delimiter=";"),
     "all CRLF": delimited(PAIRS, lineterminator="\n").replace("\n", "\r\n"),
+    "old Mac": delimited(PAIRS, lineterminator="\r", quoting=csv.QUOTE_ALL),
     "appended": delimited(PAIRS[:2]) + "\ufeff" + delimited(PAIRS[2:]),
     "tsv": delimited(PAIRS, delimiter="\t"),
     "utf-16": delimited(PAIRS, delimiter="\t").encode("utf-16"),
