@@ -192,20 +192,21 @@ def input_file(arguments: Namespace) -> Callable[[int | None], str]:
 
 
 @contextmanager
-def open_output(path: Path | None) -> Iterator[TextIO]:
+def open_output(path: Path | None, stdout: TextIO | None = None) -> Iterator[TextIO]:
     if path:
         with atomic_text(path) as stream:
             yield stream
         return
+    stream = stdout or sys.stdout
     try:
-        if isinstance(sys.stdout, io.TextIOWrapper):  # users' text goes out, whatever the locale
-            sys.stdout.reconfigure(encoding="utf-8", errors="replace")
-        yield sys.stdout
-        sys.stdout.flush()
+        if isinstance(stream, io.TextIOWrapper):  # users' text goes out, whatever the locale
+            stream.reconfigure(encoding="utf-8", errors="replace")
+        yield stream
+        stream.flush()
     except BrokenPipeError:
         raise
     except OSError as error:
-        discard_stdout()
+        discard_stdout(stream)
         raise EmbedScoreError(
             f"Cannot write the results: {error.strerror}. Check the free space."
         ) from error

@@ -7,6 +7,7 @@ import threading
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
+from typing import TextIO
 
 from embedscore.cli.arguments import build_parser
 from embedscore.errors import EmbedScoreError
@@ -31,11 +32,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:
-        discard_stdout()
+        discard_stdout(sys.stdout)
         return 141
     return code
 
 
-def discard_stdout() -> None:
+def discard_stdout(stdout: TextIO) -> None:
     """Stop the interpreter from failing again as it flushes standard output at exit."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stdout.fileno())

@@ -4,7 +4,7 @@ import logging
 import sys
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
-from contextlib import redirect_stdout
+from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 import pyarrow
@@ -20,18 +20,27 @@ from embedscore.metrics.scorers import SCORE_NAMES
 from embedscore.ray import Pool, plain_errors
 
 
+@contextmanager
+def connected(address: str) -> Iterator[None]:
+    """Ray prints news, such as an actor's death, to standard output. That is for the results."""
+    with redirect_stdout(sys.stderr):
+        try:
+            ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+        except (ConnectionError, ValueError, RuntimeError) as error:
+            raise EmbedScoreError(
+                f"Cannot reach Ray at {address!r}: {error} Start it, or use --ray local."
+            ) from error
+        try:
+            yield
+        finally:
+            ray.shutdown()
+
+
 class OnRay:
     step_rows = 256
 
     def __init__(self, arguments: Namespace, spool: Spool) -> None:
         settings = common.scorer_settings(arguments, None)
-        try:
-            with redirect_stdout(sys.stderr):
-                ray.init(arguments.ray, logging_level=logging.ERROR, log_to_driver=False)
-        except (ConnectionError, ValueError, RuntimeError) as error:
-            raise EmbedScoreError(
-                f"Cannot reach Ray at {arguments.ray!r}: {error} Start it, or use --ray local."
-            ) from error
         context = ray.data.DataContext.get_current()
         context.enable_progress_bars = context.print_on_execution_start = False
         context.execution_options.preserve_order = True

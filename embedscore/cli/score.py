@@ -3,8 +3,10 @@
 import sys
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
 from itertools import chain, islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 from embedscore.cli import common
 from embedscore.errors import EmbedScoreError, needs_extra
@@ -35,12 +37,13 @@ def run(arguments: Namespace) -> int:
         )
     if arguments.ray_actors and not arguments.ray:
         raise EmbedScoreError("--ray-actors needs --ray ADDRESS. Add it.")
-    with spooled(records) as spool:
+    stdout = sys.stdout
+    with spooled(records) as spool, ExitStack() as stack:
         check_format(form, spool.count)
-        engine = _on_ray(arguments, spool) if arguments.ray else _Local(arguments, spool)
+        engine = _on_ray(arguments, spool, stack) if arguments.ray else _Local(arguments, spool)
         if arguments.save_idf and engine.idf_table:
             engine.idf_table.save(arguments.save_idf)
-        job = _Job(arguments, spool, engine, form)
+        job = _Job(arguments, spool, engine, form, stdout)
         report = job.to_file() if is_file else job.to_stream()
     common.report_flags(report.count, report.flags["empty"], report.flags["truncated"])
     name, mean = report.means.popitem()
@@ -50,9 +53,10 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
-def _on_ray(arguments: Namespace, spool: Spool) -> "OnRay":
+def _on_ray(arguments: Namespace, spool: Spool, stack: ExitStack) -> "OnRay":
     with needs_extra("ray", "--ray"):
-        from embedscore.cli.on_ray import OnRay
+        from embedscore.cli.on_ray import OnRay, connected
+    stack.enter_context(connected(arguments.ray))
     return OnRay(arguments, spool)
 
 
@@ -81,11 +85,13 @@ class _Local:
             yield list(zip(*result_columns(scores).values(), strict=True))
 
 
+@dataclass
 class _Job:
-    def __init__(
-        self, arguments: Namespace, spool: Spool, engine: "_Local | OnRay", form: str
-    ) -> None:
-        self._arguments, self._spool, self._engine, self._form = arguments, spool, engine, form
+    _arguments: Namespace
+    _spool: Spool
+    _engine: "_Local | OnRay"
+    _form: str
+    _stdout: TextIO
 
     def to_stream(self) -> Report:
         with common.progress_bar(self._spool.count):
@@ -121,7 +127,7 @@ class _Job:
 
     def _write(self, results: Iterable[Result]) -> Report:
         names, results = SCORE_NAMES[self._arguments.metric], iter(results)
-        with common.open_output(self._arguments.output) as stream:
+        with common.open_output(self._arguments.output, self._stdout) as stream:
             report = Report(stream, self._form, names, self._spool.others, self._engine.signature)
             for block in self._spool.blocks():
                 placed = dict(zip(_grouped(block), islice(results, len(block)), strict=True))

@@ -1,6 +1,5 @@
 """A real local Ray instance."""
 
-import os
 import signal
 from pathlib import Path
 
@@ -25,11 +24,16 @@ def sides(data):
 
 
 @pytest.fixture(scope="module")
-def cluster():
-    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
-    context = ray.init("local", num_cpus=3, include_dashboard=False, object_store_memory=2 * 10**8)
-    yield context.address_info["gcs_address"]
-    ray.shutdown()
+def cluster(tmp_path_factory):
+    # Without this file, Ray asks the cloud metadata addresses where it runs.
+    home = tmp_path_factory.mktemp("home")
+    (home / "ray_bootstrap_config.yaml").write_text("{}")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HOME", str(home))
+        patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+        ours = ray.init("local", num_cpus=3, include_dashboard=False, object_store_memory=2 * 10**8)
+        yield ours.address_info["gcs_address"]
+        ray.shutdown()
 
 
 def test_idf_is_over_the_whole_data_set(cluster, bert):
@@ -83,5 +87,5 @@ def test_the_command(cluster, bert, cli):
     )
     assert found == expected
     failed = on_ray("--overflow error -o out.jsonl")
-    assert failed.refuses("has 202 tokens") and "Traceback" not in failed.err
+    assert failed.refuses("has 202 tokens") and "Traceback" not in failed.err, failed
     assert not Path("out.jsonl").exists()
