@@ -139,6 +139,7 @@ class Pool:
         return self._map(dataset, _Score, *columns)
 
     def _map(self, dataset: Any, kind: type, *given: str) -> Any:
+        """By default, Ray Data restarts a dead actor and gives it its batches again."""
         return dataset.map_batches(
             kind,
             fn_constructor_args=(self._metric, self._model, self._settings),
@@ -146,8 +147,6 @@ class Pool:
             batch_format="pyarrow",
             batch_size=self._batch_size,
             compute=ActorPoolStrategy(min_size=1, max_size=self._actors),
-            max_restarts=-1,  # a dead actor comes back, and its batches are scored again
-            max_task_retries=-1,
             **self._needs,
         )
 

@@ -1,6 +1,7 @@
 """`embedscore score --ray`."""
 
 import logging
+import socket
 import sys
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
@@ -25,15 +26,27 @@ def connected(address: str) -> Iterator[None]:
     """Ray prints news, such as an actor's death, to standard output. That is for the results."""
     with redirect_stdout(sys.stderr):
         try:
+            _check_port(address)
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
-        except (ConnectionError, ValueError, RuntimeError) as error:
+        except (OSError, OverflowError, ValueError, RuntimeError) as error:
+            cause = str(error).rstrip(".")
             raise EmbedScoreError(
-                f"Cannot reach Ray at {address!r}: {error} Start it, or use --ray local."
+                f"Cannot reach Ray at {address!r}: {cause}. Start it, or use --ray local."
             ) from error
         try:
             yield
         finally:
             ray.shutdown()
+
+
+def _check_port(address: str) -> None:
+    """Ray would try a closed port for many minutes, deaf to signals."""
+    host, _, port = address.rpartition(":")
+    if port.isdecimal() and "://" not in host:
+        host = host.strip("[]")
+        if host in ("localhost", "127.0.0.1", "::1"):  # as Ray reads these
+            host = ray.util.get_node_ip_address()
+        socket.create_connection((host, int(port)), timeout=20).close()
 
 
 class OnRay:

@@ -1,6 +1,7 @@
 """A real local Ray instance."""
 
 import signal
+import socket
 from pathlib import Path
 
 import psutil
@@ -89,3 +90,11 @@ def test_the_command(cluster, bert, cli):
     failed = on_ray("--overflow error -o out.jsonl")
     assert failed.refuses("has 202 tokens") and "Traceback" not in failed.err, failed
     assert not Path("out.jsonl").exists()
+
+
+def test_a_closed_port_is_refused(cli):
+    write_rows("pairs.jsonl", rows(1))
+    with socket.socket() as closed:
+        closed.bind(("", 0))
+        failed = cli(f"score pairs.jsonl --ray 127.0.0.1:{closed.getsockname()[1]}")
+    assert failed.refuses("Cannot reach Ray at '127.0.0.1:"), failed
