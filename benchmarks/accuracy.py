@@ -1,4 +1,4 @@
-"""How far int8 moves a model's scores from fp32, and how well each agrees with human ratings."""
+"""How far int8 moves a model's scores from fp32."""
 
 import argparse
 from pathlib import Path
@@ -9,16 +9,10 @@ from benchmarks.texts import read_rows
 from embedscore import BERTScorer, SemScorer
 
 
-def ranks(values: np.ndarray) -> np.ndarray:
-    """Ties share their mean rank."""
-    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return (np.cumsum(counts) - (counts - 1) / 2)[places]
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("data", type=Path, nargs="+", help="JSON Lines with candidate, reference and perhaps human")
+    add("data", type=Path, nargs="+", help="JSON Lines with candidate and reference")
     add("--metric", choices=["bertscore", "semscore"], default="bertscore")
     add("--model")
     add("--pairs", type=int, help="use this many of each file, evenly spread")
@@ -34,12 +28,6 @@ def main() -> None:
         scores = {dtype: getattr(scorer.score(*sides), field) for dtype, scorer in scorers.items()}
         gaps = np.abs(scores["int8"] - scores["fp32"])
         print(f"{path.name}, {len(rows)} pairs: int8 error {gaps.mean():.1e} / {gaps.max():.1e}")
-        if all("human" in row for row in rows):
-            human = np.array([row["human"] for row in rows], float)
-            for dtype, values in scores.items():
-                pearson = np.corrcoef(values, human)[0, 1]
-                spearman = np.corrcoef(ranks(values), ranks(human))[0, 1]
-                print(f"  {dtype}: Pearson {pearson:.4f}, Spearman {spearman:.4f}", flush=True)
 
 
 if __name__ == "__main__":

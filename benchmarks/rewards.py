@@ -90,7 +90,7 @@ def main() -> None:
     add("--model", default="roberta-large")
     add("--dtype", default="fp32")
     add("--data", type=Path, help="JSON Lines in which eight rows share each reference")
-    add("--prompts", type=int, default=12)
+    add("--prompts", type=int, default=48)
     add("--rounds", type=int, default=3)
     add("--threads", type=int, default=2)
     add("--one", help=argparse.SUPPRESS)
