@@ -11,6 +11,7 @@ from embedscore.analysis.samples import LEVEL, Floats, check_resampling, column,
 from embedscore.errors import EmbedScoreError, needs_extra
 
 KINDS = ("pearson", "spearman", "kendall")
+_FEWEST_TO_RESAMPLE = 5  # of three, a 95% interval holds the truth about half the time
 Indices = NDArray[np.intp]
 
 
@@ -22,7 +23,7 @@ class Agreement:
     spearman: float | None
     kendall: float | None
     intervals: dict[str, tuple[float, float] | None]
-    """The 95% bootstrap interval of each."""
+    """The 95% bootstrap interval of each. None with fewer than five rows or systems."""
     count: int
 
 
@@ -57,7 +58,7 @@ def correlate(
         if len(values) != size:
             raise EmbedScoreError(f"{name} has {len(values)} rows, and the metrics have {size}.")
     check_ratings(ratings)
-    if by_id.max() < 4:  # too few to resample
+    if by_id.max() + 1 < _FEWEST_TO_RESAMPLE:
         by_id = np.arange(size)
 
     def means(values: Floats) -> Floats:
@@ -100,11 +101,13 @@ def _agreement(x: Floats, y: Floats, groups: Indices, seed: int, resamples: int)
         kendall = stats.kendalltau(x, y, method="asymptotic").statistic
         return [np.corrcoef(x, y)[0, 1], spearman, kendall]
 
-    chance, count, draws = np.random.default_rng(seed), int(groups.max()) + 1, []
-    for _ in range(resamples):
-        times = np.bincount(chance.integers(count, size=count), minlength=count)[groups]
-        draws.append(three(np.repeat(x, times), np.repeat(y, times)))
-    with warnings.catch_warnings(action="ignore"):  # a constant metric has only NaN
+    chance, count = np.random.default_rng(seed), int(groups.max()) + 1
+    draws = np.full((resamples, len(KINDS)), np.nan)
+    if count >= _FEWEST_TO_RESAMPLE:
+        for draw in draws:
+            times = np.bincount(chance.integers(count, size=count), minlength=count)[groups]
+            draw[:] = three(np.repeat(x, times), np.repeat(y, times))
+    with warnings.catch_warnings(action="ignore"):  # where there is only NaN
         ends = np.nanquantile(draws, [(1 - LEVEL) / 2, (1 + LEVEL) / 2], axis=0).T
     values = [None if np.isnan(value) else float(value) for value in three(x, y)]
     intervals = [None if np.isnan(low) else (float(low), float(high)) for low, high in ends]

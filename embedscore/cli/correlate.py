@@ -153,6 +153,6 @@ def _table(results: list[MetricResult], level: str) -> str:
 
 
 def _cell(value: float | None, interval: tuple[float, float] | None) -> str:
-    if value is None or interval is None:
+    if value is None:
         return "constant"
-    return "{:.3f} ({:.2f} to {:.2f})".format(value, *interval)
+    return "{:.3f} ({:.2f} to {:.2f})".format(value, *interval) if interval else f"{value:.3f}"

@@ -94,6 +94,13 @@ def test_correlate_agrees_with_scipy():
     assert copied.system is None
 
 
+@pytest.mark.parametrize(("count", "has_interval"), [(3, False), (4, False), (5, True)])
+def test_too_few_systems_get_no_interval(count, has_interval):
+    [found] = correlate({"m": BASE}, SYSTEMS["c"], systems=np.arange(200) % count, resamples=100)
+    assert found.system.pearson is not None
+    assert {each is not None for each in found.system.intervals.values()} == {has_interval}
+
+
 def test_the_overlap_metrics():
     sides = (
         ["the cat sat on the mat", "the cat"],
