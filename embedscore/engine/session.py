@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from embedscore.bundle import Bundle
 from embedscore.engine.probe import runtime
-from embedscore.engine.workers import Helper
+from embedscore.engine.workers import Helper, Turns
 from embedscore.errors import EmbedScoreError
 
 Inputs = dict[str, NDArray[Any]]
@@ -58,7 +58,7 @@ class Session:
         self._outputs = [output.name for output in self._session.get_outputs()]
         self._has_pool = threads > 1
         self._own_core = threading.Lock()
-        self._pool_cores = threading.Semaphore(threads - 1)
+        self._pool_cores = Turns(threads - 1)
 
     def run(self, inputs: Inputs) -> Outputs:
         """Run on the calling thread, with help from any pool thread that is idle."""

@@ -1,6 +1,7 @@
 """Runs jobs on several cores."""
 
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Sized
 from contextlib import suppress
 from contextvars import copy_context
@@ -12,6 +13,32 @@ Job = TypeVar("Job")
 
 class Helper(threading.Thread):
     """A thread that `run_all` started."""
+
+
+class Turns:
+    """A semaphore that serves in order of arrival.
+
+    With Python's, a thread that runs batch after batch takes it back before a waiter has woken.
+    """
+
+    def __init__(self, count: int) -> None:
+        self._free, self._lock = count, threading.Lock()
+        self._waiting: deque[threading.Event] = deque()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if self._free:
+                self._free -= 1
+                return
+            self._waiting.append(turn := threading.Event())
+        turn.wait()
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            if self._waiting:
+                self._waiting.popleft().set()
+            else:
+                self._free += 1
 
 
 def run_all(work: Callable[[Job], None], jobs: Iterable[Job], threads: int) -> None:

@@ -3,12 +3,13 @@
 import os
 import pickle
 import shutil
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from embedscore import BERTScorer
-from embedscore.engine.workers import run_all
+from embedscore.engine.workers import Turns, run_all
 from tests.support.cases import CANDIDATES, PAIRS
 from tests.support.checkpoints import write_checkpoint
 from tests.support.helpers import assert_close, finish, on_cases, refused, start, values
@@ -97,3 +98,19 @@ def test_a_failure_stops_the_other_jobs_and_is_raised():
     assert done == [0, 1, 2]
     with pytest.raises(KeyboardInterrupt):
         run_all(work, range(100), 4)
+
+
+def test_a_core_goes_to_the_waiter_and_not_back_to_its_last_user():
+    turns, order = Turns(1), []
+
+    def take(name):
+        with turns:
+            order.append(name)
+
+    with ThreadPoolExecutor(1) as pool:
+        with turns:
+            pool.submit(take, "waiter")
+            while not turns._waiting:
+                time.sleep(0.001)
+        take("last user")
+    assert order == ["waiter", "last user"]
