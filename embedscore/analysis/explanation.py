@@ -196,9 +196,10 @@ def _weak_words(text: str, tokens: list[Token], others: list[Token]) -> list[str
     runs: list[list[int]] = []
     follows = False
     for word in words:
-        is_weak = any(t.weight for t in word) and np.mean([t.strength for t in word]) < WEAK
-        is_weak = is_weak and any(
-            t.text.casefold() != others[t.match].text.casefold() for t in word
+        is_weak = (
+            any(t.weight for t in word)
+            and np.mean([t.strength for t in word]) < WEAK
+            and any(t.text.casefold() != others[t.match].text.casefold() for t in word)
         )
         if is_weak and follows:
             runs[-1][1] = word[-1].end
