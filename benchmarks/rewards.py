@@ -37,6 +37,8 @@ def steps_of(arguments: argparse.Namespace) -> list[list[tuple[str, str]]]:
         texts = iter(text for pair in own_pairs(5 * arguments.prompts) for text in pair)
         groups = {next(texts): [next(texts) for _ in range(8)] for _ in range(arguments.prompts)}
     full = [item for item in groups.items() if len(item[1]) >= 2 * _GROUP]
+    if len(full) < arguments.prompts:  # a repeated prompt would come from the cache
+        sys.exit(f"Only {len(full)} references have eight rows. Lower --prompts.")
     chosen = [full[index * len(full) // arguments.prompts] for index in range(arguments.prompts)]
     return [
         [
