@@ -10,6 +10,7 @@ from embedscore.analysis.samples import AT_ONCE, LEVEL, Floats, check_resampling
 from embedscore.errors import EmbedScoreError, needs_extra, whole_number
 
 ALPHA = 0.05
+_TIE = 1e-6  # scores move this much with their batch, and a paired test would find even that
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -62,8 +63,7 @@ def compare(
         return float(found.confidence_interval.low), float(found.confidence_interval.high)
 
     def test(gaps: Floats) -> float:
-        # Scores move this much with their batch. A paired test would find even that significant.
-        gaps = np.where(np.abs(gaps) < 1e-6, 0, gaps)
+        gaps = np.where(np.abs(gaps) < _TIE, 0, gaps)
         if not gaps.any():
             return 1.0
         options = {"n_resamples": resamples, "batch": batch, "rng": seed, "alternative": "greater"}
@@ -87,7 +87,7 @@ def compare(
                 difference=float(gaps[name].mean()),
                 p=corrected.get(name, 1.0),
                 p_uncorrected=raw.get(name, 1.0),
-                worst=[int(row) for row in order if gaps[name][row] <= -1e-6],
+                worst=[int(row) for row in order if gaps[name][row] <= -_TIE],
             )
         )
     return Comparison(baseline=baseline, systems=sorted(results, key=lambda each: -each.mean))

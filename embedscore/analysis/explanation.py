@@ -12,7 +12,7 @@ from embedscore.engine.spans import token_spans
 from embedscore.engine.tokens import Ids
 from embedscore.errors import EmbedScoreError, describe
 from embedscore.metrics.bertscore import BERTScorer
-from embedscore.metrics.chunks import Chunk, TooLongError, too_long
+from embedscore.metrics.chunks import Chunk, check_length
 from embedscore.metrics.idf import Weighting
 from embedscore.metrics.matching import Matcher
 from embedscore.metrics.pairs import is_list, read_rows
@@ -93,9 +93,7 @@ def explain(scorer: BERTScorer, candidate: str, reference: str | Iterable[str]) 
     [row], model = read_rows([candidate], [given]), scorer._model
     texts = [model.reader.read(text) for text in (row.candidate, *row.references)]
     for index, tokens in enumerate(texts):
-        if tokens.truncated and model.settings.overflow != "truncate":
-            problem = too_long(tokens, model.settings.overflow)
-            raise TooLongError(0, index - 1 if index else None, problem)
+        check_length(tokens, model.settings.overflow, 0, index - 1 if index else None)
     weighting = scorer._weighting_for(row.references)
     aligner = _Aligner(scorer, [candidate, *map(str, given)], [t.ids for t in texts], weighting)
     alignments = [aligner.align(index) for index in range(1, len(texts))]

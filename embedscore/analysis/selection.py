@@ -8,7 +8,7 @@ import numpy as np
 from embedscore.analysis.samples import Floats
 from embedscore.errors import EmbedScoreError
 from embedscore.metrics.bertscore import BERTScorer
-from embedscore.metrics.chunks import Chunk, TooLongError, too_long
+from embedscore.metrics.chunks import Chunk, check_length
 from embedscore.metrics.matching import Matcher
 from embedscore.metrics.pairs import clean_text, ordered
 from embedscore.metrics.results import Scores, from_columns
@@ -36,8 +36,7 @@ def all_pairs(scorer: Scorer, texts: Iterable[str]) -> Scores:
     for index, tokens in enumerate(map(scorer._read, texts)):
         if tokens is None:
             continue
-        if tokens.truncated and overflow != "truncate":
-            raise TooLongError(index, None, too_long(tokens, overflow))
+        check_length(tokens, overflow, index, None)
         codes[index], is_cut[index] = (
             seen.setdefault(tokens.ids.tobytes(), len(seen)),
             tokens.truncated,

@@ -15,6 +15,7 @@ from embedscore.files.read import Record
 from embedscore.files.spool import Spool, spooled
 from embedscore.files.write import Report, Result, check_format
 from embedscore.metrics.bertscore import BERTScorer
+from embedscore.metrics.chunks import scoring_order
 from embedscore.metrics.results import result_columns
 from embedscore.metrics.scorers import SCORE_NAMES
 
@@ -58,14 +59,6 @@ def _on_ray(arguments: Namespace, spool: Spool, stack: ExitStack) -> "OnRay":
         from embedscore.cli.on_ray import OnRay, connected
     stack.enter_context(connected(arguments.ray))
     return OnRay(arguments, spool)
-
-
-def _grouped(block: list[Record]) -> list[int]:
-    """The order of scoring. Rows that share references come together, to encode those once."""
-    groups: dict[tuple[str, ...], list[int]] = {}
-    for index, record in enumerate(block):
-        groups.setdefault(tuple(record.references), []).append(index)
-    return [index for group in groups.values() for index in group]
 
 
 class _Local:
@@ -121,7 +114,7 @@ class _Job:
         """The rows after the first `done`, in the order of scoring."""
         size = self._engine.step_rows
         for block in self._spool.blocks():
-            order = [block[index] for index in _grouped(block)[done:]]
+            order = [block[i] for i in scoring_order(r.references for r in block)[done:]]
             done = max(0, done - len(block))
             yield from (order[start : start + size] for start in range(0, len(order), size))
 
@@ -130,7 +123,8 @@ class _Job:
         with common.open_output(self._arguments.output, self._stdout) as stream:
             report = Report(stream, self._form, names, self._spool.others, self._engine.signature)
             for block in self._spool.blocks():
-                placed = dict(zip(_grouped(block), islice(results, len(block)), strict=True))
+                order = scoring_order(record.references for record in block)
+                placed = dict(zip(order, islice(results, len(block)), strict=True))
                 report.add(block, (placed[index] for index in range(len(block))))
             report.finish()
         return report

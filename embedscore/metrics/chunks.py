@@ -1,6 +1,6 @@
 """Cuts a call's rows into chunks of distinct texts, which bound the memory in use."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -72,13 +72,8 @@ class Chunker:
         yield chunk
 
     def _pairs(self) -> Iterator[tuple[int, int]]:
-        """Rows that share their references come together, so that those are encoded once."""
-        groups: dict[tuple[str, ...], list[int]] = {}
-        for index, row in enumerate(self._rows):
-            groups.setdefault(row.references, []).append(index)
-        for references, indices in groups.items():
-            for index in indices:
-                yield from ((index, number) for number in range(len(references)))
+        for index in scoring_order(row.references for row in self._rows):
+            yield from ((index, number) for number in range(len(self._rows[index].references)))
 
     def _tokens(self, row: int, reference: int | None) -> Tokens | None:
         candidate, references = self._rows[row]
@@ -88,13 +83,26 @@ class Chunker:
             self._size += len(tokens.ids) if tokens else 0
         tokens = self._seen[text]
         if tokens and tokens.truncated:
-            if self._overflow != "truncate":
-                raise TooLongError(row, reference, too_long(tokens, self._overflow))
+            check_length(tokens, self._overflow, row, reference)
             self.truncated[row] = True
         return tokens
 
 
-def too_long(tokens: Tokens, overflow: str) -> str:
+def scoring_order(references: Iterable[Sequence[str]]) -> list[int]:
+    """Rows that share their references come together, so that those are encoded once."""
+    groups: dict[tuple[str, ...], list[int]] = {}
+    for index, group in enumerate(references):
+        groups.setdefault(tuple(group), []).append(index)
+    return [index for indices in groups.values() for index in indices]
+
+
+def check_length(tokens: Tokens, overflow: str, row: int, reference: int | None) -> None:
+    """Refuses a text that was cut, unless cutting is the rule."""
+    if tokens.truncated and overflow != "truncate":
+        raise TooLongError(row, reference, _too_long(tokens, overflow))
+
+
+def _too_long(tokens: Tokens, overflow: str) -> str:
     size = f"has {'' if tokens.counted else 'over '}{tokens.full_length} tokens"
     if overflow == "window":
         return (
