@@ -28,6 +28,8 @@ class IdfTable:
     any scorer with the same vocabulary. One from `analysis.fit_idf` serves only its own model.
     """
 
+    _fitted_on: dict[str, str] | None = None  # a pickle from 0.1.0 has none
+
     def __init__(
         self,
         *,

@@ -34,6 +34,8 @@ class SemScorer:
             `BERTScorer`.
     """
 
+    _prompt_tokens = 0  # a pickle from 0.1.0 has none, and no windows that would need it
+
     def __init__(
         self,
         model: str | os.PathLike[str] | None = None,

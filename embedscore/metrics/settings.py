@@ -1,7 +1,7 @@
 """The settings that both metrics share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 from embedscore.engine.devices import parse_device
 from embedscore.errors import EmbedScoreError, describe, whole_number
@@ -12,7 +12,7 @@ OVERFLOWS = ("truncate", "error", "window")
 TOKENIZERS = ("slow", "fast")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Settings:
     device: str
     dtype: str
@@ -37,6 +37,12 @@ class Settings:
             raise EmbedScoreError(
                 f"int8 runs on CPUs only, not on {self.device!r}. Choose 'fp16' or 'fp32' there."
             )
+
+    def __setstate__(self, state: list[object] | dict[str, object]) -> None:
+        """Up to 0.2.0, a pickle lists the values. Settings added since take their defaults."""
+        if isinstance(state, list):
+            state = dict(zip((field.name for field in fields(self)), state, strict=False))
+        vars(self).update(state)
 
     def variant(self, provider: str) -> str:
         """What to export, if the model is not a bundle already."""

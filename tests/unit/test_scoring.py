@@ -13,7 +13,9 @@ FITS, TOO_LONG = "cat " * (WINDOW - 2), "cat " * (WINDOW - 1)
 
 
 def test_the_public_names():
-    assert all(getattr(embedscore, name) for name in embedscore.__all__)
+    assert dir(embedscore) == sorted(embedscore.__all__)
+    classes = [name for name in embedscore.__all__ if name != "__version__"]
+    assert [getattr(embedscore, name).__name__ for name in classes] == classes
     assert not hasattr(embedscore, "Nothing")
 
 

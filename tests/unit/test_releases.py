@@ -1,0 +1,113 @@
+"""Pickles and progress files that a release wrote still open. Never write these samples again.
+
+The pickles name their checkpoints by relative paths, which `models` fills.
+"""
+
+import json
+import pickle
+import shutil
+from pathlib import Path
+
+import pytest
+
+from embedscore import BERTScorer
+from tests.support.cases import CANDIDATES, REFERENCES
+from tests.support.checkpoints import add_sentence_modules, write_checkpoint
+from tests.support.helpers import DATA, assert_close, on_cases, sentences, values, write_rows
+from tests.support.server import mock_endpoint
+
+FIRST, SECOND = DATA / "release-0.1.0", DATA / "release-0.2.0"
+SCORERS = ("plain", "weighted", "idf-from-call", "sentences", "cls")
+each_release = pytest.mark.parametrize("release", [FIRST, SECOND], ids=lambda path: path.name)
+
+
+def unpickled(release, name):
+    return pickle.loads((release / f"{name}.pickle").read_bytes())
+
+
+def expected(release, name):
+    return json.loads((release / "expected.json").read_text())[name]
+
+
+def read_rows(path):
+    return [json.loads(line) for line in Path(path).read_text().splitlines()]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("release")
+    write_checkpoint(folder / "model", "roberta")
+    write_checkpoint(folder / "xlm", "xlm-roberta")
+    add_sentence_modules(
+        write_checkpoint(folder / "sentences", "bert"),
+        dense="Tanh",
+        general={"prompts": {"query": "it is: "}, "default_prompt_name": "query"},
+        pooling={"pooling_mode_mean_tokens": True, "include_prompt": False},
+    )
+    return folder
+
+
+@pytest.fixture
+def models(folder, monkeypatch):
+    monkeypatch.chdir(folder)
+
+
+@pytest.mark.parametrize(
+    ("release", "name"),
+    [*((FIRST, name) for name in SCORERS), *((SECOND, n) for n in (*SCORERS, "fitted", "fast"))],
+)
+def test_scorers(models, release, name):
+    scorer = unpickled(release, name)
+    assert_close(on_cases(scorer), expected(release, name), 2e-6)
+    assert_close(on_cases(pickle.loads(pickle.dumps(scorer))), expected(release, name), 2e-6)
+
+
+@each_release
+def test_results_and_tables(models, release):
+    for name, scorer in (("bertscores", "plain"), ("semscores", "sentences")):
+        scores = unpickled(release, name)
+        assert values(scores).tolist() == expected(release, scorer)
+        assert scores.signature.endswith(release.name.replace("release-", "version:"))
+        assert scores.empty[4] and scores.truncated[12]
+    settings = {"layer": 3, "rescale": (0.1, 0.2, 0.3), "max_length": 40}
+    scorer = BERTScorer("xlm", idf=unpickled(release, "table"), **settings)
+    assert_close(on_cases(scorer), expected(release, "weighted"), 2e-6)
+
+
+def test_a_baseline(models):
+    settings = {"idf": unpickled(SECOND, "fitted").idf_table, "overflow": "window"}
+    scorer = BERTScorer("model", layer=2, rescale=unpickled(SECOND, "baseline"), **settings)
+    assert_close(on_cases(scorer), expected(SECOND, "fitted"), 2e-6)
+
+
+@pytest.mark.parametrize("name", ["reward", "reward-semscore"])
+def test_rewards(models, name):
+    found = unpickled(SECOND, name)(completions=CANDIDATES, gold=REFERENCES)
+    assert found == pytest.approx(expected(SECOND, name), abs=2e-6)
+
+
+def test_the_drop_in(models):
+    found = unpickled(SECOND, "drop-in").score(CANDIDATES, REFERENCES)
+    assert_close(found, expected(SECOND, "drop-in"), 2e-6)
+
+
+def test_a_score_job_resumes(cli, folder):
+    sides = zip(sentences(30), sentences(7, 1) * 30, strict=False)
+    rows = [{"id": i, "candidate": c, "reference": r} for i, (c, r) in enumerate(sides)]
+    write_rows("pairs.jsonl", rows)
+    shutil.copy(SECOND / "out.jsonl.progress", ".")
+    run = cli(f"score pairs.jsonl --model {folder / 'model'} --layer 2 -o out.jsonl --resume")
+    assert "Resuming after 16 of 30" in run.err
+    for found, old in zip(read_rows("out.jsonl"), read_rows(SECOND / "scores.jsonl"), strict=True):
+        assert list(found) == list(old)
+        assert found | {"signature": ""} == pytest.approx(old | {"signature": ""}, abs=1e-6)
+
+
+def test_a_generate_job_resumes(cli):
+    write_rows("prompts.jsonl", [{"prompt": f"cat {index}"} for index in range(4)])
+    shutil.copy(SECOND / "answers.jsonl.progress", ".")
+    reply = {"choices": [{"message": {"content": "new"}}]}
+    with mock_endpoint(lambda *_: (200, reply, {})) as url:
+        cli(f"generate prompts.jsonl --endpoint {url} --model a --max-tokens 9 -o answers.jsonl")
+    answers = [row["candidate"] for row in read_rows("answers.jsonl")]
+    assert answers == ["old cat 0", "old cat 1", "old cat 2", "new"]
