@@ -54,11 +54,12 @@ def operations_a_second(threads: int, variant: str) -> float:
 def workload(job: dict[str, Any]) -> dict[str, Any]:
     """The model's layer, and the operations that the distinct, unpadded texts need."""
     from embedscore import BERTScorer, SemScorer
+    from embedscore.metrics.scorer import model_of
 
     if job["metric"] == "semscore":
-        model = SemScorer(job["model"])._model
+        model = model_of(SemScorer(job["model"]))
     else:
-        model = BERTScorer(job["model"], layer=job["layer"])._model
+        model = model_of(BERTScorer(job["model"], layer=job["layer"]))
     candidates, references = zip(*job["pairs"], strict=True)
     texts = {text.strip() for text in chain(candidates, *as_lists(references))}
     tokens = sum(len(model.reader.read(text).ids) for text in texts if text)

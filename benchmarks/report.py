@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from embedscore.engine import cores
+from embedscore.parallel import cores
 
 Rounds = list[dict[str, Any]]
 

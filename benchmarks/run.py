@@ -14,8 +14,9 @@ from typing import Any
 from benchmarks import report
 from benchmarks.texts import own_pairs, read_rows
 from embedscore import catalog
-from embedscore.engine.cores import allowed_cores
-from embedscore.engine.devices import Device, examine
+from embedscore.backends.base import Device
+from embedscore.backends.devices import examine
+from embedscore.parallel.cores import allowed_cores
 from embedscore.store import cache_folder
 
 ROOT = Path(__file__).parents[1]

@@ -1,4 +1,11 @@
-"""BERTScore and SemScore on ONNX Runtime."""
+"""Scores generated text by meaning, on ONNX Runtime.
+
+    scores = BERTScorer().score(["It rained."], ["It was wet."])
+    scores.precision, scores.recall, scores.f1
+
+`SemScorer` compares sentence embeddings instead. The modules `analysis`, `client`, `compat`, `ray`
+and `rewards` build on the two. Every refusal is an `EmbedScoreError`.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -9,8 +16,8 @@ from embedscore.version import __version__
 if TYPE_CHECKING:
     from embedscore.metrics.bertscore import BERTScorer
     from embedscore.metrics.idf import IdfTable
-    from embedscore.metrics.results import BERTScores, SemScores
-    from embedscore.metrics.semscore import SemScorer
+    from embedscore.metrics.matching import BERTScores
+    from embedscore.metrics.semscore import SemScorer, SemScores
 
 __all__ = [
     "BERTScorer",
@@ -22,13 +29,13 @@ __all__ = [
     "__version__",
 ]
 
-# Imported on first use, so that `embedscore --help` does not wait for Numba.
+# Imported on first use, so that `import embedscore` is instant.
 _HOMES = {
     "BERTScorer": "bertscore",
-    "BERTScores": "results",
+    "BERTScores": "matching",
     "IdfTable": "idf",
     "SemScorer": "semscore",
-    "SemScores": "results",
+    "SemScores": "semscore",
 }
 
 if not TYPE_CHECKING:

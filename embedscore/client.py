@@ -2,13 +2,13 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
 
 from embedscore.errors import EmbedScoreError
-from embedscore.metrics.chunks import TooLongError
-from embedscore.metrics.pairs import Row, read_rows
-from embedscore.metrics.results import Scores, from_columns, result_columns
+from embedscore.metrics.metric import METRICS, metric_of
+from embedscore.metrics.results import Scores, metric_in
+from embedscore.text.overflow import TooLongError
+from embedscore.text.rows import CANDIDATE, REFERENCE, Column, Row, Texts, as_columns, read_rows
 from embedscore.web import Endpoint, RequestError
 
 __all__ = ["Client"]
@@ -30,59 +30,82 @@ class Client:
     def __init__(
         self, url: str, *, api_key: str | None = None, timeout: float = 600, retries: int = 10
     ) -> None:
-        key = os.environ.get(KEY_VARIABLE) if api_key is None else api_key
-        self._endpoint, self._retries = Endpoint(url, "/v1/score", key, timeout), retries
+        self._remote = Remote(url, api_key, timeout, retries)
 
     def score(
-        self,
-        candidates: Iterable[str],
-        references: Iterable[str | Iterable[str]],
-        *,
-        overflow: str | None = None,
+        self, candidates: Iterable[str], references: Texts, *, overflow: str | None = None
     ) -> Scores:
-        """`overflow` replaces the server's rule for long texts. A large call is sent in parts."""
-        columns: dict[str, list[Any]] = {}
-        signatures, done = set(), 0
-        for rows in _parts(read_rows(candidates, references)):
-            scores = self._request(rows, overflow, done)
-            for name, values in result_columns(scores).items():
-                columns.setdefault(name, []).extend(values)
-            signatures.add(scores.signature)
-            done += len(rows)
-        if len(signatures) > 1:
+        """Score each candidate against its references. A large call is sent in parts.
+
+        Args:
+            candidates: The generated texts.
+            references: For each candidate a text, or a list of texts.
+            overflow: Replaces the server's rule for long texts.
+
+        Returns:
+            What a local scorer of the server's metric would.
+        """
+        rows = read_rows(candidates, references)
+        return self._remote.score(rows, (CANDIDATE, REFERENCE), overflow)
+
+
+class Remote:
+    """A server, as a scorer of checked rows. Not public."""
+
+    def __init__(self, url: str, key: str | None, timeout: float, retries: int) -> None:
+        key = os.environ.get(KEY_VARIABLE) if key is None else key
+        self._endpoint = Endpoint(url, "/v1/score", key, timeout)
+        self._retries = retries
+
+    def score(self, rows: Sequence[Row], columns: Sequence[Column], overflow: str | None) -> Scores:
+        results = []
+        for start, stop in _parts(rows):
+            try:
+                results.append(self._request(rows[start:stop], columns, overflow))
+            except TooLongError as error:
+                raise error.after(start) from None
+        if len({scores.signature for scores in results}) > 1:
             raise EmbedScoreError(
                 f"{self._endpoint.shown} changed its settings during the call. Call again."
             )
-        return from_columns(columns, signatures.pop())
+        return metric_of(results[0]).join([(scores, slice(None)) for scores in results])
 
-    def _request(self, rows: list[Row], overflow: str | None, done: int) -> Scores:
-        body: dict[str, Any] = {"overflow": overflow} if overflow else {}
-        body["candidates"] = [row.candidate for row in rows]
-        body["references"] = [row.references for row in rows]
+    def _request(
+        self, rows: Sequence[Row], columns: Sequence[Column], overflow: str | None
+    ) -> Scores:
+        body = {**as_columns(rows, columns), **({"overflow": overflow} if overflow else {})}
         try:
             reply = self._endpoint.post(body, self._retries)
-            scores = from_columns(reply, reply["signature"])
+            name = metric_in(reply["signature"])
+            metric = METRICS.get(name)
+            if metric is None:
+                raise EmbedScoreError(
+                    f"{self._endpoint.shown} scores by {name!r}, which this install does not "
+                    "know. Upgrade embedscore."
+                )
+            scores = metric.result_from(reply, reply["signature"])
             if len(scores.empty) != len(rows):
                 raise ValueError("another count")
         except RequestError as error:
-            if isinstance(error.reply, dict) and (where := error.reply.get("too_long")):
-                raise TooLongError(
-                    done + where["row"], where["reference"], where["problem"]
-                ) from None
+            where = error.reply.get("too_long") if isinstance(error.reply, dict) else None
+            if where:
+                raise TooLongError(where["row"], where["reference"], where["problem"]) from None
             raise
-        except (KeyError, TypeError, ValueError) as error:
+        except (KeyError, TypeError, ValueError, AttributeError) as error:
             raise EmbedScoreError(
                 f"{self._endpoint.shown} does not answer as `embedscore serve` does. Check the URL."
             ) from error
         return scores
 
 
-def _parts(rows: list[Row]) -> Iterator[list[Row]]:
+def _parts(rows: Sequence[Row]) -> Iterator[tuple[int, int]]:
+    """Where each request starts and stops."""
     start = size = 0
     for index, row in enumerate(rows):
         its_size = len(json.dumps(row))
         if size + its_size > _REQUEST_BYTES and index > start:
-            yield rows[start:index]
-            start, size = index, 0
+            yield start, index
+            start = index
+            size = 0
         size += its_size
-    yield rows[start:]
+    yield start, len(rows)

@@ -1,7 +1,7 @@
 """The one exception that callers need to catch."""
 
 import reprlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from numbers import Integral
 
@@ -42,3 +42,12 @@ def needs_extra(extra: str, purpose: str) -> Iterator[None]:
         raise EmbedScoreError(
             f"{purpose} needs the {extra} extra ({lack}). {install_hint(extra)}"
         ) from error
+
+
+def one_of(name: str, value: object, choices: Sequence[str]) -> None:
+    """Check a setting that names one of a few things."""
+    if not isinstance(value, str) or value not in choices:
+        shown = repr(value) if isinstance(value, str) else describe(value)
+        raise EmbedScoreError(
+            f"The {name} {shown} is not available. Choose {' or '.join(map(repr, choices))}."
+        )

@@ -11,15 +11,10 @@ from urllib.parse import quote
 
 from embedscore import catalog
 from embedscore.atomic import atomic_text, is_writable, locked, spare_folder
-from embedscore.bundle import (
-    Bundle,
-    DamagedBundleError,
-    MissingGraphError,
-    ModelInfo,
-    digest,
-    is_bundle,
-    open_bundle,
-)
+from embedscore.bundle.checksums import digest
+from embedscore.bundle.folder import Bundle, StaleBundleError, is_bundle
+from embedscore.bundle.manifest import DamagedBundleError
+from embedscore.bundle.records import ModelInfo, Use
 from embedscore.errors import EmbedScoreError, describe
 
 if TYPE_CHECKING:
@@ -32,13 +27,7 @@ Check = Callable[[ModelInfo], int]
 _BUNDLES = "bundles-v1"
 _HUB_NAME = re.compile(r"(\w[\w.-]{0,95}/)?\w[\w.-]{0,95}", re.ASCII)
 _MODEL_FILES = (".json", ".txt", ".model", ".safetensors", ".bin")
-
-
-class StaleBundleError(EmbedScoreError):
-    """A cached bundle lacks something that exporting it again may bring."""
-
-
-_UNSOUND = (DamagedBundleError, StaleBundleError, MissingGraphError)
+_UNSOUND = (DamagedBundleError, StaleBundleError)
 
 
 def cache_folder() -> Path:
@@ -55,7 +44,7 @@ def _usual_folder() -> Path:
     return Path(os.path.expanduser(folder)).absolute()  # noqa: PTH111  (there may be no home)
 
 
-def locate(model: object, revision: object) -> str | Path:
+def locate(model: object, revision: object, use: Use = Use.TOKENS) -> str | Path:
     """A Hub name as a string, or a folder as a path."""
     if not isinstance(model, str | os.PathLike) or not str(model).strip():
         raise EmbedScoreError(f"model must be a Hub name or a folder, not {describe(model)}.")
@@ -69,7 +58,9 @@ def locate(model: object, revision: object) -> str | Path:
             raise EmbedScoreError(f"{model} is a folder, which has no revisions. Drop revision.")
         return path.resolve()
     if isinstance(model, str) and _HUB_NAME.fullmatch(model):
-        return model
+        # As in sentence-transformers, a name with no owner is theirs, unless it is an old encoder.
+        is_theirs = use is Use.SENTENCES and "/" not in model and not catalog.is_ownerless(model)
+        return f"sentence-transformers/{model}" if is_theirs else model
     raise EmbedScoreError(
         f"Unknown model {str(model)!r}: it is neither a folder nor a Hub name. Give a name such "
         "as 'roberta-large', or the folder of a checkpoint or a bundle."
@@ -85,7 +76,7 @@ def load_model(
     downloaded.
     """
     if isinstance(place, Path) and is_bundle(place):
-        return load(open_bundle(place))
+        return load(Bundle(place))
     version = _folder_state(place) if isinstance(place, Path) else None
     for root in dict.fromkeys([_usual_folder(), cache_folder()]):  # the last is written to
         entry = _cache_entry(root, place)
@@ -93,7 +84,7 @@ def load_model(
         version = version or _known_commit(pointer, revision)
         for folder in (entry / f"{version}.{variant}", *entry.glob(f"{version}.{variant}-layer*")):
             with suppress(*_UNSOUND):
-                return load(open_bundle(folder))
+                return load(Bundle(folder))
 
     start = _exporter()
     source = _open_source(place, version or revision)  # a known commit holds for every dtype
@@ -112,13 +103,13 @@ def load_model(
             with atomic_text(pointer) as stream:
                 stream.write(source.commit)
         with suppress(*_UNSOUND):  # another process may have been first
-            return load(open_bundle(target))
+            return load(Bundle(target))
         export.write(target, depth)
     if isinstance(place, Path):
         for outdated in entry.glob("[!.]*"):
             if outdated.stem != version:
                 shutil.rmtree(outdated, ignore_errors=True)
-    return load(open_bundle(target))
+    return load(Bundle(target))
 
 
 def cached_bundles() -> list[Path]:
@@ -131,11 +122,11 @@ def export_model(
     revision: str | None,
     target: Path,
     variant: str,
-    depth: Callable[[ModelInfo, bool], int],
+    depth: Callable[[ModelInfo, Use], int],
 ) -> Bundle:
     """Export a bundle to `target`, bypassing the cache.
 
-    `depth` gets the model and whether it is made for sentences, and gives the deepest layer.
+    `depth` gets the model and what it is made for, and gives the deepest layer.
     """
     start = _exporter()
     if isinstance(place, Path) and is_bundle(place):
@@ -146,8 +137,9 @@ def export_model(
     export = start(source, variant)
     with locked(target):
         _check_replaceable(target)
-        export.write(target, lambda model: depth(model, source.has("modules.json")))
-        return open_bundle(target)
+        made_for = Use.SENTENCES if source.has("modules.json") else Use.TOKENS
+        export.write(target, lambda model: depth(model, made_for))
+        return Bundle(target)
 
 
 def _check_replaceable(target: Path) -> None:
@@ -160,12 +152,13 @@ def _check_replaceable(target: Path) -> None:
         ours = set()
         if is_bundle(target):
             try:
-                ours = {"manifest.json", *open_bundle(target).files}
+                ours = {"manifest.json", *Bundle(target).files}
             except DamagedBundleError as error:
                 raise EmbedScoreError(
                     f"{target} holds a damaged bundle. Delete it, or name a new folder."
                 ) from error
-        if not (others := {path.name for path in target.iterdir()} - ours):
+        others = {path.name for path in target.iterdir()} - ours
+        if not others:
             return
         raise EmbedScoreError(
             f"{target} holds {min(others)}, which export would delete. Name a new or empty folder."

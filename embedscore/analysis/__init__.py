@@ -4,9 +4,9 @@ from embedscore.analysis.comparison import compare
 from embedscore.analysis.correlation import correlate
 from embedscore.analysis.explanation import explain
 from embedscore.analysis.fitting import fit_baseline, fit_idf
-from embedscore.analysis.generation import generate
 from embedscore.analysis.lexical import lexical_scores
 from embedscore.analysis.selection import all_pairs, select
+from embedscore.chat import generate
 
 __all__ = [
     "all_pairs",

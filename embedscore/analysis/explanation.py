@@ -1,22 +1,25 @@
-"""Why this BERTScore?"""
+"""Which tokens make up a score?"""
 
+import math
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import combinations
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
-from embedscore.engine.spans import token_spans
-from embedscore.engine.tokens import Ids
-from embedscore.errors import EmbedScoreError, describe
-from embedscore.metrics.bertscore import BERTScorer
-from embedscore.metrics.chunks import Chunk, check_length
+from embedscore.engine.chunks import Chunk
+from embedscore.metrics.baseline import Baseline
 from embedscore.metrics.idf import Weighting
-from embedscore.metrics.matching import Matcher
-from embedscore.metrics.pairs import is_list, read_rows
-from embedscore.metrics.scorers import SCORE_NAMES
+from embedscore.metrics.matching import FIELDS, Matcher, Matching, matching_of
+from embedscore.metrics.model import Model
+from embedscore.metrics.scorer import Scorer
+from embedscore.text.overflow import check_length
+from embedscore.text.packed import Packed
+from embedscore.text.rows import is_list, read_rows
+from embedscore.text.spans import Span, token_spans
 
 WEAK = 0.4  # the strength under which a token counts as left out or added
 _LARGEST_MATRIX = 1 << 22
@@ -27,28 +30,40 @@ _UNRELATED = (
     "Interest payments rose faster than revenue during the third quarter.",
     "My nephew collects fossils and wants a microscope for his birthday.",
 )
-_chance_levels: "WeakKeyDictionary[BERTScorer, float]" = WeakKeyDictionary()
+_chance_levels: WeakKeyDictionary[Model, float] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Token:
+    """One token, and its best match on the other side.
+
+    Attributes:
+        text, start, end: Its characters in the text as given. A start or end token has none.
+        weight: A side's weights sum to 1.
+        match: The index of the most similar token on the other side.
+        similarity: To that token, rescaled if the scorer rescales. Weighted, these sum to the
+            side's score.
+        strength: The similarity from 0, as in unrelated texts, to 1.
+    """
+
     text: str
     start: int
     end: int
-    """Its characters in the text as it was given. A start or end token has none."""
     weight: float
-    """A side's weights sum to 1."""
     match: int
-    """The index of the most similar token on the other side."""
     similarity: float
-    """To that token, rescaled if the scorer rescales. Weighted, these sum to the side's score."""
     strength: float
-    """The similarity from 0, as in unrelated texts, to 1."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
 class Alignment:
-    """The candidate against one reference. With a blank side, there are no tokens."""
+    """The candidate against one reference. With a blank side, there are no tokens.
+
+    Attributes:
+        added: The candidate's words that have only weak matches.
+        left_out: The reference's.
+        cosines: Raw, with a row for each candidate token. None past four million.
+    """
 
     candidate: str
     reference: str
@@ -58,22 +73,25 @@ class Alignment:
     candidate_tokens: list[Token]
     reference_tokens: list[Token]
     added: list[str]
-    """The candidate's words that have only weak matches."""
     left_out: list[str]
-    """The reference's."""
     cosines: NDArray[np.float32] | None = field(repr=False)
-    """Raw, with a row for each candidate token. None past four million."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
 class Explanation:
+    """What `explain` returns.
+
+    Attributes:
+        precision, recall, f1: As `score` gives them.
+        winners: For each of the three, the index of the reference that gave it.
+        alignments: One for each reference.
+    """
+
     precision: float
     recall: float
     f1: float
     winners: dict[str, int]
-    """For each of the three, the index of the reference that gave it."""
     alignments: list[Alignment]
-    """One for each reference."""
     truncated: bool
     signature: str
 
@@ -83,79 +101,78 @@ class Explanation:
         return self.alignments[self.winners["f1"]]
 
 
-def explain(scorer: BERTScorer, candidate: str, reference: str | Iterable[str]) -> Explanation:
-    """Each token's best match. `reference` is a text, or a list of texts."""
-    if not isinstance(scorer, BERTScorer):
-        raise EmbedScoreError(
-            f"Only BERTScore matches tokens. Give a BERTScorer, not {describe(scorer)}."
-        )
+def explain(scorer: Scorer, candidate: str, reference: str | Iterable[str]) -> Explanation:
+    """Find each token's best match.
+
+    Args:
+        scorer: A `BERTScorer`.
+        candidate: The generated text.
+        reference: A text, or a list of texts.
+    """
+    matching = matching_of(scorer)
+    model = matching.model
     given = list(reference) if is_list(reference) else [reference]
-    [row], model = read_rows([candidate], [given]), scorer._model
+    [row] = read_rows([candidate], [given])
     texts = [model.reader.read(text) for text in (row.candidate, *row.references)]
     for index, tokens in enumerate(texts):
         check_length(tokens, model.settings.overflow, 0, index - 1 if index else None)
-    weighting = scorer._weighting_for(row.references)
-    aligner = _Aligner(scorer, [candidate, *map(str, given)], [t.ids for t in texts], weighting)
+    matching = matching.weighted_for(row.references)
+    packed = Packed.of([tokens.ids for tokens in texts])
+    aligner = _Aligner(matching, [candidate, *map(str, given)], packed)
     alignments = [aligner.align(index) for index in range(1, len(texts))]
-    table = {
-        name: [getattr(each, name) for each in alignments] for name in SCORE_NAMES["bertscore"]
-    }
+    table = {name: [getattr(each, name) for each in alignments] for name in FIELDS}
     return Explanation(
         **{name: max(values) for name, values in table.items()},
         winners={name: int(np.argmax(values)) for name, values in table.items()},
         alignments=alignments,
         truncated=any(tokens.truncated for tokens in texts),
-        signature=scorer._signature(weighting.label),
+        signature=matching.signature,
     )
 
 
 class _Aligner:
     """Text 0 is the candidate."""
 
-    def __init__(
-        self, scorer: BERTScorer, texts: list[str], ids: list[Ids], weighting: Weighting
-    ) -> None:
-        self._model, self._texts, self._ids = scorer._model, texts, ids
-        self._floors = scorer._baseline.values if scorer._baseline else (0.0, 0.0, 0.0)
-        self._matcher, self._chance = Matcher(Chunk(ids), self._model, weighting), _chance(scorer)
+    def __init__(self, matching: Matching, texts: list[str], tokens: Packed) -> None:
+        self._model = matching.model
+        self._texts = texts
+        self._tokens = tokens
+        self._baseline = matching.baseline or Baseline("none", (0.0, 0.0, 0.0))
+        self._matcher = Matcher(Chunk(tokens), self._model, matching.weighting)
+        self._chance = _chance(self._model)
 
     def align(self, index: int) -> Alignment:
-        values, sides, cosines = np.zeros(3), (list[Token](), list[Token]()), None
-        if min(len(self._ids[0]), len(self._ids[index])) > self._model.reader.wrapping:
-            [values] = self._matcher.scores([(0, index)])
-            sides = self._tokens(0, index), self._tokens(index, 0)
-            if len(self._ids[0]) * len(self._ids[index]) <= _LARGEST_MATRIX:
+        lengths = len(self._tokens[0]), len(self._tokens[index])
+        values = np.zeros(len(FIELDS))
+        candidate_tokens = []
+        reference_tokens = []
+        cosines = None
+        if min(lengths) > self._model.reader.wrapping:
+            [values] = self._matcher.scores(np.array([[0, index]]))
+            candidate_tokens = self._matched(0, index)
+            reference_tokens = self._matched(index, 0)
+            if math.prod(lengths) <= _LARGEST_MATRIX:
                 [cosines] = self._matcher.cosines(0, index)
-        precision, recall, f1 = ((values - self._floors) / (1 - np.array(self._floors))).tolist()
-        candidate, reference = self._texts[0], self._texts[index]
+        precision, recall, f1 = self._baseline.apply(values).tolist()
         return Alignment(
-            candidate=candidate,
-            reference=reference,
+            candidate=self._texts[0],
+            reference=self._texts[index],
             precision=precision,
             recall=recall,
             f1=f1,
-            candidate_tokens=sides[0],
-            reference_tokens=sides[1],
-            added=_weak_words(candidate, *sides),
-            left_out=_weak_words(reference, *sides[::-1]),
+            candidate_tokens=candidate_tokens,
+            reference_tokens=reference_tokens,
+            added=_weak_words(self._texts[0], candidate_tokens, reference_tokens),
+            left_out=_weak_words(self._texts[index], reference_tokens, candidate_tokens),
             cosines=cosines,
         )
 
-    def _tokens(self, index: int, other: int) -> list[Token]:
-        text, ids, model = self._texts[index], self._ids[index].tolist(), self._model
-        before, after = len(model.reader.before), len(model.reader.after)
-        lead, end = len(text) - len(text.lstrip()), len(text.rstrip())
-        inner = token_spans(
-            model.bundle, model.tokenizer, text.strip(), ids[before : len(ids) - after]
-        )
-        spans = (
-            [(lead, lead)] * before
-            + [(a + lead, b + lead) for a, b in inner]
-            + [(end, end)] * after
-        )
+    def _matched(self, index: int, other: int) -> list[Token]:
+        text = self._texts[index]
         best = [(b.argmax(axis=1), b.max(axis=1)) for b in self._matcher.cosines(index, other)]
         matches, cosines = (np.concatenate(parts).tolist() for parts in zip(*best, strict=True))
-        floor, weights = self._floors[index > 0], self._matcher.weights[index].tolist()
+        floor = self._baseline.values[FIELDS.index("recall" if index else "precision")]
+        weights = self._matcher.weights[index].tolist()
         return [
             Token(
                 text=text[start:stop],
@@ -167,19 +184,32 @@ class _Aligner:
                 strength=min(1.0, max(0.0, (cosine - self._chance) / (1 - self._chance))),
             )
             for (start, stop), weight, match, cosine in zip(
-                spans, weights, matches, cosines, strict=True
+                self._spans(index), weights, matches, cosines, strict=True
             )
         ]
 
+    def _spans(self, index: int) -> list[Span]:
+        text = self._texts[index]
+        reader = self._model.reader
+        ids = self._tokens[index].tolist()
+        inner = ids[len(reader.before) : len(ids) - len(reader.after)]
+        spans = token_spans(self._model.bundle, reader.spec, text.strip(), inner)
+        lead = len(text) - len(text.lstrip())
+        end = len(text.rstrip())
+        return (
+            [(lead, lead)] * len(reader.before)
+            + [(start + lead, stop + lead) for start, stop in spans]
+            + [(end, end)] * len(reader.after)
+        )
 
-def _chance(scorer: BERTScorer) -> float:
-    if scorer not in _chance_levels:
-        model = scorer._model
-        chunk = Chunk([model.reader.read(text).ids for text in _UNRELATED])
-        pairs = [(left, right) for right in range(len(_UNRELATED)) for left in range(right)]
-        level = Matcher(chunk, model, Weighting(None, model)).scores(pairs)[:, 2].mean()
-        _chance_levels[scorer] = min(float(level), 0.999)
-    return _chance_levels[scorer]
+
+def _chance(model: Model) -> float:
+    if model not in _chance_levels:
+        chunk = Chunk(Packed.of([model.reader.read(text).ids for text in _UNRELATED]))
+        pairs = np.array(list(combinations(range(len(_UNRELATED)), 2)))
+        *_, f1 = Matcher(chunk, model, Weighting(None, model)).scores(pairs).T
+        _chance_levels[model] = min(float(f1.mean()), 0.999)
+    return _chance_levels[model]
 
 
 def _weak_words(text: str, tokens: list[Token], others: list[Token]) -> list[str]:

@@ -2,63 +2,76 @@
 
 import heapq
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
-import numpy as np
 import xxhash
 
-from embedscore.errors import EmbedScoreError, describe, whole_number
+from embedscore.errors import EmbedScoreError, whole_number
 from embedscore.metrics.baseline import FittedBaseline
-from embedscore.metrics.bertscore import BERTScorer
-from embedscore.metrics.chunks import TooLongError
 from embedscore.metrics.idf import IdfTable, count_corpus
-from embedscore.metrics.pairs import Row, clean_text, ordered
+from embedscore.metrics.matching import matching_of
+from embedscore.metrics.scorer import Scorer
 from embedscore.metrics.stored import identity
+from embedscore.text.overflow import TooLongError
+from embedscore.text.rows import Row, clean_text, ordered
 
 
-def fit_idf(scorer: BERTScorer, texts: Iterable[str]) -> IdfTable:
-    """Count the corpus with the scorer's tokenizer. Any other model refuses the table."""
-    table = count_corpus(_checked(scorer, texts), scorer._model, may_be_blank=False)
-    table._fitted_on = identity(scorer._model)
-    return table
+def fit_idf(scorer: Scorer, texts: Iterable[str]) -> IdfTable:
+    """Count in how many texts each token occurs.
+
+    Args:
+        scorer: One that matches tokens. Any other model or tokenizer refuses the table.
+        texts: The corpus. It is read once, so it may be of any size.
+
+    Returns:
+        A table to pass as `idf`, or to `save`.
+    """
+    model = matching_of(scorer).model
+    return count_corpus(_checked(texts), model, may_be_blank=False, fitted_on=identity(model))
 
 
 def fit_baseline(
-    scorer: BERTScorer, texts: Iterable[str], *, pairs: int = 1000, seed: int = 0
+    scorer: Scorer, texts: Iterable[str], *, pairs: int = 1000, seed: int = 0
 ) -> FittedBaseline:
-    """The mean raw scores of random pairs of different texts. Repeats and blanks are left out."""
+    """Find the mean raw scores of random pairs of different texts.
+
+    Args:
+        scorer: One that matches tokens, with the IDF that you will score with.
+        texts: The corpus. Repeats and blanks are left out.
+        pairs: How many to score.
+        seed: Chooses them.
+
+    Returns:
+        A baseline to pass as `rescale`, or to `save`.
+    """
     whole_number("pairs", pairs, 1)
     whole_number("seed", seed, 0)
-    texts, model = _checked(scorer, texts), scorer._model
-    sample = [text for text in _sample(texts, pairs + 1, seed) if scorer._read(text)]
-    if (size := len(sample)) < 2:
+    raw = replace(matching_of(scorer), baseline=None)
+    sample = [text for text in _sample(_checked(texts), pairs + 1, seed) if raw.read(text)]
+    size = len(sample)
+    if size < 2:
         raise EmbedScoreError(f"A baseline needs at least 2 different texts, and got {size}.")
     # The sample is in random order. Each text meets the next, then the one after, and so on.
     count = min(pairs, size * (size - 1))
     rows = [Row(sample[i % size], (sample[(i + 1 + i // size) % size],)) for i in range(count)]
     try:
-        scores = scorer._score(rows, scorer._weighting_for(sample), None)
+        scores = raw.weighted_for(sample).score(rows)
     except TooLongError as error:
         raise EmbedScoreError(error.at("A text of the corpus")) from error
-    precision, recall, f1 = (
-        float(np.mean(v)) for v in (scores.precision, scores.recall, scores.f1)
-    )
-    if max(precision, recall, f1) > 1 - 1e-4:
-        raise EmbedScoreError("The corpus's texts are all alike to this model. Give varied ones.")
-    return FittedBaseline(
-        precision=precision,
-        recall=recall,
-        f1=f1,
+    baseline = FittedBaseline(
+        precision=float(scores.precision.mean()),
+        recall=float(scores.recall.mean()),
+        f1=float(scores.f1.mean()),
         pairs=count,
-        layer=model.layer,
-        _fitted_on=identity(model),
+        layer=raw.model.layer,
+        _fitted_on=identity(raw.model),
     )
+    if max(baseline.precision, baseline.recall, baseline.f1) > 1 - 1e-4:
+        raise EmbedScoreError("The corpus's texts are all alike to this model. Give varied ones.")
+    return baseline
 
 
-def _checked(scorer: object, texts: Iterable[str]) -> Iterator[str]:
-    if not isinstance(scorer, BERTScorer):
-        raise EmbedScoreError(
-            f"Only BERTScore has this. Give a BERTScorer, not {describe(scorer)}."
-        )
+def _checked(texts: Iterable[str]) -> Iterator[str]:
     return (clean_text(text, f"texts[{i}]") for i, text in enumerate(ordered(texts, "texts")))
 
 

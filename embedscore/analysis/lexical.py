@@ -7,9 +7,8 @@ from types import SimpleNamespace
 import numpy as np
 
 from embedscore.analysis.samples import Floats
-from embedscore.errors import EmbedScoreError, needs_extra
-from embedscore.metrics.pairs import Row, read_rows
-from embedscore.metrics.settings import one_of
+from embedscore.errors import EmbedScoreError, needs_extra, one_of
+from embedscore.text.rows import Row, read_rows
 
 NAMES = ("bleu", "chrf", "rouge-l", "meteor")
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, kana and Chinese characters
@@ -25,7 +24,13 @@ class NoWordNetError(EmbedScoreError):
 def lexical_scores(
     metric: str, candidates: Iterable[str], references: Iterable[str | Iterable[str]]
 ) -> Floats:
-    """Each pair's "bleu" or "chrf" (0 to 100), or its "rouge-l" F1 or "meteor" (0 to 1)."""
+    """Score each candidate by the words or characters that it shares with its references.
+
+    Args:
+        metric: "bleu" or "chrf", from 0 to 100; or "rouge-l" (its F1) or "meteor", from 0 to 1.
+        candidates: The generated texts.
+        references: For each candidate a text, or a list of texts.
+    """
     one_of("metric", metric, NAMES)
     rows = read_rows(candidates, references)
     with needs_extra("analysis", metric):

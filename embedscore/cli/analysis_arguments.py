@@ -1,20 +1,12 @@
 """The flags of the commands that go from scores to decisions."""
 
 from argparse import ArgumentParser
+from functools import partial
 from pathlib import Path
 
+from embedscore.analysis import lexical
 from embedscore.cli import flags
-
-
-def _names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",")]
-
-
-def layers(text: str) -> list[int]:
-    spans = [[int(end) for end in name.split("-", 1)] for name in _names(text)]
-    if any(span[0] > span[-1] or span[-1] > 1000 for span in spans):
-        raise ValueError(text)
-    return [layer for span in spans for layer in range(span[0], span[-1] + 1)]
+from embedscore.metrics.metric import all_metrics
 
 
 def _resampling(parser: ArgumentParser, count: int) -> None:
@@ -33,7 +25,7 @@ def _compare(parser: ArgumentParser) -> None:
     add("--fail-on-regression", action="store_true", help=text)
     add("--html", type=Path, metavar="FILE", help="also write a page that explains the worst rows")
     flags.aligned(parser)
-    flags.fields(parser, "candidate", "reference", "system", "id")
+    flags.fields(parser, *flags.scored_columns(), "system", "id")
     flags.output(parser, "table", "json", "html")
     _resampling(parser, 9999)
     flags.scorer(parser)
@@ -46,20 +38,25 @@ def _correlate(parser: ArgumentParser) -> None:
     text = "a column of your own scores; may be repeated (default: every numeric one)"
     add("--column", action="append", metavar="NAME", help=text)
     add = parser.add_argument_group("what to try; each takes a list, such as a,b").add_argument
-    text = "bertscore, semscore, bleu, chrf, rouge-l, meteor, or none (default: all)"
-    add("--metric", "--metrics", action="extend", type=_names, help=text)
-    add("--model", action="extend", type=_names, help="for both metrics (default: each one's own)")
-    add("--sem-model", action="extend", type=_names, help="for SemScore, in place of --model")
-    add("--layer", action="extend", type=layers, help="for BERTScore, such as 4,8-12")
-    add("--score", action="extend", type=_names, help="precision, recall or f1 (default: f1)")
-    add("--pooling", action="extend", type=_names, help="for SemScore: mean or cls")
-    add("--dtype", action="extend", type=_names, help="fp32, fp16 or int8")
-    flags.fields(parser, "candidate", "reference", "system", "id")
+    metrics = all_metrics()
+    listed = partial(add, action="extend", type=flags.names)
+    names = ", ".join([*(metric.name for metric in metrics), *lexical.NAMES])
+    listed("--metric", "--metrics", help=f"{names}, or none (default: all)")
+    listed("--model", help="for every metric that takes one (default: each one's own)")
+    for metric in metrics:
+        if metric.model_flag:
+            text = f"for {metric.title}, in place of --model"
+            listed(flags.flag_of(metric.model_flag), help=text)
+    listed(
+        "--score", help="of a metric with several fields, such as recall (default: the main one)"
+    )
+    listed("--dtype", help="fp32, fp16 or int8")
+    flags.fields(parser, *flags.scored_columns(), "system", "id")
     flags.output(parser, "table", "json")
     _resampling(parser, 1000)
     flags.runtime(parser, dtype=False)
     flags.running(parser)
-    flags.bertscore(parser)
+    flags.options(parser, metrics, sweeps=True)
 
 
 def _explain(parser: ArgumentParser) -> None:
@@ -72,7 +69,7 @@ def _explain(parser: ArgumentParser) -> None:
     add("--worst", type=flags.positive, metavar="N", help=text)
     add("--color", choices=("auto", "always", "never"), default="auto", help="in the table")
     flags.output(parser, "table", "json", "html", "png", "svg")
-    flags.scorer(parser, semscore=False)
+    flags.scorer(parser, flags.token_matchers())
 
 
 def _select(parser: ArgumentParser) -> None:
@@ -89,8 +86,8 @@ def _idf(parser: ArgumentParser) -> None:
     add("files", nargs="+", metavar="CORPUS", help="a text on each line, or a table of references")
     add("-o", "--output", metavar="FILE", type=Path, required=True, help="the file to write")
     add("--format", choices=("table", "json"), default="table", help="of the summary")
-    flags.fields(parser, "reference")
-    flags.scorer(parser, semscore=False, weights=False)
+    flags.fields(parser, "references")
+    flags.scorer(parser, flags.token_matchers(), files=False)
 
 
 def _baseline(parser: ArgumentParser) -> None:
@@ -126,7 +123,7 @@ def _generate(parser: ArgumentParser) -> None:
 COMMANDS = (
     ("compare", "rank systems, and test them against a baseline", _compare),
     ("correlate", "measure how well metrics agree with human ratings", _correlate),
-    ("explain", "show which tokens make up a BERTScore", _explain),
+    ("explain", "show which tokens make up a score", _explain),
     ("select", "pick the candidate that agrees most with the others", _select),
     ("baseline", "fit a rescaling baseline on your corpus", _baseline),
     ("idf", "fit an IDF table on your corpus", _idf),

@@ -1,9 +1,10 @@
-"""Every command's flags. Imports nothing heavy, so that --help is instant."""
+"""Every command's flags. Imports neither Numba nor ONNX Runtime, so that --help is quick."""
 
 from argparse import ArgumentParser
 from pathlib import Path
 
 from embedscore.cli import analysis_arguments, flags
+from embedscore.metrics.metric import LOWEST, all_metrics
 from embedscore.version import __version__
 
 
@@ -35,7 +36,10 @@ def _score(parser: ArgumentParser) -> None:
     flags.scorer(parser)
     parser.epilog = "The formats table and json give the means, and the others a row for each pair."
     add = parser.add_argument_group("the job").add_argument
-    add("--save-idf", metavar="FILE", type=Path, help="save the IDF table in use")
+    fitted = {each.name: each for m in all_metrics() for each in m.options if each.corpus}
+    for name, option in fitted.items():
+        text = f"save the table that {flags.flag_of(name)} uses"
+        add(flags.flag_of(flags.save_name(option)), metavar="FILE", type=Path, help=text)
     add("--resume", action="store_true", help="go on from where a run with this -o stopped")
     add("--fail-under", type=flags.finite, metavar="X", help="exit with 1 if the mean is under X")
     add("--ray", metavar="ADDRESS", help="score on a Ray cluster: auto, local or HOST:PORT")
@@ -53,8 +57,9 @@ def _serve(parser: ArgumentParser) -> None:
     add("--max-body-mb", type=flags.positive, default=8, metavar="N", help="(default: 8)")
     flags.scorer(parser)
     add = parser.add_argument_group("OpenRLHF's route").add_argument
-    add("--score", help="precision, recall or f1 (default: f1, or the similarity)")
-    add("--floor", type=float, default=-1.0, help="the reward of a blank (default: -1)")
+    add("--score", help="one of the metric's fields (default: its main one)")
+    text = "the reward of a blank (default: the metric's lowest score, such as -1)"
+    add("--floor", type=float, default=LOWEST, help=text)
     add("--strip-reasoning", action="store_true", help="leave out a <think> block")
     add("--end-marker", action="append", metavar="TEXT", help="(default: those of common models)")
 
@@ -65,8 +70,8 @@ def _export(parser: ArgumentParser) -> None:
     add("-o", "--output", metavar="DIR", type=Path, required=True, help="the bundle's folder")
     add(
         "--metric",
-        choices=flags.METRICS,
-        help="keep only the layers that this metric needs (default: BERTScore's tuned layer, or "
+        choices=[metric.name for metric in all_metrics() if metric.use],
+        help="keep only the layers that this metric needs (default: the tuned layer, or "
         "all layers if there is none or the model is made for sentences)",
     )
     add("--layer", type=int, metavar="N", help="keep the layers up to this one")

@@ -1,107 +1,138 @@
 """`embedscore correlate`."""
 
 import re
-import sys
 import warnings
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from itertools import compress, product
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from embedscore.analysis import lexical
 from embedscore.analysis.correlation import KINDS, MetricResult, check_ratings, correlate
-from embedscore.analysis.samples import check_resampling
-from embedscore.cli import common, tables
-from embedscore.errors import EmbedScoreError, needs_extra
+from embedscore.analysis.samples import Floats, check_resampling
+from embedscore.cli import paths, scorers, tables
+from embedscore.cli.flags import flag_of
+from embedscore.cli.terminal import TERMINAL
+from embedscore.errors import EmbedScoreError, needs_extra, one_of
 from embedscore.files import cells
 from embedscore.files.columns import Role, plain
+from embedscore.files.inputs import Input
+from embedscore.files.output import open_output
 from embedscore.files.read import Record
-from embedscore.metrics.results import score_columns
-from embedscore.metrics.scorers import SCORE_NAMES
-from embedscore.metrics.settings import DTYPES, one_of
+from embedscore.jobs.scoring import score_records
+from embedscore.metrics.metric import Metric, all_metrics
+from embedscore.metrics.settings import DTYPES
+from embedscore.text.rows import CANDIDATE, REFERENCE
 
-_ALL = (*SCORE_NAMES, *lexical.NAMES)
 _NOT_A_SCORE = re.compile(
     r"(.*_)?(id|idx|index)|line|row|seed|(column|unnamed:)_\d+|seg(ment)?|doc"
 )
-_SWEPT = {"bertscore": ("model", "layer", "dtype"), "semscore": ("model", "pooling", "dtype")}
-_FOR_BERTSCORE = ("lang", "layer", "score", "idf", "idf_corpus", "rescale", "tokenizer")
+
+
+class _Scored(NamedTuple):
+    name: str
+    values: Floats
+    signature: str | None = None
 
 
 def run(arguments: Namespace) -> None:
     with needs_extra("analysis", "correlate"):
         import scipy  # noqa: F401
-    wanted, form, file = _check(arguments), common.output_format(arguments), arguments.pairs
-    records = list(common.table_records(file, arguments))
+    paths.check_files(arguments)
+    check_resampling(arguments.seed, arguments.resamples)
+    metrics, overlaps = _wanted(arguments)
+    form = paths.output_format(arguments)
+    file = arguments.pairs
+    source = paths.input_of(file, arguments)
+    reads = dict.fromkeys([CANDIDATE, REFERENCE, *(c for each in metrics for c in each.reads)])
+    may_read = [column for each in metrics for column in each.may_read if column not in reads]
+    records = list(source.records(list(reads), may_read))
+
     names = cells.other_names(records)
     [human] = Role("rating", "", "--human").named(arguments.human).choose(names, file)
-    ratings = np.array(cells.numbers(records, human, file))
     roles = cells.SYSTEM.named(arguments.system_field), cells.ID.named(arguments.id_field)
     used = [human, *(cells.optional_column(role, names, file) for role in roles)]
-    is_rated = ~np.isnan(ratings)
-    if unrated := int((~is_rated).sum()):
-        warnings.warn(
-            f"{unrated} of {len(records)} rows have no {human}, and are left out.", stacklevel=1
-        )
-    records, ratings = list(compress(records, is_rated)), ratings[is_rated]
-    check_ratings(ratings)
+    records, ratings = _rated(records, human, file)
     own = _own_columns(records, [name for name in names if name not in used], arguments)
     systems, ids = (cells.labels(records, role, file) for role in roles)
 
-    overlaps = dict(_lexical(wanted, records, arguments))  # first, since these are quick to fail
-    ours = {name: rest for name, *rest in _ours(wanted, records, arguments)}
-    metrics = {name: values for name, (values, _) in ours.items()} | overlaps
-    metrics |= {f"input_{name}" if name in metrics else name: v for name, v in own.items()}
-    if not metrics:
+    quick = list(_lexical(overlaps, records, arguments))  # first, since these are quick to fail
+    ours = [each for metric in metrics for each in _sweep(metric, source, records, arguments)]
+    columns = {each.name: each.values for each in (*ours, *quick)}
+    columns |= {f"input_{name}" if name in columns else name: v for name, v in own.items()}
+    if not columns:
         raise EmbedScoreError("There is nothing to correlate. Name a --metric or a --column.")
     options = {"seed": arguments.seed, "resamples": arguments.resamples}
-    results = correlate(metrics, ratings, systems=systems, ids=ids, **options)
-    with common.open_output(arguments.output) as stream:
-        if form == "json":
-            signatures = {name: signature for name, (_, signature) in ours.items()}
-            entries = [asdict(r) | {"signature": signatures.get(r.name)} for r in results]
-            stream.write(
-                tables.as_json({"human": human, "count": len(records), "metrics": entries})
-            )
-        else:
-            stream.write(
-                "\n".join(filter(None, (_table(results, k) for k in ("segment", "system"))))
-            )
+    results = correlate(columns, ratings, systems=systems, ids=ids, **options)
+
+    if form == "json":
+        signatures = {each.name: each.signature for each in ours}
+        entries = [asdict(each) | {"signature": signatures.get(each.name)} for each in results]
+        text = tables.as_json({"human": human, "count": len(records), "metrics": entries})
+    else:
+        text = "\n".join(filter(None, (_table(results, level) for level in ("segment", "system"))))
+    with open_output(arguments.output) as stream:
+        stream.write(text)
 
 
-def _check(arguments: Namespace) -> list[str]:
-    common.check_files(arguments)
-    check_resampling(arguments.seed, arguments.resamples)
-    wanted = [name.lower() for name in arguments.metric or _ALL]
-    for flag, given, choices in (
-        ("metric", wanted, [*_ALL, "none"]),
-        ("score", arguments.score, SCORE_NAMES["bertscore"]),
-        ("pooling", arguments.pooling, ("mean", "cls")),
-        ("dtype", arguments.dtype, DTYPES),
-    ):
-        for value in given or ():
-            one_of(flag, value, choices)
-    for metric, flags in (("bertscore", _FOR_BERTSCORE), ("semscore", ("pooling", "sem_model"))):
-        for flag in (flag for flag in flags if getattr(arguments, flag) and metric not in wanted):
-            raise EmbedScoreError(
-                f"--{flag.replace('_', '-')} is for {metric}. Add that to --metric."
-            )
-    return wanted
+def _wanted(arguments: Namespace) -> tuple[list[Metric], list[str]]:
+    """Our metrics, and those of overlap. By default, all that compare two texts."""
+    known = all_metrics()
+    usual = [metric.name for metric in known if metric.reads == (CANDIDATE, REFERENCE)]
+    wanted = [name.lower() for name in arguments.metric or (*usual, *lexical.NAMES)]
+    choices = {
+        "metric": [*(metric.name for metric in known), *lexical.NAMES, "none"],
+        "score": [name for each in known if len(each.fields) > 1 for name in each.field_names],
+        "dtype": DTYPES,
+        **{o.name: o.choices for each in known for o in each.options if o.is_swept and o.choices},
+    }
+    for flag, allowed in choices.items():
+        for value in wanted if flag == "metric" else getattr(arguments, flag) or ():
+            one_of(flag, value, allowed)
+    metrics = [metric for metric in known if metric.name in wanted]
+    taken = {name for metric in metrics for name in _flags_of(metric)}
+    for other in known:
+        for name in _flags_of(other):
+            if name not in taken and getattr(arguments, name, None):
+                raise EmbedScoreError(f"{flag_of(name)} is for {other.name}. Add that to --metric.")
+    return metrics, [name for name in lexical.NAMES if name in wanted]
 
 
-def _own_columns(records: list[Record], names: list[str], arguments: Namespace) -> dict[str, Any]:
+def _flags_of(metric: Metric) -> Iterator[str]:
+    yield from scorers.own_flags(metric)
+    if metric.model_flag:
+        yield metric.model_flag
+    if len(metric.fields) > 1:
+        yield "score"
+
+
+def _rated(records: list[Record], human: str, file: str) -> tuple[list[Record], Floats]:
+    ratings = np.array(cells.numbers(records, human, file))
+    is_rated = ~np.isnan(ratings)
+    if not is_rated.all():
+        unrated = f"{(~is_rated).sum()} of {len(records)} rows"
+        warnings.warn(f"{unrated} have no {human}, and are left out.", stacklevel=1)
+    check_ratings(ratings[is_rated])
+    return list(compress(records, is_rated)), ratings[is_rated]
+
+
+def _own_columns(
+    records: list[Record], names: list[str], arguments: Namespace
+) -> dict[str, Floats]:
     """The columns that were named, or else every one that holds a score on every row."""
-    file, found = arguments.pairs, {}
+    file = arguments.pairs
+    found = {}
     if not arguments.column:
         for name in (name for name in names if not _NOT_A_SCORE.fullmatch(plain(name))):
             with suppress(EmbedScoreError):
                 values = np.array(cells.numbers(records, name, file))
-                if 0 < (gaps := np.isnan(values).sum()) < len(values):
-                    print(f"Leaving out {name}, which {gaps} rows lack.", file=sys.stderr)
+                gaps = np.isnan(values).sum()
+                if 0 < gaps < len(values):
+                    TERMINAL.tell(f"Leaving out {name}, which {gaps} rows lack.")
                 elif not gaps and np.ptp(values):
                     found[name] = values
         return found
@@ -112,38 +143,41 @@ def _own_columns(records: list[Record], names: list[str], arguments: Namespace) 
     return found
 
 
-def _lexical(wanted: list[str], records: list[Record], arguments: Namespace) -> Iterator[Any]:
-    sides = [record.candidate for record in records], [record.references for record in records]
-    for name in (name for name in lexical.NAMES if name in wanted):
+def _lexical(names: list[str], records: list[Record], arguments: Namespace) -> Iterator[_Scored]:
+    candidates = [record.row.candidate for record in records]
+    references = [record.row.references for record in records]
+    for name in names:
         try:
-            yield name, lexical.lexical_scores(name, *sides)
+            yield _Scored(name, lexical.lexical_scores(name, candidates, references))
         except lexical.NoWordNetError as error:
             if arguments.metric:
                 raise
-            print(f"Leaving out meteor. {error}", file=sys.stderr)
+            TERMINAL.tell(f"Leaving out meteor. {error}")
 
 
-def _ours(wanted: list[str], records: list[Record], arguments: Namespace) -> Iterator[Any]:
-    """A name, scores and a signature for each mix of the swept settings."""
-    for metric in (metric for metric in _SWEPT if metric in wanted):
-        flags = vars(arguments) | {"metric": metric, "pooling": None, "layer": None}
-        sweeps = {name: getattr(arguments, name) or [None] for name in _SWEPT[metric]}
-        if metric == "semscore":
-            flags |= dict.fromkeys(_FOR_BERTSCORE)
-            sweeps["model"] = arguments.sem_model or sweeps["model"]
-        for values in product(*sweeps.values()):
-            chosen = dict(zip(sweeps, values, strict=True))
-            references = (text for record in records for text in record.references)
-            scorer = common.open_scorer(Namespace(**flags | chosen), references)
-            scores = common.score_all(scorer, [(arguments.pairs, record) for record in records])
-            varied = [f"{k}={v}" for k, v in chosen.items() if len(sweeps[k]) > 1]
-            for name in flags["score"] or SCORE_NAMES[metric][-1:]:
-                title = " ".join([metric, *([name] if flags["score"] else []), *varied])
-                yield title, score_columns(scores)[name], scores.signature
+def _sweep(
+    metric: Metric, source: Input, records: Sequence[Record], arguments: Namespace
+) -> Iterator[_Scored]:
+    """The scores for each mix of the settings that were given as lists."""
+    flags = vars(arguments)
+    swept = ["model", *(option.name for option in metric.options if option.is_swept), "dtype"]
+    sweeps = {name: flags[name] or [None] for name in swept if name in metric.keywords}
+    if metric.model_flag and flags[metric.model_flag]:
+        sweeps["model"] = flags[metric.model_flag]
+    fields = [name for name in arguments.score or () if name in metric.field_names]
+    for values in product(*sweeps.values()):
+        chosen = dict(zip(sweeps, values, strict=True))
+        references = (text for record in records for text in record.row.references)
+        settings = scorers.scorer_settings(Namespace(**flags | chosen), metric, references)
+        scores = score_records(metric.open(**settings), [(source, r) for r in records], TERMINAL)
+        varied = [f"{name}={value}" for name, value in chosen.items() if len(sweeps[name]) > 1]
+        for field in fields or [""]:
+            title = " ".join(filter(None, [metric.name, field, *varied]))
+            yield _Scored(title, metric.values(scores, field), scores.signature)
 
 
 def _table(results: list[MetricResult], level: str) -> str:
-    found = {result.name: each for result in results if (each := getattr(result, level))}
+    found = {result.name: getattr(result, level) for result in results if getattr(result, level)}
     if not found:
         return ""
     rows = [[f"by {level} ({next(iter(found.values())).count:,})", *map(str.title, KINDS)]]

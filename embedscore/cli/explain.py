@@ -3,25 +3,41 @@
 import os
 import sys
 from argparse import Namespace
+from collections.abc import Sequence
 from dataclasses import asdict, replace
-from typing import Any
+from typing import NamedTuple, TextIO
 
 import numpy as np
 
 from embedscore.analysis import page
 from embedscore.analysis.explanation import WEAK, Explanation, Token, explain
 from embedscore.analysis.marks import pieces, printable
-from embedscore.cli import common, tables
+from embedscore.cli import paths, scorers, tables
+from embedscore.cli.terminal import TERMINAL
 from embedscore.errors import EmbedScoreError, needs_extra
+from embedscore.files.inputs import Input
+from embedscore.files.output import open_output
 from embedscore.files.read import Record, text_of
-from embedscore.metrics.bertscore import BERTScorer
+from embedscore.jobs.scoring import score_records
+from embedscore.metrics.metric import metric_of
+from embedscore.metrics.scorer import Scorer
+from embedscore.text.overflow import TooLongError
+from embedscore.text.rows import Row
 
-_ADDED, _LOST = 34, 31  # blue and red
+_ADDED = 34  # blue
+_LOST = 31  # red
 _MOST_TOKENS = 60  # of a side, in the table of one pair
 
 
+class _Explained(NamedTuple):
+    line: int
+    title: str
+    explanation: Explanation
+
+
 def run(arguments: Namespace) -> None:
-    form, records = common.output_format(arguments), _records(arguments)
+    form = paths.output_format(arguments)
+    source, records = _read(arguments)
     is_picture = form in ("png", "svg")
     if is_picture:
         with needs_extra("analysis", "A heat map"):
@@ -30,56 +46,76 @@ def run(arguments: Namespace) -> None:
             raise EmbedScoreError("A heat map shows one pair. Choose one --line, or write html.")
         if form == "png" and not arguments.output and sys.stdout.isatty():
             raise EmbedScoreError("A PNG is not for a terminal. Add -o FILE.")
-    by_line = {record.line: record for record in records}
-    for line in (line for line in arguments.line or () if line not in by_line):
-        raise EmbedScoreError(f"No pair is at line {line}. The last is at {records[-1].line}.")
-    scorer = common.open_scorer(arguments, (text for r in records for text in r.references))
-    assert isinstance(scorer, BERTScorer)
-    file, most = common.input_file(arguments), arguments.worst or (1 if is_picture else 20)
-    if arguments.line:
-        records = [by_line[line] for line in arguments.line]
-    elif len(records) > most:
-        scores = common.score_all(scorer, [(file(None), r) for r in records], arguments.references)
-        lowest = np.argsort(np.where(scores.empty, np.inf, scores.f1), kind="stable")[:most]  # type: ignore[union-attr]
-        print(f"Showing the lowest {most} that are not blank. --line chooses.", file=sys.stderr)
-        records = [records[index] for index in lowest]
-    found = []
-    for record in records:
-        with common.placing_errors([record], file):
-            found.append((record, explain(scorer, record.candidate, record.references)))
+    chosen = _at_lines(records, arguments.line or ())
+    scorer = scorers.open_scorer(arguments, (t for each in records for t in each.row.references))
+    most = arguments.worst or (1 if is_picture else 20)
+    chosen = chosen or _lowest(scorer, source, records, most)
+    found = [_explain(scorer, source, record) for record in chosen]
 
-    with common.open_output(arguments.output) as stream:
+    with open_output(arguments.output) as stream:
         if is_picture:
-            stream.buffer.write(picture(found[0][1].best, form))
+            stream.buffer.write(picture(found[0].explanation.best, form))
         elif form == "json":
-            rows = [{"line": record.line, **_as_dict(each)} for record, each in found]
+            rows = [{"line": each.line, **_as_dict(each.explanation)} for each in found]
             stream.write(tables.as_json({"signature": scorer.signature, "rows": rows}))
         elif form == "html":
-            cards = [page.card(f"{record.unit.title()} {record.line}", e) for record, e in found]
+            cards = [page.card(each.title, each.explanation) for each in found]
             stream.write(page.page("Why these scores?", [page.legend(), *cards], scorer.signature))
         else:
-            automatic = stream.isatty() and not os.environ.get("NO_COLOR")
-            colour = {"always": True, "never": False}.get(arguments.color, automatic)
-            for record, each in found:
-                stream.write(f"{record.unit.title()} {record.line}: {_overview(each, colour)}\n")
-            stream.write(_details(found[0][1]) if len(found) == 1 else "")
+            colour = _has_colour(arguments.color, stream)
+            for each in found:
+                stream.write(f"{each.title}: {_overview(each.explanation, colour)}\n")
+            stream.write(_details(found[0].explanation) if len(found) == 1 else "")
             stream.write(f"{scorer.signature}\n")
 
 
-def _records(arguments: Namespace) -> list[Record]:
-    candidate, references = arguments.candidate_text, arguments.reference_text
+def _read(arguments: Namespace) -> tuple[Input, list[Record]]:
+    candidate = arguments.candidate_text
+    references = arguments.reference_text
     if candidate is None and references is None:
-        return list(common.input_records(arguments))
+        source = paths.only_input(arguments)
+        return source, list(source.records())
     has_file = arguments.pairs or arguments.candidates or arguments.references
     if candidate is None or references is None or has_file:
         raise EmbedScoreError("Give both --candidate-text and --reference-text, or else files.")
-    common.check_files(arguments)
-    arguments.pairs = "the arguments"
+    paths.check_files(arguments)
     group = [text_of(text, "--reference-text") for text in references]
-    return [Record(1, text_of(candidate, "--candidate-text"), group, {}, "pair")]
+    row = Row(text_of(candidate, "--candidate-text"), group)
+    return Input("the arguments"), [Record(1, row, {}, "pair")]
 
 
-def _as_dict(explanation: Explanation) -> dict[str, Any]:
+def _at_lines(records: list[Record], lines: Sequence[int]) -> list[Record]:
+    by_line = {record.line: record for record in records}
+    for line in lines:
+        if line not in by_line:
+            raise EmbedScoreError(f"No pair is at line {line}. The last is at {records[-1].line}.")
+    return [by_line[line] for line in lines]
+
+
+def _lowest(scorer: Scorer, source: Input, records: list[Record], most: int) -> list[Record]:
+    if len(records) <= most:
+        return records
+    scores = score_records(scorer, [(source, record) for record in records], TERMINAL)
+    values = np.where(scores.empty, np.inf, metric_of(scorer).values(scores))
+    TERMINAL.tell(f"Showing the lowest {most} that are not blank. --line chooses.")
+    return [records[index] for index in np.argsort(values, kind="stable")[:most]]
+
+
+def _explain(scorer: Scorer, source: Input, record: Record) -> _Explained:
+    try:
+        explanation = explain(scorer, record.row.candidate, record.row.references)
+    except TooLongError as error:
+        raise source.placed(error, record) from error
+    return _Explained(record.line, f"{record.unit.title()} {record.line}", explanation)
+
+
+def _has_colour(choice: str, stream: TextIO) -> bool:
+    if choice == "auto":
+        return stream.isatty() and not os.environ.get("NO_COLOR")
+    return choice == "always"
+
+
+def _as_dict(explanation: Explanation) -> dict[str, object]:
     light = [replace(alignment, cosines=None) for alignment in explanation.alignments]
     content = asdict(replace(explanation, alignments=light))
     for alignment in content["alignments"]:
@@ -115,7 +151,8 @@ def _details(explanation: Explanation) -> str:
         alignment = explanation.alignments[explanation.winners[name]]
         both = alignment.candidate_tokens, alignment.reference_tokens
         own, others = both if side == "candidate" else both[::-1]
-        if not (weighed := [token for token in own if token.weight]):
+        weighed = [token for token in own if token.weight]
+        if not weighed:
             continue
         rows = [[f"{side} token", "at", "best match", "similarity", "weight", "adds"]]
         for token in weighed[:_MOST_TOKENS]:
@@ -123,7 +160,8 @@ def _details(explanation: Explanation) -> str:
             match = others[token.match].text or "(start or end)"
             at = f"{token.start}-{token.end}"
             rows.append([token.text or "(end)", at, match, *(f"{n:.4f}" for n in numbers)])
-        if rest := weighed[_MOST_TOKENS:]:
+        rest = weighed[_MOST_TOKENS:]
+        if rest:
             added = sum(token.similarity * token.weight for token in rest)
             rows.append([f"({len(rest)} more)", "", "", "", "", f"{added:.4f}"])
         rows.append([name, "", "", "", "", f"{getattr(alignment, name):.4f}"])

@@ -1,51 +1,59 @@
 """`embedscore export`."""
 
-import sys
 from argparse import Namespace
 
 from embedscore import catalog, store
-from embedscore.bundle import ModelInfo
-from embedscore.engine.devices import parse_device
+from embedscore.backends.devices import parse_device
+from embedscore.bundle.folder import Bundle
+from embedscore.bundle.records import ModelInfo, Use
+from embedscore.cli.terminal import TERMINAL
 from embedscore.errors import EmbedScoreError, whole_number
-from embedscore.metrics.semscore import locate_sentence_model
+from embedscore.metrics.metric import Metric, all_metrics, find_metric
 from embedscore.metrics.settings import Settings
 
 
 def run(arguments: Namespace) -> None:
-    metric, revision = arguments.metric, arguments.revision
-    settings = Settings(arguments.device, arguments.dtype, revision)
-    variant = settings.variant(parse_device(settings.device).provider)
+    metric = find_metric(arguments.metric) if arguments.metric else None
+    use = metric.use if metric else None
+    settings = Settings(arguments.device, arguments.dtype, arguments.revision)
     layer = whole_number("layer", arguments.layer, 0)
-    if metric == "semscore" and layer is not None:
-        raise EmbedScoreError("SemScore always uses the last layer. Drop --layer.")
+    if metric and use is Use.SENTENCES and layer is not None:
+        raise EmbedScoreError(f"{metric.title} always uses the last layer. Drop --layer.")
 
-    def depth(model: ModelInfo, for_sentences: bool) -> int:
+    def depth(model: ModelInfo, made_for: Use) -> int:
         if layer is not None:
             model.check_layer(layer)
             return layer
         tuned = catalog.tuned_layer(model.catalog_name)
-        if tuned is None or metric == "semscore" or (for_sentences and metric is None):
+        if tuned is None or (use or made_for) is Use.SENTENCES:
             return model.layers
         return min(tuned, model.layers)
 
-    locate = store.locate if metric == "bertscore" else locate_sentence_model
-    bundle = store.export_model(
-        locate(arguments.model, revision), revision, arguments.output, variant, depth
+    place = store.locate(arguments.model, settings.revision, use or Use.SENTENCES)
+    variant = settings.variant(parse_device(settings.device))
+    bundle = store.export_model(place, settings.revision, arguments.output, variant, depth)
+    layers = "layer" if bundle.graphs[0].is_traced else "layers 0 to"
+    TERMINAL.tell(
+        f"Wrote {arguments.output}: {bundle.model.name}, {layers} {bundle.depth} of "
+        f"{bundle.model.layers}, {bundle.size / 1e6:,.0f} MB. Score with --model {arguments.output}"
     )
-    size = sum(file["bytes"] for file in bundle.files.values())
-    layers = "layer" if bundle.graphs[0].target == "any" else "layers 0 to"
-    print(
-        f"Wrote {arguments.output}: {bundle.model.name}, {layers} {bundle.graphs[-1].layer} of "
-        f"{bundle.model.layers}, {size / 1e6:,.0f} MB. Score with --model {arguments.output}",
-        file=sys.stderr,
+    made_for = Use.SENTENCES if "window" in bundle.head else Use.TOKENS
+    _tell_deviation(bundle, metric or _users(made_for)[0])
+    if "refusal" in bundle.head:
+        titles = " and ".join(each.title for each in _users(Use.TOKENS))
+        TERMINAL.tell(f"It serves {titles} only. {bundle.head['refusal']}")
+
+
+def _users(use: Use) -> list[Metric]:
+    return [metric for metric in all_metrics() if metric.use is use]
+
+
+def _tell_deviation(bundle: Bundle, metric: Metric) -> None:
+    if metric.use not in bundle.deviations:
+        return
+    found = bundle.deviations[metric.use]
+    TERMINAL.tell(
+        f"On the check texts, {metric.name} at layer {found.layer} differs from fp32 by "
+        f"{found.mean:.1e} on average and {found.max:.1e} at most."
     )
-    main_metric = metric or ("semscore" if "window" in bundle.sentence else "bertscore")
-    if error := bundle.errors.get(main_metric):
-        print(
-            f"On the check texts, {main_metric} at layer {error['layer']} differs from fp32 by "
-            f"{error['mean']:.1e} on average and {error['max']:.1e} at most.",
-            file=sys.stderr,
-        )
-        bundle.warn_if_inexact(main_metric)
-    if "refusal" in bundle.sentence:
-        print(f"It serves BERTScore only. {bundle.sentence['refusal']}", file=sys.stderr)
+    bundle.warn_if_inexact(metric.use, metric.name)

@@ -2,9 +2,42 @@
 
 import math
 from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-METRICS = ("bertscore", "semscore")
+from embedscore.metrics.metric import DEFAULT_METRIC, Metric, Option, all_metrics
+from embedscore.text.rows import CANDIDATE, REFERENCE
+
+# The keywords that any scorer may take.
+SHARED = (
+    *("model", "device", "dtype", "revision"),
+    *("threads", "max_length", "overflow", "cache_mb", "gpu_memory_mb"),
+)
+_MOST_IN_A_RANGE = 1000
+
+
+def flag_of(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def corpus_name(option: Option) -> str:
+    return f"{option.name}_corpus"
+
+
+def save_name(option: Option) -> str:
+    return f"save_{option.name}"
+
+
+def names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]
+
+
+def numbers(text: str) -> list[int]:
+    """Such as 4,8-12."""
+    spans = [[int(end) for end in name.split("-", 1)] for name in names(text)]
+    if any(span[0] > span[-1] or span[-1] > _MOST_IN_A_RANGE for span in spans):
+        raise ValueError(text)
+    return [number for span in spans for number in range(span[0], span[-1] + 1)]
 
 
 def finite(text: str) -> float:
@@ -19,6 +52,12 @@ def positive(text: str) -> int:
     return number
 
 
+def scored_columns() -> list[str]:
+    """Those that any metric reads, as `fields` takes them."""
+    columns = [CANDIDATE, REFERENCE, *(c for metric in all_metrics() for c in metric.columns)]
+    return [column.attribute for column in dict.fromkeys(columns)]
+
+
 def pairs(parser: ArgumentParser) -> None:
     parser.add_argument(
         "pairs",
@@ -27,7 +66,7 @@ def pairs(parser: ArgumentParser) -> None:
         help="a table: JSON Lines, JSON, CSV, TSV, xlsx or Parquet; - for standard input",
     )
     aligned(parser)
-    fields(parser)
+    fields(parser, *scored_columns())
 
 
 def aligned(parser: ArgumentParser, *, references: bool = True) -> None:
@@ -39,10 +78,11 @@ def aligned(parser: ArgumentParser, *, references: bool = True) -> None:
 
 
 def fields(parser: ArgumentParser, *names: str) -> None:
+    """A flag for each of these columns. A name in the plural may be given several times."""
     add = parser.add_argument_group("reading").add_argument
-    for name in names or ("candidate", "reference"):
-        several = name in ("reference", "candidates")
-        name = name.removesuffix("s")
+    for given in names:
+        name = given.removesuffix("s")
+        several = name != given
         add(
             f"--{name}-field",
             metavar="NAME",
@@ -80,28 +120,50 @@ def running(parser: ArgumentParser) -> None:
     add("--overflow", help="for longer texts: truncate (default), error or window")
 
 
-def scorer(parser: ArgumentParser, *, semscore: bool = True, weights: bool = True) -> None:
+def token_matchers() -> list[Metric]:
+    return [metric for metric in all_metrics() if metric.matches_tokens]
+
+
+def scorer(parser: ArgumentParser, metrics: Sequence[Metric] = (), *, files: bool = True) -> None:
+    """All that makes a scorer of one of these metrics, or of any."""
+    metrics = metrics or all_metrics()
     add = parser.add_argument_group("model").add_argument
-    if semscore:
-        add("--metric", choices=METRICS, default="bertscore", help="(default: bertscore)")
-        add("--pooling", help="for SemScore: mean or cls (default: the model's own)")
-    else:
-        add("--metric", choices=METRICS[:1], default="bertscore", help="only BERTScore has this")
+    choices = [metric.name for metric in metrics]
+    add("--metric", choices=choices, default=DEFAULT_METRIC, help=f"(default: {DEFAULT_METRIC})")
     add("--model", help="a Hub name, a checkpoint folder or a bundle")
-    add("--layer", type=int, metavar="N", help="for BERTScore (default: the model's tuned layer)")
     runtime(parser)
     running(parser)
-    bertscore(parser, weights=weights)
+    options(parser, metrics, files=files)
 
 
-def bertscore(parser: ArgumentParser, *, weights: bool = True) -> None:
-    add = parser.add_argument_group("BERTScore").add_argument
-    add("--lang", help="language code; picks the default model and the baseline (default: en)")
-    add("--tokenizer", help="slow (default), or fast as in bert-score on transformers 5")
-    if not weights:
-        return
-    text = "weigh tokens by IDF, from all the references or from a saved table"
-    add("--idf", nargs="?", const=True, metavar="TABLE", help=text)
-    add("--idf-corpus", metavar="FILE", help="weigh tokens by IDF from this file, a text a line")
-    text = "rescale with the published baseline, or with a baseline file"
-    add("--rescale", nargs="?", const=True, metavar="BASELINE", help=text)
+def options(
+    parser: ArgumentParser, metrics: Sequence[Metric], *, files: bool = True, sweeps: bool = False
+) -> None:
+    """Each metric's own settings. Two metrics may share one, and the first then describes it.
+
+    Without `files`, those that name a file are left out. With `sweeps`, some take lists.
+    """
+    seen = set()
+    for metric in metrics:
+        add = parser.add_argument_group(metric.title).add_argument
+        for option in metric.options:
+            if option.name in seen or (option.load and not files):
+                continue
+            seen.add(option.name)
+            flag = flag_of(option.name)
+            if option.load:
+                add(flag, nargs="?", const=True, metavar=option.metavar, help=option.help)
+            elif sweeps and option.is_swept:
+                text = f"a list: {option.help}"
+                add(flag, action="extend", type=_list_of(option), metavar=option.metavar, help=text)
+            else:
+                add(flag, type=option.parse, metavar=option.metavar, help=option.help)
+            if option.corpus:
+                add(flag_of(corpus_name(option)), metavar="FILE", help=option.corpus.help)
+
+
+def _list_of(option: Option) -> Callable[[str], Sequence[object]]:
+    def values(text: str) -> list[object]:
+        return [option.parse(name) for name in names(text)]
+
+    return numbers if option.parse is int else values

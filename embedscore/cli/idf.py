@@ -1,38 +1,39 @@
 """`embedscore idf`, and what `embedscore baseline` shares with it."""
 
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
 
 from embedscore.analysis.fitting import fit_idf
-from embedscore.cli import common, tables
+from embedscore.cli import paths, scorers, tables
 from embedscore.files.columns import REFERENCE
+from embedscore.files.output import open_output
 from embedscore.files.read import read_corpus
 from embedscore.files.spool import spooled
-from embedscore.metrics.bertscore import BERTScorer
+from embedscore.metrics.idf import contents_of
+from embedscore.metrics.scorer import Scorer
 
 
 def run(arguments: Namespace) -> None:
     with corpus(arguments) as (scorer, texts):
         table = fit_idf(scorer, texts)
     table.save(arguments.output)
-    facts = {"texts": table._texts, "tokens": len(table._counts), "idf": table._digest[:12]}
+    contents = contents_of(table)
+    facts = {"texts": contents.texts, "tokens": len(contents.counts), "idf": contents.digest[:12]}
     summarise(facts, "--idf", arguments)
 
 
 @contextmanager
-def corpus(arguments: Namespace) -> Iterator[tuple[BERTScorer, Iterator[str]]]:
-    common.check_files(arguments)
-    role, reading = REFERENCE.named(arguments.reference_field), common.reading_of(arguments)
+def corpus(arguments: Namespace) -> Iterator[tuple[Scorer, Iterator[str]]]:
+    paths.check_files(arguments)
+    role = REFERENCE.named(arguments.reference_field)
+    reading = paths.reading_of(arguments)
     with spooled(r for file in arguments.files for r in read_corpus(file, reading, role)) as spool:
-        scorer = common.open_scorer(arguments, None)
-        assert isinstance(scorer, BERTScorer)
-        yield scorer, spool.references()
+        yield scorers.open_scorer(arguments), spool.references()
 
 
-def summarise(facts: dict[str, Any], flag: str, arguments: Namespace) -> None:
-    with common.open_output(None) as stream:
+def summarise(facts: Mapping[str, object], flag: str, arguments: Namespace) -> None:
+    with open_output(None) as stream:
         if arguments.format == "json":
             stream.write(tables.as_json({"file": str(arguments.output), **facts}))
             return

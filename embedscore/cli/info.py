@@ -4,21 +4,21 @@ import json
 import platform
 from argparse import Namespace
 from pathlib import Path
-from typing import Any
 
 from embedscore import store
-from embedscore.bundle import open_bundle
-from embedscore.engine.cores import allowed_cores, processor
-from embedscore.engine.devices import Device, examine
-from embedscore.engine.probe import PROVIDERS, runtime
+from embedscore.backends.base import Device
+from embedscore.backends.devices import examine
+from embedscore.backends.probe import PROVIDERS, runtime
+from embedscore.bundle.folder import Bundle
 from embedscore.errors import EmbedScoreError
+from embedscore.parallel.cores import allowed_cores, processor
 from embedscore.version import __version__
 
 
 def run(arguments: Namespace) -> None:
     findings = {provider: examine(Device(provider)) for provider in PROVIDERS}
     name, features = processor()
-    facts: dict[str, Any] = {
+    facts: dict[str, object] = {
         "embedscore": __version__,
         "python": platform.python_version(),
         "onnxruntime": runtime().__version__,
@@ -46,9 +46,9 @@ def run(arguments: Namespace) -> None:
         print(f"{key:<13}" + (f"\n{'':<13}".join(map(str, lines)) or "none"))
 
 
-def _describe(folder: Path) -> dict[str, Any]:
+def _describe(folder: Path) -> dict[str, object]:
     try:
-        bundle = open_bundle(folder)
+        bundle = Bundle(folder)
     except EmbedScoreError as error:
         return {"folder": str(folder), "problem": str(error)}
     graph = bundle.graphs[0]
@@ -57,5 +57,5 @@ def _describe(folder: Path) -> dict[str, Any]:
         "model": bundle.model.name,
         "dtype": graph.dtype,
         "made_for": {"cpu": "CPU", "any": f"layer {graph.layer}"}.get(graph.target, "GPU"),
-        "megabytes": round(sum(file["bytes"] for file in bundle.files.values()) / 1e6),
+        "megabytes": round(bundle.size / 1e6),
     }

@@ -1,16 +1,15 @@
 """Picks the command, and turns refusals into exit codes."""
 
-import os
 import signal
 import sys
 import threading
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
-from typing import TextIO
 
 from embedscore.cli.arguments import build_parser
 from embedscore.errors import EmbedScoreError
+from embedscore.files.output import discard_stdout
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -35,8 +34,3 @@ def main(argv: Sequence[str] | None = None) -> int:
         discard_stdout(sys.stdout)
         return 141
     return code
-
-
-def discard_stdout(stdout: TextIO) -> None:
-    """Stop the interpreter from failing again as it flushes standard output at exit."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), stdout.fileno())

@@ -1,62 +1,71 @@
 """`embedscore select`."""
 
 from argparse import Namespace
-from typing import Any
-
-from tqdm import tqdm
+from collections.abc import Sequence
 
 from embedscore.analysis.marks import printable
-from embedscore.analysis.selection import select
-from embedscore.cli import common, tables
+from embedscore.analysis.selection import Selection, select
+from embedscore.cli import paths, scorers, tables
+from embedscore.cli.terminal import TERMINAL
 from embedscore.errors import EmbedScoreError
 from embedscore.files.cells import ID
+from embedscore.files.columns import Cells
 from embedscore.files.groups import CANDIDATES, Member, aligned_groups, table_groups
+from embedscore.files.output import open_output
 from embedscore.files.write import RowWriter, renamed
-from embedscore.metrics.chunks import TooLongError
+from embedscore.metrics.scorer import Scorer
+from embedscore.text.overflow import TooLongError
 
 _OURS = ("line", "index", "count", "agreement", "candidate", "signature")
 
 
 def run(arguments: Namespace) -> None:
-    form, groups = common.output_format(arguments), _groups(arguments)
-    scorer = common.open_scorer(arguments, (member.text for group in groups for member in group))
+    form = paths.output_format(arguments)
+    groups = _groups(arguments)
+    scorer = scorers.open_scorer(arguments, (member.text for group in groups for member in group))
     others = renamed({name: None for group in groups for m in group for name in m.others}, _OURS)
-    rows: list[dict[str, Any]] = []
-    for group in tqdm(groups, "Selecting", unit="group", delay=2, leave=False, disable=None):
-        try:
-            found = select(scorer, [member.text for member in group])
-        except TooLongError as error:
-            raise EmbedScoreError(
-                error.at(f"A candidate in line {group[error.row].line}")
-            ) from error
-        best, agreement = group[found.index], float(found.agreement[found.index])
-        values = best.line, found.index, len(group), agreement, best.text, found.signature
-        rows.append(
-            dict(zip(_OURS, values, strict=True)) | {others[k]: v for k, v in best.others.items()}
-        )
-    with common.open_output(arguments.output) as stream:
+    rows: list[Cells] = []
+    with TERMINAL.progress("Selecting", "groups", len(groups)) as advance:
+        for group in groups:
+            found = _select(scorer, group)
+            best = group[found.index]
+            agreement = float(found.agreement[found.index])
+            values = best.line, found.index, len(group), agreement, best.text, found.signature
+            passed_on = {others[name]: value for name, value in best.others.items()}
+            rows.append(dict(zip(_OURS, values, strict=True)) | passed_on)
+            advance(1)
+    with open_output(arguments.output) as stream:
         if form == "json":
             stream.write(tables.as_json({"signature": scorer.signature, "rows": rows}))
         elif form == "table":
-            lines = [["line", "chosen", "agreement", "candidate"]]
-            for row in rows:
-                chosen, text = f"{row['index'] + 1} of {row['count']}", row["candidate"]
-                lines.append(
-                    [str(row["line"]), chosen, f"{row['agreement']:.4f}", printable(text, 70)]
-                )
-            stream.write(tables.table(lines, (3,)))
-            stream.write(f"\n{scorer.signature}\n")
+            stream.write(f"{_table(rows)}\n{scorer.signature}\n")
         else:
             writer = RowWriter(stream, form, [*_OURS, *others.values()])
             for row in rows:
                 writer.add(row)
 
 
+def _select(scorer: Scorer, group: Sequence[Member]) -> Selection:
+    try:
+        return select(scorer, [member.text for member in group])
+    except TooLongError as error:
+        raise EmbedScoreError(error.at(f"A candidate in line {group[error.row].line}")) from error
+
+
+def _table(rows: Sequence[Cells]) -> str:
+    lines = [["line", "chosen", "agreement", "candidate"]]
+    for row in rows:
+        chosen = f"{row['index'] + 1} of {row['count']}"
+        text = printable(row["candidate"], 70)
+        lines.append([str(row["line"]), chosen, f"{row['agreement']:.4f}", text])
+    return tables.table(lines, (3,))
+
+
 def _groups(arguments: Namespace) -> list[list[Member]]:
     if (arguments.pairs is None) == (arguments.candidates is None):
         raise EmbedScoreError("Give either a table, or -c FILE for each set of candidates.")
-    common.check_files(arguments)
-    reading = common.reading_of(arguments)
+    paths.check_files(arguments)
+    reading = paths.reading_of(arguments)
     if arguments.pairs is None:
         groups = list(aligned_groups(arguments.candidates, reading))
     else:

@@ -6,10 +6,9 @@ import socket
 import sys
 from argparse import Namespace
 
-from embedscore.cli import common
+from embedscore.cli import scorers
 from embedscore.client import KEY_VARIABLE
 from embedscore.errors import EmbedScoreError, needs_extra
-from embedscore.metrics.merge import FIXED_IDF
 from embedscore.rewards.rules import Rules
 
 
@@ -18,18 +17,19 @@ def run(arguments: Namespace) -> None:
         import uvicorn
 
         from embedscore.serve.app import Options, build_app
-    if arguments.idf is True and not arguments.idf_corpus:
-        raise EmbedScoreError(FIXED_IDF)
-    shaping = arguments.score, arguments.floor, arguments.strip_reasoning
+    metric = scorers.chosen_metric(arguments)
+    settings = scorers.scorer_settings(arguments, metric)
+    metric.check_mergeable(settings)
+    markers = arguments.end_marker or True
     options = Options(
-        Rules(arguments.metric, *shaping, arguments.end_marker or True),
-        arguments.overflow or "window",
-        arguments.max_queue,
-        arguments.max_body_mb * 10**6,
-        os.environ.get(KEY_VARIABLE, "").strip() or None,
+        Rules(metric.name, arguments.score, arguments.floor, arguments.strip_reasoning, markers),
+        reward_overflow=arguments.overflow or "window",
+        max_queue=arguments.max_queue,
+        max_body=arguments.max_body_mb * 10**6,
+        key=os.environ.get(KEY_VARIABLE, "").strip() or None,
     )
     with _bind(arguments.host, arguments.port) as listener:  # a taken port fails before the load
-        scorer = common.open_scorer(arguments, None)
+        scorer = metric.open(**settings)
         app = build_app(scorer, options)
         # The access log stays off: a URL may hold the key.
         config = uvicorn.Config(app, log_level="warning", access_log=False, timeout_keep_alive=75)

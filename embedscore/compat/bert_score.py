@@ -5,6 +5,7 @@ import sys
 import time
 import warnings
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -17,8 +18,9 @@ from embedscore.errors import EmbedScoreError, needs_extra
 from embedscore.metrics import bertscore
 from embedscore.metrics.baseline import find_baseline
 from embedscore.metrics.idf import IdfTable, Weighting, count_corpus
-from embedscore.metrics.pairs import clean_text, ordered, read_rows
-from embedscore.metrics.scorers import check_names
+from embedscore.metrics.matching import matching_of
+from embedscore.metrics.model import Model
+from embedscore.text.rows import Row, Texts, clean_text, ordered, read_rows
 
 __all__ = ["BERTScorer", "plot_example", "score"]
 __version__ = "0.3.12"  # what bert-score 0.3.13 calls itself
@@ -57,12 +59,17 @@ class BERTScorer:
             raise EmbedScoreError(
                 "Either lang or model_type is needed. Give lang='en' for English."
             )
-        check_names("bertscore", settings)
-        if twice := settings.keys() & {"model", "layer", "rescale", "tokenizer"}:
+        bertscore.METRIC.check_keywords(settings)
+        twice = settings.keys() & {"model", "layer", "rescale", "tokenizer"}
+        if twice:
             raise EmbedScoreError(f"Set {min(twice)} through bert-score's own argument for it.")
-        self.lang, self.idf, self.all_layers = lang, idf, all_layers
-        self.batch_size, self.nthreads = batch_size, nthreads
-        self.rescale_with_baseline, self.baseline_path = rescale_with_baseline, baseline_path
+        self.lang = lang
+        self.idf = idf
+        self.all_layers = all_layers
+        self.batch_size = batch_size
+        self.nthreads = nthreads
+        self.rescale_with_baseline = rescale_with_baseline
+        self.baseline_path = baseline_path
         self.use_custom_baseline = baseline_path is not None
         self.use_fast_tokenizer = use_fast_tokenizer
         self.model_type = self._name = model_type or catalog.default_model(str(lang).lower())
@@ -75,9 +82,10 @@ class BERTScorer:
         if not os.path.isfile(os.path.join(self._name, "manifest.json")):  # noqa: PTH113, PTH118
             self._settings.setdefault("dtype", "fp32")  # on a GPU too; a bundle keeps its own
         self._scorer = _load(os.fspath(self._name), num_layers, **self._settings)
-        model = self._scorer._model
-        self.num_layers, self.device = model.layer, model.encoder.provider
-        if all_layers and model.graph.target == "any":
+        model = self._loaded
+        self.num_layers = model.layer
+        self.device = model.backend.provider
+        if all_layers and model.graph.is_traced:
             raise EmbedScoreError(
                 f"all_layers is not available for {model.info.name}, whose layers are exported one "
                 "at a time. Call once for each num_layers."
@@ -99,7 +107,12 @@ class BERTScorer:
             self.compute_idf(idf_sents)
 
     @property
+    def _loaded(self) -> Model:
+        return matching_of(self._scorer).model
+
+    @property
     def baseline_vals(self) -> Tensor:
+        """The baseline's precision, recall and F1; with `all_layers`, for each layer."""
         if not all(self._baselines):
             raise EmbedScoreError("There is no baseline. Set rescale_with_baseline=True.")
         values = np.array([b.values for b in self._baselines if b], np.float32)
@@ -107,7 +120,9 @@ class BERTScorer:
 
     @property
     def hash(self) -> str:
-        model = self._scorer._model
+        """The settings, as bert-score spells them."""
+        own = {name: self._settings.get(name) for name in ("max_length", "overflow")}
+        model = self._loaded
         parts = [
             f"{self.model_type}_L{self.num_layers}_{'idf' if self.idf else 'no-idf'}",
             f"_version={__version__}(hug_trans=embedscore-{version.__version__})",
@@ -115,7 +130,7 @@ class BERTScorer:
             "-rescaled" * bool(self.rescale_with_baseline),
             "_fast-tokenizer" * bool(self.use_fast_tokenizer),
             f"_{model.graph.dtype}" * (model.graph.dtype != "fp32"),
-            *(f"_{k}={v}" for k in ("max_length", "overflow") if (v := self._settings.get(k))),
+            *(f"_{name}={value}" for name, value in own.items() if value),
         ]
         return "".join(parts)
 
@@ -125,21 +140,24 @@ class BERTScorer:
         )
 
     def compute_idf(self, sents: Iterable[str]) -> None:
+        """Take the IDF weights from these texts."""
         if self._idf_dict is not None:
             warnings.warn("The earlier IDF weights are replaced.", stacklevel=2)
         texts = (clean_text(text, f"sents[{i}]") for i, text in enumerate(ordered(sents, "sents")))
-        self._idf_dict = count_corpus(texts, self._scorer._model, may_be_blank=False)
+        self._idf_dict = count_corpus(texts, self._loaded, may_be_blank=False)
 
     def score(
         self,
         cands: Iterable[str],
-        refs: bertscore.Texts,
+        refs: Texts,
         verbose: bool = False,
         batch_size: int = 64,
         return_hash: bool = False,
     ) -> Any:
         """(P, R, F1), or with `return_hash` ((P, R, F1), hash)."""
-        rows, model, began = read_rows(cands, refs), self._scorer._model, time.perf_counter()
+        began = time.perf_counter()
+        rows = read_rows(cands, refs)
+        model = self._loaded
         weights = self._idf_dict if self.idf else None
         if self.idf and weights is None:
             raise EmbedScoreError(
@@ -155,7 +173,9 @@ class BERTScorer:
             scorer = self._scorer
             if layer != model.layer:
                 scorer = bertscore.BERTScorer(self._name, layer=layer, **self._settings)
-            scores = scorer._score(rows, weighting, baseline)
+            scores = replace(matching_of(scorer), weighting=weighting, baseline=baseline).score(
+                rows
+            )
             layers.append([scores.precision, scores.recall, scores.f1])
         for count, what in ((scores.empty.sum(), "blank"), (scores.truncated.sum(), "truncated")):
             if count:
@@ -186,9 +206,18 @@ class BERTScorer:
                 pyplot.show()
 
 
+class _ForOneCall(BERTScorer):
+    def weigh(self, idf: bool | Mapping[int, float], rows: list[Row]) -> None:
+        if isinstance(idf, Mapping):
+            self._idf_dict = idf
+        elif idf:
+            texts = (text for row in rows for text in row.references)
+            self._idf_dict = count_corpus(texts, self._loaded, may_be_blank=True)
+
+
 def score(
     cands: Iterable[str],
-    refs: bertscore.Texts,
+    refs: Texts,
     model_type: Path | None = None,
     num_layers: int | None = None,
     verbose: bool = False,
@@ -204,19 +233,30 @@ def score(
     use_fast_tokenizer: bool = False,
     **settings: Any,
 ) -> Any:
-    """As bert-score's, except that the last two models stay loaded."""
+    """As bert-score's `score`, except that the last two models stay loaded.
+
+    Returns:
+        (P, R, F1), each with an entry for each candidate; with `return_hash`, ((P, R, F1), hash).
+    """
     rows = read_rows(cands, refs)
-    first = model_type, num_layers, batch_size, nthreads, all_layers, bool(idf), None, device, lang
-    scorer = BERTScorer(
-        *first, rescale_with_baseline, baseline_path, use_fast_tokenizer, **settings
+    scorer = _ForOneCall(
+        model_type,
+        num_layers,
+        batch_size=batch_size,
+        nthreads=nthreads,
+        all_layers=all_layers,
+        idf=bool(idf),
+        device=device,
+        lang=lang,
+        rescale_with_baseline=rescale_with_baseline,
+        baseline_path=baseline_path,
+        use_fast_tokenizer=use_fast_tokenizer,
+        **settings,
     )
-    if isinstance(idf, Mapping):
-        scorer._idf_dict = idf
-    elif idf:
-        texts = (text for row in rows for text in row.references)
-        scorer._idf_dict = count_corpus(texts, scorer._scorer._model, may_be_blank=True)
-    sides = [row.candidate for row in rows], [row.references for row in rows]
-    return scorer.score(*sides, verbose, return_hash=return_hash)
+    scorer.weigh(idf, rows)
+    candidates = [row.candidate for row in rows]
+    references = [row.references for row in rows]
+    return scorer.score(candidates, references, verbose, return_hash=return_hash)
 
 
 def plot_example(
@@ -230,7 +270,7 @@ def plot_example(
     use_fast_tokenizer: bool = False,
     fname: Path = "",
 ) -> None:
-    """As bert-score's."""
+    """As bert-score's: show each pair of tokens' similarity, and save it if `fname` is given."""
     BERTScorer(
         model_type,
         num_layers,

@@ -1,1 +1,1 @@
-"""Text -> tokens -> length buckets -> ONNX Runtime -> packed vectors."""
+"""Rows -> chunks -> batches for a back end, with the reference cache and merged calls."""

@@ -1,73 +1,103 @@
-"""Token ids -> token vectors, on all allowed cores or on a GPU."""
+"""A chunk's texts -> their vectors: from the cache, or in windows and batches from a back end."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import islice
+from typing import Any, Generic
 
 import numpy as np
 from numpy.typing import NDArray
 
-from embedscore.bundle import PRODUCT_GRAPH, Bundle, Graph
-from embedscore.engine.batches import pad, pad_with_places, plan_batches
-from embedscore.engine.devices import CPU
-from embedscore.engine.forks import PerProcess
-from embedscore.engine.gpu import BucketSession, Placement
-from embedscore.engine.session import Session
-from embedscore.engine.tokens import Ids
-from embedscore.engine.workers import run_all
-
-Vectors = NDArray[np.float32]
-# Takes a batch's indices among the texts, and their vectors end to end. Runs on a worker thread.
-Sink = Callable[[list[int], Vectors], None]
-_ON_CPU = Placement(CPU)
+from embedscore.backends.base import Backend, Floats, Held
+from embedscore.backends.head import Pooling
+from embedscore.engine import progress
+from embedscore.engine.cache import Cache
+from embedscore.engine.chunks import Chunk
+from embedscore.parallel.forks import PerProcess
+from embedscore.parallel.workers import run_all
+from embedscore.text.packed import Indices, Packed
+from embedscore.text.reader import TextReader
 
 
-class _CpuSession:
-    """Runs a batch on each core."""
+class TokenVectors:
+    """Those of a chunk's texts, which are named by their indices."""
 
-    provider = "cpu"
+    def __init__(self, backend: Backend[Any], texts: Sequence[Any]) -> None:
+        self._backend = backend
+        self._texts = texts
 
-    def __init__(self, bundle: Bundle, graph: Graph, threads: int) -> None:
-        self._session = Session(bundle, graph.file, threads)
-        self._threads, self._is_traced = threads, graph.target == "any"
+    def match(self, pairs: Indices, weights: Sequence[Floats]) -> Floats:
+        """For each pair, each side's weighted sum of its tokens' best cosines."""
+        return self._backend.match(self._texts, weights, pairs)
 
-    def plan(self, lengths: Sequence[int]) -> list[list[int]]:
-        return plan_batches(lengths, self._threads)
-
-    def encode(self, texts: Sequence[Ids]) -> Vectors:
-        inputs = pad_with_places(texts, max(map(len, texts))) if self._is_traced else pad(texts)
-        return self._session.run_in_turn(inputs)[0]
+    def cosines(self, left: int, right: int) -> Iterator[NDArray[np.float32]]:
+        """Of each token on the left with each on the right, in blocks of rows."""
+        return self._backend.cosines(self._texts[left], self._texts[right])
 
 
-class Encoder:
-    """Checks its files when made, and loads them on first use in each process."""
+class Encoder(Generic[Held]):
+    """Holds nothing of any one call, so threads share it."""
 
-    def __init__(
-        self, bundle: Bundle, graph: Graph, threads: int, placement: Placement = _ON_CPU
-    ) -> None:
-        for file in (graph.file, *graph.weights, PRODUCT_GRAPH):
-            bundle.path(file)
-        self.threads = threads
-        self.provider = placement.device.provider
-        self.is_bucketed = self.provider != "cpu" or graph.target not in ("cpu", "any")
-        self._session: PerProcess[_CpuSession | BucketSession] = PerProcess(
-            partial(BucketSession, bundle, graph, placement, threads)
-            if self.is_bucketed
-            else partial(_CpuSession, bundle, graph, threads)
-        )
-        self._product = PerProcess(partial(Session, bundle, PRODUCT_GRAPH, 1))
+    def __init__(self, backend: Backend[Held], reader: TextReader, cache_bytes: int) -> None:
+        self._backend = backend
+        self._reader = reader
+        self._cache = PerProcess(partial(Cache[Held], cache_bytes, backend.detach))
 
-    def encode(self, texts: Sequence[Ids], sink: Sink) -> None:
-        """Encode every text, and hand each batch to `sink`."""
-        if not texts:
-            return
-        session = self._session.get()
-        self.provider = session.provider
+    def token_vectors(self, chunk: Chunk) -> TokenVectors:
+        backend = self._backend
+        return TokenVectors(backend, self._embed(chunk, backend.encode, backend.stitch))
 
-        def work(batch: list[int]) -> None:
-            sink(batch, session.encode([texts[index] for index in batch]))
+    def similarities(self, chunk: Chunk, pooling: Pooling) -> Floats:
+        """The cosine of the sentence vectors of each of the chunk's pairs."""
+        backend = self._backend
+        pool = partial(backend.pool, pooling=pooling)
+        vectors = self._embed(chunk, pool, backend.blend, pooling.label, pooling.prompt)
+        return backend.similarities(vectors, chunk.pairs)
 
-        run_all(work, session.plan([len(text) for text in texts]), self.threads)
+    def _embed(
+        self,
+        chunk: Chunk,
+        encode: Callable[[Packed], Sequence[Held]],
+        join: Callable[[Sequence[Held], Sequence[slice]], Held],
+        kind: str = "",  # tells the cache's entries for one text apart
+        prompt: int = 0,
+    ) -> list[Held]:
+        cache = self._cache.get()
+        texts = chunk.texts
+        keys = [f"{kind}:".encode() + texts.key(index) for index in range(len(texts))]
+        cached = enumerate(map(cache.get, keys))
+        found = {index: vectors for index, vectors in cached if vectors is not None}
+        missing = [index for index in range(len(texts)) if index not in found]
 
-    def products(self, a: Vectors, b: Vectors) -> Vectors:
-        """`a @ b.T` on the calling thread. NumPy's BLAS would start a pool of its own."""
-        return self._product.get().run({"a": a, "b": b})[0]
+        if texts.lengths.max(initial=0) <= self._reader.window:
+            encoded = self._in_batches(texts.take(missing), encode, chunk.share)
+            found.update(zip(missing, encoded, strict=True))
+        else:
+            groups = [self._reader.windows(texts[index], prompt) for index in missing]
+            windows = Packed.of([window.ids for group in groups for window in group])
+            in_order = iter(self._in_batches(windows, encode, chunk.share))
+            for index, group in zip(missing, groups, strict=True):
+                parts = list(islice(in_order, len(group)))
+                owned = [window.own for window in group]
+                found[index] = parts[0] if len(parts) == 1 else join(parts, owned)
+
+        for index in chunk.references:
+            cache.put(keys[index], found[index])
+        return [found[index] for index in range(len(texts))]
+
+    def _in_batches(
+        self, texts: Packed, encode: Callable[[Packed], Sequence[Held]], share: float
+    ) -> list[Held]:
+        """Encode every text on all allowed cores, and report `share` rows of progress."""
+        if not len(texts):
+            progress.report(share)
+            return []
+        done: dict[int, Held] = {}
+
+        def work(indices: list[int]) -> None:
+            batch = texts.take(indices)
+            done.update(zip(indices, encode(batch), strict=True))
+            progress.report(share * len(batch.ids) / len(texts.ids))
+
+        run_all(work, self._backend.plan(texts.lengths.tolist()), self._backend.placement.threads)
+        return [done[index] for index in range(len(texts))]

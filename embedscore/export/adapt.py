@@ -6,7 +6,7 @@ from pathlib import Path
 import onnx
 from onnx import TensorProto, helper, numpy_helper, parser
 
-from embedscore.bundle import Graph
+from embedscore.bundle.records import Graph
 from embedscore.export.builder import Builder
 from embedscore.export.padded import INPUTS, narrowed
 

@@ -8,7 +8,8 @@ import numpy as np
 from onnx import TensorProto
 from onnx.helper import make_tensor_value_info as value
 
-from embedscore.bundle import PRODUCT_GRAPH, Graph
+from embedscore.bundle.folder import PRODUCT_GRAPH
+from embedscore.bundle.records import Graph
 from embedscore.export.attention import Attention
 from embedscore.export.builder import Builder
 from embedscore.export.families import Architecture

@@ -11,7 +11,7 @@ import numpy as np
 from onnx import TensorProto
 from onnx.helper import make_tensor_value_info as value
 
-from embedscore.bundle import Graph
+from embedscore.bundle.records import Graph
 from embedscore.errors import EmbedScoreError
 from embedscore.export.attention import REACH, bias_by_distance
 from embedscore.export.builder import CONTRIB, Builder

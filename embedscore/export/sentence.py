@@ -1,11 +1,14 @@
 """A sentence-transformers model's modules -> the steps from token vectors to a sentence vector."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from safetensors.numpy import save
 
+from embedscore.bundle.manifest import HEAD_REFUSAL
+from embedscore.bundle.records import HeadSpec
 from embedscore.errors import EmbedScoreError
 from embedscore.export.source import Source
 from embedscore.export.weights import Weights
@@ -38,10 +41,10 @@ def encoder_source(source: Source) -> Source:
     return source.subfolder(modules[0].get("path", "")) if modules else source
 
 
-def write_sentence_head(folder: Path, source: Source, width: int) -> dict[str, Any]:
+def write_sentence_head(folder: Path, source: Source, width: int) -> HeadSpec:
     """Write the head's weights, and return its settings.
 
-    A head that we cannot follow is recorded with the reason, since BERTScore does not need it.
+    A head that we cannot follow is recorded with the reason, since token matching does not need it.
     """
     if source.partial:
         return {
@@ -52,18 +55,15 @@ def write_sentence_head(folder: Path, source: Source, width: int) -> dict[str, A
     try:
         return _read_head(folder, source, width)
     except _UnsupportedError as error:
-        return {
-            "refusal": f"{source.name} has {error}, which SemScore cannot follow. Choose a model "
-            "made of a Transformer, a Pooling, and any Dense and Normalize modules."
-        }
+        return {"refusal": HEAD_REFUSAL.format(model=source.name, part=error)}
 
 
 class _UnsupportedError(Exception):
     """Names the part of a model that we cannot follow."""
 
 
-def _read_head(folder: Path, source: Source, width: int) -> dict[str, Any]:
-    head: dict[str, Any] = {"pooling": ["mean"], "steps": []}
+def _read_head(folder: Path, source: Source, width: int) -> HeadSpec:
+    head: HeadSpec = {"pooling": ["mean"], "steps": []}
     modules = source.json("modules.json")
     if not modules:
         return head
@@ -75,15 +75,17 @@ def _read_head(folder: Path, source: Source, width: int) -> dict[str, Any]:
     if len(modules) < 2:
         raise _UnsupportedError("no Pooling module")
     parts = [source.subfolder(module.get("path", "")) for module in modules]
-    head |= _text_settings(source, parts[0]) | _pooling(parts[1].json("config.json", required=True))
+    head.update(_text_settings(source, parts[0]))
+    head.update(_pooling(parts[1].json("config.json", required=True)))
     width *= len(head["pooling"])
-    tensors: dict[str, Any] = {}
+    tensors = {}
     for kind, part in zip(kinds[2:], parts[2:], strict=True):
         if kind == "Normalize":
             head["steps"].append({"kind": "normalize"})
         elif kind == "Dense":
             name = f"dense{len(head['steps'])}"
-            config, weights = part.json("config.json", required=True), Weights(part)
+            config = part.json("config.json", required=True)
+            weights = Weights(part)
             matrix = tensors[f"{name}.weight"] = weights.get("linear.weight", -1, width).copy()
             width = len(matrix)
             tensors[f"{name}.bias"] = (
@@ -104,16 +106,17 @@ def _kind(module_type: str) -> str:
     return module_type.rpartition(".")[2] if ours else ""
 
 
-def _text_settings(source: Source, encoder: Source) -> dict[str, Any]:
+def _text_settings(source: Source, encoder: Source) -> HeadSpec:
     configs = (encoder.json(f"sentence_{name}_config.json") for name in _OLD_CONFIGS)
-    config: dict[str, Any] = next(filter(None, configs), {})
+    config: Mapping[str, Any] = next(filter(None, configs), {})
     if config.get("transformer_task", "feature-extraction") != "feature-extraction":
         raise _UnsupportedError(f"the task {config['transformer_task']!r}")
     for key in ("tokenizer_args", "processor_kwargs", "processing_kwargs", "config_args"):
         if config.get(key):
             raise _UnsupportedError(f"{key} in its Transformer module")
     general = source.json("config_sentence_transformers.json")
-    prompts, prompt_name = general.get("prompts") or {}, general.get("default_prompt_name")
+    prompts = general.get("prompts") or {}
+    prompt_name = general.get("default_prompt_name")
     if prompt_name and prompt_name not in prompts:
         raise EmbedScoreError(
             f"{source.name} names the default prompt {prompt_name!r} but does not define it. "
@@ -127,7 +130,7 @@ def _text_settings(source: Source, encoder: Source) -> dict[str, Any]:
     }
 
 
-def _pooling(config: dict[str, Any]) -> dict[str, Any]:
+def _pooling(config: Mapping[str, Any]) -> HeadSpec:
     modes = config.get("pooling_mode") or [m for f, m in _POOLING_FLAGS.items() if config.get(f)]
     modes = [modes] if isinstance(modes, str) else list(modes) or ["mean"]
     for mode in modes:
@@ -136,12 +139,13 @@ def _pooling(config: dict[str, Any]) -> dict[str, Any]:
     return {"pooling": modes, "pool_prompt": config.get("include_prompt", True)}
 
 
-def _activation(config: dict[str, Any]) -> str:
+def _activation(config: Mapping[str, Any]) -> str:
     path = config.get("activation_function") or "torch.nn.Tanh"
     name = str(path.rpartition(".")[2])
     if name not in _ACTIVATIONS or not path.startswith("torch."):
         raise _UnsupportedError(f"a Dense module with the activation {path}")
-    if unknown := {key for key, value in config.items() if value} - _DENSE_SETTINGS:
+    unknown = {key for key, value in config.items() if value} - _DENSE_SETTINGS
+    if unknown:
         raise _UnsupportedError(f"a Dense module that sets {min(unknown)}")
     for key in ("module_input_name", "module_output_name"):
         if config.get(key) not in (None, "sentence_embedding"):

@@ -1,4 +1,4 @@
-"""A checkpoint's tokenizer files -> what each metric's reference would make of them.
+"""A checkpoint's tokenizer files -> what each reference implementation makes of them.
 
 bert-score runs transformers' Python ("slow") tokenizers, and sentence-transformers runs
 `tokenizer.json`. They disagree on some texts, so a bundle describes one tokenizer for each.
@@ -6,19 +6,22 @@ bert-score runs transformers' Python ("slow") tokenizers, and sentence-transform
 
 import json
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from tokenizers import AddedToken, Tokenizer, models, normalizers, pre_tokenizers, processors
+import tokenizers
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 
-from embedscore.bundle import digest
+from embedscore.bundle.checksums import digest
+from embedscore.bundle.records import AddedToken, Tokenizers, TokenizerSpec
 from embedscore.errors import EmbedScoreError
 from embedscore.export.families import NotNativeError
 from embedscore.export.source import Source
 
 _JSON = "tokenizer.json"
 _SENTENCEPIECE = "sentencepiece.bpe.model"
-
+TOKEN_FLAGS = ("lstrip", "rstrip", "single_word", "normalized", "special")
 _ROLES = (
     "cls_token",
     "sep_token",
@@ -49,10 +52,8 @@ _FAMILY_CLASSES = {
 }
 
 
-def write_tokenizers(
-    folder: Path, source: Source, family: str, positions: int
-) -> dict[str, dict[str, Any]]:
-    """Write the vocabulary files, and return each metric's tokenizer settings."""
+def write_tokenizers(folder: Path, source: Source, family: str, positions: int) -> Tokenizers:
+    """Write the vocabulary files, and describe both tokenizers."""
     try:
         return _Reader(source, family).write(folder, positions)
     except (EmbedScoreError, OSError):
@@ -63,6 +64,18 @@ def write_tokenizers(
 
 def check_native(source: Source, family: str) -> None:
     _Reader(source, family)
+
+
+def added_token(content: str, index: int, flags: Mapping[str, object]) -> AddedToken:
+    return AddedToken(
+        content=content,
+        id=index,
+        lstrip=bool(flags.get("lstrip")),
+        rstrip=bool(flags.get("rstrip")),
+        single_word=bool(flags.get("single_word")),
+        normalized=bool(flags.get("normalized")),
+        special=bool(flags.get("special")),
+    )
 
 
 class _Reader:
@@ -83,35 +96,34 @@ class _Reader:
         self.roles: dict[str, Any] = dict(zip(_ROLES, defaults, strict=False))
         self.roles |= {role: self.config[role] for role in _ROLES if self.config.get(role)}
 
-    def write(self, folder: Path, positions: int) -> dict[str, dict[str, Any]]:
+    def write(self, folder: Path, positions: int) -> Tokenizers:
         limit = self.config.get("model_max_length") or self.config.get("max_len") or positions
-        common = {
-            "window": int(min(limit, positions)),
-            "keep_end": self.config.get("truncation_side") == "left",
-        }
-        fast = slow = None
+        common = TokenizerSpec(
+            window=int(min(limit, positions)),
+            keep_end=self.config.get("truncation_side") == "left",
+        )
+        slow: TokenizerSpec | None = None
         if self.kind == "sentencepiece" and self.source.has(_SENTENCEPIECE):
             fast = slow = self._write_sentencepiece(folder)
         if slow is None or self.source.has(_JSON):
             tokenizer = self._fast_tokenizer()
             (folder / _JSON).write_text(tokenizer.to_str(), encoding="utf-8")
-            fast = {"kind": "fast", "file": _JSON} | self._identity(tokenizer)
+            fast = {"kind": "fast", "file": _JSON, **self._identity(tokenizer)}
             if self.kind in ("wordpiece", "bpe"):
                 added = self._added_tokens(tokenizer.get_vocab())
-                slow = fast | {"kind": self.kind, "added": added} | self._slow_options()
-        assert fast is not None
-        return {
-            "bertscore": common | (fast if self.only_fast or slow is None else slow),
-            "semscore": common | fast,
-        }
+                slow = {**fast, "kind": self.kind, "added": added, **self._slow_options()}
+        if self.only_fast or slow is None:
+            slow = fast
+        return Tokenizers(slow={**common, **slow}, fast={**common, **fast})
 
     def _content(self, role: str) -> str:
         token = self.roles[role]
         return str(token["content"] if isinstance(token, dict) else token)
 
-    def _identity(self, tokenizer: Tokenizer) -> dict[str, Any]:
+    def _identity(self, tokenizer: Tokenizer) -> TokenizerSpec:
         """The tokens that wrap every text, and a digest of what the ids mean."""
-        wrapper, sample = tokenizer.encode("").ids, tokenizer.encode("a")
+        wrapper = tokenizer.encode("").ids
+        sample = tokenizer.encode("a")
         if wrapper != [sample.ids[0], sample.ids[-1]] or any(sample.type_ids):
             raise EmbedScoreError(
                 f"The tokenizer of {self.source.name} does not put one start token and one end "
@@ -119,7 +131,7 @@ class _Reader:
             )
         return {"start": wrapper[0], "end": wrapper[1], "vocabulary": digest(tokenizer.get_vocab())}
 
-    def _slow_options(self) -> dict[str, Any]:
+    def _slow_options(self) -> TokenizerSpec:
         if self.kind == "bpe":
             return {"unknown": self._content("unk_token")}
         return {
@@ -130,7 +142,7 @@ class _Reader:
             "never_split": self.config.get("never_split") or [],
         }
 
-    def _write_sentencepiece(self, folder: Path) -> dict[str, Any]:
+    def _write_sentencepiece(self, folder: Path) -> TokenizerSpec:
         from sentencepiece import SentencePieceProcessor
 
         path = self.source.path(_SENTENCEPIECE)
@@ -151,10 +163,11 @@ class _Reader:
             "vocabulary": digest(vocabulary),
         }
 
-    def _added_tokens(self, vocabulary: dict[str, int]) -> list[dict[str, Any]]:
+    def _added_tokens(self, vocabulary: dict[str, int]) -> list[AddedToken]:
         """The strings that are cut out of a text whole, before any other rule."""
         specials = [*self.roles.values(), *(self.config.get("additional_special_tokens") or [])]
-        if isinstance(extra := self.config.get("extra_special_tokens"), list):
+        extra = self.config.get("extra_special_tokens")
+        if isinstance(extra, list):
             specials += extra
         found: dict[str, dict[str, Any]] = {}
         for special in specials:
@@ -173,13 +186,9 @@ class _Reader:
         if "mask_token" not in self.config and self.roles.get("mask_token") == "<mask>":
             # The class's own definition, which takes the space before it, wins over the files'.
             found["<mask>"] |= {"lstrip": True, "rstrip": False, "normalized": False}
-        flags = ("lstrip", "rstrip", "single_word", "normalized", "special")
-        added = [
-            {"content": content, "id": vocabulary.get(content, token.get("id"))}
-            | {flag: bool(token.get(flag)) for flag in flags}
-            for content, token in found.items()
-        ]
-        return sorted((token for token in added if token["id"] is not None), key=lambda t: t["id"])
+        ids = {text: vocabulary.get(text, token.get("id")) for text, token in found.items()}
+        added = [added_token(text, i, found[text]) for text, i in ids.items() if i is not None]
+        return sorted(added, key=lambda token: token["id"])
 
     def _fast_tokenizer(self) -> Tokenizer:
         has_json = self.source.has(_JSON) or self.kind not in ("wordpiece", "bpe")
@@ -188,7 +197,8 @@ class _Reader:
         else:
             state = json.loads(self._from_vocabulary().to_str())
         # As in transformers, tokenizer_config.json overrides what tokenizer.json says.
-        normalizer, splitter = state.get("normalizer") or {}, state.get("pre_tokenizer") or {}
+        normalizer = state.get("normalizer") or {}
+        splitter = state.get("pre_tokenizer") or {}
         if self.kind == "wordpiece" and normalizer.get("type") == "BertNormalizer":
             options = self._slow_options()
             normalizer["lowercase"] = options["lowercase"]
@@ -201,7 +211,7 @@ class _Reader:
         tokenizer = Tokenizer.from_str(json.dumps(state | {"padding": None, "truncation": None}))
         for token in self._added_tokens(tokenizer.get_vocab()):
             fields = {key: value for key, value in token.items() if key != "id"}
-            tokenizer.add_tokens([AddedToken(**fields)])
+            tokenizer.add_tokens([tokenizers.AddedToken(**fields)])
             if tokenizer.token_to_id(token["content"]) != token["id"]:
                 raise ValueError(f"its files disagree on the id of {token['content']!r}")
         return tokenizer

@@ -14,16 +14,19 @@ import transformers
 from optimum.exporters.onnx import export, model_configs  # noqa: F401  (registers them)
 from optimum.exporters.tasks import TasksManager
 
-from embedscore.bundle import Bundle, Graph, ModelInfo
-from embedscore.engine.cores import allowed_cores
-from embedscore.engine.encoder import Encoder, Vectors
-from embedscore.engine.tokens import Ids, TextReader, offsets_of
+from embedscore.backends.batches import plan_batches
+from embedscore.backends.head import unit_rows
+from embedscore.bundle.folder import Bundle
+from embedscore.bundle.records import Graph, ModelInfo, Tokenizers, Use
 from embedscore.errors import EmbedScoreError
 from embedscore.export.adapt import adapt_graph
-from embedscore.export.calibrate import own_texts
+from embedscore.export.route import Describe, Route
 from embedscore.export.source import Source
 from embedscore.export.traced_tokenizer import write_traced_tokenizers
+from embedscore.export.trial import Array, check_texts, read_tokens, runner
 from embedscore.export.weights import weight_files
+from embedscore.parallel.cores import allowed_cores
+from embedscore.text.packed import Ids
 
 # The greatest distance allowed between a token's unit vector and PyTorch's.
 _TOLERANCE = {"fp32": 1e-3, "fp16": 5e-2}
@@ -37,27 +40,29 @@ _TOKENIZER_FILES = (
 _LOCAL = {"local_files_only": True, "trust_remote_code": False}
 
 
-class Tracer:
+class Tracer(Route):
     """Downloads and loads only what each step needs."""
 
-    def __init__(self, source: Source) -> None:
-        self._source = source
+    has_one_layer = True
+
+    def __init__(self, source: Source, variant: str) -> None:
+        super().__init__(source, variant)
         self._folder = source.path("config.json").parent
         with self._step("read the settings of"):
             self._config = config = transformers.AutoConfig.from_pretrained(self._folder, **_LOCAL)
-            self.family: str = config.model_type
-            self.width: int = config.hidden_size
-            self.layers: int = getattr(config, "encoder_layers", None) or config.num_hidden_layers
+            self.family = config.model_type
+            self.width = config.hidden_size
+            self.layers = getattr(config, "encoder_layers", None) or config.num_hidden_layers
             rows = max(0, getattr(config, "max_position_embeddings", 0))
             if self.family in ("roberta", "xlm-roberta", "camembert", "mpnet", "longformer"):
                 rows -= config.pad_token_id + 1
             self._usual_window = rows or 512
             is_relative = not rows or not getattr(config, "position_biased_input", True)
-            self.positions: int = max(rows, _UNBOUNDED) if is_relative else rows
+            self.positions = max(rows, _UNBOUNDED) if is_relative else rows
 
-    def write_tokenizers(self, folder: Path) -> dict[str, dict[str, Any]]:
-        for file in filter(self._source.has, _TOKENIZER_FILES):
-            self._source.path(file)
+    def write_tokenizers(self, folder: Path) -> Tokenizers:
+        for file in filter(self.source.has, _TOKENIZER_FILES):
+            self.source.path(file)
         with self._step("read the tokenizer of"):
             slow, fast = (
                 transformers.AutoTokenizer.from_pretrained(self._folder, use_fast=choice, **_LOCAL)
@@ -65,11 +70,17 @@ class Tracer:
             )
             limit = slow.model_max_length
             window = int(limit if limit <= self.positions else self._usual_window)
-            return write_traced_tokenizers(folder, self._source.name, slow, fast, window)
+            return write_traced_tokenizers(folder, self.source.name, slow, fast, window)
 
-    def write(self, folder: Path, layer: int, dtype: str) -> Graph:
-        for file in weight_files(self._source):
-            self._source.path(file)
+    def graph_count(self, depth: int) -> int:
+        return 1
+
+    def write_graphs(self, folder: Path, depth: int, describe: Describe) -> None:
+        self._check(describe([self._trace(folder, depth)], {}))
+
+    def _trace(self, folder: Path, layer: int) -> Graph:
+        for file in weight_files(self.source):
+            self.source.path(file)
         with self._step("export"), tempfile.TemporaryDirectory(dir=folder) as scratch:
             self._model = model = self._load(layer)
             recipe = TasksManager.get_exporter_config_constructor(
@@ -81,27 +92,25 @@ class Tracer:
             opset = max(18, recipe.DEFAULT_ONNX_OPSET)
             export(model, recipe, trace, opset, disable_dynamic_axes_fix=True)
             stay_wide = getattr(model, "_keep_in_fp32_modules", None) or ()
-            return adapt_graph(trace, folder, layer, dtype, self.width, stay_wide)
+            return adapt_graph(trace, folder, layer, self.dtype, self.width, stay_wide)
 
-    def check(self, bundle: Bundle) -> None:
+    def _check(self, bundle: Bundle) -> None:
         """Hold the bundle to PyTorch, on other lengths than were traced, padded and alone."""
-        graph, settings = bundle.graphs[0], bundle.tokenizers["bertscore"]
-        reader = TextReader(bundle, settings, min(settings["window"], 600))
-        texts = [text for pair in own_texts("check")[:4] for text in pair]
-        ids = [reader.read(text).ids for text in ("a", *texts, " ".join(texts * 10))]
-        found: dict[int, Vectors] = {}
+        texts = check_texts()[:8]
+        tokens = read_tokens(bundle, Use.TOKENS, ["a", *texts, " ".join(texts * 10)], most=600)
+        run = runner(bundle, bundle.graphs[0], allowed_cores())
+        gaps = []
+        for indices in plan_batches(tokens.lengths.tolist(), 1):
+            batch = tokens.take(indices)
+            found: Array = run(batch)
+            with self._step("run"):
+                expected = np.concatenate([self._expected(ids) for ids in batch])
+            gaps.append(np.linalg.norm(unit_rows(found) - unit_rows(expected), axis=1).max())
+        gap = np.max(gaps)
+        if not gap <= _TOLERANCE[self.dtype]:
+            raise EmbedScoreError(_differs(bundle.model, self.dtype, gap))
 
-        def keep(batch: list[int], vectors: Vectors) -> None:
-            offsets = offsets_of([ids[index] for index in batch])
-            found.update(zip(batch, np.split(vectors, offsets[1:-1]), strict=True))
-
-        Encoder(bundle, graph, allowed_cores()).encode(ids, keep)
-        with self._step("run"):
-            gaps = [_distances(found[i], self._expected(text)).max() for i, text in enumerate(ids)]
-        if not (gap := np.max(gaps)) <= _TOLERANCE[graph.dtype]:
-            raise EmbedScoreError(_differs(bundle.model, graph.dtype, gap))
-
-    def _expected(self, ids: Ids) -> Vectors:
+    def _expected(self, ids: Ids) -> Array:
         tokens = torch.from_numpy(ids.astype(np.int64))[None]
         with torch.no_grad():
             return np.asarray(self._model(tokens, attention_mask=torch.ones_like(tokens))[0][0])
@@ -116,9 +125,10 @@ class Tracer:
             self._folder, config=config, dtype=torch.float32, output_loading_info=True, **_LOCAL
         )
         needed = (k for k in report["missing_keys"] if not k.startswith(("pooler", "decoder")))
-        if missing := next(needed, None):  # transformers would fill it with random numbers
+        missing = next(needed, None)
+        if missing:  # transformers would fill it with random numbers
             raise EmbedScoreError(
-                f"{self._source.name} has no weight {missing}, which its config.json calls for. "
+                f"{self.source.name} has no weight {missing}, which its config.json calls for. "
                 "Save the whole encoder again with save_pretrained."
             )
         model = model.get_encoder() if is_t5 or config.is_encoder_decoder else model
@@ -136,7 +146,7 @@ class Tracer:
                 del module[layer:]
                 return
         raise EmbedScoreError(
-            f"The layers of {self._source.name} cannot be cut. Set layer to {self.layers}."
+            f"The layers of {self.source.name} cannot be cut. Set layer to {self.layers}."
         )
 
     @contextmanager
@@ -154,17 +164,12 @@ class Tracer:
         except Exception as error:
             cause = " ".join(str(error).split())[:300].rstrip(".")
             raise EmbedScoreError(
-                f"transformers and optimum cannot {verb} {self._source.name}: {cause}. Choose a "
+                f"transformers and optimum cannot {verb} {self.source.name}: {cause}. Choose a "
                 "text encoder that optimum can export to ONNX."
             ) from error
         finally:
             for logger, level in zip(loggers, levels, strict=True):
                 logger.setLevel(level)
-
-
-def _distances(a: Vectors, b: Vectors) -> Vectors:
-    a, b = (rows / np.linalg.norm(rows, axis=1, keepdims=True) for rows in (a, b))
-    return np.asarray(np.linalg.norm(a - b, axis=1))
 
 
 def _differs(model: ModelInfo, dtype: str, gap: float) -> str:

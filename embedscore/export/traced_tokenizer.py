@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from embedscore.bundle import digest
-from embedscore.engine.tokenizers import load_tokenizer
+from embedscore.bundle.checksums import digest
+from embedscore.bundle.records import Tokenizers, TokenizerSpec
 from embedscore.errors import EmbedScoreError
-from embedscore.export.calibrate import own_texts
+from embedscore.export.tokenizer import TOKEN_FLAGS, added_token
+from embedscore.export.trial import check_texts
+from embedscore.text.tokenizers import load_tokenizer
 
-_JSON, _SENTENCEPIECE = "tokenizer.json", "sentencepiece.model"
-_FLAGS = ("lstrip", "rstrip", "single_word", "normalized", "special")
+_JSON = "tokenizer.json"
+_SENTENCEPIECE = "sentencepiece.model"
 _STRANGE = (
     "cafe\u0301 \ufb01n",
     "a\t\tb\n\nc  d",
@@ -23,7 +25,7 @@ _STRANGE = (
 
 def write_traced_tokenizers(
     folder: Path, name: str, slow: Any, fast: Any, window: int
-) -> dict[str, dict[str, Any]]:
+) -> Tokenizers:
     """bert-score runs `slow`, and sentence-transformers `fast`. They may be the same."""
     if not fast.is_fast:
         raise EmbedScoreError(
@@ -32,28 +34,28 @@ def write_traced_tokenizers(
         )
     state = json.loads(fast.backend_tokenizer.to_str()) | {"padding": None, "truncation": None}
     (folder / _JSON).write_text(json.dumps(state), encoding="utf-8")
-    plain = [text for pair in own_texts("check") for text in pair]
+    plain = check_texts()
     specials = [f"a {token} b{token}c" for token in slow.all_special_tokens[:8]]
 
-    def misses(settings: dict[str, Any], texts: list[str]) -> int:
-        ours = load_tokenizer(folder / settings["file"], settings)
+    def misses(spec: TokenizerSpec, texts: list[str]) -> int:
+        ours = load_tokenizer(folder / spec["file"], spec)
         return sum(ours(text) != _reference_ids(slow, text) for text in texts)
 
-    as_fast = {"kind": "fast", "file": _JSON}
+    as_fast = TokenizerSpec(kind="fast", file=_JSON)
     fitting = [s for s in (*_like_slow(folder, slow), as_fast) if not misses(s, plain)]
     if not fitting:
         raise EmbedScoreError(
             f"The tokenizer of {name}, {type(slow).__name__}, cannot be reproduced without "
             "transformers, so its scores would not be bert-score's. Choose another model."
         )
-    best = min(fitting, key=lambda settings: misses(settings, [*_STRANGE, *specials]))
+    best = min(fitting, key=lambda spec: misses(spec, [*_STRANGE, *specials]))
     if best["file"] != _SENTENCEPIECE:
         (folder / _SENTENCEPIECE).unlink(missing_ok=True)
     ends_once = not slow.is_fast and type(slow).__name__ in ("T5Tokenizer", "MT5Tokenizer")
-    return {
-        "bertscore": best | _common(slow, window) | {"ends_once": ends_once},
-        "semscore": as_fast | _common(fast, window),
-    }
+    return Tokenizers(
+        slow={**best, **_common(slow, window), "ends_once": ends_once},
+        fast={**as_fast, **_common(fast, window)},
+    )
 
 
 def _reference_ids(tokenizer: Any, text: str) -> list[int]:
@@ -66,10 +68,12 @@ def _gets_space(tokenizer: Any) -> bool:
     return bool(names & {"RobertaTokenizer", "GPT2Tokenizer"})
 
 
-def _common(tokenizer: Any, window: int) -> dict[str, Any]:
+def _common(tokenizer: Any, window: int) -> TokenizerSpec:
     sample = tokenizer("a", return_special_tokens_mask=True)
-    ids, is_special = sample["input_ids"], sample["special_tokens_mask"]
-    first, count = is_special.index(0), is_special.count(0)
+    ids = sample["input_ids"]
+    is_special = sample["special_tokens_mask"]
+    first = is_special.index(0)
+    count = is_special.count(0)
     weightless = {tokenizer.cls_token_id, tokenizer.sep_token_id} - {None}
     return {
         "before": ids[:first],
@@ -81,21 +85,28 @@ def _common(tokenizer: Any, window: int) -> dict[str, Any]:
     }
 
 
-def _like_slow(folder: Path, slow: Any) -> Iterator[dict[str, Any]]:
+def _like_slow(folder: Path, slow: Any) -> Iterator[TokenizerSpec]:
     """Each of the engine's own tokenizers that could be this one."""
     if slow.is_fast:
         return
     added = [
-        {"content": token.content, "id": index} | {flag: getattr(token, flag) for flag in _FLAGS}
+        added_token(token.content, index, {flag: getattr(token, flag) for flag in TOKEN_FLAGS})
         for index, token in slow.added_tokens_decoder.items()
     ]
-    shared = {"added": added, "lowercase": bool(getattr(slow, "do_lower_case", False))}
+    shared = TokenizerSpec(added=added, lowercase=bool(getattr(slow, "do_lower_case", False)))
+    words = getattr(slow, "basic_tokenizer", None)
+    pieces = getattr(slow, "sp_model", getattr(getattr(slow, "_tokenizer", None), "spm", None))
     if hasattr(slow, "bpe_ranks") and hasattr(slow, "byte_encoder"):
-        space = _gets_space(slow) or bool(getattr(slow, "add_prefix_space", False))
-        options = {"unknown": str(slow.unk_token), "prefix_space": space}
-        yield shared | options | {"kind": "bpe", "file": _JSON}
-    elif words := getattr(slow, "basic_tokenizer", None):
-        yield shared | {
+        yield {
+            **shared,
+            "kind": "bpe",
+            "file": _JSON,
+            "unknown": str(slow.unk_token),
+            "prefix_space": _gets_space(slow) or bool(getattr(slow, "add_prefix_space", False)),
+        }
+    elif words:
+        yield {
+            **shared,
             "kind": "wordpiece",
             "file": _JSON,
             "strip_accents": words.strip_accents,
@@ -103,7 +114,7 @@ def _like_slow(folder: Path, slow: Any) -> Iterator[dict[str, Any]]:
             "split_words": True,
             "never_split": sorted(words.never_split),
         }
-    elif model := getattr(slow, "sp_model", getattr(getattr(slow, "_tokenizer", 0), "spm", None)):
-        (folder / _SENTENCEPIECE).write_bytes(model.serialized_model_proto())
-        for plain_ids in (True, False):
-            yield shared | {"kind": "sentencepiece", "file": _SENTENCEPIECE, "plain_ids": plain_ids}
+    elif pieces:
+        (folder / _SENTENCEPIECE).write_bytes(pieces.serialized_model_proto())
+        for is_plain in (True, False):
+            yield {**shared, "kind": "sentencepiece", "file": _SENTENCEPIECE, "plain_ids": is_plain}

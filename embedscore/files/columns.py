@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from embedscore.errors import EmbedScoreError
+from embedscore.text import rows as text
 
 HEADER_ROWS = 50  # a header is looked for in this many rows
+Cells = dict[str, Any]  # a row of a user's table, by column. A cell may hold anything.
 
 
 class Entry(NamedTuple):
@@ -15,7 +17,7 @@ class Entry(NamedTuple):
 
     unit: str  # "line", "row" or "item"
     number: int
-    fields: dict[str, Any]
+    fields: Cells
     is_json: bool = False
 
 
@@ -76,6 +78,12 @@ CANDIDATE = Role(
 REFERENCE = Role(
     "reference", "ref(?:erence)?|target|gold|ground_?truth", "--reference-field", several=True
 )
+ROLES = {
+    text.CANDIDATE: CANDIDATE,
+    text.REFERENCE: REFERENCE,
+    text.QUESTION: Role("question", "question|prompt|input", "--question-field"),
+    text.SOURCE: Role("source", "source|context|document", "--source-field", several=True),
+}
 
 
 def listed(columns: Collection[str]) -> str:
@@ -97,9 +105,10 @@ def no_header(place: str, rows: Iterable[Sequence[str]], roles: Sequence[Role]) 
     def likeness(row: Sequence[str]) -> tuple[int, bool]:
         return sum(bool(role.matches(row)) for role in roles), sum(map(bool, row)) > 1
 
-    if row := max((row for row in rows if any(row)), key=likeness, default=None):
+    likeliest = max((row for row in rows if any(row)), key=likeness, default=None)
+    if likeliest:
         for role in roles:
-            role.choose(row, f"The header of {place}")
+            role.choose(likeliest, f"The header of {place}")
     return iter(())
 
 
@@ -107,14 +116,16 @@ def distinct(header: Sequence[str]) -> list[str]:
     """The names, with a number after each repeat. A blank one stays blank."""
     names: list[str] = []
     for name in map(str.strip, header):
-        unused, count = name, 0
+        unused = name
+        count = 0
         while unused and unused in names:
-            unused = f"{name}.{(count := count + 1)}"
+            count += 1
+            unused = f"{name}.{count}"
         names.append(unused)
     return names
 
 
-def as_fields(names: Sequence[str], cells: Sequence[Any]) -> dict[str, Any]:
+def as_fields(names: Sequence[str], cells: Sequence[Any]) -> Cells:
     """A cell under a blank name is kept only if it holds something."""
     padded = [*cells, *[""] * (len(names) - len(cells))]
     return {

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from embedscore.files.cells import label, optional_column
-from embedscore.files.columns import CANDIDATE, Role
+from embedscore.files.columns import CANDIDATE, Cells, Role
 from embedscore.files.read import Fields, others_of, read_aligned, texts_of
 from embedscore.files.tables import Reading, read_table
 
@@ -15,12 +15,13 @@ CANDIDATES = replace(CANDIDATE, several=True)
 class Member(NamedTuple):
     text: str
     line: int
-    others: dict[str, Any]  # the other columns of its row
+    others: Cells  # the other columns of its row
 
 
 def aligned_groups(files: Sequence[str], reading: Reading) -> Iterator[list[Member]]:
     for record in read_aligned(files[0], files[1:], reading):
-        yield [Member(text, record.line, {}) for text in (record.candidate, *record.references)]
+        row = record.row
+        yield [Member(text, record.line, {}) for text in (row.candidate, *row.references)]
 
 
 def table_groups(file: str, reading: Reading, role: Role, id_: Role) -> list[list[Member]]:
@@ -28,7 +29,9 @@ def table_groups(file: str, reading: Reading, role: Role, id_: Role) -> list[lis
     fields = Fields(file, [role])
     groups: dict[object, list[Member]] = {}
     for index, entry in enumerate(read_table(file, [role], reading)):
-        [names], place, row = fields.columns(entry), fields.place(entry), entry.fields
+        [names] = fields.columns(entry)
+        place = fields.place(entry)
+        row = entry.fields
         if row[names[0]] is None and row.get("error"):  # a failed request is no candidate
             continue
         key: object = index

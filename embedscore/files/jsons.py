@@ -10,7 +10,7 @@ from embedscore.errors import EmbedScoreError
 from embedscore.files import limits
 from embedscore.files.columns import Entry, Role
 from embedscore.files.streams import name_of
-from embedscore.metrics.pairs import unequal_counts
+from embedscore.text.rows import unequal_counts
 
 _SPACE = re.compile(r"[\s\ufeff]*")
 _SHAPE = (

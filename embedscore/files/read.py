@@ -3,7 +3,7 @@
 import math
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from functools import lru_cache
 from itertools import zip_longest
@@ -11,21 +11,20 @@ from typing import Any, NamedTuple
 
 from embedscore.errors import EmbedScoreError
 from embedscore.files import limits
-from embedscore.files.columns import CANDIDATE, REFERENCE, Entry, Role, listed
+from embedscore.files.columns import Cells, Entry, Role, listed
 from embedscore.files.jsons import Typed
 from embedscore.files.lines import read_lines
 from embedscore.files.streams import name_of, suffix_of
 from embedscore.files.tables import TABLE_SUFFIXES, Reading, read_table
-from embedscore.metrics.pairs import clean_text
+from embedscore.text.rows import CANDIDATE, Column, Row, clean_text
 
 _LIST_IN_A_CELL = re.compile(r"""\[\s*(['"]).*['"]\s*\]""", re.DOTALL)
 
 
 class Record(NamedTuple):
     line: int
-    candidate: str
-    references: Sequence[str]
-    others: dict[str, Any]
+    row: Row
+    others: Cells  # the columns that are not scored
     unit: str = "line"  # what `line` counts
 
 
@@ -55,31 +54,49 @@ def read_aligned(candidates: str, references: Sequence[str], reading: Reading) -
             text_of(text, f"{name_of(file)}, line {line},")
             for file, text in zip(files, texts, strict=True)
         )
-        yield Record(line, candidate, group, {})
+        yield Record(line, Row(candidate, group), {})
 
 
-def read_pairs(
-    file: str, reading: Reading, candidate: Role = CANDIDATE, reference: Role = REFERENCE
+def read_records(
+    file: str, reading: Reading, needed: Mapping[Column, Role], optional: Mapping[Column, Role]
 ) -> Iterator[Record]:
-    fields, has_warned = Fields(file, [candidate, reference]), False
-    for entry in read_table(file, fields.roles, reading):
-        [name], names = fields.columns(entry)
-        place, row = fields.place(entry), entry.fields
-        if row[name] is None and row.get("error"):
+    """A table's rows. An `optional` column is read if the first row has it."""
+    roles: dict[Column, Role] = {}
+    has_warned = False
+    for entry in read_table(file, list(needed.values()), reading):
+        cells = entry.fields
+        if not roles:
+            roles = {**needed, **{c: r for c, r in optional.items() if r.given or r.matches(cells)}}
+            fields = Fields(file, list(roles.values()))
+        found = dict(zip(roles, fields.columns(entry), strict=True))
+        place = fields.place(entry)
+        if cells[found[CANDIDATE][0]] is None and cells.get("error"):
             raise EmbedScoreError(
-                f"{place} records a failed request ({str(row['error'])[:80]}), not an answer. Run "
-                "`embedscore generate` again, or remove the row."
+                f"{place} records a failed request ({str(cells['error'])[:80]}), not an answer. "
+                "Run `embedscore generate` again, or remove the row."
             )
-        text, group = text_of(row[name], f"{place}: {name}"), texts_of(row, names, place)
-        first = row[names[0]]
-        if not has_warned and isinstance(first, str) and _LIST_IN_A_CELL.fullmatch(first):
-            has_warned = True
-            warnings.warn(
-                f"{place}: {names[0]} looks like a list, and is scored as one text. For several "
-                "references, use the columns reference_1, reference_2 and so on, or a JSON list.",
-                stacklevel=1,
-            )
-        yield Record(entry.number, text, group, others_of(row, [name, *names]), entry.unit)
+        texts: Cells = {}
+        for column, names in found.items():
+            if column.is_list:
+                texts[column.attribute] = texts_of(cells, names, place)
+                has_warned = has_warned or _warn_of_a_list(cells, names[0], column, place)
+            else:
+                texts[column.attribute] = text_of(cells[names[0]], f"{place}: {names[0]}")
+        used = [name for names in found.values() for name in names]
+        yield Record(entry.number, Row(**texts), others_of(cells, used), entry.unit)
+
+
+def _warn_of_a_list(cells: Cells, name: str, column: Column, place: str) -> bool:
+    """Whether the cell holds a list that was written out as text."""
+    if not (isinstance(cells[name], str) and _LIST_IN_A_CELL.fullmatch(cells[name])):
+        return False
+    warnings.warn(
+        f"{place}: {name} looks like a list, and is scored as one text. For several "
+        f"{column.plural}, use the columns {column.name}_1, {column.name}_2 and so on, or a JSON "
+        "list.",
+        stacklevel=1,
+    )
+    return True
 
 
 def read_corpus(file: str, reading: Reading, role: Role) -> Iterator[Record]:
@@ -88,7 +105,8 @@ def read_corpus(file: str, reading: Reading, role: Role) -> Iterator[Record]:
         fields = Fields(file, [role])
         for entry in read_table(file, [role], reading):
             [names] = fields.columns(entry)
-            yield Record(entry.number, "", texts_of(entry.fields, names, fields.place(entry)), {})
+            texts = texts_of(entry.fields, names, fields.place(entry))
+            yield Record(entry.number, Row("", texts), {})
         return
     for line, text in enumerate(read_lines(file, reading.encoding), 1):
         if line == 1 and re.fullmatch(r'\s*\[?\{\s*".*":.*', text):
@@ -96,16 +114,18 @@ def read_corpus(file: str, reading: Reading, role: Role) -> Iterator[Record]:
                 f"{name_of(file)} looks like JSON, and would be read as a text on each line. Name "
                 f"its column of texts with {role.flag}."
             )
-        yield Record(line, "", [text_of(text, f"{name_of(file)}, line {line},")], {})
+        yield Record(line, Row("", [text_of(text, f"{name_of(file)}, line {line},")]), {})
 
 
 class Fields:
     """Finds each role's columns in a file's first row, and holds later rows to the same ones."""
 
     def __init__(self, file: str, roles: Sequence[Role]) -> None:
-        self._file, self.roles = file, roles
+        self._file = file
+        self.roles = roles
         self._first: list[list[str]] = []
-        self._place, self._is_fixed = "", False
+        self._place = ""
+        self._is_fixed = False
         self._find = lru_cache(maxsize=64)(self._find_in)
 
     def place(self, entry: Entry) -> str:
@@ -122,7 +142,8 @@ class Fields:
         # A JSON row with exactly our own names means those, whatever else it holds.
         if entry.is_json and all(r.name in names and not r.given for r in self.roles):
             self._is_fixed = True
-            if rivals := [n for r in self.roles for n in r.matches(names) if n != r.name]:
+            rivals = [n for role in self.roles for n in role.matches(names) if n != role.name]
+            if rivals:
                 warnings.warn(
                     f"{name_of(self._file)} is read by its fields "
                     f"{listed([role.name for role in self.roles])}, and not by {listed(rivals)}. "
@@ -166,7 +187,7 @@ def text_of(value: object, place: str) -> str:
     return clean_text(value, place)
 
 
-def texts_of(row: dict[str, Any], names: Sequence[str], place: str) -> list[str]:
+def texts_of(row: Cells, names: Sequence[str], place: str) -> list[str]:
     """The texts in these columns. Of several columns, an empty one is no text."""
     texts = []
     for name in names:
@@ -189,7 +210,7 @@ def is_missing(value: object) -> bool:
     return value is None or value != value or (isinstance(value, str) and not value.strip())
 
 
-def others_of(row: dict[str, Any], used: Sequence[str]) -> dict[str, Any]:
+def others_of(row: Cells, used: Sequence[str]) -> Cells:
     return {name: _as_json(value) for name, value in row.items() if name not in used}
 
 

@@ -9,8 +9,10 @@ import xxhash
 
 from embedscore.files.read import Record
 from embedscore.files.streams import scratch_file, writing_scratch
+from embedscore.text.rows import Row
 
-# Texts are deduplicated within a block, so blocks are as large as is cheap to hold.
+# Texts are deduplicated within a block, so blocks are as large as is cheap to hold. A progress
+# file depends on these sizes, and on the lines' digest: neither may change.
 _BLOCK_ROWS = 4096
 _BLOCK_BYTES = 16 << 20
 
@@ -25,7 +27,7 @@ class Spool:
         state = xxhash.xxh3_128()
         with writing_scratch():
             for record in records:
-                line = json.dumps(record, ensure_ascii=False).encode(errors="surrogatepass") + b"\n"
+                line = _as_line(record)
                 stream.write(line)
                 state.update(line)
                 self.others.update(dict.fromkeys(record.others))
@@ -37,9 +39,10 @@ class Spool:
         position = 0
         while True:
             self._stream.seek(position)  # another iterator may have moved it
-            block, size = [], 0
+            block = []
+            size = 0
             for line in self._stream:
-                block.append(Record(*json.loads(line)))
+                block.append(_from_line(line))
                 size += len(line)
                 if len(block) >= _BLOCK_ROWS or size >= _BLOCK_BYTES:
                     break
@@ -49,7 +52,20 @@ class Spool:
             yield block
 
     def references(self) -> Iterator[str]:
-        return (text for block in self.blocks() for record in block for text in record.references)
+        return (text for block in self.blocks() for each in block for text in each.row.references)
+
+
+def _as_line(record: Record) -> bytes:
+    row = record.row
+    values = [record.line, row.candidate, row.references, record.others, record.unit]
+    if row.question or row.sources:
+        values += [row.question, row.sources]
+    return json.dumps(values, ensure_ascii=False).encode(errors="surrogatepass") + b"\n"
+
+
+def _from_line(line: bytes) -> Record:
+    number, candidate, references, others, unit, *more = json.loads(line)
+    return Record(number, Row(candidate, references, *more), others, unit)
 
 
 @contextmanager

@@ -45,15 +45,14 @@ def line_up(files: Mapping[str, Sequence[Record]], system: Role, id_: Role) -> d
 
 def _check_same(first_name: str, first: System, name: str, other: System) -> None:
     fix = "A paired test needs the same rows from every system."
-    if odd := [
-        key for key in first.rows | other.rows if (key in first.rows) != (key in other.rows)
-    ]:
+    odd = [key for key in first.rows | other.rows if (key in first.rows) != (key in other.rows)]
+    if odd:
         raise EmbedScoreError(
             f"The systems have different rows: {first_name} has {len(first.rows)} and {name} has "
             f"{len(other.rows)}, and only one of them has row {odd[0]!r}. {fix}"
         )
     for key, record in first.rows.items():
-        if sorted(record.references) != sorted(other.rows[key].references):
+        if sorted(record.row.references) != sorted(other.rows[key].row.references):
             raise EmbedScoreError(
                 f"The systems have different rows: the references differ in "
                 f"{place_of(record, first.file)} and {place_of(other.rows[key], other.file)}. {fix}"

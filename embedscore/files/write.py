@@ -5,24 +5,28 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any, TextIO
+from typing import Any, NamedTuple, TextIO
 
 from embedscore.errors import EmbedScoreError, needs_extra
+from embedscore.files.columns import Cells
 from embedscore.files.read import Record
+from embedscore.metrics.results import FLAGS
 
 # A row's scores, then whether it was truncated and whether it was empty.
 Result = Sequence[Any]
-_FLAGS = ("truncated", "empty")
 _FORMULA = re.compile(r"\s*(=|[-+@](?![\d.,]+(e[-+]?\d+)?$).)", re.IGNORECASE | re.DOTALL)
 _NOT_IN_XML = re.compile("[\0-\x08\x0b-\x1f\ufffe\uffff\ud800-\udfff]")
-_SHEET_ROWS, _CELL_CHARACTERS = 1_048_575, 32_767
+_SHEET_ROWS = 1_048_575
+_CELL_CHARACTERS = 32_767
 
 
 class RowWriter:
     """Writes rows with these columns as jsonl, csv, tsv or xlsx."""
 
     def __init__(self, stream: TextIO, form: str, columns: Sequence[str]) -> None:
-        self._stream, self._form, self._columns = stream, form, columns
+        self._stream = stream
+        self._form = form
+        self._columns = columns
         if form == "xlsx":
             from openpyxl import Workbook
 
@@ -34,7 +38,7 @@ class RowWriter:
         if form != "jsonl":
             self.add(dict(zip(columns, columns, strict=True)))
 
-    def add(self, row: dict[str, Any]) -> None:
+    def add(self, row: Cells) -> None:
         if self._form == "jsonl":
             self._stream.write(json.dumps(row) + "\n")
         elif self._form == "xlsx":
@@ -93,6 +97,13 @@ def renamed(others: Iterable[str], ours: Sequence[str]) -> dict[str, str]:
     return names
 
 
+class Summary(NamedTuple):
+    pairs: int
+    means: dict[str, float]
+    empty: int
+    truncated: int
+
+
 class Report:
     """Takes scores block by block. Rows are written as they come, and a summary at the end."""
 
@@ -104,17 +115,15 @@ class Report:
         others: Iterable[str],
         signature: str,
     ) -> None:
-        self._stream, self._form, self._signature = stream, form, signature
+        self._stream = stream
+        self._form = form
+        self._signature = signature
         self._sums = dict.fromkeys(scores, 0.0)
-        self._ours = ["line", *scores, *_FLAGS, "signature"]
+        self._ours = ["line", *scores, *FLAGS, "signature"]
         self._others = renamed(others, self._ours)
         self._rows: RowWriter | None = None
-        self.flags: Counter[str] = Counter()
-        self.count = 0
-
-    @property
-    def means(self) -> dict[str, float]:
-        return {name: total / self.count for name, total in self._sums.items()}
+        self._flags: Counter[str] = Counter()
+        self._count = 0
 
     def add(self, records: Sequence[Record], results: Iterable[Result]) -> None:
         if not self._rows and self._form not in ("table", "json"):
@@ -124,20 +133,22 @@ class Report:
             row = dict(zip(self._ours, values, strict=True))
             for name in self._sums:
                 self._sums[name] += row[name]
-            self.flags.update(name for name in _FLAGS if row[name])
+            self._flags.update(name for name in FLAGS if row[name])
             if self._rows:
                 self._rows.add(row | {self._others[k]: v for k, v in record.others.items()})
-        self.count += len(records)
+        self._count += len(records)
         self._stream.flush()
 
-    def finish(self) -> None:
+    def finish(self) -> Summary:
+        means = {name: total / self._count for name, total in self._sums.items()}
         if self._rows:
             self._rows.finish()
         elif self._form == "json":
-            summary = {"signature": self._signature, "count": self.count, "mean": self.means}
+            summary = {"signature": self._signature, "count": self._count, "mean": means}
             self._stream.write(json.dumps(summary) + "\n")
         else:
-            cells = {"pairs": self.count, **{name: f"{x:.6f}" for name, x in self.means.items()}}
+            cells = {"pairs": self._count, **{name: f"{x:.6f}" for name, x in means.items()}}
             for name, cell in (cells | {"signature": self._signature}).items():
                 self._stream.write(f"{name:<12}{cell}\n")
         self._stream.flush()
+        return Summary(self._count, means, self._flags["empty"], self._flags["truncated"])

@@ -1,16 +1,14 @@
 """How every kernel is compiled."""
 
 import os
+import threading
 from collections.abc import Callable
-from contextlib import suppress
+from functools import wraps
 from typing import Any, TypeVar, cast
-
-import numba
-from numba.core.caching import FunctionCache
-from numba.core.compiler_lock import global_compiler_lock as _compiling
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_compiling = threading.RLock()
 if hasattr(os, "register_at_fork"):  # a child forked during a compilation would wait for ever
     os.register_at_fork(
         before=_compiling.acquire,
@@ -19,27 +17,38 @@ if hasattr(os, "register_at_fork"):  # a child forked during a compilation would
     )
 
 
-class _OptionalCache(FunctionCache):  # type: ignore[misc]
-    """Numba's disk cache, except that a full disk or a damaged entry only costs a compilation."""
-
-    def load_overload(self, *arguments: Any) -> Any:
-        with suppress(Exception):
-            return super().load_overload(*arguments)
-
-    def save_overload(self, *arguments: Any) -> None:
-        with suppress(Exception):
-            super().save_overload(*arguments)
-
-
 def kernel(function: Function) -> Function:
     """Compile on first use, to run on the calling thread without the GIL.
 
     Numba's own thread pool aborts under forks and concurrent callers, so kernels stay serial.
-    Sums may be reordered so that they vectorise, but NaN keeps its meaning.
+    Give a kernel the same types on every call, as only the first compilation is guarded.
     """
-    compiled = numba.njit(nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")(
-        function
-    )
-    with suppress(RuntimeError):  # neither the install nor the home folder is writable
-        compiled._cache = _OptionalCache(function)
-    return cast(Function, compiled)
+    compiled: Callable[..., Any] | None = None
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        nonlocal compiled
+        if compiled is None:
+            with _compiling:
+                compiled = compiled or _compile(function, arguments)
+        return compiled(*arguments)
+
+    return cast(Function, call)
+
+
+def _compile(function: Function, arguments: tuple[Any, ...]) -> Function:
+    import numba
+
+    def attempt(cache: bool) -> Function:
+        # Sums may be reordered so that they vectorise, but NaN keeps its meaning.
+        fastmath = {"reassoc", "contract"}
+        compiled = numba.njit(nogil=True, fastmath=fastmath, error_model="numpy", cache=cache)(
+            function
+        )
+        compiled.compile(tuple(map(numba.typeof, arguments)))
+        return cast(Function, compiled)
+
+    try:
+        return attempt(cache=True)
+    except Exception:  # nowhere to write, a full disk or a damaged entry only costs a compilation
+        return attempt(cache=False)

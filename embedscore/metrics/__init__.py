@@ -1,1 +1,1 @@
-"""BERTScore and SemScore, with their IDF tables, baselines and signatures."""
+"""The Metric seam, and a file for each metric. See docs/contributing.md."""

@@ -3,7 +3,7 @@
 import csv
 import json
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from numbers import Real
@@ -15,29 +15,34 @@ from numpy.typing import NDArray
 
 from embedscore import catalog
 from embedscore.atomic import atomic_text
-from embedscore.bundle import ModelInfo, digest
+from embedscore.bundle.checksums import digest
+from embedscore.bundle.records import ModelInfo
 from embedscore.errors import EmbedScoreError, describe
 from embedscore.metrics.model import Model
-from embedscore.metrics.pairs import is_list
-from embedscore.metrics.stored import check_fitted, read_stored
+from embedscore.metrics.stored import Identity, check_fitted, read_stored
+from embedscore.text.rows import is_list
 
 _OWN = "pass a baseline of your own, as `embedscore baseline` fits one"
-
-
 FORMAT = "embedscore-baseline"
 FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class FittedBaseline:
-    """The mean scores of random pairs from a corpus. Pass it, or its file, as `rescale`."""
+    """The mean scores of random pairs from a corpus. Pass it, or its file, as `rescale`.
+
+    Attributes:
+        precision, recall, f1: The means, which rescaling moves to 0.
+        pairs: How many pairs were scored.
+        layer: The only layer that the baseline serves.
+    """
 
     precision: float
     recall: float
     f1: float
     pairs: int
     layer: int
-    _fitted_on: dict[str, str] = field(repr=False)
+    _fitted_on: Identity = field(repr=False)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the baseline as JSON, whole or not at all."""
@@ -60,7 +65,7 @@ class FittedBaseline:
 class Baseline(NamedTuple):
     label: str  # for the signature
     values: tuple[float, ...]  # precision, recall, F1
-    fitted_on: dict[str, str] | None = None
+    fitted_on: Identity | None = None
 
     def check_fits(self, model: Model) -> None:
         if self.fitted_on:
@@ -78,20 +83,21 @@ def find_baseline(
     if isinstance(rescale, str | os.PathLike) and _is_json(Path(rescale)):
         rescale = FittedBaseline.load(rescale)
     if isinstance(rescale, FittedBaseline):
+        fitted_on = rescale._fitted_on
         if rescale.layer != layer:
             raise EmbedScoreError(
-                f"The baseline is for layer {rescale.layer} of {rescale._fitted_on['name']}, "
+                f"The baseline is for layer {rescale.layer} of {fitted_on['name']}, "
                 f"and this is layer {layer} of {info.name}. Fit one with `embedscore baseline`."
             )
         checked = _checked([rescale.precision, rescale.recall, rescale.f1], "The baseline")
-        return checked._replace(fitted_on=rescale._fitted_on)
+        return checked._replace(fitted_on=fitted_on)
     if isinstance(rescale, bool | np.bool_):
         return _published(info, layer, lang) if rescale else None
     if rescale is None:
         return None
     if isinstance(rescale, str | os.PathLike):
         return _checked(_read_file(Path(rescale), layer), f"The baseline in {rescale}")
-    if is_list(rescale) and isinstance(rescale, Iterable):
+    if is_list(rescale):
         return _checked(list(rescale), "The baseline")
     raise EmbedScoreError(
         f"rescale must be True, False, (precision, recall, f1) or a path, not {describe(rescale)}."

@@ -2,29 +2,34 @@
 
 import os
 import re
-import threading
-import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 
 from embedscore import catalog, store
-from embedscore.bundle import ModelInfo
-from embedscore.engine.tokens import Tokens
+from embedscore.bundle.records import ModelInfo, Use
 from embedscore.errors import EmbedScoreError, describe, whole_number
-from embedscore.metrics.baseline import Baseline, FittedBaseline, find_baseline
-from embedscore.metrics.chunks import Chunk
-from embedscore.metrics.idf import IdfTable, Weighting, count_corpus
-from embedscore.metrics.matching import Matcher
+from embedscore.metrics.baseline import FittedBaseline, find_baseline
+from embedscore.metrics.idf import IdfTable, Weighting, combine_counts, count_corpus, count_tokens
+from embedscore.metrics.matching import FIELDS, BERTScores, Matching, matching_of
+from embedscore.metrics.metric import Corpus, Field, Metric, Option, register
 from embedscore.metrics.model import open_model
-from embedscore.metrics.pairs import Row, clean_texts, is_list, read_rows
-from embedscore.metrics.results import BERTScores
+from embedscore.metrics.scorer import Scorer
 from embedscore.metrics.settings import CACHE_MB, Settings
+from embedscore.text.rows import Texts, clean_texts, is_list, read_rows
 
-Texts = Iterable[str | Iterable[str]]
+# The keys of a pickle, in every release, and the parts of `Matching` that they hold.
+_PICKLED = {
+    "_model": "model",
+    "_weighting": "weighting",
+    "_baseline": "baseline",
+    "_table": "table",
+    "_idf_from_call": "idf_from_call",
+}
 
 
-class BERTScorer:
+class BERTScorer(Scorer):
     """Scores texts by matching each token to the most similar token of the other text.
 
     One scorer may be called from many threads, pickled, and used after a fork.
@@ -49,7 +54,12 @@ class BERTScorer:
         gpu_memory_mb: A cap on the GPU memory for weights and batches.
         tokenizer: "slow" is bert-score's on transformers 4. "fast" is tokenizer.json as it
             stands, which puts no space before RoBERTa's first word.
+
+    Raises:
+        EmbedScoreError: A setting is wrong, or the model cannot be had.
     """
+
+    _core: Matching
 
     def __init__(
         self,
@@ -69,11 +79,21 @@ class BERTScorer:
         gpu_memory_mb: int | None = None,
         tokenizer: str = "slow",
     ) -> None:
-        shared = device, dtype, revision, threads, max_length, overflow, cache_mb, gpu_memory_mb
-        settings = Settings(*shared, tokenizer)
-        lang, layer = _language(lang), whole_number("layer", layer, 0)
+        settings = Settings(
+            device=device,
+            dtype=dtype,
+            revision=revision,
+            threads=threads,
+            max_length=max_length,
+            overflow=overflow,
+            cache_mb=cache_mb,
+            gpu_memory_mb=gpu_memory_mb,
+            tokenizer=tokenizer,
+        )
+        lang = _language(lang)
+        layer = whole_number("layer", layer, 0)
         idf = _idf_setting(idf)
-        if is_list(rescale) and isinstance(rescale, Iterable):
+        if is_list(rescale):
             rescale = [*rescale]  # it is read more than once
 
         def choose_layer(info: ModelInfo) -> int:
@@ -83,86 +103,48 @@ class BERTScorer:
             return chosen
 
         place = store.locate(catalog.default_model(lang) if model is None else model, revision)
-        self._model = open_model(place, "bertscore", settings, choose_layer)
-        self._baseline = find_baseline(rescale, self._model.info, self._model.layer, lang)
-        if self._baseline:
-            self._baseline.check_fits(self._model)
-        self._idf_from_call = idf is True
-        self._table = idf if isinstance(idf, IdfTable) else None
+        loaded = open_model(place, METRIC, settings, choose_layer)
+        baseline = find_baseline(rescale, loaded.info, loaded.layer, lang)
+        if baseline:
+            baseline.check_fits(loaded)
+        table = idf if isinstance(idf, IdfTable) else None
         if isinstance(idf, Iterable):
             texts = (t for i, entry in enumerate(idf) for t in clean_texts(entry, f"idf[{i}]"))
-            self._table = count_corpus(texts, self._model, may_be_blank=False)
-        self._weighting = Weighting(self._table, self._model)
+            table = count_corpus(texts, loaded, may_be_blank=False)
+        weighting = Weighting(table, loaded)
+        self._core = Matching(loaded, weighting, baseline, table, idf_from_call=idf is True)
 
     @property
     def idf_table(self) -> IdfTable | None:
         """The fixed IDF table in use, if there is one."""
-        return self._table
+        return self._core.table
 
     @property
     def signature(self) -> str:
         """Every setting that moves a score. With `idf=True`, each result names its own table."""
-        return self._signature("references" if self._idf_from_call else self._weighting.label)
-
-    def __repr__(self) -> str:
-        return f"<BERTScorer {self.signature}>"
+        return self._core.signature
 
     def score(self, candidates: Iterable[str], references: Texts) -> BERTScores:
-        """Score each candidate against its reference: a text, or a list of texts."""
-        rows = read_rows(candidates, references)
-        texts = (text for row in rows for text in row.references)
-        return self._score(rows, self._weighting_for(texts), self._baseline)
+        """Score each candidate against its references.
 
-    def _weighting_for(self, references: Iterable[str]) -> Weighting:
-        if not self._idf_from_call:
-            return self._weighting
-        return Weighting(count_corpus(references, self._model, may_be_blank=True), self._model)
+        Args:
+            candidates: The generated texts.
+            references: For each candidate a text, or a list of texts.
 
-    def _score(
-        self, rows: list[Row], weighting: Weighting, baseline: Baseline | None
-    ) -> BERTScores:
-        best = np.full((len(rows), 3), -np.inf)
-        scored, weightless = np.zeros((2, len(rows)), bool)
-        adding = threading.Lock()
+        Returns:
+            Precision, recall and F1 for each candidate. A blank side scores 0 before rescaling.
 
-        def work(chunk: Chunk) -> None:
-            if not chunk.pairs:
-                return
-            matcher, pairs = Matcher(chunk, self._model, weighting), np.array(chunk.pairs)
-            values = matcher.scores(pairs[:, 1:].tolist())
-            owners, weighed = pairs[:, 0], (matcher.totals[pairs[:, 1:]] > 0).all(axis=1)
-            with adding:
-                np.maximum.at(best, owners, values)
-                scored[owners[weighed]] = True
-                weightless[owners[~weighed]] = True
+        Raises:
+            EmbedScoreError: The lists differ in length, an entry is no text, or a text is too
+                long under the rule that `overflow` sets.
+        """
+        return self._core.score(read_rows(candidates, references))
 
-        chunks = self._model.each_chunk(rows, self._read, work)
-        best[chunks.has_blank_pair] = np.maximum(best[chunks.has_blank_pair], 0.0)
-        if count := int((weightless & ~scored).sum()):
-            warnings.warn(
-                f"In {count} of {len(rows)} rows, every token of one side weighs 0: each is a "
-                "start or end token, or occurs in every text of the IDF corpus. That side and F1 "
-                "score 0 before rescaling, and the row is flagged as empty.",
-                stacklevel=3,
-            )
-        precision, recall, f1 = (baseline.apply(best) if baseline else best).T.copy()
-        return BERTScores(
-            precision=precision,
-            recall=recall,
-            f1=f1,
-            truncated=chunks.truncated,
-            empty=~scored,
-            signature=self._signature(weighting.label),
-        )
+    def __getstate__(self) -> dict[str, object]:
+        return {key: getattr(self._core, part) for key, part in _PICKLED.items()}
 
-    def _read(self, text: str) -> Tokens | None:
-        reader = self._model.reader
-        tokens = reader.read(text)
-        return tokens if tokens.full_length > reader.wrapping else None
-
-    def _signature(self, idf: str) -> str:
-        baseline = self._baseline.label if self._baseline else "none"
-        return self._model.signature(idf=idf, baseline=baseline)
+    def __setstate__(self, state: Mapping[str, Any]) -> None:
+        self._core = Matching(**{part: state[key] for key, part in _PICKLED.items()})
 
 
 def tuned_layer(info: ModelInfo) -> int:
@@ -191,8 +173,61 @@ def _idf_setting(idf: object) -> bool | IdfTable | Texts:
         return bool(idf)
     if isinstance(idf, str | os.PathLike):
         return IdfTable.load(idf)
-    if isinstance(idf, IdfTable) or (is_list(idf) and isinstance(idf, Iterable)):
+    if isinstance(idf, IdfTable) or is_list(idf):
         return idf
     raise EmbedScoreError(
         f"idf must be True, False, a list of texts, an IdfTable or its path, not {describe(idf)}."
     )
+
+
+_IDF_CORPUS = Corpus(
+    count=lambda scorer, texts: count_tokens(texts, matching_of(scorer).model),
+    combine=combine_counts,
+    fitted=lambda scorer: scorer.idf_table,
+    help="weigh tokens by IDF from this file, a text a line",
+    depends_on_batch=(
+        "IDF from each call's references would make a score depend on its batch. Give idf a table "
+        "from `embedscore idf`, or a corpus."
+    ),
+)
+METRIC = register(
+    Metric(
+        name="bertscore",
+        title="BERTScore",
+        scorer=BERTScorer,
+        result=BERTScores,
+        fields=tuple(Field(name, low=-1.0, high=1.0) for name in FIELDS),
+        main="f1",
+        use=Use.TOKENS,
+        matches_tokens=True,
+        options=(
+            Option(
+                name="layer",
+                help="the layer to match (default: the model's tuned layer)",
+                parse=int,
+                metavar="N",
+                is_swept=True,
+            ),
+            Option(
+                name="lang",
+                help="language code; picks the default model and the baseline (default: en)",
+            ),
+            Option(
+                name="tokenizer", help="slow (default), or fast as in bert-score on transformers 5"
+            ),
+            Option(
+                name="idf",
+                help="weigh tokens by IDF, from all the references or from a saved table",
+                metavar="TABLE",
+                load=IdfTable.load,
+                corpus=_IDF_CORPUS,
+            ),
+            Option(
+                name="rescale",
+                help="rescale with the published baseline, or with a baseline file",
+                metavar="BASELINE",
+                load=os.path.abspath,
+            ),
+        ),
+    )
+)

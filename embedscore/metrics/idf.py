@@ -7,15 +7,18 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from embedscore.atomic import atomic_text
-from embedscore.bundle import digest
+from embedscore.bundle.checksums import digest
 from embedscore.errors import EmbedScoreError
+from embedscore.kernels.weights import token_weights
 from embedscore.metrics.model import Model
-from embedscore.metrics.stored import check_fitted, read_stored
+from embedscore.metrics.stored import Identity, check_fitted, read_stored
+from embedscore.text.packed import Packed
 
 FORMAT = "embedscore-idf"
 FORMAT_VERSION = 2
@@ -28,7 +31,7 @@ class IdfTable:
     any scorer with the same vocabulary. One from `analysis.fit_idf` serves only its own model.
     """
 
-    _fitted_on: dict[str, str] | None = None  # a pickle from 0.1.0 has none
+    _fitted_on: Identity | None = None  # a pickle from 0.1.0 has none
 
     def __init__(
         self,
@@ -37,19 +40,17 @@ class IdfTable:
         _vocabulary: str,
         _texts: int,
         _counts: Mapping[int, int],
-        _fitted_on: dict[str, str] | None = None,
+        _fitted_on: Identity | None = None,
     ) -> None:
         self._fitted_on = _fitted_on
-        self._model, self._vocabulary, self._texts = _model, _vocabulary, _texts
+        self._model = _model
+        self._vocabulary = _vocabulary
+        self._texts = _texts
         self._counts = sorted(_counts.items())
         self._digest = digest([_vocabulary, _texts, self._counts])
 
     def __repr__(self) -> str:
         return f"<IdfTable {self._digest[:12]} of {self._texts} texts, for {self._model}>"
-
-    @property
-    def _checksum(self) -> str:
-        return digest([self._digest, self._fitted_on]) if self._fitted_on else self._digest
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the table as JSON, whole or not at all."""
@@ -60,7 +61,7 @@ class IdfTable:
             "model": self._model,
             "vocabulary": self._vocabulary,
             "texts": self._texts,
-            "checksum": self._checksum,
+            "checksum": _checksum(self._digest, self._fitted_on),
             "counts": dict(self._counts),
         }
         with atomic_text(Path(path)) as stream:
@@ -81,79 +82,131 @@ class IdfTable:
                 _counts={int(token): count for token, count in content["counts"].items()},
                 _fitted_on=content.get("fitted_on"),
             )
-            if table._checksum != content["checksum"]:
+            found = contents_of(table)
+            if _checksum(found.digest, found.fitted_on) != content["checksum"]:
                 raise ValueError("wrong checksum")
         return table
 
+    def _contents(self) -> "TableContents":
+        return TableContents(
+            self._model, self._vocabulary, self._texts, self._counts, self._digest, self._fitted_on
+        )
 
-def count_corpus(texts: Iterable[str], model: Model, *, may_be_blank: bool) -> IdfTable:
-    return make_table(*count_tokens(texts, model), describe_counter(model), may_be_blank)
+
+class TableContents(NamedTuple):
+    """The inside of an `IdfTable`, which is not public."""
+
+    model: str
+    vocabulary: str
+    texts: int
+    counts: list[tuple[int, int]]  # each token id, and how many texts hold it
+    digest: str
+    fitted_on: Identity | None
 
 
-def count_tokens(texts: Iterable[str], model: Model) -> tuple[Counter[int], int]:
+def contents_of(table: IdfTable) -> TableContents:
+    return table._contents()
+
+
+def _checksum(of_counts: str, fitted_on: Identity | None) -> str:
+    return digest([of_counts, fitted_on]) if fitted_on else of_counts
+
+
+class Counts(NamedTuple):
+    """A corpus, or a part of one, as a model has read it. That may be on another machine."""
+
+    tokens: Counter[int]
+    texts: int
+    model: str
+    vocabulary: str
+    wrapping: int
+
+
+def count_corpus(
+    texts: Iterable[str], model: Model, *, may_be_blank: bool, fitted_on: Identity | None = None
+) -> IdfTable:
+    return _make_table(count_tokens(texts, model), may_be_blank, fitted_on)
+
+
+def count_tokens(texts: Iterable[str], model: Model) -> Counts:
     """Count stripped texts, as far as they are scored. Repeats and blanks count too."""
+    reader = model.reader
 
     @lru_cache(maxsize=1024)
     def distinct_tokens(text: str) -> list[int]:
-        return list(set(model.reader.read(text).ids.tolist()))
+        return list(set(reader.read(text).ids.tolist()))
 
-    counts: Counter[int] = Counter()
+    tokens: Counter[int] = Counter()
     total = 0
     for text in texts:
-        counts.update(distinct_tokens(text))
+        tokens.update(distinct_tokens(text))
         total += 1
-    return counts, total
+    return Counts(tokens, total, model.info.name, reader.spec["vocabulary"], reader.wrapping)
 
 
-def describe_counter(model: Model) -> tuple[str, str, int]:
-    """What a table needs to know of the model that counted, which may be on another machine."""
-    return model.info.name, model.reader.vocabulary, model.reader.wrapping
+def combine_counts(parts: Iterable[Counts]) -> IdfTable:
+    """The table of a corpus that was counted in one or more parts."""
+    tokens: Counter[int] = Counter()
+    total = 0
+    for part in parts:
+        tokens.update(part.tokens)
+        total += part.texts
+    return _make_table(part._replace(tokens=tokens, texts=total), may_be_blank=True)
 
 
-def make_table(
-    counts: Mapping[int, int], total: int, counter: tuple[str, str, int], may_be_blank: bool
-) -> IdfTable:
-    name, vocabulary, wrapping = counter
-    is_blank = len(counts) <= wrapping  # only the start and end tokens
+def _make_table(counts: Counts, may_be_blank: bool, fitted_on: Identity | None = None) -> IdfTable:
+    is_blank = len(counts.tokens) <= counts.wrapping  # only the start and end tokens
     if is_blank and not may_be_blank:
         raise EmbedScoreError("The IDF corpus has no text. Give it some, or leave IDF off.")
-    if not is_blank and all(count == total for count in counts.values()):
+    if not is_blank and all(count == counts.texts for count in counts.tokens.values()):
         raise EmbedScoreError(
-            f"IDF needs texts that differ, and got {total} with the same tokens: every one of "
-            "those would weigh 0. Score more references together, take IDF from a larger corpus "
-            "or a saved table, or leave IDF off."
+            f"IDF needs texts that differ, and got {counts.texts} with the same tokens: every one "
+            "of those would weigh 0. Score more references together, take IDF from a larger "
+            "corpus or a saved table, or leave IDF off."
         )
-    return IdfTable(_model=name, _vocabulary=vocabulary, _texts=total, _counts=counts)
+    return IdfTable(
+        _model=counts.model,
+        _vocabulary=counts.vocabulary,
+        _texts=counts.texts,
+        _counts=counts.tokens,
+        _fitted_on=fitted_on,
+    )
 
 
 class Weighting:
     """What each token weighs: its IDF, or 1 without a table. The start and end tokens weigh 0."""
 
     def __init__(self, table: IdfTable | None, model: Model) -> None:
-        reader = model.reader
-        if table and table._vocabulary != reader.vocabulary:
-            raise EmbedScoreError(
-                f"The IDF table was made for {table._model}, whose vocabulary differs from that "
-                f"of {model.info.name}. Make a table with this model."
-            )
-        if table and table._fitted_on:
-            check_fitted(table._fitted_on, model, "IDF table", "idf")
-        self.label = table._digest[:12] if table else "none"
-        self.default = math.log(table._texts + 1) if table else 1.0
-        ids, counts = np.array(table._counts if table else [], np.int64).reshape(-1, 2).T
-        size = max([*reader.weightless, int(ids.max(initial=0))]) + 1
-        self.by_id: NDArray[np.float64] = np.full(size, self.default)
+        weightless = model.reader.weightless
+        self.label = "none"
+        self.default = 1.0
+        self.by_id: NDArray[np.float64] = np.ones(max(weightless, default=0) + 1)
         if table:
-            self.by_id[ids] = np.log((table._texts + 1) / (counts + 1))
-        self.by_id[reader.weightless] = 0.0
+            contents = contents_of(table)
+            _check_fits(contents, model)
+            ids, counts = np.array(contents.counts, np.int64).reshape(-1, 2).T
+            self.label = contents.digest[:12]
+            self.default = math.log(contents.texts + 1)
+            self.by_id = np.full(max(len(self.by_id), ids.max(initial=0) + 1), self.default)
+            self.by_id[ids] = np.log((contents.texts + 1) / (counts + 1))
+        self.by_id[weightless] = 0.0
+
+    def of(self, texts: Packed) -> tuple[list[NDArray[np.float64]], NDArray[np.float64]]:
+        """Each text's weights, scaled to sum to 1, and what they summed to before."""
+        weights = np.empty(len(texts.ids))
+        totals = np.empty(len(texts))
+        token_weights(texts.ids, texts.offsets, self.by_id, self.default, weights, totals)
+        return texts.split(weights), totals
 
     @classmethod
     def from_mapping(
         cls, weights: Mapping[int, float], texts: Iterable[str], model: Model
     ) -> "Weighting":
         """The given weight for each token id of these texts, the start and end tokens too."""
-        self, ids = cls(None, model), sorted(count_tokens(texts, model)[0])
-        self.label, self.by_id = "given", np.zeros(max(ids, default=0) + 1)
+        ids = sorted(count_tokens(texts, model).tokens)
+        self = cls(None, model)
+        self.label = "given"
+        self.by_id = np.zeros(max(ids, default=0) + 1)
         try:
             self.by_id[ids] = [weights[token] for token in ids]
         except KeyError as error:
@@ -163,3 +216,13 @@ class Weighting:
         if not (np.isfinite(self.by_id) & (self.by_id >= 0)).all():
             raise EmbedScoreError("Each weight in idf must be a finite number, 0 or more.")
         return self
+
+
+def _check_fits(table: TableContents, model: Model) -> None:
+    if table.vocabulary != model.reader.spec["vocabulary"]:
+        raise EmbedScoreError(
+            f"The IDF table was made for {table.model}, whose vocabulary differs from that "
+            f"of {model.info.name}. Make a table with this model."
+        )
+    if table.fitted_on:
+        check_fitted(table.fitted_on, model, "IDF table", "idf")

@@ -1,83 +1,137 @@
-"""Raw precision, recall and F1 for the pairs of one chunk."""
+"""Token matching: the inside of BERTScore, which explanations and fitting also use."""
 
-from collections.abc import Iterator, Sequence
-from functools import partial
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from embedscore.engine.encoder import Vectors
-from embedscore.engine.tokens import Window, offsets_of
-from embedscore.engine.workers import run_all
-from embedscore.kernels.matching import dot_products, normalize_rows, weighted_best
-from embedscore.kernels.weights import token_weights
-from embedscore.metrics.chunks import Chunk
-from embedscore.metrics.idf import Weighting
-from embedscore.metrics.model import Model, Recipe
+from embedscore.engine.chunks import Chunk
+from embedscore.engine.pairing import Compared, Comparison, Gathered
+from embedscore.errors import EmbedScoreError, describe
+from embedscore.metrics.baseline import Baseline
+from embedscore.metrics.idf import IdfTable, Weighting, count_corpus
+from embedscore.metrics.model import Model
+from embedscore.metrics.results import Scores
+from embedscore.metrics.scorer import Core, Scorer, core_of
+from embedscore.text.packed import Indices
+from embedscore.text.reader import Tokens
+from embedscore.text.rows import Row
 
-# From this many cosines a pair, ONNX Runtime's matrix product is faster than our kernel.
-LARGE_PRODUCT = 128 * 128
-_MOST_COSINES = 1 << 24  # held at once, for texts of many windows
-_PAIRS_A_JOB = 16
+FIELDS = ("precision", "recall", "f1")
+
+
+@dataclass(frozen=True, slots=True, eq=False, kw_only=True)
+class BERTScores(Scores):
+    """What `BERTScorer.score` returns. Each array has an entry for each candidate, in order.
+
+    Attributes:
+        precision: How well the candidate's tokens are matched in the reference.
+        recall: How well the reference's tokens are matched in the candidate.
+        f1: Their harmonic mean. With several references, each of the three is its maximum.
+        truncated: Whether any text of the row was cut to the window.
+        empty: Whether the candidate, or every reference, had nothing to score.
+        signature: Every setting that moves a score. Compare only scores with the same one.
+    """
+
+    precision: NDArray[np.float64]
+    recall: NDArray[np.float64]
+    f1: NDArray[np.float64]
+    truncated: NDArray[np.bool_]
+    empty: NDArray[np.bool_]
+    signature: str
 
 
 class Matcher:
     """The vectors and weights of one chunk's texts."""
 
     def __init__(self, chunk: Chunk, model: Model, weighting: Weighting) -> None:
-        self._model = model
-        offsets = offsets_of(chunk.texts)
-        weights, self.totals = np.empty(offsets[-1]), np.empty(len(chunk.texts))
-        ids = np.concatenate(chunk.texts)
-        token_weights(ids, offsets, weighting.by_id, weighting.default, weights, self.totals)
-        self.weights = np.split(weights, offsets[1:-1])
-        self.units = model.embed(chunk, Recipe(partial(_unit_vectors, model), _stitch))
+        self.weights, self.totals = weighting.of(chunk.texts)
+        self._vectors = model.encoder.token_vectors(chunk)
 
-    def scores(self, pairs: Sequence[Sequence[int]]) -> NDArray[np.float64]:
-        """Precision, recall and F1 for each pair of indices into the texts."""
-        values = np.zeros((len(pairs), 3))
-
-        def match(first: int) -> None:
-            for index, (left, right) in enumerate(pairs[first : first + _PAIRS_A_JOB], first):
-                values[index, :2] = self._match(left, right)
-
-        run_all(match, range(0, len(pairs), _PAIRS_A_JOB), self._model.encoder.threads)
-        np.clip(values, -1.0, 1.0, out=values)  # rounding can lift a perfect match past 1
+    def scores(self, pairs: Indices) -> NDArray[np.float64]:
+        """Raw precision, recall and F1 for each pair of indices into the texts."""
+        values = np.zeros((len(pairs), len(FIELDS)))
+        # Rounding can lift a perfect match past 1.
+        values[:, :2] = np.clip(self._vectors.match(pairs, self.weights), -1.0, 1.0)
         precision, recall, f1 = values.T
         np.divide(2 * precision * recall, precision + recall, out=f1, where=precision + recall != 0)
         return values
 
-    def cosines(self, left: int, right: int) -> Iterator[Vectors]:
+    def cosines(self, left: int, right: int) -> Iterator[NDArray[np.float32]]:
         """Of each token on the left with each on the right, in blocks of rows."""
-        a, b = self.units[left], self.units[right]
-        step = _MOST_COSINES // len(b)
-        return (_cosines(a[i : i + step], b, self._model) for i in range(0, len(a), step))
-
-    def _match(self, left: int, right: int) -> tuple[float, float]:
-        rows, columns = self.weights[left], self.weights[right]
-        if len(rows) * len(columns) <= _MOST_COSINES:
-            return weighted_best(next(self.cosines(left, right)), rows, columns)
-        row_best, column_best = [], np.full(len(columns), -np.inf)
-        for block in self.cosines(left, right):
-            row_best.append(block.max(axis=1))
-            np.maximum(column_best, block.max(axis=0), out=column_best)
-        return (np.concatenate(row_best) * rows).sum(), (column_best * columns).sum()
+        return self._vectors.cosines(left, right)
 
 
-def _unit_vectors(model: Model, vectors: Vectors, offsets: NDArray[np.int64]) -> list[Vectors]:
-    scaled = np.empty_like(vectors)  # a copy, so that ONNX Runtime gets its memory back
-    if not normalize_rows(vectors, scaled):
-        raise model.not_finite()
-    return np.split(scaled, offsets[1:-1])
+@dataclass(frozen=True, eq=False)
+class Matching(Core):
+    weighting: Weighting
+    baseline: Baseline | None = None
+    table: IdfTable | None = None  # that the weighting came from
+    idf_from_call: bool = False
+
+    @property
+    def signature(self) -> str:
+        return self.model.signature(
+            idf="references" if self.idf_from_call else self.weighting.label,
+            baseline=self.baseline.label if self.baseline else "none",
+        )
+
+    def weighted_for(self, references: Iterable[str]) -> "Matching":
+        """With fixed weights: its own, or else the IDF of these texts."""
+        if not self.idf_from_call:
+            return self
+        table = count_corpus(references, self.model, may_be_blank=True)
+        return replace(self, weighting=Weighting(table, self.model), idf_from_call=False)
+
+    def read(self, text: str) -> Tokens | None:
+        """None for a blank."""
+        reader = self.model.reader
+        tokens = reader.read(text)
+        return tokens if tokens.full_length > reader.wrapping else None
+
+    def score(self, rows: Sequence[Row]) -> BERTScores:
+        fixed = self.weighted_for(text for row in rows for text in row.references)
+        found = self.model.best_of_references(rows, fixed.comparison)
+        if found.weightless:
+            warnings.warn(
+                f"In {found.weightless} of {len(rows)} rows, every token of one side weighs 0: "
+                "each is a start or end token, or occurs in every text of the IDF corpus. That "
+                "side and F1 score 0 before rescaling, and the row is flagged as empty.",
+                stacklevel=3,
+            )
+        return self._result(found, fixed.signature)
+
+    def all_pairs(self, texts: Sequence[str]) -> BERTScores:
+        fixed = self.weighted_for(texts)
+        return self._result(self.model.each_with_each(texts, fixed.comparison), fixed.signature)
+
+    @property
+    def comparison(self) -> Comparison:
+        def compare(chunk: Chunk) -> Compared:
+            matcher = Matcher(chunk, self.model, self.weighting)
+            return Compared(matcher.scores(chunk.pairs), matcher.totals > 0)
+
+        return Comparison(self.read, compare, mirror=(1, 0, 2))
+
+    def _result(self, found: Gathered, signature: str) -> BERTScores:
+        values = self.baseline.apply(found.values) if self.baseline else found.values
+        precision, recall, f1 = np.moveaxis(values, -1, 0).copy()
+        return BERTScores(
+            precision=precision,
+            recall=recall,
+            f1=f1,
+            truncated=found.truncated,
+            empty=found.empty,
+            signature=signature,
+        )
 
 
-def _stitch(parts: list[Vectors], windows: list[Window]) -> Vectors:
-    return np.concatenate([part[window.own] for part, window in zip(parts, windows, strict=True)])
-
-
-def _cosines(a: Vectors, b: Vectors, model: Model) -> Vectors:
-    if len(a) * len(b) >= LARGE_PRODUCT:
-        return model.encoder.products(a, b)
-    cosines = np.empty((len(a), len(b)), np.float32)
-    dot_products(a, b, cosines)
-    return cosines
+def matching_of(scorer: object) -> Matching:
+    core = core_of(scorer) if isinstance(scorer, Scorer) else None
+    if not isinstance(core, Matching):
+        raise EmbedScoreError(
+            f"Only BERTScore matches tokens. Give a BERTScorer, not {describe(scorer)}."
+        )
+    return core

@@ -1,56 +1,46 @@
-"""What a call to `score` returns. Every array has an entry for each candidate, in input order."""
+"""What every result has."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+import re
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
+from embedscore.version import __version__
 
-@dataclass(frozen=True, slots=True, eq=False, kw_only=True)
-class BERTScores:
-    precision: NDArray[np.float64]
-    recall: NDArray[np.float64]
-    f1: NDArray[np.float64]
+FLAGS = ("truncated", "empty")
+
+
+class Scores:
+    """A metric's result: a dataclass with an array for each of its fields, and these three."""
+
+    __slots__ = ()
     truncated: NDArray[np.bool_]
-    """Whether any text of the row was cut to the window."""
     empty: NDArray[np.bool_]
-    """Whether the candidate, or every reference, had nothing to score."""
     signature: str
-    """Every setting that moves a score. Compare only scores with the same signature."""
 
 
-@dataclass(frozen=True, slots=True, eq=False, kw_only=True)
-class SemScores:
-    similarity: NDArray[np.float64]
-    truncated: NDArray[np.bool_]
-    """Whether any text of the row was cut to the window."""
-    empty: NDArray[np.bool_]
-    """Whether the candidate, or every reference, was blank."""
-    signature: str
-    """Every setting that moves a score. Compare only scores with the same signature."""
+def make_signature(metric: str, **settings: object) -> str:
+    """`settings` are all that moves a score."""
+    fields = {"metric": metric, **settings, "version": __version__}
+    return "|".join(
+        f"{key}:{'_'.join(str(value).replace('|', ' ').split())}" for key, value in fields.items()
+    )
 
 
-Scores = BERTScores | SemScores
+def metric_in(signature: str) -> str:
+    return signature.partition("|")[0].removeprefix("metric:")
 
 
-def score_columns(scores: Scores) -> dict[str, NDArray[np.float64]]:
-    if isinstance(scores, SemScores):
-        return {"similarity": scores.similarity}
-    return {"precision": scores.precision, "recall": scores.recall, "f1": scores.f1}
+def without_version(signature: str) -> str:
+    return re.sub(r"\|version:[^|]*$", "", signature)
 
 
-def result_columns(scores: Scores) -> dict[str, list[Any]]:
-    """The scores and the flags, as plain lists."""
-    arrays = score_columns(scores) | {"truncated": scores.truncated, "empty": scores.empty}
-    return {name: array.tolist() for name, array in arrays.items()}
+if not TYPE_CHECKING:
 
-
-def from_columns(columns: Mapping[str, Any], signature: str) -> Scores:
-    """The reverse of `result_columns`."""
-    kind = SemScores if "similarity" in columns else BERTScores
-    names = ("similarity",) if kind is SemScores else ("precision", "recall", "f1")
-    arrays: dict[str, Any] = {name: np.array(columns[name], np.float64) for name in names}
-    arrays |= {name: np.array(columns[name], bool) for name in ("truncated", "empty")}
-    return kind(**arrays, signature=signature)
+    def __getattr__(name: str) -> object:
+        """Pickles from 0.2.0 and before look for the first two results here."""
+        if name not in ("BERTScores", "SemScores"):
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module("embedscore"), name)

@@ -1,28 +1,82 @@
 """SemScore (Aynetdinov and Akbik, 2024)."""
 
 import os
-import threading
-from collections.abc import Iterable
-from pathlib import Path
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from embedscore import catalog, store
-from embedscore.engine.encoder import Vectors
-from embedscore.engine.tokens import Tokens, Window
-from embedscore.errors import EmbedScoreError
-from embedscore.metrics.chunks import Chunk
-from embedscore.metrics.head import Rows, SentenceHead
-from embedscore.metrics.model import Recipe, open_model
-from embedscore.metrics.pairs import read_rows
-from embedscore.metrics.results import SemScores
-from embedscore.metrics.settings import CACHE_MB, Settings, one_of
+from embedscore.backends.head import Pooling
+from embedscore.bundle.records import Use
+from embedscore.engine.chunks import Chunk
+from embedscore.engine.pairing import Compared, Comparison, Gathered
+from embedscore.errors import EmbedScoreError, one_of
+from embedscore.metrics.metric import Field, Metric, Option, register
+from embedscore.metrics.model import Model, open_model
+from embedscore.metrics.results import Scores
+from embedscore.metrics.scorer import Core, Scorer
+from embedscore.metrics.settings import CACHE_MB, Settings
+from embedscore.text.reader import Tokens
+from embedscore.text.rows import Row, Texts, read_rows
 
 POOLINGS = ("mean", "cls")
 
 
-class SemScorer:
+@dataclass(frozen=True, slots=True, eq=False, kw_only=True)
+class SemScores(Scores):
+    """What `SemScorer.score` returns. Each array has an entry for each candidate, in order.
+
+    Attributes:
+        similarity: The cosine of the two sentence embeddings. With several references, the highest.
+        truncated: Whether any text of the row was cut to the window.
+        empty: Whether the candidate, or every reference, was blank.
+        signature: Every setting that moves a score. Compare only scores with the same one.
+    """
+
+    similarity: NDArray[np.float64]
+    truncated: NDArray[np.bool_]
+    empty: NDArray[np.bool_]
+    signature: str
+
+
+@dataclass(frozen=True, eq=False)
+class _Cosine(Core):
+    pooling: Pooling
+
+    @property
+    def signature(self) -> str:
+        return self.model.signature(pooling=self.pooling.label)
+
+    def score(self, rows: Sequence[Row]) -> SemScores:
+        return self._result(self.model.best_of_references(rows, self._comparison))
+
+    def all_pairs(self, texts: Sequence[str]) -> SemScores:
+        return self._result(self.model.each_with_each(texts, self._comparison))
+
+    @property
+    def _comparison(self) -> Comparison:
+        return Comparison(self._read, self._compare, mirror=(0,))
+
+    def _read(self, text: str) -> Tokens | None:
+        return self.model.reader.read(self.pooling.head.prompt + text) if text else None
+
+    def _compare(self, chunk: Chunk) -> Compared:
+        cosines = self.model.encoder.similarities(chunk, self.pooling)
+        return Compared(np.clip(cosines, -1.0, 1.0)[:, None], np.ones(len(chunk.texts), bool))
+
+    def _result(self, found: Gathered) -> SemScores:
+        return SemScores(
+            similarity=found.values[..., 0].copy(),
+            truncated=found.truncated,
+            empty=found.empty,
+            signature=self.signature,
+        )
+
+
+class SemScorer(Scorer):
     """Scores texts by the cosine of their sentence embeddings.
 
     One scorer may be called from many threads, pickled, and used after a fork.
@@ -32,9 +86,12 @@ class SemScorer:
         pooling: "mean" or "cls". By default the model's own, or "mean" if it names none.
         device, dtype, revision, threads, max_length, overflow, cache_mb, gpu_memory_mb: As for
             `BERTScorer`.
+
+    Raises:
+        EmbedScoreError: A setting is wrong, or the model cannot be had.
     """
 
-    _prompt_tokens = 0  # a pickle from 0.1.0 has none, and no windows that would need it
+    _core: _Cosine
 
     def __init__(
         self,
@@ -50,86 +107,81 @@ class SemScorer:
         cache_mb: int = CACHE_MB,
         gpu_memory_mb: int | None = None,
     ) -> None:
-        shared = device, dtype, revision, threads, max_length, overflow, cache_mb, gpu_memory_mb
-        settings = Settings(*shared)
+        settings = Settings(
+            device=device,
+            dtype=dtype,
+            revision=revision,
+            threads=threads,
+            max_length=max_length,
+            overflow=overflow,
+            cache_mb=cache_mb,
+            gpu_memory_mb=gpu_memory_mb,
+        )
         if pooling is not None:
             one_of("pooling", pooling, POOLINGS)
-        place = locate_sentence_model(model, revision)
-        self._model = open_model(place, "semscore", settings, lambda info: info.layers)
-        head = self._head
-        if pooling and head.has_dense and len(head.pooling) > 1:
-            raise EmbedScoreError(
-                f"{self._model.info.name} feeds {' and '.join(head.pooling)} pooling together "
-                "into a dense layer, so its pooling cannot be changed. Leave pooling unset."
-            )
-        self._pooling = [pooling] if pooling else head.pooling
-        reader = self._model.reader
-        self._prompt_tokens = len(reader.read(head.prompt).ids) - reader.wrapping
-        skips = head.prompt and not head.pools_prompt
-        self._skip = self._prompt_tokens + reader.wrapping - 1 if skips else 0
+        name = catalog.SENTENCE_MODEL if model is None else model
+        place = store.locate(name, revision, Use.SENTENCES)
+        loaded = open_model(place, METRIC, settings, lambda info: info.layers)
+        self._core = _Cosine(loaded, _pooling(loaded, [pooling] if pooling else None))
 
     @property
     def signature(self) -> str:
         """Every setting that moves a score."""
-        return self._model.signature(pooling="+".join(self._pooling))
+        return self._core.signature
 
-    def __repr__(self) -> str:
-        return f"<SemScorer {self.signature}>"
+    def score(self, candidates: Iterable[str], references: Texts) -> SemScores:
+        """Score each candidate against its references.
 
-    def score(
-        self, candidates: Iterable[str], references: Iterable[str | Iterable[str]]
-    ) -> SemScores:
-        """Score each candidate against its reference: a text, or a list of texts."""
-        rows = read_rows(candidates, references)
-        best = np.full(len(rows), -np.inf)
-        adding = threading.Lock()
+        Args:
+            candidates: The generated texts.
+            references: For each candidate a text, or a list of texts.
 
-        def work(chunk: Chunk) -> None:
-            units = self._embed(chunk)
-            with adding:
-                for row, left, right in chunk.pairs:
-                    best[row] = max(best[row], (units[left] * units[right]).sum())
+        Returns:
+            The similarity of each candidate. A blank side scores 0.
 
-        chunks = self._model.each_chunk(rows, self._read, work)
-        empty = np.isinf(best)
-        best[chunks.has_blank_pair] = np.maximum(best[chunks.has_blank_pair], 0.0)
-        return SemScores(
-            similarity=np.clip(best, -1.0, 1.0),
-            truncated=chunks.truncated,
-            empty=empty,
-            signature=self.signature,
+        Raises:
+            EmbedScoreError: The lists differ in length, an entry is no text, or a text is too
+                long under the rule that `overflow` sets.
+        """
+        return self._core.score(read_rows(candidates, references))
+
+    def __getstate__(self) -> dict[str, object]:
+        return {"_model": self._core.model, "_pooling": list(self._core.pooling.modes)}
+
+    def __setstate__(self, state: Mapping[str, Any]) -> None:
+        self._core = _Cosine(state["_model"], _pooling(state["_model"], state["_pooling"]))
+
+
+def _pooling(model: Model, modes: list[str] | None) -> Pooling:
+    head = model.head
+    assert head is not None
+    if modes and head.has_dense and len(modes) != len(head.modes):
+        raise EmbedScoreError(
+            f"{model.info.name} feeds {' and '.join(head.modes)} pooling together "
+            "into a dense layer, so its pooling cannot be changed. Leave pooling unset."
         )
-
-    @property
-    def _head(self) -> SentenceHead:
-        assert self._model.head is not None
-        return self._model.head
-
-    def _read(self, text: str) -> Tokens | None:
-        return self._model.reader.read(self._head.prompt + text) if text else None
-
-    def _embed(self, chunk: Chunk) -> dict[int, Rows]:
-        recipe = Recipe(self._finish, _mean, "+".join(self._pooling), self._prompt_tokens)
-        return self._model.embed(chunk, recipe)
-
-    def _finish(self, vectors: Vectors, offsets: NDArray[np.int64]) -> Rows:
-        with np.errstate(invalid="ignore"):
-            rows = self._head.embed(vectors, offsets, self._pooling, self._skip)
-        if not np.isfinite(rows).all():
-            raise self._model.not_finite()
-        return rows
+    wrapped = len(model.reader.read(head.prompt).ids)
+    skip = wrapped - 1 if head.prompt and not head.pools_prompt else 0
+    return Pooling(head, tuple(modes or head.modes), wrapped - model.reader.wrapping, skip)
 
 
-def _mean(parts: list[Rows], windows: list[Window]) -> Rows:
-    """A long text's vector: that of each window, weighed by the tokens that it owns."""
-    sizes = np.array([[window.own.stop - window.own.start] for window in windows])
-    total = (np.array(parts) * sizes).sum(axis=0)
-    return np.asarray(total / max(np.sqrt(np.square(total).sum()), 1e-12))
-
-
-def locate_sentence_model(model: object, revision: str | None) -> str | Path:
-    """As in sentence-transformers, a name with no owner is theirs, unless it is an old encoder."""
-    place = store.locate(catalog.SENTENCE_MODEL if model is None else model, revision)
-    if isinstance(place, str) and "/" not in place and not catalog.is_ownerless(place):
-        return f"sentence-transformers/{place}"
-    return place
+METRIC = register(
+    Metric(
+        name="semscore",
+        title="SemScore",
+        scorer=SemScorer,
+        result=SemScores,
+        fields=(Field("similarity", low=-1.0, high=1.0),),
+        main="similarity",
+        use=Use.SENTENCES,
+        model_flag="sem_model",
+        options=(
+            Option(
+                name="pooling",
+                help="mean or cls (default: the model's own)",
+                choices=POOLINGS,
+                is_swept=True,
+            ),
+        ),
+    )
+)

@@ -1,14 +1,14 @@
-"""The settings that both metrics share."""
+"""The settings of any scorer that runs a model."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
-from embedscore.engine.devices import parse_device
-from embedscore.errors import EmbedScoreError, describe, whole_number
+from embedscore.backends.base import Device
+from embedscore.backends.devices import is_gpu, parse_device
+from embedscore.errors import EmbedScoreError, one_of, whole_number
+from embedscore.text.overflow import OVERFLOWS
 
 DTYPES = ("auto", "fp32", "fp16", "int8")
 CACHE_MB = 64
-OVERFLOWS = ("truncate", "error", "window")
 TOKENIZERS = ("slow", "fast")
 
 
@@ -25,7 +25,7 @@ class Settings:
     tokenizer: str = "slow"
 
     def __post_init__(self) -> None:
-        provider = parse_device(self.device).provider
+        device = parse_device(self.device)
         one_of("dtype", self.dtype, DTYPES)
         one_of("overflow", self.overflow, OVERFLOWS)
         one_of("tokenizer", self.tokenizer, TOKENIZERS)
@@ -33,7 +33,7 @@ class Settings:
         whole_number("max_length", self.max_length, 3)  # the start and end tokens count
         whole_number("cache_mb", self.cache_mb, 0)
         whole_number("gpu_memory_mb", self.gpu_memory_mb, 1)
-        if self.dtype == "int8" and provider not in ("auto", "cpu"):
+        if self.dtype == "int8" and is_gpu(device):
             raise EmbedScoreError(
                 f"int8 runs on CPUs only, not on {self.device!r}. Choose 'fp16' or 'fp32' there."
             )
@@ -44,16 +44,8 @@ class Settings:
             state = dict(zip((field.name for field in fields(self)), state, strict=False))
         vars(self).update(state)
 
-    def variant(self, provider: str) -> str:
+    def variant(self, device: Device) -> str:
         """What to export, if the model is not a bundle already."""
-        if provider in ("auto", "cpu"):
-            return "fp32" if self.dtype == "auto" else self.dtype
-        return "fp32-gpu" if self.dtype == "fp32" else "fp16"
-
-
-def one_of(name: str, value: object, choices: Sequence[str]) -> None:
-    if not isinstance(value, str) or value not in choices:
-        shown = repr(value) if isinstance(value, str) else describe(value)
-        raise EmbedScoreError(
-            f"The {name} {shown} is not available. Choose {' or '.join(map(repr, choices))}."
-        )
+        if is_gpu(device):
+            return "fp32-gpu" if self.dtype == "fp32" else "fp16"
+        return "fp32" if self.dtype == "auto" else self.dtype

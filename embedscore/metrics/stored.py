@@ -2,15 +2,23 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
-from embedscore.bundle import digest
+from embedscore.bundle.checksums import digest
 from embedscore.errors import EmbedScoreError
 from embedscore.metrics.model import Model
 from embedscore.version import __version__
+
+
+class Identity(TypedDict):
+    """The model that something was fitted on."""
+
+    name: str  # for messages
+    model: str
+    tokenizer: str
 
 
 @contextmanager
@@ -37,20 +45,20 @@ def read_stored(
         raise EmbedScoreError(f"{path} is not {article} {kind}, or is damaged. {fix}") from error
 
 
-def identity(model: Model) -> dict[str, str]:
+def identity(model: Model) -> Identity:
     """The same for every dtype and device, and for a known model's copy in a folder."""
-    tokenizer = model.tokenizer
-    return {
-        "name": model.info.catalog_name or model.info.name,
-        "model": model.info.catalog_name or model.info.revision,
-        "tokenizer": digest([tokenizer["vocabulary"], tokenizer["kind"]]),
-    }
+    spec = model.reader.spec
+    return Identity(
+        name=model.name,
+        model=model.info.catalog_name or model.info.revision,
+        tokenizer=digest([spec["vocabulary"], spec["kind"]]),
+    )
 
 
-def check_fitted(fitted_on: Mapping[str, Any], model: Model, kind: str, command: str) -> None:
+def check_fitted(fitted_on: Identity, model: Model, kind: str, command: str) -> None:
     now = identity(model)
     for part in ("model", "tokenizer"):
-        if fitted_on[part] != now[part]:
+        if fitted_on.get(part) != now.get(part):
             raise EmbedScoreError(
                 f"The {kind} was fitted with another {part} (that of {fitted_on['name']}) than "
                 f"this scorer's ({now['name']}). Fit one with `embedscore {command}`."

@@ -8,14 +8,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from embedscore.errors import EmbedScoreError
-from embedscore.metrics.bertscore import BERTScorer
-from embedscore.metrics.semscore import SemScorer
+from embedscore.metrics.metric import Keywords, all_metrics
 from embedscore.rewards.reward import Reward
+from embedscore.rewards.rules import OpenRlhfReply
 
 VARIABLE = "EMBEDSCORE_REWARD"
-_OURS = {
-    name for kind in (Reward, BERTScorer, SemScorer) for name in inspect.signature(kind).parameters
-}
+_OF_REWARD = set(inspect.signature(Reward).parameters)
 _VERLS = {"reward_router_address", "reward_model_tokenizer"}
 
 
@@ -27,24 +25,26 @@ def compute_score(
     **settings: Any,
 ) -> float:
     """verl's reward. Its `reward_kwargs` are those of `Reward`, over EMBEDSCORE_REWARD's."""
-    return _reward(settings).compute_score(data_source, solution_str, ground_truth)
+    return _reward(settings).compute_score(data_source, solution_str, ground_truth, extra_info)
 
 
 def reward_func(
     queries: Sequence[str], prompts: Sequence[str], labels: Sequence[Any], **settings: Any
-) -> dict[str, Any]:
+) -> OpenRlhfReply:
     """OpenRLHF's reward. EMBEDSCORE_REWARD holds the keywords of `Reward` as a JSON object."""
     return _reward(settings).reward_func(queries, prompts, labels)
 
 
-def _reward(given: dict[str, Any]) -> Reward:
+def _reward(given: Keywords) -> Reward:
     """Cheap: rewards with the same settings share one loaded model."""
     try:
         settings = {**json.loads(os.environ.get(VARIABLE) or "{}")}
     except (ValueError, TypeError) as error:
         raise EmbedScoreError(
-            f'{VARIABLE} must be a JSON object such as {{"metric": "semscore"}} ({error}).'
+            f'{VARIABLE} must be a JSON object such as {{"dtype": "int8"}} ({error}).'
         ) from error
-    if unknown := given.keys() - _OURS - _VERLS:  # a later framework may pass more
+    ours = _OF_REWARD.union(*(metric.keywords for metric in all_metrics()))
+    unknown = given.keys() - ours - _VERLS
+    if unknown:  # a later framework may pass more
         warnings.warn(f"The reward has no setting {min(unknown)!r}, and ignores it.", stacklevel=1)
-    return Reward(**settings | {name: value for name, value in given.items() if name in _OURS})
+    return Reward(**settings | {name: value for name, value in given.items() if name in ours})

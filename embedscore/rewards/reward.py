@@ -3,24 +3,22 @@
 import os
 import threading
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
-from embedscore.client import Client
-from embedscore.engine.forks import PerProcess
-from embedscore.errors import EmbedScoreError
-from embedscore.metrics.chunks import TooLongError
-from embedscore.metrics.merge import FIXED_IDF, Merger
-from embedscore.metrics.pairs import Row, is_list
+from embedscore.client import Remote
+from embedscore.engine.merge import Merger
+from embedscore.errors import EmbedScoreError, one_of
+from embedscore.metrics.calls import merger_for
+from embedscore.metrics.metric import DEFAULT_METRIC, LOWEST, find_metric
 from embedscore.metrics.results import Scores
-from embedscore.metrics.scorers import check_names, make_scorer
-from embedscore.metrics.settings import OVERFLOWS, one_of
-from embedscore.rewards.rules import Rules, blank_the_endless, scorable
+from embedscore.parallel.forks import PerProcess
+from embedscore.rewards.rules import OpenRlhfReply, Rules, blank_the_endless
+from embedscore.text.overflow import OVERFLOWS, TooLongError
+from embedscore.text.rows import Row, is_list
 
 _loading = PerProcess(threading.Lock)
-_loaded: dict[str, Merger] = {}
+_loaded: dict[str, Merger[Scores]] = {}
 
 
 class Reward:
@@ -29,12 +27,12 @@ class Reward:
     It pickles as its settings. The model loads at the first call, once in each process.
 
     Args:
-        metric: "bertscore" or "semscore".
+        metric: A metric's name, as for `embedscore score --metric`.
         model: As for the scorers.
         reference_column: The data set's column with a reference, or a list of them.
         url: An `embedscore serve` to use in place of a local model.
-        score: "precision", "recall" or "f1". By default F1, or SemScore's similarity.
-        floor: The least reward, which a blank completion gets.
+        score: One of the metric's fields, such as "recall". By default, its main one.
+        floor: The least reward, which a blank completion gets. By default, the metric's lowest.
         strip_reasoning: Score only what follows a <think> block. Or an opening and a closing tag.
         end_markers: Texts to remove from a completion's end. True takes those of common models.
         scorer_settings: As for the scorers, but `overflow` is "window" and `idf` cannot be True.
@@ -42,32 +40,38 @@ class Reward:
 
     def __init__(
         self,
-        metric: str = "bertscore",
+        metric: str = DEFAULT_METRIC,
         model: str | os.PathLike[str] | None = None,
         reference_column: str = "reference",
         url: str | None = None,
         *,
         score: str | None = None,
-        floor: float = -1.0,
+        floor: float = LOWEST,
         strip_reasoning: bool | Sequence[str] = False,
         end_markers: bool | Sequence[str] = True,
         **scorer_settings: Any,
     ) -> None:
-        check_names(metric, scorer_settings)
-        settings = {"overflow": "window"} | {k: _fixed(v) for k, v in scorer_settings.items()}
-        one_of("overflow", settings["overflow"], OVERFLOWS)
-        if isinstance(idf := settings.get("idf"), bool | np.bool_) and idf:
-            raise EmbedScoreError(FIXED_IDF)
+        described = find_metric(metric)
+        given = {*scorer_settings, *(["model"] if model else [])}
+        described.check_keywords(given)
+        settings = {name: _fixed(value) for name, value in scorer_settings.items()}
+        if "overflow" in described.keywords:
+            one_of("overflow", settings.setdefault("overflow", "window"), OVERFLOWS)
+        described.check_mergeable(settings)
         if url is not None:
-            Client(url)  # checks the URL now
-            if unused := sorted({*scorer_settings, *(["model"] if model else [])} - {"overflow"}):
+            _remote(url)  # checks the URL now
+            unused = sorted(given - {"overflow"})
+            if unused:
                 warnings.warn(
                     f"With url, the server's own settings hold, and not {', '.join(unused)}.",
                     stacklevel=2,
                 )
         self._rules = Rules(metric, score, floor, strip_reasoning, end_markers)
-        self._metric, self._model, self._settings = metric, model, settings
-        self._column, self._url = reference_column, url
+        self._metric = metric
+        self._model = model
+        self._settings = settings
+        self._column = reference_column
+        self._url = url
         self._key = repr([metric, model and os.fspath(model), sorted(settings.items())])
         self.__name__ = metric if score is None else f"{metric}_{score}"
 
@@ -78,12 +82,12 @@ class Reward:
         self, prompts: object = None, completions: object = None, **columns: Any
     ) -> list[float | None]:
         """TRL's protocol. A row with no reference gets None."""
-        if self._column not in columns:
+        if self._rules.truth and self._column not in columns:
             raise EmbedScoreError(
                 f"The reward got no column {self._column!r}, only: {', '.join(columns) or 'none'}. "
                 "Set reference_column. TRL passes on no column named 'completion' or 'prompt'."
             )
-        return self._rewards(self._rules.rows(completions, columns[self._column]))
+        return self._rewards(self._rules.rows(completions, columns.get(self._column), columns))
 
     def compute_score(
         self,
@@ -94,41 +98,46 @@ class Reward:
         **_: object,
     ) -> float:
         """verl's protocol. A sample with no reference gets the floor."""
-        [reward] = self._rewards(self._rules.rows([solution_str], [ground_truth]))
+        extra = extra_info if isinstance(extra_info, Mapping) else {}
+        others = {name: [value] for name, value in extra.items()}
+        [reward] = self._rewards(self._rules.rows([solution_str], [ground_truth], others))
         if reward is None:
             warnings.warn("A sample has no ground_truth, so it gets the floor.", stacklevel=1)
         return self._rules.floor if reward is None else reward
 
     def reward_func(
         self, queries: Sequence[str], prompts: Sequence[str], labels: Sequence[Any], **_: object
-    ) -> dict[str, Any]:
+    ) -> OpenRlhfReply:
         """OpenRLHF's protocol. A sample with no label gets the floor, and is logged."""
         rows = self._rules.query_rows(queries, prompts, labels)
         return self._rules.for_openrlhf(self._rewards(rows))
 
     def _rewards(self, rows: list[Row]) -> list[float | None]:
+        overflow = self._settings.get("overflow")
         while True:
             try:
-                return self._rules.rewards(rows, self._score(scorable(rows)))
+                return self._rules.rewards(rows, self._score(self._rules.scorable(rows), overflow))
             except TooLongError as error:
-                blank_the_endless(rows, error, self._settings["overflow"])
+                blank_the_endless(rows, error, overflow)
 
-    def _score(self, rows: list[Row]) -> Scores:
-        sides = [row.candidate for row in rows], [row.references for row in rows]
+    def _score(self, rows: list[Row], overflow: str | None) -> Scores:
+        metric = find_metric(self._metric)
         if self._url is not None:
-            # A trainer had better wait out minutes of overload than stop.
-            return Client(self._url, retries=40).score(*sides, overflow=self._settings["overflow"])
+            return _remote(self._url).score(rows, metric.columns, overflow)
         with _loading.get():
             if self._key not in _loaded:
-                _loaded[self._key] = Merger(
-                    make_scorer(self._metric, self._model, **self._settings)
-                )
+                _loaded[self._key] = merger_for(metric.open(self._model, **self._settings))
         merger = _loaded[self._key]
-        return merger.submit(rows).result() if len(rows) == 1 else merger.scorer.score(*sides)
+        return merger.submit(rows).result() if len(rows) == 1 else merger.scoring.score(rows)
+
+
+def _remote(url: str) -> Remote:
+    """A trainer had better wait out minutes of overload than stop."""
+    return Remote(url, key=None, timeout=600, retries=40)
 
 
 def _fixed(setting: Any) -> Any:
     """A corpus as a plain list, which pickles and has a whole repr."""
-    if is_list(setting) and isinstance(setting, Iterable):
+    if is_list(setting):
         return [_fixed(item) for item in setting]
     return setting

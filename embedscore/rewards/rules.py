@@ -1,20 +1,31 @@
 """From completions to rows, and from scores to rewards. The server uses these too."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, TypedDict
 
 import numpy as np
 
 from embedscore.errors import EmbedScoreError, describe
-from embedscore.metrics.chunks import TooLongError
-from embedscore.metrics.pairs import Row, ordered
-from embedscore.metrics.results import Scores, score_columns
-from embedscore.metrics.scorers import SCORE_NAMES
-from embedscore.metrics.settings import one_of
+from embedscore.metrics.metric import DEFAULT_METRIC, Lowest, Metric, find_metric
+from embedscore.metrics.results import Scores
 from embedscore.rewards import texts
+from embedscore.text.overflow import TooLongError
+from embedscore.text.rows import Column, Row, ordered
+
+_BLANK = Row("", ("",), "", ("",))
+
+
+class OpenRlhfReply(TypedDict):
+    rewards: list[float]
+    scores: list[float]
+    extra_logs: dict[str, list[float]]
 
 
 class Rules:
+    # Pickles from 0.2.0 lack these two. Both of its metrics read alike, and end at 1.
+    _metric = DEFAULT_METRIC
+    _ceiling = 1.0
+
     def __init__(
         self,
         metric: str,
@@ -23,59 +34,91 @@ class Rules:
         strip_reasoning: bool | Sequence[str],
         end_markers: bool | Sequence[str],
     ) -> None:
-        self._score = SCORE_NAMES[metric][-1] if score is None else score
-        one_of("score", self._score, SCORE_NAMES[metric])
-        if not (isinstance(floor, int | float) and -1 <= floor < 1):
-            raise EmbedScoreError(f"floor must be at least -1 and below 1, not {describe(floor)}.")
+        field = find_metric(metric).field(score)
+        least = min(field.low, -1)
+        if isinstance(floor, Lowest):
+            floor = field.low
+        if not (isinstance(floor, int | float) and least <= floor < field.high):
+            raise EmbedScoreError(
+                f"floor must be at least {least:g} and below {field.high:g}, not {describe(floor)}."
+            )
         self.floor = float(floor)
+        self._metric = metric
+        self._score = field.name
+        self._ceiling = field.high
         self._tags = _strings("strip_reasoning", strip_reasoning, ("<think>", "</think>"))
         if len(self._tags) not in (0, 2):
             raise EmbedScoreError("strip_reasoning must be True, or an opening and a closing tag.")
         self._markers = _strings("end_markers", end_markers, texts.END_MARKERS)
 
-    def rows(self, completions: object, references: object) -> list[Row]:
-        """A row with no reference has an empty tuple of them."""
-        sides = _aligned(completions=completions, references=references)
+    @property
+    def metric(self) -> Metric:
+        return find_metric(self._metric)
+
+    @property
+    def truth(self) -> Column | None:
+        """The column that a trainer's ground truth fills."""
+        return next(iter(self.metric.reads[1:]), None)
+
+    def rows(self, completions: object, truths: object, others: Mapping[str, object]) -> list[Row]:
+        """`others` may have a list for any other column that the metric reads, under its name."""
+        given = {
+            column: truths if column == self.truth else others.get(column.name)
+            for column in self.metric.columns[1:]
+        }
+        columns = [c for c, values in given.items() if values is not None or c == self.truth]
+        sides = _aligned(completions=completions, **{c.plural: given[c] for c in columns})
         rows = []
-        for index, (completion, reference) in enumerate(sides):
-            text = texts.message_text(completion, f"completions[{index}]")
-            text = texts.without_reasoning(text, *self._tags) if self._tags else text
-            group = texts.reference_texts(reference, f"references[{index}]")
-            rows.append(Row(texts.without_end(text, self._markers).strip(), group))
+        for index, (completion, *values) in enumerate(sides):
+            parts: dict[str, Any] = {}
+            for column, value in zip(columns, values, strict=True):
+                found = texts.reference_texts(value, f"{column.plural}[{index}]")
+                parts[column.attribute] = found if column.is_list else " ".join(found)
+            answer = self._answer(texts.message_text(completion, f"completions[{index}]"))
+            rows.append(Row(answer, **parts))
         return rows
 
     def query_rows(self, queries: object, prompts: object, labels: object) -> list[Row]:
         """From OpenRLHF, whose query is the prompt and the completion together."""
-        completions, references = [], []
+        completions = []
+        truths = []
         for index, sides in enumerate(_aligned(queries=queries, prompts=prompts, labels=labels)):
             query, prompt, label = sides
             if not (isinstance(query, str) and isinstance(prompt, str)):
                 raise EmbedScoreError(f"Query and prompt {index} must be texts: {describe(sides)}.")
             completions.append(texts.after_prompt(query, prompt, f"query[{index}]"))
-            references.append(label)
-        return self.rows(completions, references)
+            truths.append(label)
+        return self.rows(completions, truths, {})
+
+    def scorable(self, rows: Sequence[Row]) -> list[Row]:
+        """With a blank in place of any row that lacks what the metric needs."""
+        return [row if self._is_whole(row) else _BLANK for row in rows]
 
     def rewards(self, rows: Sequence[Row], scores: Scores) -> list[float | None]:
         """`scores` are those of `scorable(rows)`."""
-        name = self._score
-        if name not in (columns := score_columns(scores)):
+        if not hasattr(scores, self._score):
             raise EmbedScoreError(
-                f"The server gives no {name}: it runs {scores.signature}. Set metric to match."
+                f"The server gives no {self._score}: it runs {scores.signature}. Set metric to "
+                "match."
             )
-        values = np.where(scores.empty, self.floor, np.clip(columns[name], self.floor, 1.0))
-        return [v if row.references else None for row, v in zip(rows, values.tolist(), strict=True)]
+        held = np.clip(getattr(scores, self._score), self.floor, self._ceiling)
+        values = np.where(scores.empty, self.floor, held).tolist()
+        return [v if self._is_whole(row) else None for row, v in zip(rows, values, strict=True)]
 
-    def for_openrlhf(self, rewards: Sequence[float | None]) -> dict[str, Any]:
+    def for_openrlhf(self, rewards: Sequence[float | None]) -> OpenRlhfReply:
         values = [self.floor if reward is None else reward for reward in rewards]
         missing = [float(reward is None) for reward in rewards]
-        return {"rewards": values, "scores": values, "extra_logs": {"no_reference": missing}}
+        return OpenRlhfReply(rewards=values, scores=values, extra_logs={"no_reference": missing})
+
+    def _answer(self, text: str) -> str:
+        text = texts.without_reasoning(text, *self._tags) if self._tags else text
+        return texts.without_end(text, self._markers).strip()
+
+    def _is_whole(self, row: Row) -> bool:
+        return all(column.of(row) for column in self.metric.reads[1:])
 
 
-def scorable(rows: Sequence[Row]) -> list[Row]:
-    return [row if row.references else Row("", ("",)) for row in rows]
-
-
-def blank_the_endless(rows: list[Row], error: TooLongError, overflow: str) -> None:
+def blank_the_endless(rows: list[Row], error: TooLongError, overflow: str | None) -> None:
     """A completion too long even for windows gets the floor, so that training goes on."""
     if overflow != "window" or error.reference is not None:
         raise error

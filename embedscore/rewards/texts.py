@@ -2,17 +2,19 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from embedscore.errors import EmbedScoreError, describe
-from embedscore.metrics.pairs import is_list
+from embedscore.text.rows import is_list
 
 END_MARKERS = (
     *("<|im_end|>", "<|endoftext|>", "<|eot_id|>", "<|eom_id|>", "<|end_of_text|>", "<|end|>"),
     *("<|return|>", "<｜end▁of▁sentence｜>", "<end_of_turn>", "<eos>", "</s>", "<pad>"),
 )
-_SURE, _LEAST = 24, 4  # characters that a query and its prompt have in common
+# Characters that a query and its prompt have in common.
+_SURE = 24
+_LEAST = 4
 
 
 def message_text(value: Any, place: str) -> str:
@@ -24,7 +26,7 @@ def message_text(value: Any, place: str) -> str:
         if said and not said[-1].keys() & {"role", "content"}:
             raise EmbedScoreError(f"{place} is {describe(said[-1])}, with no role or content.")
         value = said[-1].get("content") if said else ""
-        if is_list(value) and isinstance(value, Iterable):
+        if is_list(value):
             value = "".join(p if isinstance(p, str) else p.get("text") or "" for p in value)
     if value is not None and not isinstance(value, str):
         raise EmbedScoreError(f"{place} is {describe(value)}. Give a text or chat messages.")
@@ -71,7 +73,8 @@ def after_prompt(query: str, prompt: str, place: str) -> str:
     bare_query, bare_prompt = ("".join(map(_bare, text)) for text in (query, prompt))
     if not bare_prompt:
         return query
-    overlap, tail = _overlap(bare_prompt, bare_query), bare_prompt[-_SURE:]
+    overlap = _overlap(bare_prompt, bare_query)
+    tail = bare_prompt[-_SURE:]
     if overlap < len(tail) and tail in bare_query:  # tokens were added, as for an image
         earlier = min(bare_prompt[: -len(tail)].count(tail), bare_query.count(tail) - 1)
         overlap = len(bare_query) - len(bare_query.split(tail, earlier + 1)[-1])

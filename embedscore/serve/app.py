@@ -14,15 +14,15 @@ from pydantic import BaseModel, ValidationError
 from starlette.requests import ClientDisconnect
 
 from embedscore.errors import EmbedScoreError
-from embedscore.metrics.chunks import TooLongError
-from embedscore.metrics.merge import Merger
-from embedscore.metrics.pairs import Row, read_rows
-from embedscore.metrics.results import Scores, result_columns
-from embedscore.metrics.scorers import Scorer, metric_of, with_overflow
-from embedscore.metrics.settings import OVERFLOWS
-from embedscore.rewards.rules import Rules, blank_the_endless, scorable
+from embedscore.metrics.calls import merger_for
+from embedscore.metrics.metric import metric_of
+from embedscore.metrics.results import Scores
+from embedscore.metrics.scorer import Scorer, model_of
+from embedscore.rewards.rules import Rules, blank_the_endless
 from embedscore.serve import schemas
 from embedscore.serve.gate import FullError, Gate
+from embedscore.text.overflow import OVERFLOWS, TooLongError
+from embedscore.text.rows import Row
 from embedscore.version import __version__
 
 Body = TypeVar("Body", bound=BaseModel)
@@ -31,6 +31,11 @@ _SMALL_BODY = 16_000  # bytes
 _LARGE_BODIES = 8  # of the greatest size, in progress at once
 _SECONDS_FOR_A_BODY = 60
 _GONE = 499
+# A short row and a long one, which load the weights and compile the kernels.
+_WARM_UP = [
+    Row("Warm.", ("Ready.",), "Ready?", ("Ready.",)),
+    Row("up " * 140, ("go " * 140,), "Ready?", ("go " * 140,)),
+]
 
 
 class Options(NamedTuple):
@@ -45,7 +50,7 @@ def build_app(scorer: Scorer, options: Options) -> FastAPI:
     """Returns once the model is warm."""
     service = _Service(scorer, options)
     app = FastAPI(title="embedscore", version=__version__, description=scorer.signature)
-    score = schemas.documented(schemas.ScoreRequest, schemas.ScoreReply, 429)
+    score = schemas.documented(service.request, schemas.score_reply(metric_of(scorer)), 429)
     app.post("/v1/score", **score)(service.score)
     reward = schemas.documented(schemas.RewardRequest, schemas.RewardReply)
     app.post("/get_reward", **reward)(service.get_reward)
@@ -56,10 +61,14 @@ def build_app(scorer: Scorer, options: Options) -> FastAPI:
 
 class _Service:
     def __init__(self, scorer: Scorer, options: Options) -> None:
-        self._scorer, self._options = scorer, options
-        self._mergers = {rule: Merger(with_overflow(scorer, rule)) for rule in OVERFLOWS}
-        # Loads the weights and compiles the kernels, for a short pair and a long one.
-        self._mergers["truncate"].scorer.score(["Warm.", "up " * 140], ["Ready.", "go " * 140])
+        self._scorer = scorer
+        self._options = options
+        self._metric = metric_of(scorer)
+        self._model = model_of(scorer)
+        self.request = schemas.score_request(self._metric)
+        self._overflow = self._model.settings.overflow if self._model else "truncate"
+        self._mergers = {rule: merger_for(scorer, rule) for rule in OVERFLOWS}
+        self._mergers["truncate"].scoring.score(_WARM_UP)
         # Large requests have places of their own, so that they cannot crowd out small ones.
         self._small = Gate(options.max_queue, options.max_queue * _SMALL_BODY)
         self._large = Gate(options.max_queue, _LARGE_BODIES * options.max_body)
@@ -78,23 +87,22 @@ class _Service:
         """Score each candidate against its references."""
 
         async def work(body: schemas.ScoreRequest) -> object:
-            rows = await _aside(len(body.candidates), read_rows, body.candidates, body.references)
-            scores = await self._scores(
-                rows, body.overflow or self._scorer._model.settings.overflow
-            )
-            return result_columns(scores) | {"signature": scores.signature}
+            rows = await _aside(len(body.candidates), body.rows, self._metric)
+            scores = await self._scores(rows, body.overflow or self._overflow)
+            return {**self._metric.lists(scores), "signature": scores.signature}
 
-        return await self._answer(request, schemas.ScoreRequest, work, wait=False)
+        return await self._answer(request, self.request, work, wait=False)
 
     async def get_reward(self, request: Request) -> Response:
         """OpenRLHF's remote reward. Under overload it waits. A key may be given as `?key=`."""
-        rules, overflow = self._options.rules, self._options.reward_overflow
+        rules = self._options.rules
+        overflow = self._options.reward_overflow
 
         async def work(body: schemas.RewardRequest) -> object:
             rows = await asyncio.to_thread(rules.query_rows, body.query, body.prompts, body.labels)
             while True:
                 try:
-                    scores = await self._scores(scorable(rows), overflow)
+                    scores = await self._scores(rules.scorable(rows), overflow)
                     return rules.for_openrlhf(rules.rewards(rows, scores))
                 except TooLongError as error:
                     blank_the_endless(rows, error, overflow)
@@ -105,17 +113,19 @@ class _Service:
         """The port opens only once the model is warm. Needs no key."""
         return {"status": "ready"}
 
-    async def info(self, request: Request) -> dict[str, Any]:
+    async def info(self, request: Request) -> dict[str, object]:
         """The model, the settings and the limits."""
         self._check_key(request)
-        model = self._scorer._model
-        return {
+        facts: dict[str, object] = {
             "signature": self._scorer.signature,
-            "metric": metric_of(self._scorer),
-            "model": model.info.name,
-            "dtype": model.graph.dtype,
-            "provider": model.encoder.provider,
-            "window": model.reader.window,
+            "metric": self._metric.name,
+        }
+        if self._model:
+            facts["model"] = self._model.info.name
+            facts["dtype"] = self._model.graph.dtype
+            facts["provider"] = self._model.backend.provider
+            facts["window"] = self._model.reader.window
+        return facts | {
             "max_queue": self._options.max_queue,
             "max_body_bytes": self._options.max_body,
             "version": __version__,
@@ -144,7 +154,8 @@ class _Service:
         work: Callable[[Body], Awaitable[object]],
         wait: bool,
     ) -> Response:
-        began, route = time.perf_counter(), request.scope["route"].path
+        began = time.perf_counter()
+        route = request.scope["route"].path
         try:
             self._check_key(request, in_url=wait)
             size = self._declared_size(request)
@@ -158,7 +169,8 @@ class _Service:
         return response
 
     def _check_key(self, request: Request, in_url: bool = False) -> None:
-        if not (key := self._options.key):
+        key = self._options.key
+        if not key:
             return
         scheme, _, given = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer":
@@ -176,7 +188,8 @@ class _Service:
         return size
 
     def _check_size(self, size: int) -> None:
-        if size > (most := self._options.max_body):
+        most = self._options.max_body
+        if size > most:
             raise HTTPException(
                 413, f"The body is over {most:,} bytes. Send fewer pairs a request."
             )
@@ -197,7 +210,8 @@ async def _aside(rows: int, function: Callable[..., T], *given: object) -> T:
 
 async def _unless_gone(request: Request, work: Awaitable[object]) -> object:
     # Once the body is read, the only message left is that the client has gone.
-    result, gone = asyncio.ensure_future(work), asyncio.ensure_future(request.receive())
+    gone = asyncio.ensure_future(request.receive())
+    result = asyncio.ensure_future(work)
     try:
         await asyncio.wait([result, gone], return_when=asyncio.FIRST_COMPLETED)
         if not result.done():

@@ -14,7 +14,8 @@ class Gate:
     """Holds a number of requests and of their bytes. For use on one event loop."""
 
     def __init__(self, places: int, room: int) -> None:
-        self._places, self._room = places, room
+        self._places = places
+        self._room = room
         self.inside = 0
         self.waiting: deque[tuple[int, asyncio.Future[None]]] = deque()
 
@@ -30,7 +31,8 @@ class Gate:
             yield
         finally:
             if not turn.cancelled():
-                self.inside, self._room = self.inside - 1, self._room + size
+                self.inside -= 1
+                self._room += size
             self._admit()
 
     def _fits(self, size: int) -> bool:
@@ -40,5 +42,6 @@ class Gate:
         while self.waiting and (self.waiting[0][1].cancelled() or self._fits(self.waiting[0][0])):
             size, turn = self.waiting.popleft()
             if not turn.cancelled():
-                self.inside, self._room = self.inside + 1, self._room - size
+                self.inside += 1
+                self._room -= size
                 turn.set_result(None)

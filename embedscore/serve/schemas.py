@@ -1,44 +1,62 @@
 """The bodies of requests and replies, which also make the OpenAPI document."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from embedscore.files import limits
+from embedscore.metrics.metric import Metric
+from embedscore.metrics.results import FLAGS
+from embedscore.text.rows import CANDIDATE, REFERENCE, Column, Row, read_columns
 
-_References = str | Annotated[list[str], Field(max_length=limits.REFERENCES)]
+_Texts = str | Annotated[list[str], Field(max_length=limits.REFERENCES)]
+_EXAMPLES = {
+    CANDIDATE: "Bad weather kept the boat in port.",
+    REFERENCE: "The ferry was cancelled because of the storm.",
+}
 
 
 class ScoreRequest(BaseModel):
+    """`score_request` adds a field for each column that a metric reads."""
+
     model_config = ConfigDict(extra="forbid", strict=True)
 
-    candidates: list[str] = Field(examples=[["Bad weather kept the boat in port."]], fail_fast=True)
-    references: list[_References] = Field(
-        description="For each candidate a text, or a list of texts.",
-        examples=[["The ferry was cancelled because of the storm."]],
-        fail_fast=True,
-    )
+    candidates: list[str] = Field(examples=[[_EXAMPLES[CANDIDATE]]], fail_fast=True)
     overflow: Literal["truncate", "error", "window"] | None = Field(
         None, description="For texts past the window. By default, the server's setting."
     )
 
+    def rows(self, metric: Metric) -> list[Row]:
+        given = [column for column in metric.columns if column.plural in self.model_fields_set]
+        return read_columns({column: getattr(self, column.plural) for column in given})
 
-class ScoreReply(BaseModel):
-    """BERTScore has precision, recall and f1. SemScore has similarity."""
 
-    precision: list[float] = []
-    recall: list[float] = []
-    f1: list[float] = []
-    similarity: list[float] = []
-    truncated: list[bool]
-    empty: list[bool]
-    signature: str
+def score_request(metric: Metric) -> type[ScoreRequest]:
+    fields = {each.plural: _column(each, each in metric.reads) for each in metric.columns[1:]}
+    return create_model("ScoreRequest", __base__=ScoreRequest, __doc__="The texts.", **fields)
+
+
+def _column(column: Column, is_required: bool) -> Any:
+    field: Any = Field(
+        ... if is_required else [],
+        description=f"For each candidate a text{', or a list of texts' if column.is_list else ''}.",
+        examples=[[_EXAMPLES[column]]] if column in _EXAMPLES else None,
+        fail_fast=True,
+    )
+    return list[_Texts] if column.is_list else list[str], field
+
+
+def score_reply(metric: Metric) -> type[BaseModel]:
+    fields: dict[str, Any] = dict.fromkeys(metric.field_names, (list[float], ...))
+    fields |= dict.fromkeys(FLAGS, (list[bool], ...))
+    return create_model("ScoreReply", **fields, signature=(str, ...))
 
 
 class RewardRequest(BaseModel):
     query: list[str] = Field(description="Each prompt with its completion.", fail_fast=True)
     prompts: list[str] = Field(fail_fast=True)
-    labels: list[_References | int | float | None] = Field(fail_fast=True)
+    labels: list[_Texts | int | float | None] = Field(fail_fast=True)
 
 
 class RewardReply(BaseModel):
@@ -51,7 +69,7 @@ class Refusal(BaseModel):
     detail: str
 
 
-def documented(body: type[BaseModel], reply: type[BaseModel], *refusals: int) -> dict[str, Any]:
+def documented(body: type[BaseModel], reply: type[BaseModel], *refusals: int) -> Mapping[str, Any]:
     """A route's OpenAPI settings. The routes read their own bodies, to bound them."""
     content = {"application/json": {"schema": body.model_json_schema()}}
     return {
@@ -70,6 +88,6 @@ def cause(error: ValidationError, body: type[BaseModel]) -> tuple[int, str]:
     name, *inner = first["loc"] or ["The body"]
     place = str(name)[:60] + "".join(f"[{part}]" for part in inner if isinstance(part, int))
     problem = first["msg"]
-    if name in ("references", "labels") and inner:
+    if name in ("references", "sources", "labels") and inner:
         problem = f"Input should be a text, or a list of up to {limits.REFERENCES:,} texts"
     return 422, f"{place}: {problem}. The fields are: {', '.join(body.model_fields)}."

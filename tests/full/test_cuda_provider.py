@@ -8,9 +8,9 @@ from importlib import metadata
 import pytest
 
 from embedscore import BERTScorer
+from embedscore.backends import gpu
+from embedscore.backends.base import Device
 from embedscore.cli.main import main
-from embedscore.engine import gpu
-from embedscore.engine.devices import Device
 from tests.support import mock_cuda
 from tests.support.checkpoints import FAMILIES, write_checkpoint
 from tests.support.helpers import finish, start
@@ -23,7 +23,7 @@ pytestmark = pytest.mark.skipif(
 PRELUDE = """
 import json, os, sys
 from embedscore import BERTScorer
-from embedscore.engine.probe import runtime
+from embedscore.backends.probe import runtime
 texts = ["the cat sat " * n for n in range(1, 40)]
 def score(**settings):
     scorer = BERTScorer(sys.argv[1], layer=2, **settings)
@@ -84,7 +84,8 @@ def test_auto_takes_the_gpu_with_a_fused_attention_kernel(run):
 
 def test_the_provider_takes_our_options(run):
     program = """
-        session = score(device="cuda:1", dtype="fp32", gpu_memory_mb=500)._model.encoder._session
+        scorer = score(device="cuda:1", dtype="fp32", gpu_memory_mb=500)
+        session = scorer._core.model.backend._session
         print(json.dumps(session.get()._session.get_provider_options()["CUDAExecutionProvider"]))
     """
     signature, options = run(program)[1].splitlines()
@@ -97,7 +98,7 @@ def test_the_provider_takes_our_options(run):
 def test_the_memory_cap_halves_batches(run):
     program = """
         texts = [f"{number} {text}" for number in range(9) for text in texts]
-        print(score(gpu_memory_mb=1)._model.encoder._session.get()._budget)
+        print(score(gpu_memory_mb=1)._core.model.backend._session.get()._budget)
     """
     code, out, err = run(program)
     assert code == 0, err
@@ -143,8 +144,8 @@ def test_a_fork_after_cuda_has_started(run):
 
 
 def test_the_tensorrt_provider_knows_our_options(bert, tmp_path):
-    model = BERTScorer(bert, layer=2, dtype="fp16", device="cpu")._model
-    placement = gpu.Placement(Device("tensorrt"), 512, 900, tmp_path)
+    model = BERTScorer(bert, layer=2, dtype="fp16", device="cpu")._core.model
+    placement = gpu.Placement(Device("tensorrt"), memory_mb=900, engines=tmp_path)
     [(_, options)] = gpu._tensorrt(model.bundle, model.graph, placement, 64, 512)
     binary = mock_cuda.PROVIDER.with_name("libonnxruntime_providers_tensorrt.so").read_bytes()
     assert len(options) == 7 and all(f"{key}\0".encode() in binary for key in options)

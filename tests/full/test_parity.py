@@ -84,7 +84,7 @@ def test_semscore(model):
 
 @pytest.mark.parametrize("model", ENCODERS)
 def test_bertscore_tokens(model):
-    ours = BERTScorer(model, layer=0)._model.reader
+    ours = BERTScorer(model, layer=0)._core.model.reader
     theirs = AutoTokenizer.from_pretrained(model, use_fast=False)
     for text in strange_texts(5000):
         assert ours.read(text).ids.tolist() == bert_score.utils.sent_encode(theirs, text), ascii(
@@ -94,7 +94,7 @@ def test_bertscore_tokens(model):
 
 @pytest.mark.parametrize("model", [*SENTENCE_MODELS, "distilroberta-base", "xlm-roberta-base"])
 def test_semscore_tokens(model):
-    ours, theirs = SemScorer(model)._model.reader, AutoTokenizer.from_pretrained(model)
+    ours, theirs = SemScorer(model)._core.model.reader, AutoTokenizer.from_pretrained(model)
     for text in strange_texts(5000):
         expected = theirs.encode(text, truncation=True, max_length=ours.window)
         assert ours.read(text).ids.tolist() == expected, ascii(text)

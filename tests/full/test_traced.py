@@ -77,7 +77,7 @@ def test_scores_and_tokens(model, layer):
     for idf in (False, True):
         expected = references.bertscore(model, CANDIDATES, REFERENCES, layer, idf)
         assert_close(score(model, layer=layer, idf=idf), expected, 1e-5)
-    reader, tokenizer = BERTScorer(model, layer=layer)._model.reader, get_tokenizer(model)
+    reader, tokenizer = BERTScorer(model, layer=layer)._core.model.reader, get_tokenizer(model)
     for text in filter(None, strange_texts(1500)):
         assert reader.read(text).ids.tolist() == sent_encode(tokenizer, text), text
 
@@ -95,7 +95,7 @@ def test_each_layer_and_metric_gets_its_graph_and_fp16_is_close():
         assert_close(score(model, layer=layer), expected, 1e-5)
     half = BERTScorer(model, layer=3, dtype="fp16", device="cpu")
     assert_close(values(half.score(CANDIDATES, REFERENCES)), expected, 2e-3)
-    assert b"_16" in with_rounding(half._model.bundle.folder / half._model.graph.file)
+    assert b"_16" in with_rounding(half._core.model.bundle.folder / half._core.model.graph.file)
     expected = references.semscore(model, CANDIDATES, REFERENCES)
     assert_close(SemScorer(model).score(CANDIDATES, REFERENCES).similarity, expected, 1e-5)
 

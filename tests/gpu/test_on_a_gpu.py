@@ -6,7 +6,8 @@ import pytest
 
 from benchmarks.texts import own_pairs
 from embedscore import BERTScorer, SemScorer
-from embedscore.engine.devices import Device, examine
+from embedscore.backends.base import Device
+from embedscore.backends.devices import examine
 from tests.support import cases
 from tests.support.checkpoints import FAMILIES
 from tests.support.helpers import assert_close, on_cases, recorded, values

@@ -7,9 +7,9 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from embedscore.bundle import Bundle
-from embedscore.engine import gpu
-from embedscore.engine.probe import runtime
+from embedscore.backends import gpu
+from embedscore.backends.probe import runtime
+from embedscore.bundle.folder import Bundle
 
 HALF, FLOAT = TensorProto.FLOAT16, TensorProto.FLOAT
 _GIVES_OTHER_TYPE = ("Less", "Equal", "Not", "Shape")

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from embedscore import EmbedScoreError
-from embedscore.metrics.results import score_columns
+from embedscore.metrics.metric import metric_of
 from tests.support.cases import CANDIDATES, REFERENCES
 from tests.support.checkpoints import WORDS
 
@@ -53,7 +53,7 @@ def recorded(name):
 
 def values(scores):
     """A row for each score, and a column for each pair."""
-    return np.array(list(score_columns(scores).values()))
+    return np.array([getattr(scores, name) for name in metric_of(scores).field_names])
 
 
 def on_cases(scorer):

@@ -8,6 +8,8 @@ from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
+from embedscore.metrics.matching import Matching
+
 
 def until(condition):
     deadline = time.monotonic() + 30
@@ -80,15 +82,15 @@ def mock_endpoint(reply):
 
 
 class Brake:
-    """Holds each call of a scorer class that has the text "wait" in it, and records all calls."""
+    """Holds each BERTScore call that has the candidate "wait", and records all calls."""
 
-    def __init__(self, monkeypatch, kind):
-        self.calls, self.release, real = [], threading.Event(), kind.score
+    def __init__(self, monkeypatch):
+        self.calls, self.release, real = [], threading.Event(), Matching.score
 
-        def score(scorer, candidates, references):
-            self.calls.append(list(candidates))
-            if "wait" in candidates:
+        def score(matching, rows):
+            self.calls.append([row.candidate for row in rows])
+            if "wait" in self.calls[-1]:
                 assert self.release.wait(30)
-            return real(scorer, candidates, references)
+            return real(matching, rows)
 
-        monkeypatch.setattr(kind, "score", score)
+        monkeypatch.setattr(Matching, "score", score)

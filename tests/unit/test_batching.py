@@ -8,10 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from embedscore import BERTScorer, SemScorer
-from embedscore.engine import encoder
-from embedscore.engine.batches import TOKEN_BUDGET, plan_batches
-from embedscore.engine.cores import allowed_cores
-from embedscore.metrics import matching, model
+from embedscore.backends import cpu, host
+from embedscore.backends.batches import TOKEN_BUDGET, plan_batches
+from embedscore.parallel.cores import allowed_cores
 from tests.support.checkpoints import FAMILIES, WORDS
 from tests.support.helpers import assert_close, on_cases, values
 
@@ -59,22 +58,19 @@ def test_threads_do_not_move_a_score(make_scorer, scorer, threads):
 
 def test_both_ways_to_multiply_agree(bert, monkeypatch):
     scorer = BERTScorer(bert, layer=2)
-    monkeypatch.setattr(matching, "LARGE_PRODUCT", 0)
+    monkeypatch.setattr(host, "LARGE_PRODUCT", 0)
     by_runtime = on_cases(scorer)
-    monkeypatch.setattr(matching, "LARGE_PRODUCT", 1 << 30)
+    monkeypatch.setattr(host, "LARGE_PRODUCT", 1 << 30)
     assert_close(on_cases(scorer), by_runtime)
 
 
 @pytest.fixture
 def encoded(monkeypatch):
     """The lengths of the texts in each chunk."""
-    chunks, encode = [], encoder.Encoder.encode
-
-    def spy(self, texts, sink):
-        chunks.append([len(text) for text in texts])
-        encode(self, texts, sink)
-
-    monkeypatch.setattr(encoder.Encoder, "encode", spy)
+    chunks, plan = [], cpu.CpuBackend.plan
+    monkeypatch.setattr(
+        cpu.CpuBackend, "plan", lambda self, lengths: chunks.append(lengths) or plan(self, lengths)
+    )
     return chunks
 
 
@@ -90,11 +86,11 @@ def test_chunks_are_bounded_and_change_nothing(make_scorer, bert, encoded, monke
     references = [f"it is dog {index % 5}" for index in range(1500)]
     scorer = make_scorer(threads=1, cache_mb=0)
     with_idf = BERTScorer(bert, layer=1, idf=True, threads=1, cache_mb=0)
-    monkeypatch.setattr(model, "CHUNK_TOKENS", 10**6)
+    monkeypatch.setattr(cpu, "CHUNK_TOKENS", 10**6)
     whole = [values(s.score(candidates, references)) for s in (scorer, with_idf)]
     assert len(encoded) == 2
     encoded.clear()
-    monkeypatch.setattr(model, "CHUNK_TOKENS", 1024)
+    monkeypatch.setattr(cpu, "CHUNK_TOKENS", 1024)
     assert_close(values(scorer.score(candidates, references)), whole[0])
     assert len(encoded) > 5
     assert max(map(sum, encoded)) < 2048 + 20

@@ -10,10 +10,9 @@ from hypothesis import strategies as st
 from safetensors.numpy import load_file, save_file
 
 from embedscore import BERTScorer, SemScorer
+from embedscore.backends import gpu, nvidia
+from embedscore.backends.batches import bucket, plan_buckets
 from embedscore.cli.main import main
-from embedscore.engine import devices, gpu
-from embedscore.engine.batches import bucket, plan_buckets
-from embedscore.metrics import model as model_module
 from embedscore.metrics.matching import Matcher
 from tests.support import cases
 from tests.support.half import on_cpu
@@ -38,7 +37,10 @@ def test_both_graphs_give_the_references_scores(name, tmp_path):
                 with on_cpu(target, rounded):
                     scorer = BERTScorer(bundle, device="cpu", **settings)
                     assert_close(on_cases(scorer), recorded(f"bertscore/{name}"), bound)
-                assert (scorer._model.graph.target, scorer._model.graph.dtype) == (target, dtype)
+                assert (scorer._core.model.graph.target, scorer._core.model.graph.dtype) == (
+                    target,
+                    dtype,
+                )
 
 
 def test_semscore_in_fp16(bert):
@@ -131,7 +133,7 @@ def test_the_next_chunk_is_encoded_during_matching(bert, monkeypatch):
             both.wait()
         return scores(self, pairs)
 
-    monkeypatch.setattr(model_module, "GPU_TOKENS", 50)
+    monkeypatch.setattr(gpu, "TOKEN_BUDGET", 50)
     monkeypatch.setattr(Matcher, "scores", meet)
     assert_close(on_cases(scorer), recorded("bertscore/bert"), 2e-3)
     assert len(calls) > 2
@@ -139,10 +141,10 @@ def test_the_next_chunk_is_encoded_during_matching(bert, monkeypatch):
 
 @pytest.fixture
 def no_driver(monkeypatch):
-    monkeypatch.setattr(devices.probe, "DRIVER", "libnothing.so.1")
-    devices.examine.cache_clear()
+    monkeypatch.setattr(nvidia.probe, "DRIVER", "libnothing.so.1")
+    nvidia.examine.cache_clear()
     yield
-    devices.examine.cache_clear()
+    nvidia.examine.cache_clear()
 
 
 @pytest.mark.parametrize("device", ["cuda", "cuda:1", "tensorrt"])

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from embedscore import BERTScorer, IdfTable, catalog
-from embedscore.bundle import ModelInfo
+from embedscore.bundle.records import ModelInfo
 from embedscore.metrics.baseline import find_baseline
 from tests.support.cases import CANDIDATES, REFERENCES
 from tests.support.checkpoints import edit_json

@@ -7,10 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from safetensors.numpy import load_file, save_file
 
-from embedscore import BERTScorer, SemScorer, bundle
+from embedscore import BERTScorer, SemScorer
+from embedscore.bundle.folder import ERROR_BOUNDS
+from embedscore.bundle.records import Use
 from embedscore.cli.main import main
-from embedscore.export.calibrate import own_texts
 from embedscore.export.int8 import hadamard, quantise_weights
+from embedscore.export.trial import own_texts
 from tests.support.checkpoints import FAMILIES
 from tests.support.helpers import assert_close, on_cases, recorded, refused
 
@@ -67,7 +69,7 @@ def test_a_bundle_keeps_its_dtype_and_its_measured_error(bert, tmp_path, capsys)
 
 
 def test_an_error_past_the_bound_warns(bert, tmp_path, capsys, monkeypatch):
-    monkeypatch.setitem(bundle.ERROR_BOUNDS, "bertscore", (1e-6, 1.0))
+    monkeypatch.setitem(ERROR_BOUNDS, Use.TOKENS, (1e-6, 1.0))
     with pytest.warns(UserWarning, match="In int8, tiny-bert moved bertscore by"):
         BERTScorer(bert, layer=1, dtype="int8")
     with warnings.catch_warnings(action="always"):

@@ -11,10 +11,10 @@ from pathlib import Path
 import openpyxl
 import pytest
 
-from embedscore import BERTScorer
-from embedscore.cli import score
+from embedscore.backends import cpu
 from embedscore.files import spool
-from embedscore.files.journal import open_journal
+from embedscore.jobs.journal import open_journal
+from embedscore.metrics.matching import Matching
 from tests.support.helpers import assert_close, finish, sentences, start, write_rows
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs signals and resource limits")
@@ -62,16 +62,16 @@ def stopped(cli, monkeypatch):
     write_pairs(30)
     cli("score pairs.jsonl --idf -o whole.jsonl")
     monkeypatch.setattr(spool, "_BLOCK_ROWS", 8)
-    monkeypatch.setattr(score, "_STEP_ROWS", 2)
-    real, calls = BERTScorer.score, []
+    monkeypatch.setattr(cpu, "STEP_ROWS", 2)
+    real, calls = Matching.score, []
 
-    def count(self, candidates, references):
-        calls.append(len(candidates))
+    def count(self, rows):
+        calls.append(len(rows))
         if len(calls) == 4 and not Path("go").exists():
             raise KeyboardInterrupt
-        return real(self, candidates, references)
+        return real(self, rows)
 
-    monkeypatch.setattr(BERTScorer, "score", count)
+    monkeypatch.setattr(Matching, "score", count)
     code, _, err = cli("score pairs.jsonl --idf --threads 2 -o out.jsonl")
     assert (code, "Stopped at 12 pairs" in err, Path("out.jsonl").exists()) == (130, True, False)
     calls.clear()

@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from embedscore import BERTScorer, SemScorer
-from embedscore.engine import tokens
-from embedscore.metrics import matching
+from embedscore.backends import host
+from embedscore.text import reader as tokens
+from embedscore.text.packed import Packed
 from tests.support import cases
 from tests.support.checkpoints import FAMILIES, edit_json
 from tests.support.helpers import assert_close, refused, sentences, values
@@ -39,7 +40,7 @@ def test_texts_that_fit_score_the_same(make_scorer):
 
 @pytest.fixture(scope="module")
 def reader(bert):
-    return BERTScorer(bert, layer=1)._model.reader
+    return BERTScorer(bert, layer=1)._core.model.reader
 
 
 @given(st.integers(3, 40), st.integers(0, 300), st.integers(0, 5))
@@ -53,17 +54,16 @@ def test_windows_cover_each_token_once(reader, window, length, prompt):
 def test_windows_against_a_plain_computation(bert, monkeypatch):
     """With 10 tokens a window, the second starts at word 6, and owns the words from 7."""
     words = ["the", "cat", "sat", "on", "mat", "dog", "ran", "it", "is", "paris", "and", "cafe"]
-    model = BERTScorer(bert, layer=2)._model
+    model = BERTScorer(bert, layer=2)._core.model
 
     def vectors(part):
-        found = []
-        model.encoder.encode([model.reader.read(" ".join(part)).ids], lambda _, v: found.append(v))
-        return found[0] / np.linalg.norm(found[0], axis=1, keepdims=True)
+        found = model.backend.run(Packed.of([model.reader.read(" ".join(part)).ids]))
+        return found / np.linalg.norm(found, axis=1, keepdims=True)
 
     cosines = np.vstack([vectors(words[:8])[:8], vectors(words[6:])[2:]]) @ vectors(words[:3]).T
     expected = [cosines.max(axis=axis)[1:-1].mean() for axis in (1, 0)]
     for most in (1 << 24, 20):  # at once, and in blocks
-        monkeypatch.setattr(matching, "_MOST_COSINES", most)
+        monkeypatch.setattr(host, "_MOST_COSINES", most)
         scorer = BERTScorer(bert, layer=2, max_length=10, overflow="window")
         assert_close(values(scorer.score([" ".join(words)], ["the cat sat"]))[:2], expected)
 
@@ -79,7 +79,7 @@ def test_the_limit_of_windows(make_scorer, monkeypatch):
 def test_a_huge_text_is_tokenised_only_as_far_as_it_is_kept(tmp_path, family, side):
     cases.bertscore_case(family, tmp_path)
     edit_json(tmp_path / "tokenizer_config.json", truncation_side=side)
-    reader, sizes = BERTScorer(tmp_path, layer=1)._model.reader, []
+    reader, sizes = BERTScorer(tmp_path, layer=1)._core.model.reader, []
     whole = reader._tokenize
     reader._tokenize = lambda text: sizes.append(len(text)) or whole(text)
     for text in (SHARED * 10, "中文" * 9000, f"cat{' ' * 30_000}{SHARED}"):

@@ -3,22 +3,22 @@
 import pytest
 
 from embedscore import BERTScorer
-from embedscore.metrics import merge
-from embedscore.metrics.pairs import read_rows
+from embedscore.metrics.calls import merger_for
+from embedscore.text.rows import read_rows
 from tests.support.helpers import assert_close, refused, sentences, values
 from tests.support.server import Brake, until
 
 
 @pytest.fixture
 def brake(monkeypatch):
-    brake = Brake(monkeypatch, BERTScorer)
+    brake = Brake(monkeypatch)
     yield brake
     brake.release.set()
 
 
 @pytest.fixture
 def submit(bert):
-    merger = merge.Merger(BERTScorer(bert, layer=2, overflow="error", threads=2))
+    merger = merger_for(BERTScorer(bert, layer=2, overflow="error", threads=2))
     return lambda *texts: merger.submit(read_rows(texts, ["the cat"] * len(texts)))
 
 
@@ -59,8 +59,3 @@ def test_large_calls_hold_up_no_small_one_and_take_turns(submit, brake, bert):
 
 def test_no_rows(submit):
     assert submit().result().f1.shape == (0,)
-
-
-def test_idf_must_be_fixed(bert):
-    with refused("depend on its batch"):
-        merge.Merger(BERTScorer(bert, layer=2, idf=True))

@@ -17,9 +17,9 @@ from pyarrow import parquet
 
 from embedscore import EmbedScoreError
 from embedscore.files import limits, lines
-from embedscore.files.columns import CANDIDATE, REFERENCE
-from embedscore.files.read import read_pairs
+from embedscore.files.inputs import Input
 from embedscore.files.tables import Reading
+from embedscore.text.rows import CANDIDATE, REFERENCE
 from tests.support.helpers import finish, refused, start
 
 PAIRS = [("NA", "None"), ("null", "007"), ("3.50", "=1+1"), ('a, "b"; c', "d\ne"), ("café", "")]
@@ -36,13 +36,13 @@ def here(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def records(content, name="file", reading=None, *roles):
+def records(content, name="file", reading=None, named=None):
     Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return list(read_pairs(name, reading or Reading(), *roles))
+    return list(Input(name, (), reading or Reading(), named or {}).records())
 
 
 def pairs(*given):
-    return [(record.candidate, *record.references) for record in records(*given)]
+    return [(record.row.candidate, *record.row.references) for record in records(*given)]
 
 
 def delimited(rows, header=("candidate", "reference"), **dialect):
@@ -102,7 +102,7 @@ def test_every_form(form, pack):
 
 @pytest.mark.parametrize("form", ["xlsx", "parquet"])
 def test_a_packed_binary_file_from_a_pipe(form):
-    program = "from embedscore.files.read import *; print(len(list(read_pairs('-', Reading()))))"
+    program = "from embedscore.files.inputs import *; print(len(list(Input('-').records())))"
     process = start("-c", program, stdin=-1, text=False)
     assert finish(process, gzip.compress(FORMS[form]))[:2] == (0, b"5\n")
 
@@ -169,7 +169,7 @@ def test_numbers_stay_as_typed():
 
 def test_several_references_and_other_columns():
     found = records("id,Response,reference_1,Reference 2,note\n007,a,b,c,x\n8,d,,e,\n")
-    assert [(r.line, r.references, r.others) for r in found] == [
+    assert [(r.line, r.row.references, r.others) for r in found] == [
         (2, ["b", "c"], {"id": "007", "note": "x"}),
         (3, ["e"], {"id": "8", "note": ""}),
     ]
@@ -181,9 +181,9 @@ def test_several_references_and_other_columns():
 
 
 def test_named_fields():
-    roles = CANDIDATE.named("TARGET"), REFERENCE.named(["x", "output"])
-    assert pairs("target,x,output\na,b,c\n", "f", None, *roles) == [("a", "b", "c")]
-    assert pairs("target,gold\na,b\n", "f", None, roles[0]) == [("a", "b")]
+    named = {CANDIDATE: "TARGET", REFERENCE: ["x", "output"]}
+    assert pairs("target,x,output\na,b,c\n", "f", None, named) == [("a", "b", "c")]
+    assert pairs("target,gold\na,b\n", "f", None, {CANDIDATE: "TARGET"}) == [("a", "b")]
 
 
 def test_json_lines_of_the_first_release_mean_what_they_did():

@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from embedscore import BERTScorer, SemScorer, rewards
-from embedscore.engine import tokens
 from embedscore.rewards import Reward
 from embedscore.rewards import reward as module
 from embedscore.rewards.texts import after_prompt
+from embedscore.text import reader as tokens
 from tests.support.helpers import assert_close, refused, sentences
 from tests.support.server import Brake, until
 
@@ -120,7 +120,7 @@ def test_it_pickles_as_its_settings_and_loads_once(make, plain):
 
 def test_verls_threads_are_merged(bert, monkeypatch, plain):
     brake, settings = (
-        Brake(monkeypatch, BERTScorer),
+        Brake(monkeypatch),
         {"model": str(bert), "layer": 2, "cache_mb": 3},
     )
 

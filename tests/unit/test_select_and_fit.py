@@ -9,7 +9,7 @@ import pytest
 
 from embedscore import BERTScorer
 from embedscore.analysis import all_pairs, fit_baseline, select
-from embedscore.engine.encoder import Encoder
+from embedscore.backends.cpu import CpuBackend
 from tests.support.cases import CANDIDATES
 from tests.support.checkpoints import edit_json, write_checkpoint
 from tests.support.helpers import assert_close, refused, sentences, values, write_rows
@@ -22,11 +22,11 @@ def test_all_pairs_are_the_plain_scores_from_one_encoding(make_scorer, monkeypat
         make_scorer(cache_mb=0),
         CANDIDATES + CANDIDATES[:2],
         [],
-        Encoder.encode,
+        CpuBackend.run,
     )
     expected = scorer.score(*zip(*product(texts, texts), strict=True))
     monkeypatch.setattr(
-        Encoder, "encode", lambda e, ids, sink: encoded.extend(ids) or real(e, ids, sink)
+        CpuBackend, "run", lambda self, batch: encoded.extend(batch) or real(self, batch)
     )
     found = all_pairs(scorer, texts)
     assert_close(values(found).reshape(-1, len(texts) ** 2), values(expected))

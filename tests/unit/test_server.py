@@ -43,7 +43,7 @@ def url(bert):
 def jammed(bert, monkeypatch):
     """A server with two places. One is taken, by a request that holds up the model."""
     with serving(build_app(BERTScorer(bert, layer=2), Options(RULES, max_queue=2))) as url:
-        brake = Brake(monkeypatch, BERTScorer)
+        brake = Brake(monkeypatch)
         first = send(url, "/v1/score", pair("wait"))
         until(lambda: brake.calls)
         yield url, brake

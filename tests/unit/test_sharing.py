@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from embedscore import BERTScorer
-from embedscore.engine.workers import Turns, run_all
+from embedscore.parallel.workers import Turns, run_all
 from tests.support.cases import CANDIDATES, PAIRS
 from tests.support.checkpoints import write_checkpoint
 from tests.support.helpers import assert_close, finish, on_cases, refused, start, values
@@ -34,7 +34,7 @@ def test_a_pickle_is_small_and_scores_the_same(scorer):
     copy = pickle.loads(data)
     assert copy.signature == scorer.signature
     assert_close(on_cases(copy), on_cases(scorer))
-    assert pickle.loads(data)._model is copy._model  # loaded once a process
+    assert pickle.loads(data)._core.model is copy._core.model  # loaded once a process
 
 
 def test_a_pickle_carries_its_table_and_baseline(bert):

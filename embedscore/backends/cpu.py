@@ -1,0 +1,50 @@
+"""ONNX Runtime on a CPU, a batch on each core."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from embedscore.backends.base import BACKENDS, Capacity, Placement
+from embedscore.backends.batches import graph_inputs, plan_batches
+from embedscore.backends.host import HostBackend, Vectors
+from embedscore.backends.session import Session
+from embedscore.bundle.folder import Bundle
+from embedscore.bundle.records import Graph
+from embedscore.parallel.forks import PerProcess
+from embedscore.text.packed import Packed
+
+# Each is for one core.
+CHUNK_TOKENS = 4096
+STEP_CHARACTERS = 16_000
+STEP_ROWS = 64
+
+
+class CpuBackend(HostBackend):
+    targets = ("cpu", "any")
+
+    def __init__(self, bundle: Bundle, graph: Graph, placement: Placement) -> None:
+        super().__init__(bundle, graph, placement)
+        self._session = PerProcess(partial(Session, bundle, graph.file, placement.threads))
+
+    @property
+    def capacity(self) -> Capacity:
+        return cpu_capacity(self.placement.threads)
+
+    def plan(self, lengths: Sequence[int]) -> list[list[int]]:
+        return plan_batches(lengths, self.placement.threads)
+
+    def run(self, batch: Packed) -> Vectors:
+        session = self._session.get()
+        length = int(batch.lengths.max()) if self.graph.is_traced else None
+        return session.run_in_turn(graph_inputs(batch, session.input_names, length))[0]
+
+
+def cpu_capacity(threads: int) -> Capacity:
+    return Capacity(
+        chunk_tokens=CHUNK_TOKENS * max(2, threads),
+        chunks_at_once=1,
+        step_characters=STEP_CHARACTERS * threads,
+        step_rows=STEP_ROWS * max(2, threads),
+    )
+
+
+BACKENDS.add("cpu", CpuBackend)

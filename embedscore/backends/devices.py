@@ -1,0 +1,65 @@
+"""The device that was asked for -> one that works, and the back end for it."""
+
+import re
+import warnings
+from functools import cache
+from typing import Any
+
+from embedscore.backends.base import BACKENDS, CPU, Backend, Device, Finding, Placement
+from embedscore.bundle.folder import Bundle
+from embedscore.bundle.records import Graph
+from embedscore.errors import EmbedScoreError, describe
+
+AUTO = Device("auto")
+_PREFERRED = Device("cuda")  # under "auto"
+
+
+def parse_device(device: object) -> Device:
+    match = re.fullmatch(r"(\w+)(?::([0-9]{1,3}))?", device) if isinstance(device, str) else None
+    if match:
+        parsed = Device(match[1], int(match[2] or 0))
+        is_known = parsed == AUTO or BACKENDS.get(parsed.provider)
+        if is_known and (match[2] is None or is_gpu(parsed)):
+            return parsed
+    shown = repr(device) if isinstance(device, str) else describe(device)
+    *names, last = map(repr, ["auto", *BACKENDS.all()])
+    raise EmbedScoreError(
+        f"The device {shown} is not available. Choose {', '.join(names)} or {last}. "
+        "A GPU may have a number, as in 'cuda:1'."
+    )
+
+
+def is_gpu(device: Device) -> bool:
+    kind = BACKENDS.get(device.provider)
+    return kind is not None and kind.is_gpu
+
+
+def examine(device: Device) -> Finding:
+    return BACKENDS.all()[device.provider].examine(device)
+
+
+def choose_device(wanted: str) -> Device:
+    device = parse_device(wanted)
+    if device == AUTO:
+        finding = examine(_PREFERRED)
+        if finding.problem and not finding.is_absent:
+            warn_once(f"Scoring on the CPU, as the GPU cannot be used: {finding.problem}")
+        return CPU if finding.problem else _PREFERRED
+    problem = examine(device).problem
+    if problem:
+        raise EmbedScoreError(f"The device {wanted!r} cannot be used: {problem}")
+    return device
+
+
+def open_backend(bundle: Bundle, graph: Graph, placement: Placement) -> Backend[Any]:
+    """The device's own back end. A GPU's graph on a CPU still needs the GPU's batches."""
+    kinds = BACKENDS.all()
+    kind = kinds[placement.device.provider]
+    if graph.target not in kind.targets:
+        kind = kinds[graph.target]
+    return kind(bundle, graph, placement)
+
+
+@cache
+def warn_once(message: str) -> None:
+    warnings.warn(f"{message} Set device to 'cpu' to silence this.", stacklevel=1)

@@ -1,0 +1,85 @@
+"""From a text's token vectors to its sentence vector, as the model's modules prescribe."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors.numpy import load
+
+from embedscore.bundle.folder import Bundle, StaleBundleError
+from embedscore.bundle.records import TokenizerSpec
+from embedscore.errors import EmbedScoreError
+from embedscore.kernels.pooling import MODES, pool
+
+Rows = NDArray[np.float64]
+
+_ACTIVATIONS: dict[str, Callable[[Rows], Rows]] = {
+    "identity": lambda rows: rows,
+    "tanh": np.tanh,
+    "relu": lambda rows: np.maximum(rows, 0.0),
+    "sigmoid": lambda rows: 0.5 + 0.5 * np.tanh(0.5 * rows),
+}
+
+
+class SentenceHead:
+    """What follows the encoder in a sentence-transformers model."""
+
+    def __init__(self, bundle: Bundle) -> None:
+        spec = bundle.head
+        if "refusal" in spec:
+            kind = StaleBundleError if spec.get("partial") else EmbedScoreError
+            raise kind(spec["refusal"])
+        self._spec = spec
+        self.modes = spec["pooling"]
+        self.prompt = spec.get("prompt", "")
+        self.pools_prompt = spec.get("pool_prompt", True)
+        self._tensors = load(bundle.path(spec["file"]).read_bytes()) if "file" in spec else {}
+
+    @property
+    def has_dense(self) -> bool:
+        return bool(self._tensors)
+
+    def adjust(self, tokenizer: TokenizerSpec) -> TokenizerSpec:
+        """The tokenizer's settings, with this model's window and letter case."""
+        adjusted = tokenizer.copy()
+        adjusted["window"] = self._spec.get("window") or tokenizer["window"]
+        if self._spec.get("lowercase"):
+            adjusted["lowercase"] = True
+        return adjusted
+
+    def finish(self, rows: Rows) -> Rows:
+        """Pooled rows -> vectors of length 1."""
+        for step in self._spec["steps"]:
+            if step["kind"] == "normalize":
+                rows = unit_rows(rows)
+                continue
+            weight = self._tensors[f"{step['name']}.weight"]
+            bias = self._tensors[f"{step['name']}.bias"]
+            # einsum stays on this thread, where `@` would start BLAS's pool.
+            rows = _ACTIVATIONS[step["activation"]](np.einsum("ti,oi->to", rows, weight) + bias)
+        return unit_rows(rows[:, : self._spec.get("dimensions")])
+
+
+@dataclass(frozen=True, slots=True)
+class Pooling:
+    head: SentenceHead
+    modes: tuple[str, ...]  # their results are joined
+    prompt: int  # the tokens of the prompt, which each window repeats
+    skip: int  # the first tokens of each text, which are not pooled
+
+    @property
+    def label(self) -> str:
+        return "+".join(self.modes)
+
+    def apply(self, vectors: NDArray[np.float32], offsets: NDArray[np.int64]) -> Rows:
+        """A vector of length 1 for each text, on the host."""
+        pooled = np.empty((len(self.modes), len(offsets) - 1, vectors.shape[1]))
+        for mode, out in zip(self.modes, pooled, strict=True):
+            pool(vectors, offsets, MODES.index(mode), self.skip, out)
+        return self.head.finish(np.hstack(list(pooled)))
+
+
+def unit_rows(rows: Rows) -> Rows:
+    lengths: Rows = np.sqrt(np.square(rows).sum(axis=-1, keepdims=True))
+    return rows / np.maximum(lengths, 1e-12)

@@ -1,0 +1,96 @@
+"""ONNX Runtime sessions over a bundle's graphs."""
+
+import threading
+from collections.abc import Sequence
+from queue import SimpleQueue
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from embedscore.backends.probe import runtime
+from embedscore.bundle.folder import Bundle
+from embedscore.errors import EmbedScoreError
+from embedscore.parallel.workers import Helper, Turns
+
+Inputs = dict[str, NDArray[Any]]
+Outputs = list[NDArray[np.float32]]
+Providers = Sequence[tuple[str, dict[str, str]]]
+ON_CPU: Providers = [("CPUExecutionProvider", {})]
+
+
+def load_graph(bundle: Bundle, file: str, threads: int, providers: Providers = ON_CPU) -> Any:
+    """An InferenceSession that runs on the first of `providers`, and never moves off it."""
+    onnxruntime = runtime()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 4  # failures reach the caller as exceptions
+    options.enable_mem_pattern = False  # it would keep a plan for every batch shape
+    if not any(graph.file == file and graph.is_traced for graph in bundle.graphs):
+        # Export has already chosen the fastest nodes, and the optimiser would undo some.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.add_session_config_entry("session.force_spinning_stop", "1")  # idle between calls
+    place = bundle.folder / file
+    try:
+        session = onnxruntime.InferenceSession(str(place), options, providers, enable_fallback=0)
+    except Exception as error:  # its exceptions have no common base
+        bundle.check_unchanged()
+        memory = "memory" if providers == ON_CPU else "GPU memory and gpu_memory_mb"
+        raise EmbedScoreError(
+            f"ONNX Runtime {onnxruntime.__version__} cannot load {place}: {error} "
+            f"Check the free {memory}, or export the model again."
+        ) from error
+    bundle.check_unchanged()
+    wanted, _ = providers[0]
+    if wanted not in session.get_providers():  # it only logs this
+        raise EmbedScoreError(
+            f"ONNX Runtime could not start its {wanted}. Run `embedscore info` to see what is "
+            "missing, or set device to 'cpu'."
+        )
+    return session
+
+
+class Session:
+    """One graph on the CPU, with a pool of `threads - 1` threads beside the caller's."""
+
+    def __init__(self, bundle: Bundle, file: str, threads: int) -> None:
+        self._place = bundle.folder / file
+        self._session = load_graph(bundle, file, threads)
+        self.input_names = [each.name for each in self._session.get_inputs()]
+        self._outputs = [output.name for output in self._session.get_outputs()]
+        self._has_pool = threads > 1
+        self._own_core = threading.Lock()
+        self._pool_cores = Turns(threads - 1)
+
+    def run(self, inputs: Inputs) -> Outputs:
+        """Run on the calling thread, with help from any pool thread that is idle."""
+        try:
+            return list(self._session.run(self._outputs, inputs))
+        except Exception as error:
+            raise EmbedScoreError(
+                f"ONNX Runtime failed on {self._place}: {error} Check the free memory, and that "
+                "the model's tokenizer has no more tokens than its embeddings."
+            ) from error
+
+    def run_in_turn(self, inputs: Inputs) -> Outputs:
+        """Run on a free core, so that however many threads call, at most `threads` compute.
+
+        One batch runs on its caller's thread, and each other one on a thread of the pool. A busy
+        pool thread cannot help with another's batch, so a lone batch gets all the cores and many
+        batches get one each, from one copy of the weights.
+        """
+        thread = threading.current_thread()
+        # Ctrl-C would end the main thread's wait for the pool while its batch still ran.
+        must_wait = not self._has_pool or thread is threading.main_thread()
+        if (must_wait or not isinstance(thread, Helper)) and self._own_core.acquire(must_wait):
+            try:
+                return self.run(inputs)
+            finally:
+                self._own_core.release()
+        done: SimpleQueue[Outputs] = SimpleQueue()
+        with self._pool_cores:
+            # The callback is C code, so the pool thread never gives up the GIL inside it. If it
+            # did, destroying the session could wait for that thread for ever.
+            self._session.run_async(self._outputs, inputs, done.put, True)
+            outputs = done.get()
+        return outputs or self.run(inputs)  # it failed: run again to learn why

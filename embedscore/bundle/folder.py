@@ -1,0 +1,110 @@
+"""An open bundle."""
+
+import warnings
+from pathlib import Path
+
+from embedscore.bundle.checksums import describe_file
+from embedscore.bundle.manifest import FORMAT, MANIFEST, DamagedBundleError, read_manifest
+from embedscore.bundle.records import Graph, Use
+from embedscore.errors import EmbedScoreError
+
+PRODUCT_GRAPH = "product.onnx"
+# The mean and the largest difference from fp32 that pass without a warning.
+ERROR_BOUNDS = {Use.TOKENS: (1.5e-3, 1e-2), Use.SENTENCES: (3e-3, 2e-2)}
+
+
+class StaleBundleError(EmbedScoreError):
+    """A bundle lacks something that exporting it again may bring."""
+
+
+class Bundle:
+    """Making this reads the manifest. The other files are checked as they are asked for."""
+
+    def __init__(self, folder: Path) -> None:
+        contents, self.files, self.checksum = read_manifest(folder)
+        self.folder = folder
+        self.model = contents.model
+        self.graphs = contents.graphs
+        self.tokenizers = contents.tokenizers
+        self.head = contents.head
+        self.deviations = contents.deviations
+
+    @property
+    def runs_on_gpu(self) -> bool:
+        return self.graphs[0].target != "cpu"
+
+    @property
+    def dtype(self) -> str:
+        return self.graphs[0].dtype
+
+    @property
+    def depth(self) -> int:
+        """The last layer that has a graph."""
+        return self.graphs[-1].layer
+
+    @property
+    def size(self) -> int:
+        """In bytes."""
+        return sum(file["bytes"] for file in self.files.values())
+
+    def graph(self, layer: int, dtype: str = "auto", target: str = "cpu") -> Graph:
+        self.model.check_layer(layer)
+        name = self.model.name
+        if dtype not in ("auto", self.dtype):
+            raise StaleBundleError(
+                f"The bundle {self.folder} is in {self.dtype}, not {dtype}. Leave dtype "
+                f"unset, or export {name} again with --dtype {dtype}."
+            )
+        if target != "cpu" and not self.runs_on_gpu:
+            raise StaleBundleError(
+                f"The bundle {self.folder} was made for CPUs. Set device to 'cpu', or export "
+                f"{name} again with --device {target}."
+            )
+        graphs = [graph for graph in self.graphs if graph.layer == layer]
+        if not graphs:
+            has = "has only" if self.graphs[0].is_traced else "ends at"
+            raise StaleBundleError(
+                f"The bundle {self.folder} {has} layer {self.depth}, and layer {layer} is "
+                f"needed. Export {name} again with --layer {layer}."
+            )
+        return next((graph for graph in graphs if graph.target == target), graphs[0])
+
+    def warn_if_inexact(self, use: Use, metric: str) -> None:
+        found = self.deviations.get(use)
+        mean, most = ERROR_BOUNDS[use]
+        if found and not (found.mean <= mean and found.max <= most):
+            warnings.warn(
+                f"In {self.dtype}, {self.model.name} moved {metric} by "
+                f"{found.mean:.1e} on average and {found.max:.1e} at most on the export's "
+                f"check texts. The bounds are {mean:.1e} and {most:.1e}. fp32 is exact.",
+                stacklevel=1,
+            )
+
+    def path(self, name: str) -> Path:
+        """A file of the bundle, after checking that it holds what export wrote."""
+        path = self.folder / name
+        try:
+            if describe_file(path) != self.files[name]:
+                raise DamagedBundleError(self.folder, f"{name} does not match its checksum")
+        except FileNotFoundError as error:
+            raise DamagedBundleError(self.folder, f"{name} is missing") from error
+        except OSError as error:
+            raise EmbedScoreError(f"Cannot read {path}: {error.strerror}.") from error
+        return path
+
+    def check_unchanged(self) -> None:
+        """Refuse to go on if another export has replaced the folder since it was opened."""
+        if read_manifest(self.folder).checksum != self.checksum:
+            raise EmbedScoreError(
+                f"The bundle {self.folder} was replaced while in use. Create the scorer again."
+            )
+
+
+def is_bundle(folder: Path) -> bool:
+    """Whether export wrote this folder, even if it has since been damaged."""
+    try:
+        if (folder / PRODUCT_GRAPH).exists():
+            return True
+        return FORMAT.encode() in (folder / MANIFEST).read_bytes()
+    except OSError:
+        return False

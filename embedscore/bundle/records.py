@@ -1,0 +1,151 @@
+"""What a manifest says.
+
+The settings of tokenizers and heads are typed dictionaries, and are stored as they stand. Their
+digest is part of a checkpoint folder's revision, by which pickles, IDF tables and baselines know
+their model. So a new key must stay absent wherever its default holds.
+"""
+
+from dataclasses import dataclass
+from enum import Enum
+from typing import NamedTuple, Required, TypedDict
+
+from embedscore.errors import EmbedScoreError
+
+
+class Use(Enum):
+    """What a metric takes from an encoder."""
+
+    TOKENS = "tokens"  # a vector for each token, from any layer
+    SENTENCES = "sentences"  # a vector for each text, pooled from the last layer
+
+
+@dataclass(frozen=True, slots=True)
+class ModelInfo:
+    """The checkpoint that a bundle came from."""
+
+    name: str
+    revision: str
+    family: str
+    layers: int
+    width: int
+    positions: int  # the most tokens that the position table can serve
+    catalog_name: str | None  # the entry for its tuned layer and baselines
+
+    def check_layer(self, layer: int) -> None:
+        if layer > self.layers:
+            raise EmbedScoreError(
+                f"{self.name} has no layer {layer}. "
+                f"Choose one from 0 (the embeddings) to {self.layers}."
+            )
+
+
+@dataclass(frozen=True, slots=True)
+class Graph:
+    """An ONNX graph from token ids to one layer's vectors."""
+
+    file: str
+    layer: int
+    dtype: str
+    weights: list[str]
+    target: str = "cpu"  # or "cuda" or "tensorrt"; "any" for a graph traced from PyTorch
+
+    @property
+    def is_traced(self) -> bool:
+        return self.target == "any"
+
+
+class AddedToken(TypedDict):
+    """A string that is cut out of a text whole. The flags are transformers'."""
+
+    content: str
+    id: int
+    lstrip: bool
+    rstrip: bool
+    single_word: bool
+    normalized: bool
+    special: bool
+
+
+class TokenizerSpec(TypedDict, total=False):
+    """How text becomes token ids."""
+
+    kind: str  # "fast", "wordpiece", "bpe" or "sentencepiece"
+    file: str
+    vocabulary: str  # a digest of what the ids mean
+    window: int
+    keep_end: bool  # whether a long text is cut on the left
+    lowercase: bool
+    added: list[AddedToken]
+    # Around each text go either one start and one end token, which weigh nothing,
+    start: int
+    end: int
+    # or these.
+    before: list[int]
+    after: list[int]
+    weightless: list[int]
+    ends_once: bool
+    # WordPiece
+    strip_accents: bool | None
+    split_chinese: bool
+    split_words: bool
+    never_split: list[str]
+    # BPE
+    unknown: str
+    prefix_space: bool
+    # SentencePiece
+    plain_ids: bool
+
+
+class Tokenizers(NamedTuple):
+    """The two disagree on some texts. Each reference implementation runs one of them."""
+
+    slow: TokenizerSpec  # transformers' Python tokenizer
+    fast: TokenizerSpec  # tokenizer.json
+
+    def usual_for(self, use: Use) -> TokenizerSpec:
+        return self.slow if use is Use.TOKENS else self.fast
+
+
+class HeadStep(TypedDict, total=False):
+    kind: Required[str]  # "dense" or "normalize"
+    name: str  # of a dense step's tensors
+    activation: str
+
+
+class HeadSpec(TypedDict, total=False):
+    """How token vectors become a sentence vector, or why we cannot tell."""
+
+    pooling: list[str]
+    steps: list[HeadStep]
+    file: str  # holds the weights of the dense steps
+    window: int | None
+    lowercase: bool
+    prompt: str
+    pool_prompt: bool
+    dimensions: int | None
+    refusal: str
+    partial: bool  # whether the refusal is only for want of a download
+
+
+class Deviation(NamedTuple):
+    """How far a quantised bundle's scores lie from fp32's, on the export's check texts."""
+
+    layer: int
+    mean: float
+    max: float
+
+
+class FileEntry(TypedDict):
+    bytes: int
+    xxh3: str
+
+
+@dataclass(frozen=True, slots=True)
+class Contents:
+    """All that export says of a bundle."""
+
+    model: ModelInfo
+    graphs: list[Graph]
+    tokenizers: Tokenizers
+    head: HeadSpec
+    deviations: dict[Use, Deviation]  # empty unless it is quantised

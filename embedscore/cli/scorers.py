@@ -1,0 +1,67 @@
+"""Flags -> a scorer's settings."""
+
+from argparse import Namespace
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from embedscore.cli.flags import SHARED, corpus_name, flag_of, save_name
+from embedscore.errors import EmbedScoreError
+from embedscore.files.lines import read_lines
+from embedscore.files.streams import STDIN
+from embedscore.metrics.metric import Keywords, Metric, all_metrics, find_metric
+from embedscore.metrics.scorer import Scorer
+
+
+def own_flags(metric: Metric) -> Iterator[str]:
+    """The names of the flags that come from the metric's description."""
+    for option in metric.options:
+        yield option.name
+        if option.corpus:
+            yield from (corpus_name(option), save_name(option))
+
+
+def check_flags(arguments: Namespace, metrics: Iterable[Metric]) -> None:
+    """Refuses a flag that none of these metrics takes."""
+    taken = {name for metric in metrics for name in (*own_flags(metric), *metric.keywords)}
+    for other in all_metrics():
+        for name in (*own_flags(other), *(name for name in SHARED if name in other.keywords)):
+            if name not in taken and getattr(arguments, name, None) not in (None, "auto"):
+                raise EmbedScoreError(
+                    f"{flag_of(name)} applies only to --metric {other.name}. "
+                    "Drop it, or change the metric."
+                )
+
+
+def chosen_metric(arguments: Namespace) -> Metric:
+    metric = find_metric(arguments.metric)
+    check_flags(arguments, [metric])
+    return metric
+
+
+def scorer_settings(
+    arguments: Namespace, metric: Metric, references: Iterable[str] | None = None
+) -> Keywords:
+    """`references` are the corpus of a bare --idf and its like: one table serves the command."""
+    flags = vars(arguments)
+    names = [*SHARED, *(option.name for option in metric.options)]
+    settings = {n: flags[n] for n in names if n in metric.keywords and flags.get(n) is not None}
+    for option in metric.options:
+        corpus = flags.get(corpus_name(option))
+        if corpus is None:
+            continue
+        if isinstance(flags[option.name], str):
+            raise EmbedScoreError(
+                f"{flag_of(option.name)} {option.metavar} and {flag_of(corpus_name(option))} both "
+                "name the weights. Give one."
+            )
+        if corpus != STDIN and not Path(corpus).exists():
+            raise EmbedScoreError(f"The corpus {corpus} is missing. Check the path.")
+        settings[option.name] = read_lines(corpus, flags.get("encoding"))
+    if references is not None:
+        settings |= dict.fromkeys(metric.fitted_to_references(settings), references)
+    return settings
+
+
+def open_scorer(arguments: Namespace, references: Iterable[str] | None = None) -> Scorer:
+    metric = chosen_metric(arguments)
+    return metric.open(**scorer_settings(arguments, metric, references))

@@ -1,0 +1,42 @@
+"""News and progress, on standard error."""
+
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from tqdm import tqdm
+
+from embedscore.engine.progress import Advance
+from embedscore.jobs.watcher import Watcher
+
+_LAYOUT = "{desc} {percentage:3.0f}%|{bar}| {n:,.0f}/{total:,} {unit} [{elapsed}<{remaining}]"
+
+
+class _Terminal(Watcher):
+    def tell(self, message: str) -> None:
+        print(message, file=sys.stderr)
+
+    @contextmanager
+    def progress(self, title: str, unit: str, total: int, done: int = 0) -> Iterator[Advance]:
+        """Shown on a terminal, once the work has taken two seconds."""
+        lock = threading.Lock()
+        with tqdm(
+            desc=title,
+            unit=unit,
+            total=total,
+            initial=done,
+            bar_format=_LAYOUT,
+            delay=2,
+            leave=False,
+            disable=None if total else True,
+        ) as bar:
+
+            def advance(more: float) -> None:
+                with lock:
+                    bar.update(min(more, total - bar.n))
+
+            yield advance
+
+
+TERMINAL = _Terminal()

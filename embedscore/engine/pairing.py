@@ -1,0 +1,87 @@
+"""Chooses the pairs of texts that a metric compares, and gathers its scores of them."""
+
+import threading
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from embedscore.backends.base import Capacity, Floats
+from embedscore.engine.chunks import Chunk, Chunker, Distinct, Read
+from embedscore.parallel.workers import run_all
+from embedscore.text.overflow import check_length
+from embedscore.text.rows import Row
+
+Flags = NDArray[np.bool_]
+
+
+class Compared(NamedTuple):
+    """What a metric makes of one chunk."""
+
+    values: Floats  # a row for each pair, and a column for each of the metric's fields
+    weighs: Flags  # for each text, whether it has anything to score
+
+
+class Comparison(NamedTuple):
+    """How a metric reads a text, and compares two."""
+
+    read: Read
+    compare: Callable[[Chunk], Compared]  # may be called from several threads
+    mirror: tuple[int, ...]  # for each field, the field that it becomes if the sides swap
+
+
+class Gathered(NamedTuple):
+    values: Floats  # the last axis has the metric's fields
+    truncated: Flags
+    empty: Flags
+    weightless: int = 0  # how many of the empty rows have no blank side
+
+
+def best_of_references(
+    rows: Sequence[Row], comparison: Comparison, overflow: str, capacity: Capacity
+) -> Gathered:
+    """Each field's maximum over a row's references. A pair with a blank side scores 0."""
+    best = np.full((len(rows), len(comparison.mirror)), -np.inf)
+    is_scored = np.zeros(len(rows), bool)
+    is_compared = np.zeros(len(rows), bool)
+    adding = threading.Lock()
+
+    def work(chunk: Chunk) -> None:
+        values, weighs = comparison.compare(chunk)
+        owners = np.array(chunk.rows, np.int64)
+        with adding:
+            np.maximum.at(best, owners, values)
+            is_compared[owners] = True
+            is_scored[owners[weighs[chunk.pairs].all(axis=1)]] = True
+
+    chunks = Chunker(rows, comparison.read, capacity.chunk_tokens, overflow)
+    run_all(work, chunks, min(capacity.chunks_at_once, len(rows)))
+    best[chunks.has_blank_pair] = np.maximum(best[chunks.has_blank_pair], 0.0)
+    return Gathered(best, chunks.truncated, ~is_scored, int((is_compared & ~is_scored).sum()))
+
+
+def each_with_each(texts: Sequence[str], comparison: Comparison, overflow: str) -> Gathered:
+    """Square arrays, in which [i, j] has text i as the candidate and text j as the reference.
+
+    Each distinct text is encoded once, and all their vectors are in memory together.
+    """
+    distinct = Distinct()
+    codes = np.full(len(texts), -1)  # a blank keeps this, the index of a last row of zeros
+    is_cut = np.zeros(len(texts), bool)
+    for index, tokens in enumerate(map(comparison.read, texts)):
+        if tokens is not None:
+            check_length(tokens, overflow, index, None)
+            codes[index] = distinct.add(tokens.ids)
+            is_cut[index] = tokens.truncated
+
+    packed = distinct.packed()
+    left, right = np.triu_indices(len(packed))
+    values, weighs = comparison.compare(Chunk(packed, np.stack([left, right], axis=1)))
+    square = np.zeros((len(packed) + 1, len(packed) + 1, len(comparison.mirror)))
+    square[left, right] = values
+    square[right, left] = values[:, comparison.mirror]
+    is_empty = ~np.append(weighs, False)[codes]
+    return Gathered(
+        square[np.ix_(codes, codes)], is_cut[:, None] | is_cut, is_empty[:, None] | is_empty
+    )

@@ -1,0 +1,24 @@
+"""Tells whoever is watching how far a call has come."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+Advance = Callable[[float], object]
+_watcher: ContextVar[Advance | None] = ContextVar("progress", default=None)
+
+
+@contextmanager
+def watching(advance: Advance) -> Iterator[None]:
+    """In the block, `advance` is told how many more rows are done, from any worker thread."""
+    token = _watcher.set(advance)
+    try:
+        yield
+    finally:
+        _watcher.reset(token)
+
+
+def report(rows: float) -> None:
+    advance = _watcher.get()
+    if advance:
+        advance(rows)

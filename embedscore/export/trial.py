@@ -1,0 +1,101 @@
+"""Runs the project's own texts through a new bundle, on the CPU."""
+
+import json
+from collections.abc import Callable, Sequence
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from embedscore import catalog
+from embedscore.backends.base import Placement
+from embedscore.backends.devices import open_backend
+from embedscore.backends.head import unit_rows
+from embedscore.backends.host import HostBackend, Vectors
+from embedscore.bundle.folder import Bundle
+from embedscore.bundle.records import Deviation, Graph, Use
+from embedscore.errors import EmbedScoreError
+from embedscore.parallel.cores import allowed_cores
+from embedscore.text.packed import Packed
+from embedscore.text.reader import TextReader
+
+Array = NDArray[Any]
+
+
+def own_texts(name: str) -> list[Any]:
+    lines = (files(__package__) / "texts" / f"{name}.jsonl").read_bytes().splitlines()
+    return [json.loads(line) for line in lines]
+
+
+def check_texts() -> list[str]:
+    """Pairs of texts, one after another. None is calibrated on."""
+    return [text for pair in own_texts("check") for text in pair]
+
+
+def read_tokens(bundle: Bundle, use: Use, texts: Sequence[str], most: int = 1 << 30) -> Packed:
+    spec = bundle.tokenizers.usual_for(use)
+    reader = TextReader(bundle, spec, min(spec["window"], most))
+    return Packed.of([reader.read(text).ids for text in texts])
+
+
+def runner(bundle: Bundle, graph: Graph, threads: int) -> Callable[[Packed], Vectors]:
+    """Gives the graph's raw output for a batch."""
+    backend = open_backend(bundle, graph, Placement(threads=threads))
+    assert isinstance(backend, HostBackend)
+    return backend.run
+
+
+def check_runs(bundle: Bundle) -> None:
+    batches = [read_tokens(bundle, use, ["A first check.", "Again"]) for use in Use]
+    for graph in bundle.graphs:
+        if graph.layer != bundle.depth:
+            continue
+        run = runner(bundle, graph, threads=1)
+        if not all(np.isfinite(run(batch)).all() for batch in batches):
+            raise EmbedScoreError(
+                f"{bundle.model.name} gives NaN or infinity on a plain sentence. "
+                "Use another checkpoint."
+            )
+
+
+def check_scores(bundle: Bundle) -> dict[Use, Array]:
+    """For each use that the bundle serves, the scores of our check pairs.
+
+    They are the F1 of matched tokens, and the cosine of mean vectors.
+    """
+    scores = {}
+    for use, layer in _usual_layers(bundle).items():
+        run = runner(bundle, bundle.graph(layer), allowed_cores())
+        score = _f1 if use is Use.TOKENS else _cosine
+        texts = read_tokens(bundle, use, check_texts())
+        pairs = (texts.take([first, first + 1]) for first in range(0, len(texts), 2))
+        scores[use] = np.array([score(*pair.split(run(pair))) for pair in pairs])
+    return scores
+
+
+def measure_deviations(bundle: Bundle, expected: dict[Use, Array]) -> dict[Use, Deviation]:
+    layers = _usual_layers(bundle)
+    deviations = {}
+    for use, scores in check_scores(bundle).items():
+        gaps = np.abs(scores - expected[use])
+        deviations[use] = Deviation(layers[use], float(gaps.mean()), float(gaps.max()))
+    return deviations
+
+
+def _usual_layers(bundle: Bundle) -> dict[Use, int]:
+    tuned = catalog.tuned_layer(bundle.model.catalog_name)
+    layers = {Use.TOKENS: bundle.depth if tuned is None else min(tuned, bundle.depth)}
+    if bundle.depth == bundle.model.layers:
+        layers[Use.SENTENCES] = bundle.depth
+    return layers
+
+
+def _f1(left: Array, right: Array) -> float:
+    cosines = np.einsum("ik,jk->ij", unit_rows(left), unit_rows(right))
+    precision, recall = (cosines.max(axis=axis)[1:-1].mean() for axis in (1, 0))
+    return float(2 * precision * recall / (precision + recall))
+
+
+def _cosine(left: Array, right: Array) -> float:
+    return float((unit_rows(left.mean(axis=0)) * unit_rows(right.mean(axis=0))).sum())

@@ -1,0 +1,1 @@
+"""Long work on files, with progress and resuming. The commands only translate to it."""

@@ -1,0 +1,154 @@
+"""Asks models for answers to a file of prompts, and never for one twice."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from embedscore.bundle.checksums import digest
+from embedscore.chat import Answer, as_messages, generate
+from embedscore.errors import EmbedScoreError
+from embedscore.files.cells import label, optional_column
+from embedscore.files.columns import CANDIDATE, REFERENCE, Cells, Role
+from embedscore.files.output import is_plain_file, open_output
+from embedscore.files.read import Fields, others_of, text_of, texts_of
+from embedscore.files.tables import Reading, read_table
+from embedscore.files.write import renamed
+from embedscore.jobs.journal import Journal, open_journal
+from embedscore.jobs.watcher import SILENT, Watcher
+from embedscore.web import Endpoint
+
+PROMPT = Role("prompt", "prompt|instruction|question|query|input|message", "--prompt-field")
+_OURS = ("id", "system", "candidate", "error", "finish_reason", "request")
+
+
+class Task(NamedTuple):
+    id: object
+    messages: list[Any]
+    others: Cells  # the row's other columns, which pass through
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Asking:
+    """Whom to ask, and how. The fields are those of `chat.generate`."""
+
+    endpoint: str
+    api_key: str | None = field(default=None, repr=False)
+    concurrency: int = 4
+    retries: int = 5
+    timeout: float = 300
+    request: Mapping[str, object] = field(default_factory=dict)  # such as max_tokens
+
+    def __post_init__(self) -> None:
+        Endpoint(self.endpoint, "", self.api_key, self.timeout)  # checks both before any work
+
+
+def read_tasks(
+    file: str, reading: Reading, prompt: Role, id_: Role, system_prompt: str | None = None
+) -> list[Task]:
+    fields = Fields(file, [prompt])
+    lead = [{"role": "system", "content": system_prompt}] if system_prompt else []
+    tasks: dict[str, Task] = {}
+    for entry in read_table(file, [prompt], reading):
+        [[name]] = fields.columns(entry)
+        place = fields.place(entry)
+        row = entry.fields
+        asked = row[name] if isinstance(row[name], list) else text_of(row[name], f"{place}: {name}")
+        column = optional_column(id_, list(row), file)
+        others = others_of(row, [])
+        its_id = others.pop(column) if column else len(tasks) + 1
+        key = label(its_id, f"{place}: {column}")
+        if key in tasks:
+            raise EmbedScoreError(f"{place} repeats the id {key!r}. Give each prompt its own.")
+        messages = lead + as_messages(asked, f"{place}: {name}")
+        tasks[key] = Task(its_id, messages, _passed_on(row, others, place))
+    if not tasks:
+        raise EmbedScoreError(f"There are no prompts in {file}. Give at least one.")
+    return list(tasks.values())
+
+
+def _passed_on(row: Cells, others: Cells, place: str) -> Cells:
+    """The other columns, under names that `score` and `compare` will read rightly."""
+    names = REFERENCE.matches(row)
+    if len(set(map(REFERENCE.stem, names))) == 1:
+        texts = texts_of(row, names, place)  # now, so that a fault shows before any request
+        others = {name: value for name, value in others.items() if name not in names}
+        others["reference"] = texts if len(texts) > 1 else texts[0]
+    new_names = renamed(others, [*_OURS, *CANDIDATE.matches(others)])
+    return {new_names[name]: value for name, value in others.items()}
+
+
+def answer_file(
+    tasks: Sequence[Task],
+    models: Sequence[str],
+    asking: Asking,
+    output: Path | None,
+    watcher: Watcher = SILENT,
+) -> dict[str, list[Answer]]:
+    """Write each model's answers as JSON Lines. Those in `output` or its journal are kept."""
+    if output is None or not is_plain_file(output):
+        raise EmbedScoreError("The answers need a file, so that none is asked for twice. Name one.")
+    body = dict(asking.request)
+    requests = {
+        model: {digest([model, str(task.id), task.messages, body]): task for task in tasks}
+        for model in models
+    }
+    with open_journal(output) as journal:
+        answers = _earlier(output, {name for its in requests.values() for name in its})
+        journal.begin({"input": "answers by request"}, resume=True)
+        answers |= {name: Answer(**fields) for name, fields in journal.results()}
+        for model, its in requests.items():
+            waiting = {name: task for name, task in its.items() if name not in answers}
+            answers |= _ask(model, waiting, asking, journal, watcher)
+        with open_output(output) as stream:
+            for model, its in requests.items():
+                for name, task in its.items():
+                    stream.write(json.dumps(_row(model, name, task, answers[name])) + "\n")
+    return {model: [answers[name] for name in its] for model, its in requests.items()}
+
+
+def _earlier(output: Path, wanted: set[str]) -> dict[str, Answer]:
+    """The answers that the file already holds. None of them may be lost."""
+    try:
+        lines = output.read_bytes().splitlines() if output.exists() else []
+        answers = {
+            row["request"]: Answer(text=row["candidate"], finish_reason=row.get("finish_reason"))
+            for row in map(json.loads, filter(bytes.strip, lines))
+            if row["candidate"] is not None
+        }
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise EmbedScoreError(
+            f"{output} is there, and is not as generate writes it. Choose another name."
+        ) from error
+    lost = answers.keys() - wanted
+    if lost:
+        raise EmbedScoreError(
+            f"{output} holds {len(lost)} answers to other prompts, models or settings, which this "
+            "run would drop. Include those, or choose another name."
+        )
+    return answers
+
+
+def _ask(
+    model: str, tasks: Mapping[str, Task], asking: Asking, journal: Journal, watcher: Watcher
+) -> dict[str, Answer]:
+    names = list(tasks)
+    options = asdict(asking)
+    request = options.pop("request")
+    with watcher.progress(model, "answers", len(names)) as advance:
+
+        def keep(index: int, answer: Answer) -> None:
+            if answer.text is not None:
+                journal.add([[names[index], asdict(answer)]])
+            advance(1)
+
+        chats = [task.messages for task in tasks.values()]
+        found = generate(chats, model=model, on_answer=keep, **options, **request)
+    return dict(zip(names, found, strict=True))
+
+
+def _row(model: str, request: str, task: Task, answer: Answer) -> Cells:
+    row = {"id": task.id, "system": model, "candidate": answer.text, **task.others}
+    outcome = {"error": answer.error} if answer.error else {"finish_reason": answer.finish_reason}
+    return row | outcome | {"request": request}

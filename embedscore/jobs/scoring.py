@@ -1,0 +1,150 @@
+"""Scores a file of any size in steps, and goes on after an interruption."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, Protocol, TextIO
+
+from embedscore.engine.chunks import scoring_order
+from embedscore.engine.progress import watching
+from embedscore.errors import EmbedScoreError
+from embedscore.files.inputs import Input, RowError
+from embedscore.files.output import is_plain_file, open_output
+from embedscore.files.read import Record
+from embedscore.files.spool import Spool
+from embedscore.files.write import Report, Result, Summary
+from embedscore.jobs.journal import open_journal
+from embedscore.jobs.watcher import SILENT, Watcher
+from embedscore.metrics.calls import capacity_of, score_rows
+from embedscore.metrics.metric import Metric, metric_of
+from embedscore.metrics.results import Scores
+from embedscore.metrics.scorer import Scorer
+from embedscore.text.overflow import TooLongError
+
+
+@dataclass(frozen=True, slots=True)
+class Output:
+    path: Path | None  # None for `stdout`
+    form: str
+    resume: bool = False
+    stdout: TextIO | None = None
+
+    def __post_init__(self) -> None:
+        if not is_plain_file(self.path) and (self.resume or self.form == "xlsx"):
+            what = "--resume" if self.resume else "xlsx"
+            raise EmbedScoreError(f"{what} needs -o FILE. Add it.")
+
+
+class Runner(Protocol):
+    """Where the scoring happens."""
+
+    metric: Metric
+    signature: str
+    step_rows: int
+    fitted: dict[str, Any]  # the value of each setting that is fitted to a corpus
+
+    def score(self, steps: Iterable[list[Record]]) -> Iterator[list[Result]]:
+        """The results in order, in lists of any size."""
+
+
+class Local:
+    """Scores in this process."""
+
+    def __init__(self, scorer: Scorer, source: Input) -> None:
+        self._scorer = scorer
+        self._source = source
+        self.metric = metric_of(scorer)
+        self.signature = scorer.signature
+        self.step_rows = capacity_of(scorer).step_rows
+        self.fitted = self.metric.fitted(scorer)
+
+    def score(self, steps: Iterable[list[Record]]) -> Iterator[list[Result]]:
+        for step in steps:
+            scores = _score(self._scorer, [(self._source, record) for record in step])
+            yield list(zip(*self.metric.lists(scores).values(), strict=True))
+
+
+def score_records(
+    scorer: Scorer, records: Sequence[tuple[Input, Record]], watcher: Watcher = SILENT
+) -> Scores:
+    """Score records that are in memory. Each comes with its files, for any error to name."""
+    with _progress(watcher, len(records)):
+        scores = _score(scorer, records)
+    _tell_flags(watcher, len(records), int(scores.empty.sum()), int(scores.truncated.sum()))
+    return scores
+
+
+def score_file(runner: Runner, spool: Spool, output: Output, watcher: Watcher = SILENT) -> Summary:
+    """Write the spool's scores. A file is written only once a journal holds them all."""
+    if output.path and is_plain_file(output.path):
+        summary = _through_journal(runner, spool, output, output.path, watcher)
+    else:
+        with _progress(watcher, spool.count):
+            steps = runner.score(_steps(spool, runner.step_rows))
+            summary = _write(runner, spool, output, chain.from_iterable(steps))
+    _tell_flags(watcher, summary.pairs, summary.empty, summary.truncated)
+    return summary
+
+
+def _through_journal(
+    runner: Runner, spool: Spool, output: Output, path: Path, watcher: Watcher
+) -> Summary:
+    with open_journal(path) as journal:
+        journal.begin({"input": spool.digest, "signature": runner.signature}, output.resume)
+        if journal.count:
+            watcher.tell(f"Resuming after {journal.count:,} of {spool.count:,} pairs.")
+        try:
+            with _progress(watcher, spool.count, journal.count):
+                for step in runner.score(_steps(spool, runner.step_rows, journal.count)):
+                    journal.add(step)
+        except RowError:
+            journal.clear()
+            raise
+        except (KeyboardInterrupt, SystemExit):
+            watcher.tell(f"Stopped at {journal.count:,} pairs. --resume goes on.")
+            raise
+        return _write(runner, spool, output, journal.results())
+
+
+def _steps(spool: Spool, size: int, done: int = 0) -> Iterator[list[Record]]:
+    """The rows after the first `done`, in the order of scoring."""
+    for block in spool.blocks():
+        waiting = [block[index] for index in _order(block)[done:]]
+        done = max(0, done - len(block))
+        yield from (waiting[start : start + size] for start in range(0, len(waiting), size))
+
+
+def _order(block: Sequence[Record]) -> list[int]:
+    return scoring_order(record.row.references for record in block)
+
+
+def _write(runner: Runner, spool: Spool, output: Output, results: Iterator[Result]) -> Summary:
+    """`results` are in the order of scoring."""
+    names = runner.metric.field_names
+    with open_output(output.path, output.stdout) as stream:
+        report = Report(stream, output.form, names, spool.others, runner.signature)
+        for block in spool.blocks():
+            placed = dict(zip(_order(block), islice(results, len(block)), strict=True))
+            report.add(block, (placed[index] for index in range(len(block))))
+        return report.finish()
+
+
+def _score(scorer: Scorer, records: Sequence[tuple[Input, Record]]) -> Scores:
+    try:
+        return score_rows(scorer, [record.row for _, record in records])
+    except TooLongError as error:
+        source, record = records[error.row]
+        raise source.placed(error, record) from error
+
+
+@contextmanager
+def _progress(watcher: Watcher, total: int, done: int = 0) -> Iterator[None]:
+    with watcher.progress("Scoring", "pairs", total, done) as advance, watching(advance):
+        yield
+
+
+def _tell_flags(watcher: Watcher, count: int, blank: int, truncated: int) -> None:
+    pairs = f"{count:,} {'pair' if count == 1 else 'pairs'}"
+    watcher.tell(f"Scored {pairs}: {blank:,} blank, {truncated:,} truncated.")

@@ -1,0 +1,182 @@
+"""The Metric seam: all that the commands, the server, rewards and Ray know of a metric."""
+
+import inspect
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from embedscore.bundle.records import Use
+from embedscore.errors import EmbedScoreError, one_of
+from embedscore.metrics.results import FLAGS, Scores
+from embedscore.metrics.scorer import Scorer
+from embedscore.registry import Registry
+from embedscore.text.rows import CANDIDATE, REFERENCE, Column
+
+DEFAULT_METRIC = "bertscore"
+Keywords = Mapping[str, Any]  # of a scorer
+
+
+class Field(NamedTuple):
+    """One of a metric's scores. A reward is held within its range, so both ends are finite."""
+
+    name: str
+    low: float
+    high: float
+
+
+class Lowest(float):
+    """Stands for the low end of whichever field is used."""
+
+
+LOWEST = Lowest(-1.0)  # which it is for the default metric
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Corpus:
+    """How a setting is fitted to texts. Given as True, it is fitted to each call's references."""
+
+    count: Callable[[Any, Iterable[str]], object]  # a scorer and some texts -> a picklable part
+    combine: Callable[[Iterable[Any]], object]  # the parts -> the setting's value
+    fitted: Callable[[Any], Any]  # a scorer -> the value that it holds, which has `save(path)`
+    help: str  # of --NAME-corpus
+    depends_on_batch: str  # why True is refused where calls are merged
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Option:
+    """One of the scorer's own keywords, which becomes a flag."""
+
+    name: str
+    help: str
+    parse: Callable[[str], object] = str
+    metavar: str | None = None
+    choices: Sequence[str] = ()
+    is_swept: bool = False  # whether `correlate` takes a list of values, and tries each
+    # For a setting that is True or a file: the path -> a value that another machine can use.
+    load: Callable[[Any], object] | None = None
+    corpus: Corpus | None = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Metric:
+    name: str
+    title: str  # as it is written in a sentence
+    scorer: type[Scorer]
+    result: type[Scores]
+    fields: tuple[Field, ...]  # in the order of their columns
+    main: str  # the field that ranks, gates and rewards
+    reads: tuple[Column, ...] = (CANDIDATE, REFERENCE)
+    may_read: tuple[Column, ...] = ()
+    options: tuple[Option, ...] = ()
+    use: Use | None = None  # of an encoder, if it runs one
+    matches_tokens: bool = False  # then `explain`, `idf` and `baseline` take it
+    model_flag: str | None = None  # in `correlate`, names a model for this metric alone
+
+    @property
+    def field_names(self) -> list[str]:
+        return [field.name for field in self.fields]
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        return *self.reads, *self.may_read
+
+    @cached_property
+    def keywords(self) -> list[str]:
+        """All that its scorer takes, the shared ones too."""
+        return list(inspect.signature(self.scorer).parameters)
+
+    def field(self, name: str | None = None) -> Field:
+        """By default, the main one."""
+        name = self.main if name is None else name
+        one_of("score", name, self.field_names)
+        return self.fields[self.field_names.index(name)]
+
+    def check_keywords(self, names: Collection[str]) -> None:
+        unknown = sorted(set(names) - set(self.keywords))
+        if unknown:
+            raise EmbedScoreError(
+                f"{self.name} has no setting {unknown[0]!r}. "
+                f"Its settings are: {', '.join(self.keywords) or 'none'}."
+            )
+
+    def fitted_to_references(self, settings: Keywords) -> dict[str, Corpus]:
+        """Those of the settings that depend on all the references, by name."""
+        given = {name for name, value in settings.items() if value is True or value is np.True_}
+        return {
+            each.name: each.corpus for each in self.options if each.corpus and each.name in given
+        }
+
+    def check_mergeable(self, settings: Keywords) -> None:
+        """Refuses what would make a score depend on the other rows of its call."""
+        for corpus in self.fitted_to_references(settings).values():
+            raise EmbedScoreError(corpus.depends_on_batch)
+
+    def fitted(self, scorer: Scorer) -> dict[str, Any]:
+        """The scorer's value of each setting that is fitted to a corpus."""
+        return {each.name: each.corpus.fitted(scorer) for each in self.options if each.corpus}
+
+    def open(self, model: object = None, **settings: Any) -> Scorer:
+        if model is not None:
+            settings["model"] = model
+        self.check_keywords(settings)
+        return self.scorer(**settings)
+
+    def values(self, scores: Scores, name: str | None = None) -> NDArray[np.float64]:
+        """One field of a result: by default, the main one."""
+        return np.asarray(getattr(scores, name or self.main))
+
+    def arrays(self, scores: Scores) -> dict[str, NDArray[Any]]:
+        """The fields and the flags."""
+        return {name: getattr(scores, name) for name in (*self.field_names, *FLAGS)}
+
+    def lists(self, scores: Scores) -> dict[str, list[Any]]:
+        """The same, as plain lists."""
+        return {name: array.tolist() for name, array in self.arrays(scores).items()}
+
+    def result_from(self, columns: Mapping[str, ArrayLike], signature: str) -> Scores:
+        """The reverse of `arrays` or `lists`."""
+        fields = {name: np.array(columns[name], np.float64) for name in self.field_names}
+        flags = {name: np.array(columns[name], bool) for name in FLAGS}
+        make: Callable[..., Scores] = self.result
+        return make(**fields, **flags, signature=signature)
+
+    def join(self, parts: Sequence[tuple[Scores, slice]]) -> Scores:
+        """One result, from these rows of several."""
+        columns = {
+            name: np.concatenate([getattr(scores, name)[rows] for scores, rows in parts])
+            for name in (*self.field_names, *FLAGS)
+        }
+        last, _ = parts[-1]
+        return self.result_from(columns, last.signature)
+
+
+METRICS: Registry[Metric] = Registry("embedscore.metrics")
+
+
+def register(metric: Metric) -> Metric:
+    METRICS.add(metric.name, metric)
+    return metric
+
+
+def all_metrics() -> list[Metric]:
+    return list(METRICS.all().values())
+
+
+def find_metric(name: object) -> Metric:
+    metric = METRICS.get(name) if isinstance(name, str) else None
+    if metric is None:
+        one_of("metric", name, list(METRICS.all()))
+    assert metric is not None
+    return metric
+
+
+def metric_of(value: object) -> Metric:
+    """That of a scorer, or of its result."""
+    for metric in all_metrics():
+        if isinstance(value, metric.scorer | metric.result):
+            return metric
+    raise EmbedScoreError(f"Give one of embedscore's scorers, not a {type(value).__name__}.")

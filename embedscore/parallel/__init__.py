@@ -1,0 +1,1 @@
+"""Threads, forks and the cores that this process may use."""

@@ -1,0 +1,77 @@
+"""Runs jobs on several cores."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Sized
+from contextlib import suppress
+from contextvars import copy_context
+from itertools import islice
+from typing import TypeVar
+
+Job = TypeVar("Job")
+
+
+class Helper(threading.Thread):
+    """A thread that `run_all` started."""
+
+
+class Turns:
+    """A semaphore that serves in order of arrival.
+
+    With Python's, a thread that runs batch after batch takes it back before a waiter has woken.
+    """
+
+    def __init__(self, count: int) -> None:
+        self._free = count
+        self._lock = threading.Lock()
+        self._waiting: deque[threading.Event] = deque()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if self._free:
+                self._free -= 1
+                return
+            turn = threading.Event()
+            self._waiting.append(turn)
+        turn.wait()
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            if self._waiting:
+                self._waiting.popleft().set()
+            else:
+                self._free += 1
+
+
+def run_all(work: Callable[[Job], None], jobs: Iterable[Job], threads: int) -> None:
+    """Do every job, in order of starting, on the calling thread and `threads - 1` others.
+
+    The threads last for one call. That costs about 0.1 ms, and leaves no pool to break in a
+    forked child or at the interpreter's exit. The first failure stops the rest and is raised.
+    """
+    waiting = iter(jobs)
+    taking = threading.Lock()
+    failures: list[BaseException] = []
+
+    def drain() -> None:
+        try:
+            while not failures:
+                with taking:
+                    taken = list(islice(waiting, 1))
+                if not taken:
+                    return
+                work(taken.pop())
+        except BaseException as failure:  # Ctrl-C too: the other threads must stop
+            failures.append(failure)
+
+    helpers = []
+    with suppress(RuntimeError):  # no more threads can start, so fewer do the work
+        for _ in range(min(threads, len(jobs) if isinstance(jobs, Sized) else threads) - 1):
+            helper = Helper(target=copy_context().run, args=[drain], name="embedscore")
+            helper.start()
+            helpers.append(helper)
+    drain()
+    for helper in helpers:
+        helper.join()
+    if failures:
+        raise failures[0]

@@ -1,0 +1,1 @@
+"""Users' texts -> checked rows -> packed tokens."""

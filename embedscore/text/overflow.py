@@ -1,0 +1,48 @@
+"""The rules for a text that does not fit the window."""
+
+from embedscore.errors import EmbedScoreError
+from embedscore.text.reader import Tokens
+
+OVERFLOWS = ("truncate", "error", "window")
+
+
+class TooLongError(EmbedScoreError):
+    """A text does not fit the window. `reference` is None for the row's candidate."""
+
+    def __init__(self, row: int, reference: int | None, problem: str) -> None:
+        super().__init__(row, reference, problem)
+        self.row = row
+        self.reference = reference
+        self.problem = problem
+
+    def at(self, place: str) -> str:
+        """The message, with the text's place in the caller's own terms."""
+        return f"{place} {self.problem}"
+
+    def after(self, rows: int) -> "TooLongError":
+        """The same fault, in a call that has so many more rows before it."""
+        return TooLongError(rows + self.row, self.reference, self.problem)
+
+    def __str__(self) -> str:
+        if self.reference is None:
+            return self.at(f"candidates[{self.row}]")
+        return self.at(f"Reference {self.reference + 1} in references[{self.row}]")
+
+
+def check_length(tokens: Tokens, overflow: str, row: int, reference: int | None) -> None:
+    """Refuses a text that was cut, unless cutting is the rule."""
+    if tokens.truncated and overflow != "truncate":
+        raise TooLongError(row, reference, _too_long(tokens, overflow))
+
+
+def _too_long(tokens: Tokens, overflow: str) -> str:
+    size = f"has {'' if tokens.counted else 'over '}{tokens.full_length} tokens"
+    if overflow == "window":
+        return (
+            f"{size}, and at most {len(tokens.ids)} are scored in windows. Split the text, or set "
+            "overflow to 'truncate' to score its start."
+        )
+    return (
+        f"{size}, and the window holds {len(tokens.ids)}. Shorten the text, or set overflow to "
+        "'truncate' to score the part that fits, or to 'window' to score all of it."
+    )

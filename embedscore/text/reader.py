@@ -1,0 +1,94 @@
+"""A text as the encoder sees it: wrapped in its special tokens, and cut or split to the window."""
+
+from copy import copy
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from embedscore.bundle.folder import Bundle
+from embedscore.bundle.records import TokenizerSpec
+from embedscore.text.packed import Ids
+from embedscore.text.tokenizers import load_tokenizer
+
+MOST_TOKENS = 131_072  # of a text that is scored whole, in windows
+_MARGIN = 256  # tokens; a cut through a word changes fewer than these
+_CHARACTERS_A_TOKEN = 8  # a first guess, on the high side
+
+
+class Tokens(NamedTuple):
+    ids: Ids
+    full_length: int  # before the cut
+    counted: bool = True  # if not, full_length is only what was read of a far longer text
+
+    @property
+    def truncated(self) -> bool:
+        return self.full_length > len(self.ids)
+
+
+class Window(NamedTuple):
+    ids: Ids
+    own: slice  # the tokens whose vectors come from this window
+
+
+class TextReader:
+    """Cuts each text to the window. `keeping_whole` gives a reader that does not."""
+
+    def __init__(self, bundle: Bundle, spec: TokenizerSpec, window: int) -> None:
+        self.spec = spec
+        self.window = window
+        if "start" in spec:
+            self.before = [spec["start"]]
+            self.after = [spec["end"]]
+            self.weightless = self.before + self.after
+        else:
+            self.before = spec["before"]
+            self.after = spec["after"]
+            self.weightless = spec["weightless"]
+        self.wrapping = len(self.before) + len(self.after)
+        self.limit = window
+        self._tokenize = load_tokenizer(bundle.path(spec["file"]), spec)
+
+    def keeping_whole(self, whole: bool) -> Self:
+        """With `whole`, a text is kept past the window, for `windows` to split."""
+        twin = copy(self)
+        twin.limit = max(self.window, MOST_TOKENS) if whole else self.window
+        return twin
+
+    def read(self, text: str) -> Tokens:
+        room = self.limit - self.wrapping
+        ids, counted = self._enough_ids(text, room + _MARGIN)
+        kept = ids[-room:] if self.spec["keep_end"] else ids[:room]
+        has_end = self.spec.get("ends_once") and kept[-1:] == self.after  # T5 adds no second one
+        wrapped = np.array([*self.before, *kept, *([] if has_end else self.after)], np.int32)
+        return Tokens(wrapped, len(wrapped) + len(ids) - len(kept), counted)
+
+    def _enough_ids(self, text: str, wanted: int) -> tuple[list[int], bool]:
+        """Of a very long text, tokenise only the end that is kept."""
+        size = wanted * _CHARACTERS_A_TOKEN
+        while size < len(text):
+            ids = self._tokenize(text[-size:] if self.spec["keep_end"] else text[:size])
+            if len(ids) >= wanted:
+                return ids, False
+            size *= 4
+        return self._tokenize(text), True
+
+    def windows(self, ids: Ids, prompt: int = 0) -> list[Window]:
+        """Windows that overlap by a quarter. Their `own` parts, end to end, are `ids` again.
+
+        Each repeats the special tokens, and the first `prompt` tokens after them. The stride is
+        fixed, so that two texts with one beginning have the same first windows.
+        """
+        if len(ids) <= self.window:
+            return [Window(ids, slice(0, len(ids)))]
+        head = min(len(self.before) + prompt, self.window - len(self.after) - 1)
+        tail = len(self.after) if ids[len(ids) - len(self.after) :].tolist() == self.after else 0
+        body = ids[head : len(ids) - tail]
+        room = self.window - head - tail
+        edge = room // 8
+        starts = range(0, len(body) - 2 * edge, room - 2 * edge)
+        windows = []
+        for start in starts:
+            part = np.concatenate([ids[:head], body[start : start + room], ids[len(ids) - tail :]])
+            stop = len(part) if start == starts[-1] else head + room - edge
+            windows.append(Window(part, slice(head + edge if start else 0, stop)))
+        return windows

@@ -1,0 +1,137 @@
+"""Checks the texts that a caller hands in."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set, Sized
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeGuard
+
+from embedscore.errors import EmbedScoreError, describe
+
+Texts = Iterable[str | Iterable[str]]  # for each row a text, or a list of them
+
+
+class Row(NamedTuple):
+    """Stripped texts. A metric reads some of them."""
+
+    candidate: str
+    references: Sequence[str] = ()
+    question: str = ""
+    sources: Sequence[str] = ()
+
+    @property
+    def texts(self) -> tuple[str, ...]:
+        return self.candidate, *self.references, self.question, *self.sources
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    """One of the things that a row holds."""
+
+    name: str
+    is_list: bool = False  # whether a row may have several texts in it
+
+    @property
+    def plural(self) -> str:
+        """Its keyword in `score`, and its field in a request."""
+        return f"{self.name}s"
+
+    @property
+    def attribute(self) -> str:
+        """Its name in `Row`."""
+        return self.plural if self.is_list else self.name
+
+    @property
+    def blank(self) -> str | Sequence[str]:
+        return ("",) if self.is_list else ""
+
+    def of(self, row: Row) -> str | Sequence[str]:
+        value: str | Sequence[str] = getattr(row, self.attribute)
+        return value
+
+
+CANDIDATE = Column("candidate")
+REFERENCE = Column("reference", is_list=True)
+QUESTION = Column("question")
+SOURCE = Column("source", is_list=True)
+
+
+def read_rows(candidates: object, references: object) -> list[Row]:
+    return read_columns({CANDIDATE: candidates, REFERENCE: references})
+
+
+def read_columns(columns: Mapping[Column, object]) -> list[Row]:
+    """A row for each candidate."""
+    lists = {column: list(ordered(given, column.plural)) for column, given in columns.items()}
+    candidates = lists[CANDIDATE]
+    cleaned: dict[str, list[Any]] = {}
+    for column, entries in lists.items():
+        name = column.plural
+        if len(entries) != len(candidates):
+            raise EmbedScoreError(unequal_counts(candidates, entries, name))
+        clean = clean_texts if column.is_list else clean_text
+        cleaned[column.attribute] = [clean(x, f"{name}[{i}]") for i, x in enumerate(entries)]
+    by_row = zip(*cleaned.values(), strict=True)
+    return [Row(**dict(zip(cleaned, values, strict=True))) for values in by_row]
+
+
+def as_columns(rows: Sequence[Row], columns: Iterable[Column]) -> dict[str, list[Any]]:
+    """The reverse of `read_columns`, by keyword."""
+    return {column.plural: [column.of(row) or column.blank for row in rows] for column in columns}
+
+
+def unequal_counts(candidates: Sized, others: Collection[object], name: str = "references") -> str:
+    counts = f"There are {len(candidates)} candidates and {len(others)} {name}."
+    sizes = {len(group) if is_list(group) and isinstance(group, Sized) else -1 for group in others}
+    if sizes == {len(candidates)}:
+        return (
+            f"{counts} The {name} look transposed, with a list for each set. Give a list for "
+            f"each candidate instead: list(zip(*{name}))."
+        )
+    return f"{counts} Give one entry in {name} for each candidate: a text, or a list of texts."
+
+
+def is_list(value: object) -> TypeGuard[Iterable[Any]]:
+    """Whether iterating gives the value's items in order, not characters, keys or column names."""
+    return (
+        isinstance(value, Iterable)
+        and not isinstance(value, str | bytes | bytearray | Mapping | Set)
+        and not hasattr(type(value), "columns")
+        and getattr(value, "ndim", 1) > 0
+    )
+
+
+def ordered(value: object, name: str) -> Iterable[object]:
+    if isinstance(value, str):
+        raise EmbedScoreError(
+            f"{name} is one string, and must be a list of texts. For one text, pass [text]."
+        )
+    if not is_list(value):
+        raise EmbedScoreError(f"{name} must be a list of texts, not {describe(value)}.")
+    return value
+
+
+def clean_texts(value: object, place: str) -> tuple[str, ...]:
+    """One text or a list of them."""
+    if not is_list(value):
+        return (clean_text(value, place),)
+    texts = tuple(clean_text(text, f"{place}[{i}]") for i, text in enumerate(ordered(value, place)))
+    if not texts:
+        raise EmbedScoreError(
+            f'{place} is an empty list. Give at least one text, or "" for a blank.'
+        )
+    return texts
+
+
+def clean_text(value: object, place: str) -> str:
+    if not isinstance(value, str):
+        raise EmbedScoreError(
+            f'{place} is {describe(value)}, not a text. Give a string, or "" for a blank.'
+        )
+    if not value.isascii():
+        try:
+            value.encode()
+        except UnicodeEncodeError as error:
+            raise EmbedScoreError(
+                f"{place} holds half of a surrogate pair, U+{ord(value[error.start]):04X}, at "
+                f"character {error.start + 1}. Remove it, or decode the text again from its source."
+            ) from None
+    return str.strip(value)
