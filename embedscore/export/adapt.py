@@ -7,8 +7,8 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper, parser
 
 from embedscore.bundle.records import Graph
-from embedscore.export.builder import Builder
-from embedscore.export.padded import INPUTS, narrowed
+from embedscore.export.builder import INPUTS, Builder
+from embedscore.export.ops.padded import narrowed
 
 _SMALL = 1024  # bytes; shape inference cannot read a tensor that lies outside the graph
 _BEFORE = """before () => () {
@@ -40,7 +40,7 @@ def adapt_graph(
     nodes = _halve_products(graph, stay_wide) if dtype == "fp16" else list(graph.node)
     after = _AFTER.format(width=width, hidden=graph.output[0].name)
     nodes = [*parser.parse_graph(_BEFORE).node, *nodes, *parser.parse_graph(after).node]
-    store = Builder(folder, INPUTS)
+    store = Builder(folder)
     with store.weights_in(f"weights.{dtype}.bin"):
         tensors = [
             store.external(tensor.name, numpy_helper.to_array(tensor))
@@ -49,9 +49,11 @@ def adapt_graph(
             for tensor in graph.initializer
         ]
     file = f"layer-{layer:02}.{dtype}.onnx"
+    names = ("input_ids", "lengths", "places")
+    inputs = [helper.make_tensor_value_info(name, *INPUTS[name]) for name in names]
     output = helper.make_tensor_value_info("vectors", TensorProto.FLOAT, ["tokens", width])
     adapted = helper.make_model(
-        helper.make_graph(nodes, file, INPUTS, [output], tensors),
+        helper.make_graph(nodes, file, inputs, [output], tensors),
         opset_imports=model.opset_import,
         ir_version=model.ir_version,
         producer_name="embedscore",
@@ -88,7 +90,8 @@ def _halve_products(graph: onnx.GraphProto, stay_wide: Collection[str]) -> list[
         if node.op_type != "MatMul" or node.input[1] not in halved:
             nodes.append(node)
             continue
-        rows, product = f"{node.output[0]}_rows", f"{node.output[0]}_half"
+        rows = f"{node.output[0]}_rows"
+        product = f"{node.output[0]}_half"
         nodes += [
             helper.make_node("Cast", node.input[:1], [rows], to=TensorProto.FLOAT16),
             helper.make_node("MatMul", [rows, node.input[1]], [product]),

@@ -15,18 +15,31 @@ OPSET = 21
 IR_VERSION = 10
 CONTRIB = "com.microsoft"
 _ALIGNMENT = 64  # ONNX Runtime maps weights into memory and reads them in place
+# What an encoder's graph may take. See docs/formats.md.
+INPUTS = {
+    "input_ids": (onnx.TensorProto.INT64, ["texts", "length"]),
+    "lengths": (onnx.TensorProto.INT32, ["texts"]),
+    "places": (onnx.TensorProto.INT64, ["tokens"]),
+    "token_types": (onnx.TensorProto.INT64, ["texts", "length"]),
+}
 
 
 class Builder:
     """A graph that grows node by node, and can be saved at any depth."""
 
-    def __init__(self, folder: Path, inputs: Sequence[onnx.ValueInfoProto]) -> None:
+    def __init__(self, folder: Path, inputs: Sequence[onnx.ValueInfoProto] = ()) -> None:
         self.weight_files: list[str] = []
         self._folder = folder
-        self._inputs = inputs
+        self.inputs = {each.name: each for each in inputs}
+        self._shared: dict[str, str] = {}
         self._nodes: list[onnx.NodeProto] = []
         self._tensors: list[onnx.TensorProto] = []
         self._stream: BinaryIO | None = None
+
+    def input(self, name: str) -> str:
+        """One of INPUTS, which the graph then takes."""
+        self.inputs[name] = helper.make_tensor_value_info(name, *INPUTS[name])
+        return name
 
     def op(self, kind: str, *inputs: str, domain: str = "", **attributes: Any) -> str:
         """Add a node, and return the name of its output."""
@@ -56,6 +69,12 @@ class Builder:
     def weight(self, name: str, array: NDArray[Any]) -> str:
         self._tensors.append(self.external(f"{name}_{len(self._tensors)}", array))
         return self._tensors[-1].name
+
+    def shared_weight(self, name: str, array: NDArray[Any]) -> str:
+        """Stored once, however many targets ask for this name."""
+        if name not in self._shared:
+            self._shared[name] = self.weight(name, array)
+        return self._shared[name]
 
     def external(self, name: str, array: NDArray[Any]) -> onnx.TensorProto:
         """Append the array to the open weight file, and give a tensor that points there."""
@@ -91,7 +110,7 @@ class Builder:
                 needed.update(node.input)
         tensors = [tensor for tensor in self._tensors if tensor.name in needed]
         model = helper.make_model(
-            helper.make_graph(nodes[::-1], file, self._inputs, outputs, tensors),
+            helper.make_graph(nodes[::-1], file, list(self.inputs.values()), outputs, tensors),
             opset_imports=[helper.make_opsetid("", OPSET), helper.make_opsetid(CONTRIB, 1)],
             ir_version=IR_VERSION,
             producer_name="embedscore",

@@ -1,20 +1,25 @@
 """A checkpoint of a family that we know, written as ONNX node by node."""
 
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import xxhash
 
+from embedscore.bundle.folder import Bundle
 from embedscore.bundle.records import Tokenizers
+from embedscore.export.architectures.base import read_architecture
+from embedscore.export.builder import Builder
 from embedscore.export.calibrate import calibrate
-from embedscore.export.families import read_architecture
-from embedscore.export.graph import EncoderGraph
-from embedscore.export.int8 import Int8Products
-from embedscore.export.padded import PaddedGraph
-from embedscore.export.products import Products
+from embedscore.export.graph import write_encoder
+from embedscore.export.ops.base import Ops
+from embedscore.export.ops.cpu import CpuOps
+from embedscore.export.ops.cuda import CudaOps
+from embedscore.export.ops.int8 import Int8Ops
+from embedscore.export.ops.tensorrt import TensorRtOps
 from embedscore.export.route import Describe, Route
 from embedscore.export.source import Source
-from embedscore.export.tokenizer import check_native, write_tokenizers
+from embedscore.export.tokenizer import TokenizerFiles
 from embedscore.export.trial import check_runs, check_scores, measure_deviations
 from embedscore.export.weights import Weights
 
@@ -25,40 +30,48 @@ class Native(Route):
     def __init__(self, source: Source, variant: str) -> None:
         super().__init__(source, variant)
         self._architecture = architecture = read_architecture(source)
+        self._tokenizer = TokenizerFiles(source, architecture.tokenizer_class)
         self.family = architecture.family
         self.layers = architecture.layers
         self.width = architecture.width
         self.positions = architecture.positions
-        check_native(source, self.family)
+
+    @cached_property
+    def _weights(self) -> Weights:
+        return Weights(self.source, self._architecture.weight_prefix)
 
     def fingerprint(self) -> str:
-        """The signs of the weights, which survive saving in half precision."""
-        state, names, weights = xxhash.xxh3_64(), self._architecture.names, Weights(self.source)
-        for layer in range(self.layers):
-            for part in (names.query, names.value, names.mix):
-                matrix = weights.get(f"{names.stack}.{layer}.{part}.weight", -1, -1)
-                state.update(np.packbits(np.signbit(matrix)).tobytes())
+        """The signs of some weights, which survive saving in half precision."""
+        state = xxhash.xxh3_64()
+        for name in self._architecture.fingerprinted():
+            state.update(np.packbits(np.signbit(self._weights.get(name, -1, -1))).tobytes())
         return state.hexdigest()
 
     def write_tokenizers(self, folder: Path) -> Tokenizers:
-        return write_tokenizers(folder, self.source, self.family, self.positions)
+        return self._tokenizer.write(folder, self.positions)
 
     def graph_count(self, depth: int) -> int:
         """int8 follows fp32, and a GPU gets two graphs a layer."""
         return (depth + 1) * (1 if self.variant == "fp32" else 2)
 
     def write_graphs(self, folder: Path, depth: int, describe: Describe) -> None:
-        shape, weights, kept = self._architecture, Weights(self.source), set(folder.iterdir())
+        def write(*targets: Ops) -> Bundle:
+            bundle = describe(write_encoder(self._architecture, self._weights, targets, depth), {})
+            check_runs(bundle)
+            return bundle
+
+        sizes = self.width, self._architecture.heads
         if self.variant not in ("fp32", "int8"):
-            check_runs(describe(PaddedGraph(folder, shape, weights, self.dtype).write(depth), {}))
+            graph = Builder(folder)
+            write(CudaOps(graph, self.dtype, *sizes), TensorRtOps(graph, self.dtype, *sizes))
             return
-        exact = Products()
-        builder = EncoderGraph(folder, shape, weights, exact)
-        check_runs(bundle := describe(builder.write(depth), {}))
+        kept = set(folder.iterdir())
+        exact = CpuOps(Builder(folder), "fp32", *sizes)
+        bundle = write(exact)
         if self.dtype == "int8":
-            calibration, expected = calibrate(bundle, builder.graph, exact), check_scores(bundle)
+            calibration = calibrate(bundle, exact)
+            expected = check_scores(bundle)
             for path in set(folder.iterdir()) - kept:
                 path.unlink()
-            builder = EncoderGraph(folder, shape, weights, Int8Products(calibration))
-            check_runs(bundle := describe(builder.write(depth), {}))
+            bundle = write(Int8Ops(Builder(folder), *sizes, calibration))
             describe(bundle.graphs, measure_deviations(bundle, expected))

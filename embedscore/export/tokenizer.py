@@ -16,7 +16,7 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processor
 from embedscore.bundle.checksums import digest
 from embedscore.bundle.records import AddedToken, Tokenizers, TokenizerSpec
 from embedscore.errors import EmbedScoreError
-from embedscore.export.families import NotNativeError
+from embedscore.export.architectures.base import NotNativeError
 from embedscore.export.source import Source
 
 _JSON = "tokenizer.json"
@@ -43,27 +43,6 @@ _CLASSES = {
     "Roberta": ("bpe", _ROBERTA_TOKENS),
     "XLMRoberta": ("sentencepiece", _ROBERTA_TOKENS),
 }
-_FAMILY_CLASSES = {
-    "bert": "Bert",
-    "distilbert": "DistilBert",
-    "mpnet": "MPNet",
-    "roberta": "Roberta",
-    "xlm-roberta": "XLMRoberta",
-}
-
-
-def write_tokenizers(folder: Path, source: Source, family: str, positions: int) -> Tokenizers:
-    """Write the vocabulary files, and describe both tokenizers."""
-    try:
-        return _Reader(source, family).write(folder, positions)
-    except (EmbedScoreError, OSError):
-        raise
-    except Exception as error:  # the tokenizers library raises bare Exception
-        raise source.unreadable("the tokenizer", error) from error
-
-
-def check_native(source: Source, family: str) -> None:
-    _Reader(source, family)
 
 
 def added_token(content: str, index: int, flags: Mapping[str, object]) -> AddedToken:
@@ -78,16 +57,16 @@ def added_token(content: str, index: int, flags: Mapping[str, object]) -> AddedT
     )
 
 
-class _Reader:
-    def __init__(self, source: Source, family: str) -> None:
+class TokenizerFiles:
+    """Raises NotNativeError for a tokenizer that we do not know."""
+
+    def __init__(self, source: Source, usual_class: str) -> None:
         self.source = source
         self.config = source.json("tokenizer_config.json")
         if "added_tokens_decoder" not in self.config:
             self.config |= source.json("special_tokens_map.json")
-        named = self.config.get("tokenizer_class") or source.json("config.json").get(
-            "tokenizer_class", _FAMILY_CLASSES[family]
-        )
-        named = named or _FAMILY_CLASSES[family]
+        named = self.config.get("tokenizer_class")
+        named = named or source.json("config.json").get("tokenizer_class") or usual_class
         self.only_fast = named.endswith(("Fast", "TokenizersBackend"))
         stem = named.removesuffix("Fast").removesuffix("Tokenizer")
         if stem not in _CLASSES and not self.only_fast:
@@ -97,6 +76,15 @@ class _Reader:
         self.roles |= {role: self.config[role] for role in _ROLES if self.config.get(role)}
 
     def write(self, folder: Path, positions: int) -> Tokenizers:
+        """Write the vocabulary files, and describe both tokenizers."""
+        try:
+            return self._write(folder, positions)
+        except (EmbedScoreError, OSError):
+            raise
+        except Exception as error:  # the tokenizers library raises bare Exception
+            raise self.source.unreadable("the tokenizer", error) from error
+
+    def _write(self, folder: Path, positions: int) -> Tokenizers:
         limit = self.config.get("model_max_length") or self.config.get("max_len") or positions
         common = TokenizerSpec(
             window=int(min(limit, positions)),

@@ -14,7 +14,6 @@ from embedscore.errors import EmbedScoreError
 from embedscore.export import torch_pickle
 from embedscore.export.source import Source
 
-_PREFIXES = ("bert.", "roberta.", "distilbert.", "mpnet.")
 _OLD_SUFFIXES = {"gamma": "weight", "beta": "bias"}
 
 Loader = Callable[[], NDArray[Any]]
@@ -23,23 +22,20 @@ Loader = Callable[[], NDArray[Any]]
 class Weights:
     """Reads one tensor at a time, so that export never holds a whole model."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, prefix: str = "") -> None:
+        """`prefix` is taken off the names that have it."""
         self._source = source
         self._loaders: dict[str, tuple[str, Loader]] = {}
-        self.paths: list[Path] = []
         for file in weight_files(source):
             path = source.path(file)
-            self.paths.append(path)
             index = (
                 _index_safetensors if file.endswith("safetensors") else torch_pickle.index_tensors
             )
             try:
-                self._loaders |= {_usual_name(k): (file, v) for k, v in index(path).items()}
+                for name, load in index(path).items():
+                    self._loaders[_usual_name(name.removeprefix(prefix))] = file, load
             except Exception as error:  # a broken file can fail either parser in any way
                 raise source.unreadable(file, error) from error
-
-    def __contains__(self, name: str) -> bool:
-        return name in self._loaders
 
     def get(self, name: str, *shape: int) -> NDArray[np.float32]:
         """The tensor, which must have this shape. A size of -1 matches any."""
@@ -78,7 +74,8 @@ def weight_files(source: Source) -> list[str]:
     for file in ("model.safetensors", "pytorch_model.bin"):
         if source.has(file):
             return [file]
-        if shards := source.json(f"{file}.index.json").get("weight_map"):
+        shards = source.json(f"{file}.index.json").get("weight_map")
+        if shards:
             return sorted(set(shards.values()))
     raise EmbedScoreError(
         f"{source.name} has no weights. It needs model.safetensors or pytorch_model.bin, "
@@ -96,7 +93,5 @@ def _index_safetensors(path: Path) -> dict[str, Loader]:
 
 
 def _usual_name(name: str) -> str:
-    if name.startswith(_PREFIXES):
-        name = name.partition(".")[2]
     stem, dot, last = name.rpartition(".")
     return stem + dot + _OLD_SUFFIXES.get(last, last)

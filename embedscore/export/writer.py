@@ -15,7 +15,7 @@ from embedscore.bundle.folder import Bundle
 from embedscore.bundle.manifest import stored_tokenizers, write_manifest
 from embedscore.bundle.records import Contents, Deviation, Graph, ModelInfo, Use
 from embedscore.errors import EmbedScoreError, needs_extra
-from embedscore.export.families import NotNativeError
+from embedscore.export.architectures.base import ARCHITECTURES, NotNativeError
 from embedscore.export.graph import write_product
 from embedscore.export.native import Native
 from embedscore.export.route import Route
@@ -99,9 +99,10 @@ def _choose_route(source: Source, variant: str) -> Route:
     except NotNativeError as error:
         reason = str(error)
     if variant == "int8":
+        *titles, last = (kind.title for kind in ARCHITECTURES.all().values())
         raise EmbedScoreError(
             f"{reason}, for which there is no int8. Set dtype to 'fp32', or choose a standard "
-            "BERT, RoBERTa, XLM-R, DistilBERT or MPNet model."
+            f"{', '.join(titles)} or {last} model."
         )
     with needs_extra("export", f"{reason}, so exporting it"):
         from embedscore.export.traced import Tracer

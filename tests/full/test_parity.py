@@ -16,7 +16,7 @@ from safetensors.torch import load_file, save_file
 from transformers import AutoTokenizer
 
 from embedscore import BERTScorer, SemScorer, catalog
-from embedscore.export.attention import distance_buckets
+from embedscore.export.architectures.mpnet import distance_buckets
 from tests.full import references
 from tests.support.cases import CANDIDATES, REFERENCES
 from tests.support.helpers import assert_close, on_cases, recorded

@@ -11,7 +11,7 @@ from embedscore import BERTScorer, SemScorer
 from embedscore.bundle.folder import ERROR_BOUNDS
 from embedscore.bundle.records import Use
 from embedscore.cli.main import main
-from embedscore.export.int8 import hadamard, quantise_weights
+from embedscore.export.ops.int8 import hadamard, quantise_weights
 from embedscore.export.trial import own_texts
 from tests.support.checkpoints import FAMILIES
 from tests.support.helpers import assert_close, on_cases, recorded, refused

@@ -1,4 +1,4 @@
-"""A layer's matrix products, in int8. See docs/int8.md for the method and its errors."""
+"""A CPU's matrix products and word table, in int8. docs/int8.md has the method and its errors."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -8,11 +8,13 @@ import numpy as np
 from onnx import TensorProto
 
 from embedscore.export.builder import CONTRIB, Builder
-from embedscore.export.products import Array, Linear, Products, Rows, Site, shifted
+from embedscore.export.ops.base import Array, Linear, Rows
+from embedscore.export.ops.cpu import CpuOps, bias_after
 
 # How many neighbouring channels are rotated together. The feed-forward layer's inner rows have
 # the largest outliers, and no LayerNorm before them to absorb a centre.
-_BLOCK, _INNER_BLOCK = 16, 32
+_BLOCK = 16
+_INNER_BLOCK = 32
 
 
 class Channels(NamedTuple):
@@ -22,32 +24,34 @@ class Channels(NamedTuple):
     spread: Array  # root mean square about the median
 
 
-class Int8Products(Products):
-    dtype = "int8"
-
-    def __init__(self, calibration: Mapping[Site, Channels]) -> None:
-        super().__init__()
+class Int8Ops(CpuOps):
+    def __init__(
+        self, graph: Builder, width: int, heads: int, calibration: Mapping[str, Channels]
+    ) -> None:
+        super().__init__(graph, "int8", width, heads)
         self._calibration = calibration
 
-    def look_up(self, graph: Builder, words: Array, ids: str) -> str:
+    def _look_up(self, words: Array, ids: str) -> str:
         """The table is most of a small model, so it is quantised too, a scale for each word."""
-        g, (table, scales) = graph, _to_bytes(words, np.abs(words).max(axis=1))
+        g = self.graph
+        table, scales = _to_bytes(words, np.abs(words).max(axis=1))
         codes = g.op("Gather", g.weight("words", table), ids)
         found = g.op("Cast", codes, to=TensorProto.FLOAT)
         return g.op("Mul", found, g.op("Gather", g.weight("words.scales", scales[:, None]), ids))
 
-    def centre(self, site: Site) -> Array | float:
-        return self._calibration[site].median if site in self._calibration else 0.0
+    def _centre(self, name: str) -> Array | float:
+        return self._calibration[name].median if name in self._calibration else 0.0
 
-    def apply(
-        self, graph: Builder, site: Site, rows: Rows, linears: Sequence[Linear]
-    ) -> list[Rows]:
-        g, size, centre = graph, len(linears[0].matrix), self.centre(site)
-        tensor, divisors = shifted(g, rows, centre), np.ones(size, np.float32)
-        if site in self._calibration:
-            divisors = _balance(self._calibration[site].spread, linears)
+    def linears(self, rows: Rows, *linears: Linear) -> list[Rows]:
+        g = self.graph
+        size = len(linears[0].matrix)
+        centre = self._centre(rows.name)
+        tensor = self.settled(Rows(rows.tensor, rows.offset - centre))
+        divisors = np.ones(size, np.float32)
+        if rows.name in self._calibration:
+            divisors = _balance(self._calibration[rows.name].spread, linears)
             tensor = g.op("Mul", tensor, g.weight("balance", 1 / divisors))
-        block = math.gcd(size, _INNER_BLOCK if site[1] == "inner" else _BLOCK)
+        block = math.gcd(size, _INNER_BLOCK if rows.is_activated else _BLOCK)
         rotation = hadamard(block)
         blocks = g.op("Reshape", tensor, g.integers([-1, block]))
         rotated = g.op("MatMul", blocks, g.weight("rotation", rotation))
@@ -55,20 +59,20 @@ class Int8Products(Products):
 
         results = []
         for linear in linears:
-            name, matrix = linear.name, linear.matrix
-            by_output = ((matrix.T * divisors).reshape(-1, block) @ rotation).reshape(-1, size)
+            balanced = linear.matrix.T * divisors
+            by_output = (balanced.reshape(-1, block) @ rotation).reshape(-1, size)
             weights, scales = quantise_weights(by_output)
             # This operator's own bias input gives wrong values beside a step for each row.
             product = g.op(
                 "MatMulIntegerToFloat",
                 codes,
-                g.weight(name, weights.T),
+                g.weight(linear.name, weights.T),
                 steps,
-                g.weight(f"{name}.scales", scales),
+                g.weight(f"{linear.name}.scales", scales),
                 zero,
                 domain=CONTRIB,
             )
-            results.append(Rows(product, linear.bias_after(centre)))
+            results.append(Rows(product, bias_after(linear, centre), linear.name))
         return results
 
 
@@ -110,8 +114,10 @@ def _balance(spread: Array, linears: Sequence[Linear]) -> Array:
 
 def _quantise_rows(g: Builder, rows: str) -> tuple[str, str, str]:
     """Unsigned codes about 128, with a step for each token, so that no text affects another."""
-    across, zero = g.integers([1]), g.constant(np.array(128, np.uint8))
-    highest, lowest = g.op("ReduceMax", rows, across), g.op("ReduceMin", rows, across)
+    across = g.integers([1])
+    zero = g.constant(np.array(128, np.uint8))
+    highest = g.op("ReduceMax", rows, across)
+    lowest = g.op("ReduceMin", rows, across)
     largest = g.op("Max", highest, g.op("Neg", lowest), g.floats(1e-20))
     steps = g.op("Mul", largest, g.floats(1 / 127))
     flat = g.op("Reshape", steps, g.integers([-1]))

@@ -1,0 +1,143 @@
+"""The encoder of Vaswani et al. (2017), as BERT and its kin have it. Defaults are BERT's."""
+
+from collections.abc import Iterator
+from typing import ClassVar, NamedTuple
+
+from embedscore.export.architectures.base import Architecture, Config, NotNativeError
+from embedscore.export.ops.base import Embeddings, Linear, Norm, Ops, Rows
+from embedscore.export.weights import Weights
+
+_ACTIVATIONS = {
+    "gelu": "gelu",
+    "gelu_python": "gelu",
+    "gelu_new": "gelu_tanh",
+    "gelu_fast": "gelu_tanh",
+    "gelu_pytorch_tanh": "gelu_tanh",
+    "relu": "relu",
+    "silu": "silu",
+    "swish": "silu",
+}
+# What transformers assumes where config.json is silent.
+_DEFAULTS: Config = {
+    "num_hidden_layers": 12,
+    "hidden_size": 768,
+    "intermediate_size": 3072,
+    "num_attention_heads": 12,
+    "hidden_act": "gelu",
+    "max_position_embeddings": 512,
+    "layer_norm_eps": 1e-12,
+}
+
+
+class LayerNames(NamedTuple):
+    """Where a layer's weights are in a checkpoint, below `stack.N`."""
+
+    stack: str = "encoder.layer"
+    query: str = "attention.self.query"
+    key: str = "attention.self.key"
+    value: str = "attention.self.value"
+    mix: str = "attention.output.dense"
+    mix_norm: str = "attention.output.LayerNorm"
+    up: str = "intermediate.dense"
+    down: str = "output.dense"
+    down_norm: str = "output.LayerNorm"
+
+
+class LayerWeights(NamedTuple):
+    query: Linear
+    key: Linear
+    value: Linear
+    mix: Linear
+    mix_norm: Norm
+    up: Linear
+    down: Linear
+    down_norm: Norm
+
+
+class PostNorm(Architecture):
+    names: ClassVar[LayerNames] = LayerNames()
+    has_token_types: ClassVar[bool] = True
+    # Folding type 0 into the positions saves a step, but then the graph cannot read a text pair.
+    folds_token_types: ClassVar[bool] = True
+    # The key's bias lifts all of a query's scores alike, which softmax ignores. That fails where
+    # a key also meets something other than a query.
+    key_bias_cancels: ClassVar[bool] = True
+
+    def __init__(self, name: str, config: Config) -> None:
+        config = {**_DEFAULTS, **config}
+        _refuse_variants(name, config)
+        self.layers = int(config["num_hidden_layers"])
+        self.width = int(config["hidden_size"])
+        self.heads = int(config["num_attention_heads"])
+        self._inner_width = int(config["intermediate_size"])
+        self._activation = _ACTIVATIONS[config["hidden_act"]]
+        self._epsilon = float(config["layer_norm_eps"])
+        self._position_rows = int(config["max_position_embeddings"])
+        self._padding_id = self.padding_id(config)
+        unused = 0 if self._padding_id is None else self._padding_id + 1
+        self.positions = self._position_rows - unused
+
+    def padding_id(self, config: Config) -> int | None:
+        """If there is one, positions start above it and skip this token."""
+        return None
+
+    def embed(self, ops: Ops, weights: Weights) -> Rows:
+        words = weights.get("embeddings.word_embeddings.weight", -1, self.width)
+        rows = self._position_rows
+        positions = weights.get("embeddings.position_embeddings.weight", rows, self.width)
+        types = None
+        if self.has_token_types:
+            types = weights.get("embeddings.token_type_embeddings.weight", -1, self.width)
+            if self.folds_token_types:
+                positions = positions + types[0]
+                types = None
+        tables = Embeddings(words, positions, types, self._padding_id)
+        return ops.embed(tables, self._norm(weights, "embeddings.LayerNorm"))
+
+    def layer(self, ops: Ops, hidden: Rows, weights: Weights, index: int) -> Rows:
+        its = self._layer_weights(weights, index)
+        query, key, value = ops.linears(hidden, its.query, its.key, its.value)
+        context = ops.attention(query, key, value, key_bias_cancels=self.key_bias_cancels)
+        mixed = ops.add_and_norm(ops.linear(context, its.mix), hidden, its.mix_norm)
+        inner = ops.activate(ops.linear(mixed, its.up), self._activation)
+        return ops.add_and_norm(ops.linear(inner, its.down), mixed, its.down_norm)
+
+    def fingerprinted(self) -> Iterator[str]:
+        for index in range(self.layers):
+            for part in (self.names.query, self.names.value, self.names.mix):
+                yield f"{self.names.stack}.{index}.{part}.weight"
+
+    def _layer_weights(self, weights: Weights, index: int) -> LayerWeights:
+        names = self.names
+        at = f"{names.stack}.{index}."
+
+        def linear(part: str, inputs: int = self.width, outputs: int = self.width) -> Linear:
+            matrix = weights.get(f"{at}{part}.weight", outputs, inputs).T
+            return Linear(at + part, matrix, weights.get(f"{at}{part}.bias", outputs))
+
+        return LayerWeights(
+            query=linear(names.query),
+            key=linear(names.key),
+            value=linear(names.value),
+            mix=linear(names.mix),
+            mix_norm=self._norm(weights, at + names.mix_norm),
+            up=linear(names.up, outputs=self._inner_width),
+            down=linear(names.down, inputs=self._inner_width),
+            down_norm=self._norm(weights, at + names.down_norm),
+        )
+
+    def _norm(self, weights: Weights, name: str) -> Norm:
+        scale = weights.get(f"{name}.weight", self.width)
+        return Norm(name, scale, weights.get(f"{name}.bias", self.width), self._epsilon)
+
+
+def _refuse_variants(name: str, config: Config) -> None:
+    unsupported = {
+        "hidden_act": config["hidden_act"] not in _ACTIVATIONS,
+        "position_embedding_type": config.get("position_embedding_type", "absolute") != "absolute",
+        "is_decoder": config.get("is_decoder"),
+        "pruned_heads": config.get("pruned_heads"),
+    }
+    for key, refused in unsupported.items():
+        if refused:
+            raise NotNativeError(f"{name} sets {key} to {config[key]!r} in config.json")

@@ -1,0 +1,1 @@
+"""How each target spells a product, a norm and attention in ONNX, a file each."""

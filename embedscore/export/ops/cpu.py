@@ -1,0 +1,85 @@
+"""fp32 on a CPU. Tokens stay packed end to end through every large product."""
+
+import numpy as np
+
+from embedscore.export.builder import Builder
+from embedscore.export.ops.base import Array, Embeddings, Linear, Norm, Ops, Rows
+from embedscore.export.ops.packed_attention import Attention
+
+
+class CpuOps(Ops):
+    target = "cpu"
+
+    def __init__(self, graph: Builder, dtype: str, width: int, heads: int) -> None:
+        super().__init__(graph, dtype, width, heads)
+        self.multiplied: list[Rows] = []  # kept for calibration
+        self._attention = Attention(graph, width, heads)
+
+    def embed(self, tables: Embeddings, norm: Norm) -> Rows:
+        g = self.graph
+        pack = self._attention.pack
+        found = self._look_up(tables.words, pack(g.input("input_ids")))
+        positions = g.weight("positions", tables.positions)
+        placed = g.op("Gather", positions, pack(self._attention.positions(tables.padding_id)))
+        if tables.token_types is not None:
+            types = g.weight("token_types", tables.token_types)
+            placed = g.op("Add", placed, g.op("Gather", types, pack(g.input("token_types"))))
+        return self.add_and_norm(Rows(found), Rows(placed), norm)
+
+    def bias_attention(self, by_distance: Array) -> None:
+        self._attention.add_bias(by_distance)
+
+    def linears(self, rows: Rows, *linears: Linear) -> list[Rows]:
+        g = self.graph
+        self.multiplied.append(rows)
+        # Rows that lie a multiple of 4 KiB apart compete for one set of the L1 cache. The AVX-512
+        # kernel reads 12 at once, and runs 1.4 times as fast with a cache line of zeros between.
+        zeros = 0 if len(linears[0].matrix) % 1024 else 16
+        tensor = g.op("Pad", rows.tensor, g.integers([0, 0, 0, zeros])) if zeros else rows.tensor
+        results = []
+        for linear in linears:
+            matrix = np.pad(linear.matrix, [(0, zeros), (0, 0)]) if zeros else linear.matrix
+            product = g.op("MatMul", tensor, g.weight(linear.name, matrix))
+            results.append(Rows(product, bias_after(linear, rows.offset), linear.name))
+        return results
+
+    def attention(self, query: Rows, key: Rows, value: Rows, *, key_bias_cancels: bool) -> Rows:
+        keys = key.tensor if key_bias_cancels else self.settled(key)
+        context = self._attention(self.settled(query), keys, value.tensor)
+        # The value's bias passes through unchanged, since attention's weights sum to 1.
+        return Rows(context, value.offset, f"{value.name}.context")
+
+    def add_and_norm(self, rows: Rows, residual: Rows, norm: Norm) -> Rows:
+        # On a CPU the fused SkipLayerNormalization takes six times as long as these three nodes.
+        g = self.graph
+        centre = self._centre(norm.name)
+        summed = Rows(g.op("Add", rows.tensor, residual.tensor), rows.offset + residual.offset)
+        normed = g.op(
+            "LayerNormalization",
+            self.settled(summed),
+            g.weight(f"{norm.name}.weight", norm.scale),
+            g.weight(f"{norm.name}.bias", (norm.bias - centre).astype(np.float32)),
+            epsilon=norm.epsilon,
+        )
+        return Rows(normed, centre, norm.name)
+
+    def settled(self, rows: Rows) -> str:
+        shift = np.asarray(rows.offset, np.float32)
+        if not shift.any():
+            return rows.tensor
+        return self.graph.op("Add", rows.tensor, self.graph.weight("shift", shift))
+
+    def output(self, rows: Rows) -> str:
+        return self.settled(rows)
+
+    def _look_up(self, words: Array, ids: str) -> str:
+        return self.graph.op("Gather", self.graph.weight("words", words), ids)
+
+    def _centre(self, name: str) -> Array | float:
+        """The offset that the rows of this name had best come with."""
+        return 0.0
+
+
+def bias_after(linear: Linear, offset: Array | float) -> Array:
+    """The bias, with the share of an offset that the input rows leave out."""
+    return linear.bias + np.dot(offset, linear.matrix) if np.any(offset) else linear.bias
