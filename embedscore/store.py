@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 from urllib.parse import quote
 
+import platformdirs
+
 from embedscore import catalog
 from embedscore.atomic import atomic_text, is_writable, locked, spare_folder
 from embedscore.bundle.checksums import digest
@@ -39,9 +41,13 @@ def cache_folder() -> Path:
 
 
 def _usual_folder() -> Path:
-    chosen, shared = os.environ.get("EMBEDSCORE_CACHE"), os.environ.get("XDG_CACHE_HOME")
-    folder = chosen or f"{shared or '~/.cache'}/embedscore"
-    return Path(os.path.expanduser(folder)).absolute()  # noqa: PTH111  (there may be no home)
+    chosen = os.environ.get("EMBEDSCORE_CACHE")
+    # Up to 0.2.0, the cache was here on every system.
+    former = f"{os.environ.get('XDG_CACHE_HOME') or '~/.cache'}/embedscore"
+    folder = os.path.expanduser(chosen or former)  # noqa: PTH111  (there may be no home)
+    if chosen or os.path.isdir(folder):  # noqa: PTH112  (pathlib raises if it cannot look)
+        return Path(folder).absolute()
+    return platformdirs.user_cache_path("embedscore", appauthor=False).absolute()
 
 
 def locate(model: object, revision: object, use: Use = Use.TOKENS) -> str | Path:

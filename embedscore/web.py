@@ -1,16 +1,18 @@
 """Posts JSON, and tries again where that may help."""
 
 import json
-import random
 import threading
 import time
 from contextlib import suppress
+from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from http.client import HTTPException
 from typing import Any
 from urllib import request
 from urllib.error import HTTPError
 from urllib.parse import urlsplit
+
+import tenacity
 
 from embedscore.errors import EmbedScoreError, describe
 
@@ -23,6 +25,14 @@ class RequestError(EmbedScoreError):
     def __init__(self, message: str, reply: Any = None) -> None:
         super().__init__(message)
         self.reply = reply  # the server's JSON, if it sent any
+
+
+@dataclass
+class _TryError(Exception):
+    problem: str
+    may_pass: bool = True
+    retry_after: float = 0.0
+    reply: Any = None
 
 
 class _StayPut(request.HTTPRedirectHandler):
@@ -48,7 +58,8 @@ class Endpoint:
         if not (self._key.isascii() and self._key.isprintable()):
             raise EmbedScoreError("The API key has characters that no key has. Copy it again.")
         parts = parts._replace(path=parts.path.rstrip("/").removesuffix(path) + path, fragment="")
-        self._url, self._timeout = parts.geturl(), timeout
+        self._url = parts.geturl()
+        self._timeout = timeout
         self.shown = parts._replace(query="").geturl()
         is_local = parts.hostname in ("localhost", "127.0.0.1", "::1")
         self._opener = request.build_opener(
@@ -61,31 +72,62 @@ class Endpoint:
 
     def post(self, body: object, retries: int, stop: threading.Event | None = None) -> Any:
         """The reply's JSON. Setting `stop` ends any wait for another try."""
+        retrying = _retrying(retries, stop or threading.Event())
+        try:
+            return retrying(self._try, json.dumps(body).encode())
+        except _TryError as error:
+            tries = retrying.statistics["attempt_number"]
+            count = f" ({tries} tries)" if tries > 1 else ""
+            message = self.without_key(f"{self.shown} {error.problem}{count}")
+            raise RequestError(message, error.reply) from None
+
+    def _try(self, data: bytes) -> Any:
         headers = {"Content-Type": "application/json", "User-Agent": "embedscore"}
         if self._key:
             headers["Authorization"] = f"Bearer {self._key}"
-        prepared, tries = request.Request(self._url, json.dumps(body).encode(), headers), 0
-        while True:
-            wait, reply = min(0.25 * 2 ** min(tries, 6), 8) * random.uniform(0.5, 1), None
-            try:
-                with self._opener.open(prepared, timeout=self._timeout) as response:
-                    return json.loads(response.read(_LARGEST_REPLY))
-            except HTTPError as error:
-                text = ""
-                with error, suppress(OSError, HTTPException, ValueError):
-                    text = self.without_key(error.read(1 << 16).decode(errors="replace"))
-                    reply = json.loads(text)
-                problem = f"answered HTTP {error.code}: {_cause(reply, text)}"
-                wait += _seconds(error.headers.get("Retry-After"))
-                may_pass = error.code in _PASSING and wait < _LONGEST_WAIT
-            except (OSError, HTTPException) as error:
-                problem, may_pass = f"gave no answer: {getattr(error, 'reason', error)}", True
-            except ValueError:
-                problem, may_pass = "gave an answer that is not JSON", True
-            tries += 1
-            if not may_pass or tries > retries or (stop or threading.Event()).wait(wait):
-                count = f" ({tries} tries)" if tries > 1 else ""
-                raise RequestError(self.without_key(f"{self.shown} {problem}{count}"), reply)
+        prepared = request.Request(self._url, data, headers)
+        try:
+            with self._opener.open(prepared, timeout=self._timeout) as response:
+                return json.loads(response.read(_LARGEST_REPLY))
+        except HTTPError as error:
+            raise self._refusal(error) from None
+        except (OSError, HTTPException) as error:
+            raise _TryError(f"gave no answer: {getattr(error, 'reason', error)}") from None
+        except ValueError:
+            raise _TryError("gave an answer that is not JSON") from None
+
+    def _refusal(self, error: HTTPError) -> _TryError:
+        text = ""
+        reply = None
+        with error, suppress(OSError, HTTPException, ValueError):
+            text = self.without_key(error.read(1 << 16).decode(errors="replace"))
+            reply = json.loads(text)
+        seconds = _seconds(error.headers.get("Retry-After"))
+        may_pass = error.code in _PASSING and seconds < _LONGEST_WAIT
+        problem = f"answered HTTP {error.code}: {_cause(reply, text)}"
+        return _TryError(problem, may_pass, seconds, reply)
+
+
+def _retrying(retries: int, stop: threading.Event) -> tenacity.Retrying:
+    """Waits as long as the server asks, and then for 0.25 s at most, 0.5 s, and so on up to 8."""
+    backoff = tenacity.wait_exponential(0.125, max=4) + tenacity.wait_random_exponential(0.125, 4)
+
+    def wait(state: tenacity.RetryCallState) -> float:
+        error = state.outcome and state.outcome.exception()
+        assert isinstance(error, _TryError)
+        return error.retry_after + backoff(state)
+
+    def sleep(seconds: float) -> None:
+        if stop.wait(seconds):
+            raise _TryError("was not asked again, as the run was stopped")
+
+    return tenacity.Retrying(
+        retry=tenacity.retry_if_exception(lambda e: isinstance(e, _TryError) and e.may_pass),
+        stop=tenacity.stop_after_attempt(retries + 1),
+        wait=wait,
+        sleep=sleep,
+        reraise=True,
+    )
 
 
 def _cause(reply: Any, text: str) -> str:

@@ -2,109 +2,95 @@
 
 import base64
 import hashlib
-from collections.abc import Iterable, Sequence
-from html import escape
+from collections.abc import Iterator, Mapping, Sequence
+from importlib.resources import files
+from typing import NamedTuple
 
 from embedscore.analysis.explanation import WEAK, Explanation, Token
 from embedscore.analysis.marks import pieces, printable
 
-_STYLE = """
-body { font: 16px/1.5 system-ui, sans-serif; color: #1c2128; background: #fff;
-       max-width: 60rem; margin: 1.5rem auto; padding: 0 1rem; overflow-wrap: anywhere }
-h1 { font-size: 1.4rem; margin-bottom: .3rem } h2 { font-size: 1.15rem; margin-top: 2rem }
-section { border: 1px solid #d0d7de; border-radius: 8px; padding: .7rem 1rem; margin: 1rem 0 }
-h3 { font-size: 1rem; margin: 0 0 .5rem } h3 small { font-weight: 400; margin-left: .8rem }
-dl { display: grid; grid-template-columns: 6rem minmax(0, 1fr); gap: .35rem .6rem; margin: 0 }
-dt, .note, footer { color: #57606a; font-size: .9rem } dt { line-height: 1.7 }
-dd { margin: 0; white-space: pre-wrap; max-height: 24rem; overflow-y: auto }
-.added { --ink: 9 105 218 } .lost { --ink: 225 80 20 }
-.added span, .lost span { background: rgb(var(--ink) / calc(var(--gap) * .45)) }
-.weak { text-decoration: underline 2px rgb(var(--ink)); text-underline-offset: 3px }
-.cut { color: #8c959f } .on { outline: 2px solid #1c2128 }
-table { border-collapse: collapse } th, td { padding: .25rem .8rem; text-align: right }
-th { border-bottom: 1px solid #d0d7de } tr > :first-child { text-align: left; padding-left: 0 }
-td { font-variant-numeric: tabular-nums }
-@media (max-width: 32rem) { dl { display: block } th, td { padding: .25rem .3rem } }
-"""
-_SCRIPT = """
-addEventListener("mouseover", ({target}) => {
-  document.querySelectorAll(".on").forEach(node => node.classList.remove("on"));
-  const match = target.dataset?.match;
-  if (!match) return;
-  target.classList.add("on");
-  target.closest("dl").querySelector(`[data-tokens~="${match}"]`)?.classList.add("on");
-});
-"""
 _MOST_CUT = 400  # characters shown of what lies past the window
+_MOST_PLAIN = 20_000  # of a text that has no tokens to mark
 
 
-def page(title: str, parts: Iterable[str], signature: str) -> str:
-    """`parts` come from this module's other functions, which escape all that they are given."""
-    allowed = base64.b64encode(hashlib.sha256(_SCRIPT.encode()).digest()).decode()
-    policy = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{allowed}'"
-    return (
-        f'<!doctype html>\n<html lang="en"><meta charset="utf-8">'
-        f'<meta http-equiv="Content-Security-Policy" content="{policy}">'
-        f'<meta name="viewport" content="width=device-width"><title>{escape(title)}</title>'
-        f"<style>{_STYLE}</style><h1>{escape(title)}</h1>\n{''.join(parts)}"
-        f"<footer>{escape(signature)}</footer><script>{_SCRIPT}</script></html>\n"
+class Mark(NamedTuple):
+    """A stretch of a text. One with `tokens` is coloured by how well they matched."""
+
+    text: str
+    is_cut: bool = False
+    tokens: str = ""  # their names, which the script pairs with `match`
+    match: str = ""
+    tip: str = ""
+    gap: float = 0.0
+    is_weak: bool = False
+
+
+class Side(NamedTuple):
+    name: str
+    marks: list[Mark]
+    kind: str = ""  # a class in the style sheet
+
+
+class Card(NamedTuple):
+    """One candidate with its reference."""
+
+    title: str
+    score: str
+    sides: list[Side]
+    words: Mapping[str, list[str]] = {}
+    notes: Sequence[str] = ()
+
+
+def page(
+    title: str,
+    sections: Mapping[str, Sequence[Card]],
+    signature: str,
+    *,
+    has_legend: bool,
+    table: Sequence[Sequence[str]] = (),
+    note: str = "",
+) -> str:
+    """`sections` has the cards under each heading. The template escapes all that it is given."""
+    import jinja2
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("embedscore.analysis"),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["printable"] = printable
+    script = (files("embedscore.analysis") / "templates" / "page.js").read_text("utf-8")
+    return environment.get_template("page.html").render(
+        title=title,
+        table=table,
+        note=note,
+        has_legend=has_legend,
+        sections=sections,
+        signature=signature,
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
 
 
-def legend() -> str:
-    return (
-        '<p class="note">The darker a token, the weaker its best match: '
-        '<span class="added"><span class="weak" style="--gap:.8">added</span></span> by the '
-        'candidate, or <span class="lost"><span class="weak" style="--gap:.8">left out</span>'
-        "</span> of it. Point at a token to see its match.</p>"
-    )
-
-
-def note(text: str) -> str:
-    return f'<p class="note">{escape(text)}</p>'
-
-
-def heading(text: str) -> str:
-    return f"<h2><bdi>{escape(printable(text))}</bdi></h2>"
-
-
-def table(rows: Sequence[Sequence[str]]) -> str:
-    lines = (
-        "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row) + "</tr>"
-        for tag, row in zip(["th", *["td"] * len(rows)], rows, strict=False)
-    )
-    return f"<table>{''.join(lines)}</table>"
-
-
-def card(title: str, explanation: Explanation) -> str:
+def card(title: str, explanation: Explanation) -> Card:
     best = explanation.best
-    sides = best.candidate_tokens, best.reference_tokens
-    rows = [
-        ("Candidate", "added", _marked(best.candidate, *sides, "cr")),
-        ("Reference", "lost", _marked(best.reference, *sides[::-1], "rc")),
-    ]
-    for name, words in (("Left out", best.left_out), ("Added", best.added)):
-        if words:
-            shown = [f"<bdi>{escape(printable(word, 80))}</bdi>" for word in words[:12]]
-            rows.append((name, "", " · ".join(shown) + " …" * (len(words) > 12)))
-    rows += [("Note", "note", escape(note)) for note in notes(explanation)]
-    return _section(title, summary(explanation), rows)
+    candidate = _marks(best.candidate, best.candidate_tokens, best.reference_tokens, "c", "r")
+    reference = _marks(best.reference, best.reference_tokens, best.candidate_tokens, "r", "c")
+    return Card(
+        title,
+        summary(explanation),
+        [Side("Candidate", list(candidate), "added"), Side("Reference", list(reference), "lost")],
+        {"Left out": best.left_out, "Added": best.added},
+        notes(explanation),
+    )
 
 
-def plain_card(title: str, score: str, candidate: str, references: Sequence[str]) -> str:
+def plain_card(title: str, score: str, candidate: str, references: Sequence[str]) -> Card:
     texts = [("Candidate", candidate), *(("Reference", text) for text in references)]
-    return _section(title, score, [(name, "", _visible(text[:20_000])) for name, text in texts])
-
-
-def _section(title: str, score: str, rows: Sequence[tuple[str, str, str]]) -> str:
-    body = "".join(
-        f'<dt>{name}</dt><dd class="{kind}" dir="auto">{content}</dd>'
-        for name, kind, content in rows
-    )
-    return (
-        f"<section><h3><bdi>{escape(printable(title))}</bdi><small>{escape(score)}</small>"
-        f"</h3><dl>{body}</dl></section>\n"
-    )
+    sides = [Side(name, [Mark(_visible(text[:_MOST_PLAIN]))]) for name, text in texts]
+    return Card(title, score, sides)
 
 
 def summary(explanation: Explanation) -> str:
@@ -115,7 +101,9 @@ def summary(explanation: Explanation) -> str:
 
 
 def notes(explanation: Explanation) -> list[str]:
-    found, winners, count = [], explanation.winners, len(explanation.alignments)
+    found = []
+    winners = explanation.winners
+    count = len(explanation.alignments)
     if count > 1:
         found.append(f"This is reference {winners['f1'] + 1} of {count}, which gave the F1.")
         found[0] += "".join(
@@ -130,12 +118,13 @@ def notes(explanation: Explanation) -> list[str]:
     return found
 
 
-def _marked(text: str, tokens: list[Token], others: list[Token], sides: str) -> str:
-    html = []
+def _marks(
+    text: str, tokens: list[Token], others: list[Token], side: str, other_side: str
+) -> Iterator[Mark]:
     for piece in pieces(text, tokens):
         if not piece.indices:
-            shown = _visible(piece.text[:_MOST_CUT]) + "…" * (len(piece.text) > _MOST_CUT)
-            html.append(f'<span class="cut">{shown}</span>' if piece.text.strip() else shown)
+            more = "…" if len(piece.text) > _MOST_CUT else ""
+            yield Mark(_visible(piece.text[:_MOST_CUT]) + more, is_cut=bool(piece.text.strip()))
             continue
         own = [tokens[index] for index in piece.indices]
         tips = (
@@ -143,15 +132,15 @@ def _marked(text: str, tokens: list[Token], others: list[Token], sides: str) -> 
             f"similarity {token.similarity:.3f}, weight {token.weight:.3f}"
             for token in own
         )
-        names = " ".join(f"{sides[0]}{index}" for index in piece.indices)
-        gap = 1 - piece.strength
-        html.append(
-            f'<span class="{"weak" * (piece.strength < WEAK)}" style="--gap:{gap:.2f}"'
-            f' data-tokens="{names}" data-match="{sides[1]}{own[0].match}"'
-            f' title="{escape(chr(10).join(tips))}">{_visible(piece.text)}</span>'
+        yield Mark(
+            _visible(piece.text),
+            tokens=" ".join(f"{side}{index}" for index in piece.indices),
+            match=f"{other_side}{own[0].match}",
+            tip="\n".join(tips),
+            gap=1 - piece.strength,
+            is_weak=piece.strength < WEAK,
         )
-    return "".join(html)
 
 
 def _visible(text: str) -> str:
-    return escape("".join(char if char in "\n\t" else printable(char) for char in text))
+    return "".join(char if char in "\n\t" else printable(char) for char in text)

@@ -126,14 +126,22 @@ class _Report:
         return f"{text}\n{self.scorer.signature}\n"
 
     def html(self) -> str:
-        parts = [page.table(self._ranking()), page.note(self._method())]
-        if self.metric.matches_tokens:
-            parts.append(page.legend())
-        for system in self._with_losses():
-            parts.append(page.heading(f"Rows that got worst in {system.name}"))
-            for index in system.worst:
-                parts += [self._card(name, index) for name in (system.name, self.result.baseline)]
-        return page.page(f"Systems against {self.result.baseline}", parts, self.scorer.signature)
+        sections = {
+            f"Rows that got worst in {system.name}": [
+                self._card(name, index)
+                for index in system.worst
+                for name in (system.name, self.result.baseline)
+            ]
+            for system in self._with_losses()
+        }
+        return page.page(
+            f"Systems against {self.result.baseline}",
+            sections,
+            self.scorer.signature,
+            has_legend=self.metric.matches_tokens,
+            table=self._ranking(),
+            note=self._method(),
+        )
 
     @property
     def _count(self) -> int:
@@ -142,7 +150,7 @@ class _Report:
     def _with_losses(self) -> list[SystemResult]:
         return [system for system in self.result.systems if system.worst]
 
-    def _card(self, name: str, index: int) -> str:
+    def _card(self, name: str, index: int) -> page.Card:
         row = self._row(name, index)
         title = f"{name}, id {row.id}"
         if self.metric.matches_tokens:

@@ -60,7 +60,8 @@ def run(arguments: Namespace) -> None:
             stream.write(tables.as_json({"signature": scorer.signature, "rows": rows}))
         elif form == "html":
             cards = [page.card(each.title, each.explanation) for each in found]
-            stream.write(page.page("Why these scores?", [page.legend(), *cards], scorer.signature))
+            title = "Why these scores?"
+            stream.write(page.page(title, {"": cards}, scorer.signature, has_legend=True))
         else:
             colour = _has_colour(arguments.color, stream)
             for each in found:

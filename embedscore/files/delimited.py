@@ -24,7 +24,10 @@ _QUOTED = re.compile(r'"[^"]*+(?:""[^"]*+)*+"')
 
 
 def read_delimited(file: str, lines: Iterator[str], roles: Sequence[Role]) -> Iterator[Entry]:
-    """The delimiter is the one under which a line names the columns that are needed."""
+    """The delimiter is the one under which a line names the columns that are needed.
+
+    That is certain, where a sniffer's statistics are misled by a title or by commas in prose.
+    """
     csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
     top = list(islice(lines, HEADER_ROWS))
     tries = {delimiter: [_cells(line, delimiter) for line in top] for delimiter in _DELIMITERS}

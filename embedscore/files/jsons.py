@@ -1,4 +1,8 @@
-"""JSON Lines and JSON. An array is read item by item, so it may be of any size."""
+"""JSON Lines and JSON. An array is read item by item, so it may be of any size.
+
+The standard decoder parses each value. The streaming libraries do not suit: ijson refuses the NaN
+that Python writes, and neither it nor json-stream keeps a number as it was typed.
+"""
 
 import json
 import re
@@ -8,7 +12,7 @@ from typing import Any
 
 from embedscore.errors import EmbedScoreError
 from embedscore.files import limits
-from embedscore.files.columns import Entry, Role
+from embedscore.files.columns import Cells, Entry, Role
 from embedscore.files.streams import name_of
 from embedscore.text.rows import unequal_counts
 
@@ -37,7 +41,8 @@ def read_json(file: str, pieces: Iterator[str], roles: Sequence[Role]) -> Iterat
     else:
         values = reader.values()
         first = list(islice(values, 2))
-        if len(first) == 1 and (inner := _rows_inside(first[0][1], file, roles)) is not None:
+        inner = _rows_inside(first[0][1], file, roles) if len(first) == 1 else None
+        if inner is not None:
             rows = (("item", number, value) for number, value in enumerate(inner, 1))
         else:
             rows = (("line", line, value) for line, value in chain(first, values))
@@ -53,7 +58,8 @@ def _rows_inside(whole: Any, file: str, roles: Sequence[Role]) -> list[Any] | No
     """The rows of a file that is one object: a list under some key, or a list for each column."""
     if not isinstance(whole, dict):
         return None
-    if not (found := roles[0].matches(whole)):
+    found = roles[0].matches(whole)
+    if not found:
         lists = [v for v in whole.values() if v and isinstance(v, list) and isinstance(v[0], dict)]
         lists = [rows for rows in lists if roles[0].matches(rows[0])]
         return lists[0] if len(lists) == 1 else None
@@ -76,8 +82,12 @@ class _Reader:
     """Decodes one value at a time from a buffer that grows only as that needs."""
 
     def __init__(self, file: str, pieces: Iterator[str], roles: Sequence[Role]) -> None:
-        self._file, self._pieces, self._roles = file, pieces, roles
-        self._text, self._at, self._line = "", 0, 1
+        self._file = file
+        self._pieces = pieces
+        self._roles = roles
+        self._text = ""
+        self._at = 0
+        self._line = 1
         self._decoder = json.JSONDecoder(parse_float=Typed, object_pairs_hook=self._object)
 
     def peek(self) -> str:
@@ -96,7 +106,8 @@ class _Reader:
         self._at += 1
         while self.peek() != "]":
             yield self._value()
-            if (mark := self.peek()) not in (",", "]"):
+            mark = self.peek()
+            if mark not in (",", "]"):
                 raise self._invalid(self._at, "Expecting ',' or ']'")
             self._at += mark == ","
         self._at += 1
@@ -122,12 +133,13 @@ class _Reader:
             inner = (
                 v.values() if isinstance(v, dict) else v for v in level if type(v) in (dict, list)
             )
-            if not (level := list(chain.from_iterable(inner))):
+            level = list(chain.from_iterable(inner))
+            if not level:
                 self._advance(end)
                 return value
         raise self._too_deep()
 
-    def _object(self, items: list[tuple[str, Any]]) -> dict[str, Any]:
+    def _object(self, items: list[tuple[str, Any]]) -> Cells:
         fields = dict(items)
         if len(fields) < len(items):
             names = [name for name, _ in items]
@@ -145,20 +157,23 @@ class _Reader:
 
     def _grow(self) -> bool:
         """Double what is left of the buffer. False at the end of the file."""
-        left, added, size = len(self._text) - self._at, [], 0
+        left = len(self._text) - self._at
         if left > limits.LINE_CHARACTERS:
             raise EmbedScoreError(
                 f"The JSON value that starts in {self._place()} is longer than the limit of "
                 f"{limits.LINE_CHARACTERS:,} characters. Give a row on each line, or an array."
             )
-        while size <= min(left, limits.LINE_CHARACTERS - left) and (
-            piece := next(self._pieces, "")
-        ):
+        added = []
+        size = 0
+        for piece in self._pieces:
             added.append(piece)
             size += len(piece)
-        if added:
-            self._text, self._at = self._text[self._at :] + "".join(added), 0
-        return bool(added)
+            if size > min(left, limits.LINE_CHARACTERS - left):
+                break
+        if size:
+            self._text = self._text[self._at :] + "".join(added)
+            self._at = 0
+        return bool(size)
 
     def _place(self) -> str:
         return f"{name_of(self._file)}, line {self._line},"

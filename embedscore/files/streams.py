@@ -34,7 +34,8 @@ def suffix_of(file: str) -> str:
 
 
 def check_unpacked(file: str, packed: int, unpacked: int) -> None:
-    if unpacked > (most := max(limits.UNPACKED_BYTES, limits.UNPACKED_RATIO * packed)):
+    most = max(limits.UNPACKED_BYTES, limits.UNPACKED_RATIO * packed)
+    if unpacked > most:
         raise EmbedScoreError(
             f"{name_of(file)} unpacks to more than {most / 1e6:,.0f} MB, the limit for a file of "
             "its size. If that is right, give the data as a plain text file."
@@ -100,12 +101,14 @@ def _copy(raw: IO[bytes], stack: ExitStack) -> IO[bytes]:
 
 def _measure_gzip(file: str, raw: IO[bytes]) -> None:
     """Unpacking is far faster than parsing, so a first pass makes a refusal quick."""
-    start, total = raw.tell(), 0
+    start = raw.tell()
+    total = 0
     packed = raw.seek(0, io.SEEK_END) - raw.seek(start)
     try:
         with gzip.GzipFile(fileobj=raw) as stream:
             while size := len(stream.read(1 << 20)):
-                check_unpacked(file, packed, total := total + size)
+                total += size
+                check_unpacked(file, packed, total)
     except (OSError, EOFError, zlib.error) as error:
         raise EmbedScoreError(
             f"{name_of(file)} is a damaged gzip file ({error}). Copy or pack it again."

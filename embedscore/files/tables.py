@@ -2,14 +2,15 @@
 
 import io
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, repeat
 from typing import IO, NamedTuple
 
 from embedscore.errors import EmbedScoreError, needs_extra
 from embedscore.files.columns import Entry, Role
+from embedscore.files.decoding import decode
 from embedscore.files.delimited import read_delimited
 from embedscore.files.jsons import read_json
-from embedscore.files.lines import decode, split_lines
+from embedscore.files.lines import split_lines
 from embedscore.files.streams import PARQUET, ZIP, check_unpacked, name_of, open_bytes, suffix_of
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
@@ -34,10 +35,12 @@ def read_table(file: str, roles: Sequence[Role], reading: Reading) -> Iterator[E
         if raw.peek(8).startswith(PARQUET):
             yield from _read_parquet(file, raw)
             return
-        pieces, blank = decode(file, raw, reading.encoding), 0
+        pieces = decode(file, raw, reading.encoding)
+        blank_lines = 0
         while (first := next(pieces, "")).isspace():
-            blank += first.endswith("\n")
-        pieces, start = chain(("\n" for _ in range(blank)), [first], pieces), first.lstrip()[:1]
+            blank_lines += first.endswith("\n")
+        pieces = chain(repeat("\n", blank_lines), [first], pieces)
+        start = first.lstrip()[:1]
         suffix = suffix_of(file)
         if (
             start == "{"

@@ -2,7 +2,6 @@
 
 import json
 import os
-import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -73,7 +72,7 @@ class Journal:
 
     def _lines(self) -> Iterator[tuple[Any, int]]:
         """Each line and where it ends, up to one that a kill or a full disk has cut short."""
-        with self.path.open("rb") as stream, suppress(ValueError):
+        with _from_the_top(self._stream) as stream, suppress(ValueError):
             while (line := stream.readline()).endswith(b"\n"):
                 yield json.loads(line), stream.tell()
 
@@ -95,7 +94,7 @@ def open_journal(output: Path) -> Iterator[Journal]:
     path = output.resolve() if output.is_symlink() else output
     path = path.with_name(f"{path.name[:200]}.progress")
     try:
-        stream = path.open("ab", buffering=0)
+        stream = path.open("a+b", buffering=0)
     except OSError as error:
         raise write_error(output, error) from error
     with stream:
@@ -104,12 +103,18 @@ def open_journal(output: Path) -> Iterator[Journal]:
         try:
             yield journal
         except BaseException:
-            with path.open("rb") as kept:
+            with _from_the_top(stream) as kept:
                 is_bare = not (kept.readline() and kept.read(1))
             if is_bare:
                 _remove(path, stream)
             raise
         _remove(path, stream)
+
+
+def _from_the_top(stream: IO[bytes]) -> IO[bytes]:
+    """A reader on the same handle, since on Windows the lock shuts out any other."""
+    stream.seek(0)
+    return open(stream.fileno(), "rb", closefd=False)
 
 
 def _remove(path: Path, stream: IO[bytes]) -> None:
@@ -119,15 +124,10 @@ def _remove(path: Path, stream: IO[bytes]) -> None:
 
 
 def _lock(stream: IO[bytes], output: Path) -> None:
-    if sys.platform == "win32":
-        return
-    import fcntl
+    from filelock import lock_descriptor
 
-    try:
-        fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError as error:
-        raise EmbedScoreError(
-            f"Another run is writing {output}. Wait for it, or choose another name."
-        ) from error
-    except OSError:  # a file system with no locks
-        return
+    with suppress(OSError):  # a file system with no locks
+        if not lock_descriptor(stream.fileno(), blocking=False):
+            raise EmbedScoreError(
+                f"Another run is writing {output}. Wait for it, or choose another name."
+            )

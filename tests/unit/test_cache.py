@@ -3,9 +3,10 @@
 import json
 import subprocess
 
+import platformdirs
 import pytest
 
-from embedscore import BERTScorer
+from embedscore import BERTScorer, store
 from tests.support.checkpoints import add_sentence_modules, write_checkpoint
 from tests.support.helpers import assert_close, finish, on_cases, recorded, refused, start
 from tests.support.hub import FakeHub
@@ -136,3 +137,14 @@ def test_a_cache_that_cannot_be_written(bert, cache):
     cache.write_text("a file in its way")
     with refused("Set EMBEDSCORE_CACHE"):
         BERTScorer(bert, layer=2)
+
+
+def test_the_cache_of_an_earlier_release_is_found_on_any_system(tmp_path, monkeypatch):
+    monkeypatch.delenv("EMBEDSCORE_CACHE")
+    monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    usual, former = tmp_path / "Library/Caches/embedscore", tmp_path / ".cache/embedscore"
+    monkeypatch.setattr(platformdirs, "user_cache_path", lambda *_, **__: usual)
+    assert store.cache_folder() == usual
+    former.mkdir(parents=True)
+    assert store.cache_folder() == former
