@@ -15,29 +15,36 @@ _TIE = 1e-6  # scores move this much with their batch, and a paired test would f
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class SystemResult:
+    """One system, against the baseline.
+
+    Attributes:
+        low, high: The ends of the mean's 95% bootstrap interval.
+        difference: From the baseline's mean.
+        p: Two-sided and paired, after Holm's correction for the number of systems.
+        worst: The indices of the rows that lost most against the baseline.
+    """
+
     name: str
     mean: float
     low: float
     high: float
-    """The ends of the mean's 95% bootstrap interval."""
     difference: float
-    """From the baseline's mean."""
     p: float
-    """Two-sided and paired, after Holm's correction for the number of systems."""
     p_uncorrected: float
     worst: list[int]
-    """The indices of the rows that lost most against the baseline."""
 
     @property
     def is_regression(self) -> bool:
+        """Whether it is worse than the baseline, at p < 0.05."""
         return self.difference < 0 and self.p < ALPHA
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Comparison:
+    """What `compare` returns: the baseline's name, and the systems with the best first."""
+
     baseline: str
     systems: list[SystemResult]
-    """Best first."""
 
 
 def compare(
@@ -48,7 +55,14 @@ def compare(
     resamples: int = 9999,
     worst: int = 5,
 ) -> Comparison:
-    """Rank systems by their scores on the same rows. The baseline is by default the first."""
+    """Rank systems by their mean score, and test each against a baseline.
+
+    Args:
+        scores: Each system's name, and its scores on the same rows in the same order.
+        baseline: The name of the system to test against. By default, the first.
+        seed, resamples: Of the bootstrap and the permutation test.
+        worst: How many of the rows that lost most to list for each system.
+    """
     with needs_extra("analysis", "compare"):
         from scipy import stats
     systems = columns(scores, "system", 2)
@@ -74,7 +88,8 @@ def compare(
 
     gaps = {name: values - systems[baseline] for name, values in systems.items()}
     raw = {name: test(gaps[name]) for name in systems if name != baseline}
-    corrected, results = _holm(raw), []
+    corrected = _holm(raw)
+    results = []
     for name, values in systems.items():
         low, high = interval(values)
         order = np.argsort(gaps[name], kind="stable")[:worst]

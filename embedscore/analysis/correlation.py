@@ -17,22 +17,33 @@ Indices = NDArray[np.intp]
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Agreement:
-    """Each is None where one side is constant. Kendall's is tau-b."""
+    """How well scores agree with ratings.
+
+    Attributes:
+        pearson, spearman, kendall: None where one side is constant. Kendall's is tau-b.
+        intervals: The 95% bootstrap interval of each. None with fewer than five rows or systems.
+        count: Of the rows, or the systems.
+    """
 
     pearson: float | None
     spearman: float | None
     kendall: float | None
     intervals: dict[str, tuple[float, float] | None]
-    """The 95% bootstrap interval of each. None with fewer than five rows or systems."""
     count: int
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class MetricResult:
+    """One metric's agreement with the ratings.
+
+    Attributes:
+        segment: Between the rows.
+        system: Between the systems' means. None with fewer than three systems.
+    """
+
     name: str
     segment: Agreement
     system: Agreement | None
-    """Between the systems' means. None with fewer than three systems."""
 
 
 def correlate(
@@ -46,11 +57,16 @@ def correlate(
 ) -> list[MetricResult]:
     """Correlate each metric's scores with the ratings of the same rows.
 
-    `systems` names each row's system. Rows with one of the `ids` share a source text, and are
-    resampled together. The system-level intervals come from resampling the systems.
+    Args:
+        metrics: Each metric's name, and its scores.
+        human: The ratings. Higher is better.
+        systems: Each row's system. The system-level intervals come from resampling these.
+        ids: Rows with one id share a source text, and are resampled together.
+        seed, resamples: Of the bootstrap.
     """
     check_resampling(seed, resamples)
-    scores, ratings = columns(metrics, "metric", 3), column(human, "human")
+    scores = columns(metrics, "metric", 3)
+    ratings = column(human, "human")
     size = len(next(iter(scores.values())))
     by_id = _codes(range(size) if ids is None else ids)
     by_system = _codes([0] * size if systems is None else systems)
@@ -101,7 +117,8 @@ def _agreement(x: Floats, y: Floats, groups: Indices, seed: int, resamples: int)
         kendall = stats.kendalltau(x, y, method="asymptotic").statistic
         return [np.corrcoef(x, y)[0, 1], spearman, kendall]
 
-    chance, count = np.random.default_rng(seed), int(groups.max()) + 1
+    chance = np.random.default_rng(seed)
+    count = int(groups.max()) + 1
     draws = np.full((resamples, len(KINDS)), np.nan)
     if count >= _FEWEST_TO_RESAMPLE:
         for draw in draws:

@@ -19,7 +19,9 @@ _FALLBACKS = (
     *("Noto Sans CJK SC", "Noto Sans CJK JP", "PingFang SC", "Microsoft YaHei", "Noto Sans Arabic"),
     *("Noto Sans Devanagari", "Noto Sans Thai", "Noto Emoji", "Segoe UI Emoji", "Arial Unicode MS"),
 )
-_MOST_LABELS, _MOST_NUMBERS = 80, 20  # tokens a side
+# Tokens a side.
+_MOST_LABELS = 80
+_MOST_NUMBERS = 20
 
 
 @contextmanager
@@ -61,7 +63,8 @@ def draw(figure: Figure, alignment: Alignment, baseline: float | None = None) ->
     height, width = (min(count * cell, _MOST_LABELS * 0.17) for count in values.shape)
     figure.set_size_inches(max(width + 2.6, 5), max(height + 1.8, 3))
     figure.set_layout_engine("constrained")
-    axes, low = figure.add_subplot(), min(float(np.median(values)), 0.9)
+    axes = figure.add_subplot()
+    low = min(float(np.median(values)), 0.9)
     image = axes.imshow(values, cmap="Blues", vmin=low, vmax=1, aspect="auto")
     figure.colorbar(image, label="cosine" if baseline is None else "rescaled cosine", extend="min")
     for axis, name, side, shown in zip(
@@ -81,7 +84,8 @@ def draw(figure: Figure, alignment: Alignment, baseline: float | None = None) ->
 
 
 def picture(alignment: Alignment, form: str) -> bytes:
-    figure, buffer = Figure(), io.BytesIO()
+    figure = Figure()
+    buffer = io.BytesIO()
     with style(keeps_text=form == "svg"):
         draw(figure, alignment)
         figure.savefig(buffer, format=form, dpi=120)

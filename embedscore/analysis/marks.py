@@ -17,7 +17,8 @@ def pieces(text: str, tokens: list[Token]) -> Iterator[Piece]:
     """End to end they are the text. Tokens that share a letter or an emoji share a piece."""
     groups: list[tuple[int, int, list[int]]] = []
     for index, token in enumerate(tokens):
-        start, end = token.start, _grapheme_end(text, token.end)
+        start = token.start
+        end = _grapheme_end(text, token.end)
         if groups and token.text and start < groups[-1][1]:
             groups[-1] = groups[-1][0], max(groups[-1][1], end), [*groups[-1][2], index]
         elif token.text:
@@ -27,7 +28,8 @@ def pieces(text: str, tokens: list[Token]) -> Iterator[Piece]:
         if start > at:
             yield Piece(text[at:start], [])
         strength = sum(tokens[index].strength for index in indices) / len(indices)
-        yield Piece(text[start : (at := end)], indices, strength)
+        yield Piece(text[start:end], indices, strength)
+        at = end
     if at < len(text):
         yield Piece(text[at:], [])
 

@@ -21,7 +21,8 @@ def column(values: object, name: str) -> Floats:
         ) from error
     if array.ndim != 1:
         raise EmbedScoreError(f"{name} must be a list of numbers, not {describe(values)}.")
-    if (bad := np.flatnonzero(~np.isfinite(array))).size:
+    bad = np.flatnonzero(~np.isfinite(array))
+    if bad.size:
         raise EmbedScoreError(
             f"{name}[{bad[0]}] is {array[bad[0]]}. Leave that row out everywhere."
         )
@@ -33,10 +34,12 @@ def columns(scores: object, what: str, least_rows: int) -> dict[str, Floats]:
     if not isinstance(scores, Mapping) or not scores:
         raise EmbedScoreError(f"Give a dict from each {what}'s name to its scores.")
     found = {str(name): column(values, repr(name)) for name, values in scores.items()}
-    if len(sizes := {len(values) for values in found.values()}) > 1:
+    sizes = {len(values) for values in found.values()}
+    if len(sizes) > 1:
         counts = ", ".join(f"{name} has {len(values)}" for name, values in found.items())
         raise EmbedScoreError(f"The {what}s have different rows: {counts}. Give all the same rows.")
-    if (size := sizes.pop()) < least_rows:
+    [size] = sizes
+    if size < least_rows:
         raise EmbedScoreError(f"This needs at least {least_rows} rows, and got {size}. Give more.")
     return found
 

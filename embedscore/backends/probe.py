@@ -17,7 +17,9 @@ from typing import Any
 
 DRIVER = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
 PROVIDERS = {"cuda": "CUDAExecutionProvider", "tensorrt": "TensorrtExecutionProvider"}
-_NO_DEVICE, _STUB_LIBRARY = 100, 34
+# The driver's error codes.
+_NO_DEVICE = 100
+_STUB_LIBRARY = 34
 # It calls cuBLAS, and attention asks for cuDNN, which is loaded only then.
 _CHECK = """<ir_version: 10, opset_import: ["" : 21, "com.microsoft" : 1]>
 check (float[n, 8, 8] x) => (float[n, 8, 8] y) {

@@ -4,7 +4,6 @@ from argparse import ArgumentParser
 from functools import partial
 from pathlib import Path
 
-from embedscore.analysis import lexical
 from embedscore.cli import flags
 from embedscore.metrics.metric import all_metrics
 
@@ -40,8 +39,9 @@ def _correlate(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("what to try; each takes a list, such as a,b").add_argument
     metrics = all_metrics()
     listed = partial(add, action="extend", type=flags.names)
-    names = ", ".join([*(metric.name for metric in metrics), *lexical.NAMES])
-    listed("--metric", "--metrics", help=f"{names}, or none (default: all)")
+    names = ", ".join(metric.name for metric in metrics)
+    text = f"{names}, bleu, chrf, rouge-l, meteor, or none (default: all)"
+    listed("--metric", "--metrics", help=text)
     listed("--model", help="for every metric that takes one (default: each one's own)")
     for metric in metrics:
         if metric.model_flag:

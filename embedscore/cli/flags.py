@@ -41,13 +41,15 @@ def numbers(text: str) -> list[int]:
 
 
 def finite(text: str) -> float:
-    if not math.isfinite(number := float(text)):
+    number = float(text)
+    if not math.isfinite(number):
         raise ArgumentTypeError(f"{text} is not a finite number")
     return number
 
 
 def positive(text: str) -> int:
-    if (number := int(text)) < 1:
+    number = int(text)
+    if number < 1:
         raise ArgumentTypeError(f"{text} is not 1 or more")
     return number
 

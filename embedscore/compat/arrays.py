@@ -7,6 +7,8 @@ from numpy.typing import ArrayLike, NDArray
 
 
 class Tensor(NDArray[np.float32]):
+    """A NumPy array with those methods of a tensor that scripts call on bert-score's results."""
+
     def numpy(self) -> NDArray[np.float32]:
         return np.asarray(self)
 

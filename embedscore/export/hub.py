@@ -18,7 +18,8 @@ class _HubSource(Source):
         super().__init__(name, Path(), commit)
         self._files = files
         self._cache: Path | None = None
-        if not is_writable(Path(constants.HF_HUB_CACHE)) and (spare := spare_folder()):
+        spare = None if is_writable(Path(constants.HF_HUB_CACHE)) else spare_folder()
+        if spare:
             self._cache = spare / "hub"
             os.environ.setdefault("HF_XET_CACHE", str(spare / "xet"))  # its downloader's own files
 
@@ -48,7 +49,8 @@ def open_hub(name: str, revision: str | None) -> Source:
             "Give a name such as 'roberta-large', or the path of a checkpoint or a bundle."
         ) from error
     except Exception as error:  # the client raises its HTTP library's errors too
-        if source := _downloaded(name, revision):
+        source = _downloaded(name, revision)
+        if source:
             return source
         wanted = f"{name!r} at revision {revision!r}" if revision else repr(name)
         status = getattr(getattr(error, "response", None), "status_code", None)

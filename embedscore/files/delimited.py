@@ -40,7 +40,8 @@ def read_delimited(file: str, lines: Iterator[str], roles: Sequence[Role]) -> It
         yield from no_header(name_of(file), chain(*zip(*tries.values(), strict=True)), roles)
         return
     start, _, order = min(found)
-    delimiter, header = _DELIMITERS[order], top[start]
+    delimiter = _DELIMITERS[order]
+    header = top[start]
     lines = chain(top[start:], lines)
     if delimiter != "\t" or '"' in header:
         yield from _entries(file, _parse(file, lines, delimiter, start, header), roles)
@@ -87,7 +88,8 @@ def _quotes_are_text(lines: Iterable[str], width: int) -> bool:
 def _parse(
     file: str, lines: Iterable[str], delimiter: str, before: int, header: str
 ) -> Iterator[tuple[int, list[str]]]:
-    ended, spaced = (f"{line}\n" for line in lines), f"{delimiter} " in header
+    ended = (f"{line}\n" for line in lines)
+    spaced = f"{delimiter} " in header
     reader = csv.reader(ended, delimiter=delimiter, strict=True, skipinitialspace=spaced)
     number = before + 1
     try:

@@ -15,7 +15,9 @@ from embedscore.errors import EmbedScoreError
 from embedscore.files import limits
 
 STDIN = "-"
-ZIP, PARQUET = b"PK\x03\x04", b"PAR1\x15"
+# How such files start.
+ZIP = b"PK\x03\x04"
+PARQUET = b"PAR1\x15"
 _GZIP = b"\x1f\x8b"
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old or encrypted Excel file. Save it as .xlsx or .csv",

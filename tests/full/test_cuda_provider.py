@@ -90,8 +90,12 @@ def test_the_provider_takes_our_options(run):
     """
     signature, options = run(program)[1].splitlines()
     assert "dtype:fp32|provider:cuda" in signature
-    wanted = gpu._cuda(gpu.Placement(Device("cuda", 1), memory_mb=500))[1]
-    del wanted["enable_skip_layer_norm_strict_mode"]  # accepted, and no longer needed
+    wanted = {
+        "device_id": "1",
+        "use_tf32": "0",
+        "gpu_mem_limit": "500000000",
+        "arena_extend_strategy": "kSameAsRequested",
+    }
     assert json.loads(options).items() >= wanted.items()
 
 

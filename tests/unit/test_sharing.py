@@ -3,16 +3,18 @@
 import os
 import pickle
 import shutil
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from embedscore import BERTScorer
-from embedscore.parallel.workers import Turns, run_all
+from embedscore.parallel.workers import Helper, Turns, run_all
 from tests.support.cases import CANDIDATES, PAIRS
 from tests.support.checkpoints import write_checkpoint
 from tests.support.helpers import assert_close, finish, on_cases, refused, start, values
+from tests.support.server import until
 
 
 @pytest.mark.parametrize("threads", [2, 4])
@@ -96,8 +98,26 @@ def test_a_failure_stops_the_other_jobs_and_is_raised():
     with pytest.raises(KeyboardInterrupt):
         run_all(work, range(100), 1)
     assert done == [0, 1, 2]
-    with pytest.raises(KeyboardInterrupt):
+
+
+def test_a_failure_on_a_helper_stops_the_jobs_of_every_thread():
+    started, failed = [], []
+    together = threading.Barrier(4, timeout=30)
+
+    def work(job):
+        started.append(job)
+        thread = threading.current_thread()
+        if job < 4:
+            together.wait()
+        if isinstance(thread, Helper):
+            failed.append(thread)
+            if failed[0] is thread:
+                raise ValueError("on a helper")
+        until(lambda: failed and not failed[0].is_alive())
+
+    with pytest.raises(ValueError, match="on a helper"):
         run_all(work, range(100), 4)
+    assert sorted(started) == [0, 1, 2, 3]
 
 
 def test_a_core_goes_to_the_waiter_and_not_back_to_its_last_user():

@@ -1,0 +1,189 @@
+"""Packed tokens, a new family and a new back end, and what keeps the seams in place."""
+
+import ast
+import re
+from math import erf
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from safetensors.numpy import load_file
+
+from embedscore import BERTScorer, SemScorer
+from embedscore.backends.base import BACKENDS
+from embedscore.backends.cpu import CpuBackend
+from embedscore.bundle.folder import Bundle
+from embedscore.cli.main import main
+from embedscore.export.architectures.base import ARCHITECTURES, register
+from embedscore.export.architectures.bert import Bert
+from embedscore.export.trial import runner
+from embedscore.metrics.metric import all_metrics
+from embedscore.text.packed import Packed
+from tests.support.checkpoints import HEADS, edit_json
+from tests.support.helpers import ROOT, assert_close, finish, on_cases, recorded, refused, start
+
+texts = st.lists(st.integers(0, 99), max_size=5).map(lambda ids: np.array(ids, np.int32))
+PAIRS = [([2, 5, 6, 3], [7, 3]), ([2, 8, 3], [9, 10, 11, 12, 3])]
+PACKED = Packed.of_pairs([tuple(np.array(half, np.int32) for half in pair) for pair in PAIRS])
+
+
+@given(st.lists(st.tuples(texts, texts), min_size=1, max_size=6), st.data())
+def test_packed_pairs_keep_their_tokens_and_types(pairs, data):
+    order = data.draw(st.lists(st.integers(0, len(pairs) - 1)))
+    taken = Packed.of_pairs(pairs).take(order)
+    chosen = [pairs[index] for index in order]
+    assert [ids.tolist() for ids in taken] == [[*a, *b] for a, b in chosen]
+    types = [[0] * len(a) + [1] * len(b) for a, b in chosen]
+    assert [part.tolist() for part in taken.split(taken.types)] == types
+    distinct = {(tuple(a), tuple(b)) for a, b in chosen}
+    assert len({taken.key(index) for index in range(len(taken))}) == len(distinct)
+
+
+def plain_bert(tensors, first, second):
+    """The first layer's output, straight from the paper."""
+
+    def get(name):
+        return tensors[f"{name}.weight"].astype(float), tensors.get(f"{name}.bias")
+
+    def norm(rows, name):
+        centred = rows - rows.mean(axis=1, keepdims=True)
+        return (
+            centred / np.sqrt(centred.var(axis=1, keepdims=True) + 1e-5) * get(name)[0]
+            + get(name)[1]
+        )
+
+    def dense(rows, name):
+        matrix, bias = get(f"encoder.layer.0.{name}")
+        return rows @ matrix.T + bias
+
+    ids, types = [*first, *second], [0] * len(first) + [1] * len(second)
+    tables = [
+        get(f"embeddings.{kind}_embeddings")[0] for kind in ("word", "position", "token_type")
+    ]
+    rows = norm(tables[0][ids] + tables[1][: len(ids)] + tables[2][types], "embeddings.LayerNorm")
+    query, key, value = (
+        dense(rows, f"attention.self.{part}").reshape(len(ids), HEADS, -1)
+        for part in ("query", "key", "value")
+    )
+    shares = np.exp(np.einsum("ihk,jhk->hij", query, key) / np.sqrt(query.shape[2]))
+    shares /= shares.sum(axis=2, keepdims=True)
+    context = np.einsum("hij,jhk->ihk", shares, value).reshape(len(ids), -1)
+    mixed = rows + dense(context, "attention.output.dense")
+    mixed = norm(mixed, "encoder.layer.0.attention.output.LayerNorm")
+    inner = dense(mixed, "intermediate.dense")
+    inner *= (1 + np.vectorize(erf)(inner / np.sqrt(2))) / 2
+    return norm(mixed + dense(inner, "output.dense"), "encoder.layer.0.output.LayerNorm")
+
+
+@pytest.fixture
+def pair_bert(own_bert):
+    @register
+    class PairBert(Bert):
+        family = "pair-bert"
+        folds_token_types = False
+        key_bias_cancels = False
+
+    edit_json(own_bert / "config.json", model_type="pair-bert")
+    yield own_bert
+    ARCHITECTURES.remove("pair-bert")
+
+
+@pytest.mark.filterwarnings("ignore:In int8")
+@pytest.mark.parametrize(
+    ("flags", "bound"),
+    [([], 1e-5), (["--dtype=int8"], 0.2), (["--device=cuda", "--dtype=fp32"], 1e-5)],
+)
+def test_a_new_family_reads_pairs_on_every_target(pair_bert, tmp_path, flags, bound):
+    assert main(["export", str(pair_bert), "-o", str(tmp_path / "bundle"), *flags]) == 0
+    bundle, tensors = Bundle(tmp_path / "bundle"), load_file(pair_bert / "model.safetensors")
+    expected = np.vstack([plain_bert(tensors, *pair) for pair in PAIRS])
+    as_one_text = np.vstack([plain_bert(tensors, [*a, *b], []) for a, b in PAIRS])
+    assert np.abs(expected - as_one_text).max() > 0.5
+    for graph in (graph for graph in bundle.graphs if graph.layer == 1):
+        assert_close(runner(bundle, graph, threads=1)(PACKED), expected, bound)
+    found = on_cases(BERTScorer(bundle.folder, layer=2, device="cpu"))
+    assert_close(found, recorded("bertscore/bert"), bound / 5)
+
+
+def test_a_graph_for_lone_texts_refuses_a_pair(bert):
+    with refused("cannot read a pair"):
+        BERTScorer(bert, layer=1)._core.model.backend.encode(PACKED)
+
+
+class Sealed:
+    """Vectors that no code outside their back end can use."""
+
+    def __init__(self, array):
+        self.array = array
+
+
+def opened(held):
+    return [each.array for each in held]
+
+
+class SealedBackend(CpuBackend):
+    def encode(self, batch):
+        return list(map(Sealed, super().encode(batch)))
+
+    def pool(self, batch, pooling):
+        return list(map(Sealed, super().pool(batch, pooling)))
+
+    def stitch(self, windows, owned):
+        return Sealed(super().stitch(opened(windows), owned))
+
+    def blend(self, windows, owned):
+        return Sealed(super().blend(opened(windows), owned))
+
+    def detach(self, vectors):
+        return Sealed(vectors.array.copy()), vectors.array.nbytes
+
+    def match(self, texts, weights, pairs):
+        return super().match(opened(texts), weights, pairs)
+
+    def similarities(self, texts, pairs):
+        return super().similarities(opened(texts), pairs)
+
+
+def test_a_new_back_end_keeps_its_vectors_to_itself(bert, request):
+    BACKENDS.add("sealed", SealedBackend)
+    request.addfinalizer(lambda: BACKENDS.remove("sealed"))
+    for kind, settings in ((BERTScorer, {"layer": 2}), (SemScorer, {})):
+        expected = on_cases(kind(bert, overflow="window", **settings))
+        scorer = kind(bert, device="sealed", overflow="window", **settings)
+        assert "|provider:sealed|" in scorer.signature
+        for _ in ("encoded", "from the cache"):
+            assert_close(on_cases(scorer), expected)
+
+
+SOURCES = {
+    path.relative_to(ROOT / "embedscore").as_posix(): path.read_text(encoding="utf-8")
+    for path in (ROOT / "embedscore").rglob("*.py")
+}
+
+
+def test_few_files_name_a_metric():
+    names = re.compile("|".join(metric.name for metric in all_metrics()), re.IGNORECASE)
+    outside = {file for file in SOURCES if not file.startswith(("metrics/", "compat/"))}
+    naming = {file for file in outside if names.search(SOURCES[file])}
+    assert naming == {"__init__.py", "analysis/explanation.py", "bundle/manifest.py"}
+
+
+def test_few_places_use_private_parts():
+    places = [
+        f"{file}: {ast.unparse(node)}"
+        for file, source in SOURCES.items()
+        for node in ast.walk(ast.parse(source))
+        if isinstance(node, ast.Attribute)
+        and re.fullmatch(r"_(?!replace$|asdict$|.*__$)\w+", node.attr)
+        and ast.unparse(node.value) != "self"
+    ]
+    assert len(places) <= 5, places
+
+
+def test_the_help_loads_nothing_heavy():
+    program = (
+        "import sys; from embedscore.cli.arguments import build_parser; build_parser();"
+        "print({'numba', 'onnx', 'onnxruntime', 'scipy', 'jinja2', 'chardet'} & set(sys.modules))"
+    )
+    assert finish(start("-c", program)) == (0, "set()\n", "")
