@@ -1,9 +1,13 @@
 """The one exception that callers need to catch."""
 
+import re
 import reprlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from numbers import Integral
+
+# Controls, line and paragraph separators, what turns the direction of text, and surrogates.
+_OBEYED = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 class EmbedScoreError(Exception):
@@ -15,6 +19,12 @@ def describe(value: object) -> str:
     if value is None:
         return "None"
     return f"{reprlib.repr(value)} ({type(value).__name__})"
+
+
+def printable(text: str, most: int | None = None) -> str:
+    """On one line, and with no character that a terminal would obey."""
+    text = text if most is None or len(text) <= most else f"{text[: most - 1]}…"
+    return _OBEYED.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def whole_number(name: str, value: object, least: int) -> int | None:

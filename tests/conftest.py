@@ -39,6 +39,11 @@ def bert(checkpoints):
 
 
 @pytest.fixture
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
 def own_bert(tmp_path):
     """The same model as `bert`, for a test to change."""
     return write_checkpoint(tmp_path / "own", "bert")

@@ -12,8 +12,7 @@ from matplotlib import font_manager
 from matplotlib.figure import Figure
 
 from embedscore.analysis.explanation import Alignment
-from embedscore.analysis.marks import printable
-from embedscore.errors import EmbedScoreError
+from embedscore.errors import EmbedScoreError, printable
 
 _FALLBACKS = (
     *("Noto Sans CJK SC", "Noto Sans CJK JP", "PingFang SC", "Microsoft YaHei", "Noto Sans Arabic"),

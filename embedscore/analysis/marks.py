@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from embedscore.analysis.explanation import Token
@@ -13,23 +14,32 @@ class Piece(NamedTuple):
     strength: float = 1.0
 
 
+@dataclass(slots=True)
+class _Group:
+    start: int
+    end: int
+    indices: list[int]
+
+
 def pieces(text: str, tokens: list[Token]) -> Iterator[Piece]:
     """End to end they are the text. Tokens that share a letter or an emoji share a piece."""
-    groups: list[tuple[int, int, list[int]]] = []
+    groups: list[_Group] = []
     for index, token in enumerate(tokens):
-        start = token.start
-        end = _grapheme_end(text, token.end)
-        if groups and token.text and start < groups[-1][1]:
-            groups[-1] = groups[-1][0], max(groups[-1][1], end), [*groups[-1][2], index]
-        elif token.text:
-            groups.append((start, end, [index]))
+        if not token.text:
+            continue
+        if not groups or token.start >= groups[-1].end:
+            groups.append(_Group(token.start, token.start, []))
+        group = groups[-1]
+        group.indices.append(index)
+        if token.end > group.end:
+            group.end = _grapheme_end(text, token.end)
     at = 0
-    for start, end, indices in groups:
-        if start > at:
-            yield Piece(text[at:start], [])
-        strength = sum(tokens[index].strength for index in indices) / len(indices)
-        yield Piece(text[start:end], indices, strength)
-        at = end
+    for group in groups:
+        if group.start > at:
+            yield Piece(text[at : group.start], [])
+        strength = sum(tokens[index].strength for index in group.indices) / len(group.indices)
+        yield Piece(text[group.start : group.end], group.indices, strength)
+        at = group.end
     if at < len(text):
         yield Piece(text[at:], [])
 
@@ -46,14 +56,3 @@ def _grapheme_end(text: str, end: int) -> int:
     ):
         end += 1
     return end
-
-
-def printable(text: str, most: int | None = None) -> str:
-    """On one line, and with no character that a terminal would obey."""
-    text = text if most is None or len(text) <= most else f"{text[: most - 1]}…"
-    return "".join(
-        char.encode("unicode_escape").decode()
-        if unicodedata.category(char) in ("Cc", "Cs", "Zl", "Zp") or "\u202a" <= char <= "\u202e"
-        else char
-        for char in text
-    )

@@ -7,7 +7,8 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from embedscore.analysis.explanation import WEAK, Explanation, Token
-from embedscore.analysis.marks import pieces, printable
+from embedscore.analysis.marks import pieces
+from embedscore.errors import printable
 
 _MOST_CUT = 400  # characters shown of what lies past the window
 _MOST_PLAIN = 20_000  # of a text that has no tokens to mark

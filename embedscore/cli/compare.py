@@ -7,11 +7,10 @@ from typing import NamedTuple
 from embedscore.analysis import page
 from embedscore.analysis.comparison import ALPHA, Comparison, SystemResult, check_systems, compare
 from embedscore.analysis.explanation import explain
-from embedscore.analysis.marks import printable
 from embedscore.analysis.samples import Floats
 from embedscore.cli import paths, scorers, tables
 from embedscore.cli.terminal import TERMINAL
-from embedscore.errors import EmbedScoreError, needs_extra
+from embedscore.errors import EmbedScoreError, needs_extra, printable
 from embedscore.files.cells import ID, SYSTEM
 from embedscore.files.output import open_output
 from embedscore.files.read import Record

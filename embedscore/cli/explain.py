@@ -11,10 +11,10 @@ import numpy as np
 
 from embedscore.analysis import page
 from embedscore.analysis.explanation import WEAK, Explanation, Token, explain
-from embedscore.analysis.marks import pieces, printable
+from embedscore.analysis.marks import pieces
 from embedscore.cli import paths, scorers, tables
 from embedscore.cli.terminal import TERMINAL
-from embedscore.errors import EmbedScoreError, needs_extra
+from embedscore.errors import EmbedScoreError, needs_extra, printable
 from embedscore.files.inputs import Input
 from embedscore.files.output import open_output
 from embedscore.files.read import Record, text_of

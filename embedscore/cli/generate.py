@@ -4,11 +4,10 @@ import os
 from argparse import Namespace
 from collections.abc import Mapping, Sequence
 
-from embedscore.analysis.marks import printable
 from embedscore.chat import Answer
 from embedscore.cli import paths, tables
 from embedscore.cli.terminal import TERMINAL
-from embedscore.errors import EmbedScoreError
+from embedscore.errors import EmbedScoreError, printable
 from embedscore.files.cells import ID
 from embedscore.files.output import open_output
 from embedscore.jobs.generation import PROMPT, Asking, answer_file, read_tasks

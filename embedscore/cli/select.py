@@ -3,11 +3,10 @@
 from argparse import Namespace
 from collections.abc import Sequence
 
-from embedscore.analysis.marks import printable
 from embedscore.analysis.selection import Selection, select
 from embedscore.cli import paths, scorers, tables
 from embedscore.cli.terminal import TERMINAL
-from embedscore.errors import EmbedScoreError
+from embedscore.errors import EmbedScoreError, printable
 from embedscore.files.cells import ID
 from embedscore.files.columns import Cells
 from embedscore.files.groups import CANDIDATES, Member, aligned_groups, table_groups

@@ -1,6 +1,7 @@
 """Which columns of a table hold what."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -19,6 +20,7 @@ class Entry(NamedTuple):
     number: int
     fields: Cells
     is_json: bool = False
+    is_grid: bool = False  # from a sheet or a delimited file, which may have totals and notes
 
 
 def plain(name: str) -> str:
@@ -114,14 +116,16 @@ def no_header(place: str, rows: Iterable[Sequence[str]], roles: Sequence[Role]) 
 
 def distinct(header: Sequence[str]) -> list[str]:
     """The names, with a number after each repeat. A blank one stays blank."""
-    names: list[str] = []
+    names = []
+    taken = set()
+    repeats: Counter[str] = Counter()
     for name in map(str.strip, header):
         unused = name
-        count = 0
-        while unused and unused in names:
-            count += 1
-            unused = f"{name}.{count}"
+        while unused and unused in taken:
+            repeats[name] += 1
+            unused = f"{name}.{repeats[name]}"
         names.append(unused)
+        taken.add(unused)
     return names
 
 

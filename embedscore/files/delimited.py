@@ -1,7 +1,6 @@
 """CSV and TSV."""
 
 import csv
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
@@ -17,10 +16,10 @@ from embedscore.files.columns import (
     find_header,
     no_header,
 )
+from embedscore.files.quoting import Shape, quotes_are_text
 from embedscore.files.streams import name_of, scratch_file, writing_scratch
 
 _DELIMITERS = ",\t;|"
-_QUOTED = re.compile(r'"[^"]*+(?:""[^"]*+)*+"')
 
 
 def read_delimited(file: str, lines: Iterator[str], roles: Sequence[Role]) -> Iterator[Entry]:
@@ -55,34 +54,21 @@ def read_delimited(file: str, lines: Iterator[str], roles: Sequence[Role]) -> It
             copy.seek(0)
             return (line[:-1].decode() for line in copy)
 
-        if _quotes_are_text(again(), header.count("\t") + 1):
+        names = distinct(header.split("\t"))
+        shape = _shape(names, roles)._replace(width=len(names))
+        is_plain = quotes_are_text(again, shape, name_of(file))
+        if is_plain:
             rows: Iterable[tuple[int, list[str]]]
             rows = enumerate((line.split("\t") for line in again()), start + 1)
         else:
             rows = _parse(file, again(), delimiter, start, header)
-        yield from _entries(file, iter(rows), roles)
+        yield from _entries(file, iter(rows), roles, is_plain)
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
     with suppress(csv.Error):
         return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
     return []
-
-
-def _quotes_are_text(lines: Iterable[str], width: int) -> bool:
-    """Whether a TSV file was written with no quoting, as most text tools write it.
-
-    Then each line is a whole row, and some quotation mark stands where no writer would put one.
-    """
-    stray = False
-    for line in filter(str.strip, lines):
-        cells = line.split("\t")
-        if len(cells) != width:
-            return False
-        for cell in (cell for cell in cells if '"' in cell and cell != '""'):
-            has_reason = any(mark in cell[1:-1] for mark in '",;\r')
-            stray = stray or not (_QUOTED.fullmatch(cell) and has_reason)
-    return stray
 
 
 def _parse(
@@ -104,20 +90,27 @@ def _parse(
         ) from error
 
 
-def _entries(
-    file: str, rows: Iterator[tuple[int, list[str]]], roles: Sequence[Role]
-) -> Iterator[Entry]:
-    header = next(rows)[1]
-    names = distinct(header)
+def _shape(names: list[str], roles: Sequence[Role]) -> Shape:
     width = max(index for index, name in enumerate(names, 1) if name)
-    needed = max(names.index(role.matches(names)[0]) for role in roles) + 1
+    return Shape(width, needed=max(names.index(role.matches(names)[0]) for role in roles) + 1)
+
+
+def _entries(
+    file: str, rows: Iterator[tuple[int, list[str]]], roles: Sequence[Role], is_plain: bool = False
+) -> Iterator[Entry]:
+    _, header = next(rows)
+    names = distinct(header)
+    shape = _shape(names, roles)
+    first_read = min(names.index(name) for role in roles for name in role.matches(names))
     for number, cells in rows:
         if not any(map(str.strip, cells)) or [cells[0].lstrip("\ufeff"), *cells[1:]] == header:
             continue  # an empty row, or the header of a file that was appended
-        if len(cells) < needed or any(map(str.strip, cells[width:])):
+        # A row that ends before any of its texts, such as a total, is no fault of the file.
+        if not shape.fits(cells) and any(map(str.strip, cells[first_read:])):
+            quoted = "the header's names, and " if is_plain else ""
             raise EmbedScoreError(
                 f"{name_of(file)}, line {number}, has {len(cells)} cells, and the header has "
-                f"{width}. Put quotation marks around any text that holds the delimiter or a line "
-                "break, and remove any notes among the rows."
+                f"{shape.width}. Put quotation marks around {quoted}any text that holds the "
+                "delimiter or a line break, and remove any notes among the rows."
             )
-        yield Entry("line", number, as_fields(names[:width], cells))
+        yield Entry("line", number, as_fields(names[: shape.width], cells), is_grid=True)

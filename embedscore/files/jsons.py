@@ -26,7 +26,7 @@ _SHAPE = (
 class Typed(float):
     """A number that remembers how it was written."""
 
-    text: str
+    text: str | None  # None if a spreadsheet shows it in a way that we cannot follow
 
     def __new__(cls, text: str) -> "Typed":
         number = super().__new__(cls, text)

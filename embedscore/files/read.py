@@ -9,9 +9,9 @@ from functools import lru_cache
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
-from embedscore.errors import EmbedScoreError
+from embedscore.errors import EmbedScoreError, printable
 from embedscore.files import limits
-from embedscore.files.columns import Cells, Entry, Role, listed
+from embedscore.files.columns import ROLES, Cells, Entry, Role, listed
 from embedscore.files.jsons import Typed
 from embedscore.files.lines import read_lines
 from embedscore.files.streams import name_of, suffix_of
@@ -29,7 +29,7 @@ class Record(NamedTuple):
 
 
 def read_aligned(candidates: str, references: Sequence[str], reading: Reading) -> Iterator[Record]:
-    """Line N of each file belongs to pair N."""
+    """Line N of each file belongs to pair N. The files may differ in blank lines at the end."""
     files = [candidates, *references]
     for file in files:
         if suffix_of(file) in TABLE_SUFFIXES:
@@ -39,22 +39,37 @@ def read_aligned(candidates: str, references: Sequence[str], reading: Reading) -
                 stacklevel=1,
             )
     readers = [read_lines(file, reading.encoding) for file in files]
+    ends: dict[int, int] = {}  # the length of each file that has ended
+    done = 0  # blank lines wait, as they may be only the end of a file
+    line = 0
     for line, texts in enumerate(zip_longest(*readers), 1):
-        if None in texts:
-            counts = (
-                f"{name_of(file)} has {line - (text is None) + sum(1 for _ in reader)}"
-                for file, text, reader in zip(files, texts, readers, strict=True)
-            )
-            raise EmbedScoreError(
-                f"The files differ in their number of lines: {', '.join(counts)}. Give each pair "
-                "one line in every file. Blank lines count, at the end too. For texts with line "
-                "breaks, use JSON Lines."
-            )
+        ends = {index: line - 1 for index, text in enumerate(texts) if text is None} | ends
+        if not any(text and text.strip() for text in texts):
+            continue
+        if ends:
+            counts = [ends.get(i, line + sum(1 for _ in rest)) for i, rest in enumerate(readers)]
+            raise _unequal_lines(files, counts)
+        yield from _blank_records(range(done + 1, line), len(references))
         candidate, *group = (
             text_of(text, f"{name_of(file)}, line {line},")
             for file, text in zip(files, texts, strict=True)
         )
         yield Record(line, Row(candidate, group), {})
+        done = line
+    if not ends:
+        yield from _blank_records(range(done + 1, line + 1), len(references))
+
+
+def _blank_records(lines: range, references: int) -> Iterator[Record]:
+    return (Record(line, Row("", [""] * references), {}) for line in lines)
+
+
+def _unequal_lines(files: Sequence[str], counts: Sequence[int]) -> EmbedScoreError:
+    shown = (f"{name_of(file)} has {count}" for file, count in zip(files, counts, strict=True))
+    return EmbedScoreError(
+        f"The files differ in their number of lines: {', '.join(shown)}. Give each pair one line "
+        "in every file, a blank one for a blank text. For texts with line breaks, use JSON Lines."
+    )
 
 
 def read_records(
@@ -63,7 +78,8 @@ def read_records(
     """A table's rows. An `optional` column is read if the first row has it."""
     roles: dict[Column, Role] = {}
     has_warned = False
-    for entry in read_table(file, list(needed.values()), reading):
+    sides = list(needed.values())
+    for entry in _without_totals(file, read_table(file, sides, reading), sides):
         cells = entry.fields
         if not roles:
             roles = {**needed, **{c: r for c, r in optional.items() if r.given or r.matches(cells)}}
@@ -72,8 +88,8 @@ def read_records(
         place = fields.place(entry)
         if cells[found[CANDIDATE][0]] is None and cells.get("error"):
             raise EmbedScoreError(
-                f"{place} records a failed request ({str(cells['error'])[:80]}), not an answer. "
-                "Run `embedscore generate` again, or remove the row."
+                f"{place} records a failed request ({printable(str(cells['error']), 80)}), not an "
+                "answer. Run `embedscore generate` again, or remove the row."
             )
         texts: Cells = {}
         for column, names in found.items():
@@ -84,6 +100,27 @@ def read_records(
                 texts[column.attribute] = text_of(cells[names[0]], f"{place}: {names[0]}")
         used = [name for names in found.values() for name in names]
         yield Record(entry.number, Row(**texts), others_of(cells, used), entry.unit)
+
+
+def _without_totals(file: str, entries: Iterator[Entry], sides: Sequence[Role]) -> Iterator[Entry]:
+    """In a grid, a row with no text on any side holds totals, units or a note. It is no pair."""
+    columns: list[list[str]] = []
+    first = ""
+    count = 0
+    for entry in entries:
+        columns = columns or [role.matches(entry.fields) for role in sides]
+        cells = (entry.fields.get(name) for names in columns for name in names)
+        if entry.is_grid and all(columns) and all(map(is_missing, cells)):
+            first = first or f"{entry.unit} {entry.number}"
+            count += 1
+        else:
+            yield entry
+    if count:
+        which = f"{count:,} rows, the first at {first}" if count > 1 else first
+        lacking = " nor ".join(f"a {role.name}" for role in sides)
+        warnings.warn(
+            f"{name_of(file)}: passed over {which}, with neither {lacking}.", stacklevel=1
+        )
 
 
 def _warn_of_a_list(cells: Cells, name: str, column: Column, place: str) -> bool:
@@ -103,7 +140,8 @@ def read_corpus(file: str, reading: Reading, role: Role) -> Iterator[Record]:
     """Records with only references: those of a table, or each line of a text file."""
     if role.given or suffix_of(file) in TABLE_SUFFIXES:
         fields = Fields(file, [role])
-        for entry in read_table(file, [role], reading):
+        entries = read_table(file, [role], reading)
+        for entry in _without_totals(file, entries, [ROLES[CANDIDATE], role]):
             [names] = fields.columns(entry)
             texts = texts_of(entry.fields, names, fields.place(entry))
             yield Record(entry.number, Row("", texts), {})
@@ -169,6 +207,11 @@ class Fields:
 def text_of(value: object, place: str) -> str:
     """A cell as it was typed."""
     if isinstance(value, Typed):
+        if value.text is None:
+            raise EmbedScoreError(
+                f"{place} is the number {float(value)}, in a format that shows it otherwise. "
+                "Format the column as text, and enter it again."
+            )
         value = value.text
     elif isinstance(value, bool):
         value = str(value).lower()

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, TextIO
 
-from embedscore.errors import EmbedScoreError, needs_extra
+from embedscore.errors import EmbedScoreError, needs_extra, printable
 from embedscore.files.columns import Cells
 from embedscore.files.read import Record
 from embedscore.metrics.results import FLAGS
@@ -15,7 +15,8 @@ from embedscore.metrics.results import FLAGS
 # A row's scores, then whether it was truncated and whether it was empty.
 Result = Sequence[Any]
 _FORMULA = re.compile(r"\s*(=|[-+@](?![\d.,]+(e[-+]?\d+)?$).)", re.IGNORECASE | re.DOTALL)
-_NOT_IN_XML = re.compile("[\0-\x08\x0b-\x1f\ufffe\uffff\ud800-\udfff]")
+# What XML cannot hold is written _xHHHH_, and so is the start of a text that looks like that.
+_ESCAPED = re.compile("[\0-\x08\x0b-\x1f\ufffe\uffff\ud800-\udfff]|_(?=x[0-9A-Fa-f]{4})")
 _SHEET_ROWS = 1_048_575
 _CELL_CHARACTERS = 32_767
 
@@ -27,6 +28,7 @@ class RowWriter:
         self._stream = stream
         self._form = form
         self._columns = columns
+        self._is_terminal = stream.isatty()
         if form == "xlsx":
             from openpyxl import Workbook
 
@@ -44,7 +46,8 @@ class RowWriter:
         elif self._form == "xlsx":
             self._sheet.append([self._cell(row.get(name)) for name in self._columns])
         else:
-            self._csv.writerow([_inert(row.get(name)) for name in self._columns])
+            cells = [_inert(row.get(name)) for name in self._columns]
+            self._csv.writerow(map(_on_one_line, cells) if self._is_terminal else cells)
 
     def finish(self) -> None:
         if self._form == "xlsx":
@@ -57,7 +60,7 @@ class RowWriter:
             value = json.dumps(value, ensure_ascii=False)
         if not isinstance(value, str):
             return value
-        value = _NOT_IN_XML.sub(lambda match: f"_x{ord(match[0]):04X}_", value)
+        value = _ESCAPED.sub(lambda match: f"_x{ord(match[0]):04X}_", value)
         if len(value) > _CELL_CHARACTERS:
             raise EmbedScoreError(
                 f"A cell has {len(value):,} characters, and a workbook holds {_CELL_CHARACTERS:,}. "
@@ -86,6 +89,10 @@ def _inert(value: Any) -> Any:
     # The csv module would leave a lone carriage return unquoted.
     value = re.sub("\r(?!\n)", "\n", value).encode(errors="replace").decode()
     return f"'{value}" if _FORMULA.match(value) else value
+
+
+def _on_one_line(value: Any) -> Any:
+    return printable(value) if isinstance(value, str) else value
 
 
 def renamed(others: Iterable[str], ours: Sequence[str]) -> dict[str, str]:

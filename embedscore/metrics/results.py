@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from embedscore.errors import printable
 from embedscore.version import __version__
 
 FLAGS = ("truncated", "empty")
@@ -25,7 +26,8 @@ def make_signature(metric: str, **settings: object) -> str:
     """`settings` are all that moves a score."""
     fields = {"metric": metric, **settings, "version": __version__}
     return "|".join(
-        f"{key}:{'_'.join(str(value).replace('|', ' ').split())}" for key, value in fields.items()
+        f"{key}:{printable('_'.join(str(value).replace('|', ' ').split()))}"
+        for key, value in fields.items()
     )
 
 

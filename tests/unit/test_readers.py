@@ -8,19 +8,18 @@ import json
 import re
 from pathlib import Path
 
-import openpyxl
 import pyarrow
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from pyarrow import parquet
 
 from embedscore import EmbedScoreError
 from embedscore.files import decoding, limits, lines
-from embedscore.files.inputs import Input
 from embedscore.files.tables import Reading
 from embedscore.text.rows import CANDIDATE, REFERENCE
 from tests.support.helpers import finish, refused, start
+from tests.support.tables import delimited, in_one_folder, pairs, records, workbook
 
 PAIRS = [("NA", "None"), ("null", "007"), ("3.50", "=1+1"), ('a, "b"; c', "d\ne"), ("café", "")]
 LETTERS = st.one_of(
@@ -28,40 +27,7 @@ LETTERS = st.one_of(
 )
 TEXTS = st.text(LETTERS, max_size=12).map(lambda text: f"a{text}z")
 ROWS = st.lists(st.tuples(TEXTS, TEXTS), min_size=1, max_size=5)
-in_one_folder = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
-
-
-@pytest.fixture(autouse=True)
-def here(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-def records(content, name="file", reading=None, named=None):
-    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return list(Input(name, (), reading or Reading(), named or {}).records())
-
-
-def pairs(*given):
-    return [(record.row.candidate, *record.row.references) for record in records(*given)]
-
-
-def delimited(rows, header=("candidate", "reference"), **dialect):
-    stream = io.StringIO()
-    csv.writer(stream, **dialect).writerows([header, *rows])
-    return stream.getvalue()
-
-
-def workbook(*sheets):
-    book, stream = openpyxl.Workbook(), io.BytesIO()
-    for rows in sheets:
-        sheet = book.create_sheet()
-        for row in rows:
-            sheet.append([cell[0] if isinstance(cell, tuple) else cell for cell in row])
-            for column, cell in enumerate(row, 1):
-                if isinstance(cell, tuple):
-                    sheet.cell(sheet.max_row, column).number_format = cell[1]
-    book.save(stream)
-    return stream.getvalue()
+pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
 
 def as_parquet(**columns):
