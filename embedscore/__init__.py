@@ -11,6 +11,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from embedscore.errors import EmbedScoreError
+from embedscore.kept import release_models
 from embedscore.version import __version__
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ __all__ = [
     "SemScorer",
     "SemScores",
     "__version__",
+    "release_models",
 ]
 
 # Imported on first use, so that `import embedscore` is instant.

@@ -85,10 +85,14 @@ def locked(path: Path) -> Iterator[None]:
         lock.release()
 
 
+def scratch_folders(path: Path) -> tuple[Path, Path]:
+    """Where `replace_folder` keeps the new folder and the old one. It deletes both."""
+    return path.with_name(f".{path.name}.partial"), path.with_name(f".{path.name}.former")
+
+
 def replace_folder(path: Path, fill: Callable[[Path], None]) -> None:
     """Have `fill` write a new folder, then move it to `path`. Hold `locked(path)` meanwhile."""
-    draft = path.with_name(f".{path.name}.partial")
-    former = path.with_name(f".{path.name}.former")
+    draft, former = scratch_folders(path)
     try:
         if former.exists() and not path.exists():  # a writer died between the two renames
             former.rename(path)

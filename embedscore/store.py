@@ -12,7 +12,7 @@ from urllib.parse import quote
 import platformdirs
 
 from embedscore import catalog
-from embedscore.atomic import atomic_text, is_writable, locked, spare_folder
+from embedscore.atomic import atomic_text, is_writable, locked, scratch_folders, spare_folder
 from embedscore.bundle.checksums import digest
 from embedscore.bundle.folder import Bundle, StaleBundleError, is_bundle
 from embedscore.bundle.manifest import DamagedBundleError
@@ -139,6 +139,8 @@ def export_model(
         raise EmbedScoreError(f"{place} is already a bundle. Copy it, or name its checkpoint.")
     target = target.resolve()
     _check_replaceable(target)
+    if isinstance(place, Path) and any(map(place.is_relative_to, scratch_folders(target))):
+        raise EmbedScoreError(f"Export to {target} would delete {place}. Name another folder.")
     source = _open_source(place, revision)
     export = start(source, variant)
     with locked(target):
@@ -226,4 +228,6 @@ def _folder_state(folder: Path) -> str:
             with suppress(OSError):  # a dangling link
                 stat = path.stat()
                 state.append([str(path), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns])
-    return digest(state)
+    # Up to 0.2.0, export passed over an adapter. Such a bundle must not be found again.
+    has_adapter = any(Path(str(name)).name.startswith("adapter_") for name, *_ in state)
+    return digest([state] if has_adapter else state)

@@ -16,7 +16,7 @@ from embedscore.bundle.records import Graph
 from embedscore.errors import EmbedScoreError
 from embedscore.kernels.matching import dot_products, normalize_rows, weighted_best
 from embedscore.parallel.forks import PerProcess
-from embedscore.parallel.workers import run_all
+from embedscore.parallel.workers import check_wanted, run_all
 from embedscore.text.packed import Indices, Packed
 
 Array = NDArray[Any]
@@ -34,8 +34,7 @@ class HostBackend(Backend[Array]):
 
     def __init__(self, bundle: Bundle, graph: Graph, placement: Placement) -> None:
         super().__init__(bundle, graph, placement)
-        for file in (graph.file, *graph.weights, PRODUCT_GRAPH):
-            bundle.path(file)
+        run_all(bundle.path, (graph.file, *graph.weights, PRODUCT_GRAPH), placement.threads)
         self._product = PerProcess(partial(Session, bundle, PRODUCT_GRAPH, 1))
 
     @abstractmethod
@@ -81,6 +80,7 @@ class HostBackend(Backend[Array]):
     def cosines(self, left: Array, right: Array) -> Iterator[Vectors]:
         step = _MOST_COSINES // len(right)
         for start in range(0, len(left), step):
+            check_wanted()
             yield self._products(left[start : start + step], right)
 
     def similarities(self, texts: Sequence[Array], pairs: Indices) -> Floats:

@@ -2,12 +2,14 @@
 
 import threading
 from collections.abc import Sequence
+from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from embedscore.backends.private_weights import private_weights
 from embedscore.backends.probe import runtime
 from embedscore.bundle.folder import Bundle
 from embedscore.errors import EmbedScoreError
@@ -26,21 +28,28 @@ def load_graph(bundle: Bundle, file: str, threads: int, providers: Providers = O
     options.intra_op_num_threads = threads
     options.log_severity_level = 4  # failures reach the caller as exceptions
     options.enable_mem_pattern = False  # it would keep a plan for every batch shape
-    if not any(graph.file == file and graph.is_traced for graph in bundle.graphs):
+    graph = next((graph for graph in bundle.graphs if graph.file == file), None)
+    is_traced = graph is not None and graph.is_traced
+    if not is_traced:
         # Export has already chosen the fastest nodes, and the optimiser would undo some.
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.add_session_config_entry("session.force_spinning_stop", "1")  # idle between calls
     place = bundle.folder / file
-    try:
-        session = onnxruntime.InferenceSession(str(place), options, providers, enable_fallback=0)
-    except Exception as error:  # its exceptions have no common base
-        bundle.check_unchanged()
-        memory = "memory" if providers == ON_CPU else "GPU memory and gpu_memory_mb"
-        raise EmbedScoreError(
-            f"ONNX Runtime {onnxruntime.__version__} cannot load {place}: {error} "
-            f"Check the free {memory}, or export the model again."
-        ) from error
-    bundle.check_unchanged()
+    files = [file, *(graph.weights if graph else ())]
+    with bundle.reading([name for name in files if name in bundle.files]):
+        try:
+            # A GPU gets its own copy of every weight.
+            kept = _hand_over(place, options, is_traced) if providers == ON_CPU else []
+            session = onnxruntime.InferenceSession(
+                str(place), options, providers, enable_fallback=0
+            )
+        except Exception as error:  # its exceptions have no common base
+            memory = "memory" if providers == ON_CPU else "GPU memory and gpu_memory_mb"
+            raise EmbedScoreError(
+                f"ONNX Runtime {onnxruntime.__version__} cannot load {place}: {error} "
+                f"Check the free {memory}, or export the model again."
+            ) from error
+    session.private_weights = kept  # it reads them in place, so they must live as long
     wanted, _ = providers[0]
     if wanted not in session.get_providers():  # it only logs this
         raise EmbedScoreError(
@@ -48,6 +57,18 @@ def load_graph(bundle: Bundle, file: str, threads: int, providers: Providers = O
             "missing, or set device to 'cpu'."
         )
     return session
+
+
+def _hand_over(graph_file: Path, options: Any, is_optimised: bool) -> list[Any]:
+    """Give ONNX Runtime private copies of the weights that it would read from their files."""
+    arrays = private_weights(graph_file)
+    values = [runtime().OrtValue.ortvalue_from_numpy(array) for array in arrays.values()]
+    if is_optimised:  # the optimiser may rewrite a weight, so these go into the graph as copies
+        options.add_external_initializers(list(arrays), values)
+    else:
+        for name, value in zip(arrays, values, strict=True):
+            options.add_initializer(name, value)
+    return values
 
 
 class Session:

@@ -1,6 +1,8 @@
 """An open bundle."""
 
 import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from embedscore.bundle.checksums import describe_file
@@ -11,6 +13,7 @@ from embedscore.errors import EmbedScoreError
 PRODUCT_GRAPH = "product.onnx"
 # The mean and the largest difference from fp32 that pass without a warning.
 ERROR_BOUNDS = {Use.TOKENS: (1.5e-3, 1e-2), Use.SENTENCES: (3e-3, 2e-2)}
+_Stamp = tuple[int, ...]  # changes whenever a file is written to
 
 
 class StaleBundleError(EmbedScoreError):
@@ -28,6 +31,7 @@ class Bundle:
         self.tokenizers = contents.tokenizers
         self.head = contents.head
         self.deviations = contents.deviations
+        self._checked: dict[str, _Stamp] = {}
 
     @property
     def runs_on_gpu(self) -> bool:
@@ -81,23 +85,44 @@ class Bundle:
             )
 
     def path(self, name: str) -> Path:
-        """A file of the bundle, after checking that it holds what export wrote."""
+        """A file of the bundle, which holds what export wrote. It is read again if it changed."""
         path = self.folder / name
         try:
-            if describe_file(path) != self.files[name]:
+            stamp = _stamp(path)
+            if self._checked.get(name) != stamp and describe_file(path) != self.files[name]:
                 raise DamagedBundleError(self.folder, f"{name} does not match its checksum")
         except FileNotFoundError as error:
             raise DamagedBundleError(self.folder, f"{name} is missing") from error
         except OSError as error:
             raise EmbedScoreError(f"Cannot read {path}: {error.strerror}.") from error
+        self._checked[name] = stamp
         return path
 
-    def check_unchanged(self) -> None:
-        """Refuse to go on if another export has replaced the folder since it was opened."""
+    @contextmanager
+    def reading(self, names: Sequence[str]) -> Iterator[None]:
+        """For a block that reads these files. Refuses if they change before or during it."""
+        before = self._check(names)
+        try:
+            yield
+        finally:
+            if self._check(names) != before:
+                raise EmbedScoreError(
+                    f"The bundle {self.folder} was written to while it was loading. Try again."
+                )
+
+    def _check(self, names: Sequence[str]) -> list[_Stamp]:
         if read_manifest(self.folder).checksum != self.checksum:
             raise EmbedScoreError(
                 f"The bundle {self.folder} was replaced while in use. Create the scorer again."
             )
+        for name in names:
+            self.path(name)
+        return [self._checked[name] for name in names]
+
+
+def _stamp(path: Path) -> _Stamp:
+    state = path.stat()
+    return state.st_ino, state.st_size, state.st_mtime_ns, state.st_ctime_ns
 
 
 def is_bundle(folder: Path) -> bool:

@@ -6,7 +6,6 @@ import time
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from embedscore import catalog, version
 from embedscore.analysis.explanation import explain
 from embedscore.compat.arrays import Tensor, as_tensor
 from embedscore.errors import EmbedScoreError, needs_extra
+from embedscore.kept import keeps, release_models
 from embedscore.metrics import bertscore
 from embedscore.metrics.baseline import find_baseline
 from embedscore.metrics.idf import IdfTable, Weighting, count_corpus
@@ -22,13 +22,13 @@ from embedscore.metrics.matching import matching_of
 from embedscore.metrics.model import Model
 from embedscore.text.rows import Row, Texts, clean_text, ordered, read_rows
 
-__all__ = ["BERTScorer", "plot_example", "score"]
+__all__ = ["BERTScorer", "plot_example", "release_models", "score"]
 __version__ = "0.3.12"  # what bert-score 0.3.13 calls itself
 
 Path = str | os.PathLike[str]
 
 
-@lru_cache(maxsize=2)
+@keeps(2)
 def _load(model: str, layer: int | None, **settings: Any) -> bertscore.BERTScorer:
     return bertscore.BERTScorer(model, layer=layer, **settings)
 
@@ -233,7 +233,7 @@ def score(
     use_fast_tokenizer: bool = False,
     **settings: Any,
 ) -> Any:
-    """As bert-score's `score`, except that the last two models stay loaded.
+    """As bert-score's `score`, except that the last two models stay loaded until `release_models`.
 
     Returns:
         (P, R, F1), each with an entry for each candidate; with `return_hash`, ((P, R, F1), hash).

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
+from embedscore.parallel.workers import check_wanted
 from embedscore.text.overflow import check_length
 from embedscore.text.packed import Ids, Indices, Packed
 from embedscore.text.reader import Tokens
@@ -22,6 +24,8 @@ class Chunk:
     rows: Sequence[int] = ()  # the row that each pair belongs to
     references: Sequence[int] = ()  # the texts that a later call may need again
     share: float = 0.0  # how many of the call's rows this is; a row may span chunks
+    carried: Sequence[int] = ()  # the texts that the next chunk starts with
+    carry: dict[bytes, Any] = field(default_factory=dict)  # their vectors; one for the whole call
 
 
 class Distinct:
@@ -38,6 +42,9 @@ class Distinct:
             self._texts.append(ids)
         return index
 
+    def find(self, ids: Ids) -> int | None:
+        return self._indices.get(ids.tobytes())
+
     def packed(self) -> Packed:
         return Packed.of(self._texts)
 
@@ -53,10 +60,17 @@ class _Draft:
     rows: list[int] = field(default_factory=list)
     share: float = 0.0
 
-    def chunk(self) -> Chunk:
-        pairs = np.array(self.pairs, np.int64).reshape(-1, 2)
-        references = list({reference for _, reference in self.pairs})
-        return Chunk(self.distinct.packed(), pairs, self.rows, references, self.share)
+    def chunk(self, carry: dict[bytes, Any], carried: Iterable[Tokens | None] = ()) -> Chunk:
+        found = (self.distinct.find(tokens.ids) for tokens in carried if tokens)
+        return Chunk(
+            texts=self.distinct.packed(),
+            pairs=np.array(self.pairs, np.int64).reshape(-1, 2),
+            rows=self.rows,
+            references=list({reference for _, reference in self.pairs}),
+            share=self.share,
+            carried=[index for index in found if index is not None],
+            carry=carry,
+        )
 
 
 class Chunker:
@@ -72,12 +86,18 @@ class Chunker:
 
     def __iter__(self) -> Iterator[Chunk]:
         draft = _Draft()
+        carry: dict[bytes, Any] = {}
         for index in scoring_order(row.references for row in self._rows):
             row = self._rows[index]
             for number, reference in enumerate(row.references):
                 if draft.size >= self._budget:
-                    yield draft.chunk()
-                    draft = _Draft()
+                    # A text that the next pair needs again is neither read nor encoded again,
+                    # and is not counted: one long text could fill every chunk by itself.
+                    again = {
+                        t: draft.read[t] for t in (row.candidate, reference) if t in draft.read
+                    }
+                    yield draft.chunk(carry, again.values())
+                    draft = _Draft(again)
                 draft.share += 1 / len(row.references)
                 left = self._tokens(draft, row.candidate, index, None)
                 right = self._tokens(draft, reference, index, number)
@@ -86,12 +106,13 @@ class Chunker:
                     continue
                 draft.pairs.append((draft.distinct.add(left.ids), draft.distinct.add(right.ids)))
                 draft.rows.append(index)
-        yield draft.chunk()
+        yield draft.chunk(carry)
 
     def _tokens(self, draft: _Draft, text: str, row: int, reference: int | None) -> Tokens | None:
         if text in draft.read:
             tokens = draft.read[text]
         else:
+            check_wanted()
             tokens = draft.read[text] = self._read(text)
             draft.size += len(tokens.ids) if tokens else 0
         if tokens and tokens.truncated:

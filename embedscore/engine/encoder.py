@@ -1,5 +1,6 @@
 """A chunk's texts -> their vectors: from the cache, or in windows and batches from a back end."""
 
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import islice
@@ -38,7 +39,10 @@ class TokenVectors:
 class Encoder(Generic[Held]):
     """Holds nothing of any one call, so threads share it."""
 
-    def __init__(self, backend: Backend[Held], reader: TextReader, cache_bytes: int) -> None:
+    def __init__(
+        self, backend: Backend[Held], reader: TextReader, cache_bytes: int, unknown_warning: str
+    ) -> None:
+        self._unknown_warning = unknown_warning
         self._backend = backend
         self._reader = reader
         self._cache = PerProcess(partial(Cache[Held], cache_bytes, backend.detach))
@@ -64,8 +68,11 @@ class Encoder(Generic[Held]):
     ) -> list[Held]:
         cache = self._cache.get()
         texts = chunk.texts
+        if self._reader.is_any_much_unknown(texts, prompt):
+            warnings.warn(self._unknown_warning, stacklevel=1)
         keys = [f"{kind}:".encode() + texts.key(index) for index in range(len(texts))]
-        cached = enumerate(map(cache.get, keys))
+        carried = chunk.carry.copy()
+        cached = enumerate(carried[key] if key in carried else cache.get(key) for key in keys)
         found = {index: vectors for index, vectors in cached if vectors is not None}
         missing = [index for index in range(len(texts)) if index not in found]
 
@@ -83,6 +90,8 @@ class Encoder(Generic[Held]):
 
         for index in chunk.references:
             cache.put(keys[index], found[index])
+        chunk.carry.clear()
+        chunk.carry.update({keys[index]: found[index] for index in chunk.carried})
         return [found[index] for index in range(len(texts))]
 
     def _in_batches(

@@ -6,9 +6,11 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import Generic, NamedTuple, TypeVar
 
 from embedscore.parallel.forks import PerProcess
+from embedscore.parallel.workers import UnwantedError, while_wanted
 from embedscore.text.overflow import TooLongError
 from embedscore.text.rows import Row
 
@@ -44,10 +46,11 @@ class Merger(Generic[Result]):
         self._lanes = PerProcess(lambda: (_Lane(scoring), _Lane(scoring)))
 
     def submit(self, rows: Sequence[Row]) -> Future[Result]:
-        """Cancel the future to drop what has not been started."""
+        """Cancel the future to drop the call, after the batch that is running."""
         call: _Call[Result] = _Call(rows)
         small, large = self._lanes.get()
-        lane = large if sum(map(_size, rows)) > _SMALL_CALL else small
+        is_large = any(size > _SMALL_CALL for size in accumulate(map(_size, rows)))
+        lane = large if is_large else small
         lane.add(call)
         return call.future
 
@@ -91,8 +94,17 @@ class _Lane(Generic[Result]):
         return step
 
     def _run(self, step: list[tuple[_Call[Result], Sequence[Row]]]) -> None:
+        sizes = [(call.future, sum(map(_size, part))) for call, part in step]
+
+        def is_wanted() -> bool:
+            """Starting over pays only once most of the step is for callers who have left."""
+            return sum(-size if future.cancelled() else size for future, size in sizes) >= 0
+
         try:
-            result = self._scoring.score([row for _, part in step for row in part])
+            with while_wanted(is_wanted):
+                result = self._scoring.score([row for _, part in step for row in part])
+        except UnwantedError:
+            return  # the calls that are left wait again
         except Exception as error:
             if len(step) == 1:
                 _fail(step[0][0], error)

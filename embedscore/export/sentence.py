@@ -56,6 +56,13 @@ def write_sentence_head(folder: Path, source: Source, width: int) -> HeadSpec:
         return _read_head(folder, source, width)
     except _UnsupportedError as error:
         return {"refusal": HEAD_REFUSAL.format(model=source.name, part=error)}
+    except (EmbedScoreError, LookupError, TypeError, AttributeError, ValueError) as error:
+        cause = error if isinstance(error, EmbedScoreError) else f"{error!r}."
+        return {
+            "refusal": f"The modules that follow the encoder of {source.name} cannot be read: "
+            f"{cause}",
+            "partial": source.commit is not None,  # a download may succeed the next time
+        }
 
 
 class _UnsupportedError(Exception):

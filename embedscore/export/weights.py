@@ -37,6 +37,10 @@ class Weights:
             except Exception as error:  # a broken file can fail either parser in any way
                 raise source.unreadable(file, error) from error
 
+    @property
+    def names(self) -> list[str]:
+        return list(self._loaders)
+
     def get(self, name: str, *shape: int) -> NDArray[np.float32]:
         """The tensor, which must have this shape. A size of -1 matches any."""
         model = self._source.name

@@ -14,14 +14,15 @@ from embedscore.bundle.checksums import digest, file_digest
 from embedscore.bundle.folder import Bundle
 from embedscore.bundle.manifest import stored_tokenizers, write_manifest
 from embedscore.bundle.records import Contents, Deviation, Graph, ModelInfo, Use
-from embedscore.errors import EmbedScoreError, needs_extra
+from embedscore.errors import EmbedScoreError, needs_extra, printable
+from embedscore.export.adapters import refuse_adapter
 from embedscore.export.architectures.base import ARCHITECTURES, NotNativeError
 from embedscore.export.graph import write_product
 from embedscore.export.native import Native
 from embedscore.export.route import Route
 from embedscore.export.sentence import encoder_source, write_sentence_head
 from embedscore.export.source import Source
-from embedscore.export.weights import weight_files
+from embedscore.export.weights import Weights, weight_files
 
 # Given the model, refuses it or returns the deepest layer to export.
 Plan = Callable[[ModelInfo], int]
@@ -37,6 +38,8 @@ class Export:
         self._source = source
         with _reading_settings(source):
             self._encoder = encoder_source(source)
+            refuse_adapter(source)
+            refuse_adapter(self._encoder)
             self._route = route = _choose_route(self._encoder, variant)
         self.has_one_layer = route.has_one_layer
         name = source.name if source.commit else Path(source.name).resolve().name
@@ -60,9 +63,12 @@ class Export:
         contents = self._write_settings(folder)
         depth = plan(contents.model)
         write_product(folder)
-        title = f"Exporting {self._source.name}"
+        title = f"Exporting {printable(self._source.name)}"
         steps = self._route.graph_count(depth) + 1
-        with tqdm(desc=title, total=steps, unit="step", disable=sys.stderr is None) as progress:
+        is_terminal = sys.stderr is not None and sys.stderr.isatty()
+        if sys.stderr is not None and not is_terminal:
+            sys.stderr.write(f"{title}\n")
+        with tqdm(desc=title, total=steps, unit="step", disable=not is_terminal) as progress:
 
             def describe(graphs: Iterable[Graph], deviations: dict[Use, Deviation]) -> Bundle:
                 written = []
@@ -82,6 +88,7 @@ class Export:
             tokenizers = self._route.write_tokenizers(folder)
             head = write_sentence_head(folder, self._source, model.width)
             weights = [self._encoder.path(file) for file in weight_files(self._encoder)]
+        refuse_adapter(self._encoder, Weights(self._encoder).names)
         if not self._source.commit:
             files = [file_digest(path) for path in (*weights, *sorted(folder.iterdir()))]
             config = self._encoder.json("config.json")

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from embedscore import store
+from embedscore import catalog, store
 from embedscore.backends.base import CPU, Device, Placement
 from embedscore.backends.devices import choose_device, is_gpu, open_backend, warn_once
 from embedscore.backends.head import SentenceHead
@@ -15,6 +14,7 @@ from embedscore.bundle.records import ModelInfo, Use
 from embedscore.engine.encoder import Encoder
 from embedscore.engine.pairing import Comparison, Gathered, best_of_references, each_with_each
 from embedscore.errors import EmbedScoreError
+from embedscore.kept import keeps
 from embedscore.metrics.metric import Metric, find_metric
 from embedscore.metrics.results import make_signature
 from embedscore.metrics.settings import Settings
@@ -62,7 +62,9 @@ class Model:
             may_leave=settings.device == "auto",
         )
         self.backend = open_backend(bundle, self.graph, placement)
-        self.encoder = Encoder(self.backend, self.reader, int(settings.cache_mb or 0) * 10**6)
+        cache_bytes = int(settings.cache_mb or 0) * 10**6
+        warning = _unknown_warning(self.name, metric.use)
+        self.encoder = Encoder(self.backend, self.reader, cache_bytes, warning)
         bundle.warn_if_inexact(metric.use, metric.name)
 
     @property
@@ -105,6 +107,16 @@ class Model:
         return _restore, (self._place, self._metric.name, self.layer, settings, self.info.revision)
 
 
+def _unknown_warning(name: str, use: Use) -> str:
+    """It is the same for every text, so that Python shows it once."""
+    suited = catalog.MOST_LANGUAGES_SENTENCES if use is Use.SENTENCES else catalog.MOST_LANGUAGES
+    example = "" if suited.endswith(name) else f", such as {suited}"
+    return (
+        f"Much of a text is unknown to {name}. All that it does not know looks alike to it, so "
+        f"such a text's score means little. Set model to one that knows the language{example}."
+    )
+
+
 def open_model(
     place: str | Path, metric: Metric, settings: Settings, choose_layer: Callable[[ModelInfo], int]
 ) -> Model:
@@ -138,7 +150,7 @@ def open_model(
 
 # Released pickles name this function. A process pool unpickles the scorer with every task, and
 # must not load it each time.
-@lru_cache(maxsize=2)
+@keeps(2)
 def _restore(
     place: str | Path, metric: str, layer: int, settings: Settings, revision: str
 ) -> Model:

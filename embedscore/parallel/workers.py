@@ -2,13 +2,18 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Sized
-from contextlib import suppress
-from contextvars import copy_context
+from collections.abc import Callable, Iterable, Iterator, Sized
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar, copy_context
 from itertools import islice
 from typing import TypeVar
 
 Job = TypeVar("Job")
+_is_wanted: ContextVar[Callable[[], bool]] = ContextVar("is_wanted", default=lambda: True)
+
+
+class UnwantedError(Exception):
+    """Whoever asked for the work has left."""
 
 
 class Helper(threading.Thread):
@@ -43,7 +48,22 @@ class Turns:
                 self._free += 1
 
 
-def run_all(work: Callable[[Job], None], jobs: Iterable[Job], threads: int) -> None:
+@contextmanager
+def while_wanted(is_wanted: Callable[[], bool]) -> Iterator[None]:
+    """In the block, `run_all` raises UnwantedError in place of a job once this gives False."""
+    token = _is_wanted.set(is_wanted)
+    try:
+        yield
+    finally:
+        _is_wanted.reset(token)
+
+
+def check_wanted() -> None:
+    if not _is_wanted.get()():
+        raise UnwantedError
+
+
+def run_all(work: Callable[[Job], object], jobs: Iterable[Job], threads: int) -> None:
     """Do every job, in order of starting, on the calling thread and `threads - 1` others.
 
     The threads last for one call. That costs about 0.1 ms, and leaves no pool to break in a
@@ -60,6 +80,7 @@ def run_all(work: Callable[[Job], None], jobs: Iterable[Job], threads: int) -> N
                     taken = list(islice(waiting, 1))
                 if not taken:
                     return
+                check_wanted()
                 work(taken.pop())
         except BaseException as failure:  # Ctrl-C too: the other threads must stop
             failures.append(failure)

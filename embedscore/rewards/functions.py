@@ -8,12 +8,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from embedscore.errors import EmbedScoreError
+from embedscore.kept import keeps
 from embedscore.metrics.metric import Keywords, all_metrics
 from embedscore.rewards.reward import Reward
 from embedscore.rewards.rules import OpenRlhfReply
 
 VARIABLE = "EMBEDSCORE_REWARD"
 _OF_REWARD = set(inspect.signature(Reward).parameters)
+_VERLS_LISTS = ("data_sources", "solution_strs", "ground_truths", "extra_infos")
 _VERLS = {"reward_router_address", "reward_model_tokenizer"}
 
 
@@ -23,9 +25,16 @@ def compute_score(
     ground_truth: object = None,
     extra_info: object = None,
     **settings: Any,
-) -> float:
-    """verl's reward. Its `reward_kwargs` are those of `Reward`, over EMBEDSCORE_REWARD's."""
-    return _reward(settings).compute_score(data_source, solution_str, ground_truth, extra_info)
+) -> Any:
+    """verl's reward. Its `reward_kwargs` are those of `Reward`, over EMBEDSCORE_REWARD's.
+
+    Returns:
+        One sample's reward. verl's batch manager passes `solution_strs` and `ground_truths`
+        instead, and gets a list.
+    """
+    batch = {name: settings.pop(name) for name in _VERLS_LISTS if name in settings}
+    reward = _reward(settings)
+    return reward.compute_score(data_source, solution_str, ground_truth, extra_info, **batch)
 
 
 def reward_func(
@@ -47,4 +56,15 @@ def _reward(given: Keywords) -> Reward:
     unknown = given.keys() - ours - _VERLS
     if unknown:  # a later framework may pass more
         warnings.warn(f"The reward has no setting {min(unknown)!r}, and ignores it.", stacklevel=1)
-    return Reward(**settings | {name: value for name, value in given.items() if name in ours})
+    settings |= {name: value for name, value in given.items() if name in ours}
+    reward = Reward(**settings)
+    holder = _holder(repr(settings))
+    if not holder:
+        holder.append(reward)
+    return reward
+
+
+@keeps(8)
+def _holder(settings: str) -> list[Reward]:
+    """Keeps a reward with these settings alive, and so its model. Its caller holds none."""
+    return []

@@ -5,10 +5,12 @@ import threading
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
+from weakref import WeakValueDictionary
 
 from embedscore.client import Remote
 from embedscore.engine.merge import Merger
 from embedscore.errors import EmbedScoreError, one_of
+from embedscore.kept import keeps
 from embedscore.metrics.calls import merger_for
 from embedscore.metrics.metric import DEFAULT_METRIC, LOWEST, find_metric
 from embedscore.metrics.results import Scores
@@ -18,13 +20,19 @@ from embedscore.text.overflow import OVERFLOWS, TooLongError
 from embedscore.text.rows import Row, is_list
 
 _loading = PerProcess(threading.Lock)
-_loaded: dict[str, Merger[Scores]] = {}
+_loaded: WeakValueDictionary[str, Merger[Scores]] = WeakValueDictionary()
+
+
+@keeps(2)
+def _keep(merger: Merger[Scores]) -> None:
+    """A process pool unpickles a reward with every task, and drops it afterwards."""
 
 
 class Reward:
     """Goes into TRL's `reward_funcs`. Its methods serve verl and OpenRLHF.
 
-    It pickles as its settings. The model loads at the first call, once in each process.
+    It pickles as its settings. The model loads at the first call, and rewards with the same
+    settings share it. It is freed with the last of them, unless it is one of the last two used.
 
     Args:
         metric: A metric's name, as for `embedscore score --metric`.
@@ -37,6 +45,8 @@ class Reward:
         end_markers: Texts to remove from a completion's end. True takes those of common models.
         scorer_settings: As for the scorers, but `overflow` is "window" and `idf` cannot be True.
     """
+
+    _merger: Merger[Scores] | None = None  # holds the model for as long as this reward lives
 
     def __init__(
         self,
@@ -75,6 +85,9 @@ class Reward:
         self._key = repr([metric, model and os.fspath(model), sorted(settings.items())])
         self.__name__ = metric if score is None else f"{metric}_{score}"
 
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "_merger"}
+
     def __repr__(self) -> str:
         return f"<Reward {self.__name__} from {self._url or self._model or 'the default model'}>"
 
@@ -95,15 +108,31 @@ class Reward:
         solution_str: str = "",
         ground_truth: object = None,
         extra_info: object = None,
+        *,
+        solution_strs: Sequence[Any] | None = None,
+        ground_truths: Sequence[Any] | None = None,
+        extra_infos: Sequence[Any] | None = None,
         **_: object,
-    ) -> float:
-        """verl's protocol. A sample with no reference gets the floor."""
-        extra = extra_info if isinstance(extra_info, Mapping) else {}
-        others = {name: [value] for name, value in extra.items()}
-        [reward] = self._rewards(self._rules.rows([solution_str], [ground_truth], others))
-        if reward is None:
+    ) -> Any:
+        """verl's protocol. A sample with no reference gets the floor.
+
+        Returns:
+            One sample's reward. verl's batch manager passes the lists instead, and gets a list.
+        """
+        if solution_strs is not None:
+            return self._for_verl(solution_strs, ground_truths, extra_infos)
+        return self._for_verl([solution_str], [ground_truth], [extra_info])[0]
+
+    def _for_verl(self, solutions: object, truths: object, extras: object) -> list[float]:
+        others = {}
+        if is_list(extras):
+            infos = [info if isinstance(info, Mapping) else {} for info in extras]
+            names = (column.name for column in self._rules.metric.columns[2:])
+            others = {name: [info.get(name) for info in infos] for name in names}
+        rewards = self._rewards(self._rules.rows(solutions, truths, others))
+        if None in rewards:
             warnings.warn("A sample has no ground_truth, so it gets the floor.", stacklevel=1)
-        return self._rules.floor if reward is None else reward
+        return [self._rules.floor if reward is None else reward for reward in rewards]
 
     def reward_func(
         self, queries: Sequence[str], prompts: Sequence[str], labels: Sequence[Any], **_: object
@@ -125,9 +154,11 @@ class Reward:
         if self._url is not None:
             return _remote(self._url).score(rows, metric.columns, overflow)
         with _loading.get():
-            if self._key not in _loaded:
-                _loaded[self._key] = merger_for(metric.open(self._model, **self._settings))
-        merger = _loaded[self._key]
+            merger = _loaded.get(self._key)
+            if merger is None:
+                merger = _loaded[self._key] = merger_for(metric.open(self._model, **self._settings))
+        self._merger = merger
+        _keep(merger)
         return merger.submit(rows).result() if len(rows) == 1 else merger.scoring.score(rows)
 
 

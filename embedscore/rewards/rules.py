@@ -9,8 +9,10 @@ from embedscore.errors import EmbedScoreError, describe
 from embedscore.metrics.metric import DEFAULT_METRIC, Lowest, Metric, find_metric
 from embedscore.metrics.results import Scores
 from embedscore.rewards import texts
+from embedscore.rewards.queries import after_prompt
 from embedscore.text.overflow import TooLongError
-from embedscore.text.rows import Column, Row, ordered
+from embedscore.text.reasoning import TAGS, without_reasoning
+from embedscore.text.rows import REFERENCE, Column, Row, ordered
 
 _BLANK = Row("", ("",), "", ("",))
 
@@ -46,7 +48,7 @@ class Rules:
         self._metric = metric
         self._score = field.name
         self._ceiling = field.high
-        self._tags = _strings("strip_reasoning", strip_reasoning, ("<think>", "</think>"))
+        self._tags = _strings("strip_reasoning", strip_reasoning, TAGS)
         if len(self._tags) not in (0, 2):
             raise EmbedScoreError("strip_reasoning must be True, or an opening and a closing tag.")
         self._markers = _strings("end_markers", end_markers, texts.END_MARKERS)
@@ -72,8 +74,11 @@ class Rules:
         for index, (completion, *values) in enumerate(sides):
             parts: dict[str, Any] = {}
             for column, value in zip(columns, values, strict=True):
-                found = texts.reference_texts(value, f"{column.plural}[{index}]")
-                parts[column.attribute] = found if column.is_list else " ".join(found)
+                found = texts.truth_texts(value, f"{column.plural}[{index}]")
+                # A reference is cut as a completion is, so that the same text gets the top score.
+                cut = self._answer if column == REFERENCE else str.strip
+                kept = tuple(filter(None, map(cut, found)))
+                parts[column.attribute] = kept if column.is_list else " ".join(kept)
             answer = self._answer(texts.message_text(completion, f"completions[{index}]"))
             rows.append(Row(answer, **parts))
         return rows
@@ -84,9 +89,9 @@ class Rules:
         truths = []
         for index, sides in enumerate(_aligned(queries=queries, prompts=prompts, labels=labels)):
             query, prompt, label = sides
-            if not (isinstance(query, str) and isinstance(prompt, str)):
+            if not (isinstance(query, str | None) and isinstance(prompt, str)):
                 raise EmbedScoreError(f"Query and prompt {index} must be texts: {describe(sides)}.")
-            completions.append(texts.after_prompt(query, prompt, f"query[{index}]"))
+            completions.append(query and after_prompt(query, prompt, f"query[{index}]"))
             truths.append(label)
         return self.rows(completions, truths, {})
 
@@ -111,7 +116,7 @@ class Rules:
         return OpenRlhfReply(rewards=values, scores=values, extra_logs={"no_reference": missing})
 
     def _answer(self, text: str) -> str:
-        text = texts.without_reasoning(text, *self._tags) if self._tags else text
+        text = without_reasoning(text, *self._tags) if self._tags else text
         return texts.without_end(text, self._markers).strip()
 
     def _is_whole(self, row: Row) -> bool:
@@ -119,8 +124,8 @@ class Rules:
 
 
 def blank_the_endless(rows: list[Row], error: TooLongError, overflow: str | None) -> None:
-    """A completion too long even for windows gets the floor, so that training goes on."""
-    if overflow != "window" or error.reference is not None:
+    """A completion too long to read gets the floor, so that training goes on."""
+    if overflow == "error" or error.reference is not None:
         raise error
     rows[error.row] = rows[error.row]._replace(candidate="")
 

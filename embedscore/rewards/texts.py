@@ -1,8 +1,9 @@
 """What a framework hands over -> the texts to score."""
 
 import re
-import unicodedata
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Iterator, Mapping, Sequence, Set
+from numbers import Number
 from typing import Any
 
 from embedscore.errors import EmbedScoreError, describe
@@ -12,91 +13,112 @@ END_MARKERS = (
     *("<|im_end|>", "<|endoftext|>", "<|eot_id|>", "<|eom_id|>", "<|end_of_text|>", "<|end|>"),
     *("<|return|>", "<｜end▁of▁sentence｜>", "<end_of_turn>", "<eos>", "</s>", "<pad>"),
 )
-# Characters that a query and its prompt have in common.
-_SURE = 24
-_LEAST = 4
+# Any other role answers, be it "assistant", "model" or "gpt".
+_NOT_ANSWERING = {
+    *("system", "developer", "user", "human"),
+    *("tool", "function", "ipython", "observation", "environment"),
+}
+# As OpenAI, Gemini and ShareGPT write a message.
+_ROLE_KEYS = ("role", "from")
+_CONTENT_KEYS = ("content", "parts", "value", "text")
+# Under which a data set keeps a ground truth, alone or in the plural. The first found wins.
+_TRUTH_KEYS = (
+    *("ground_truth", "target", "reference", "golden_answer", "answer", "aliases", "solution"),
+    *("label", "text", "value"),
+)
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def message_text(value: Any, place: str) -> str:
-    """A text, or the assistant's last message: its answer, after any use of tools."""
+    """A text, or the last message that answers: the one after any use of tools."""
     if isinstance(value, Mapping):
         value = [value]
-    if is_list(value) and all(isinstance(message, Mapping) for message in value):
-        said = [message for message in value if message.get("role", "assistant") == "assistant"]
-        if said and not said[-1].keys() & {"role", "content"}:
-            raise EmbedScoreError(f"{place} is {describe(said[-1])}, with no role or content.")
-        value = said[-1].get("content") if said else ""
-        if is_list(value):
-            value = "".join(p if isinstance(p, str) else p.get("text") or "" for p in value)
+    if is_list(value):
+        messages = list(value)
+        if all(isinstance(message, Mapping) for message in messages):
+            value = _answer(messages, place)
     if value is not None and not isinstance(value, str):
         raise EmbedScoreError(f"{place} is {describe(value)}. Give a text or chat messages.")
-    return re.sub("[\ud800-\udfff]", "\ufffd", value or "")
+    return without_surrogates(value or "")
 
 
-def reference_texts(value: Any, place: str) -> tuple[str, ...]:
-    """The references that are not blank. There may be none."""
-    is_several = is_list(value) and not any(isinstance(item, Mapping) for item in value)
-    texts = (
-        str(item) if isinstance(item, int | float) else message_text(item, place).strip()
-        for item in (value if is_several else [value])
-        if not isinstance(item, float) or item == item  # pandas has NaN for what is missing
-    )
-    return tuple(filter(None, texts))
+def without_surrogates(text: str) -> str:
+    """A decoder leaves half of a pair where a completion was cut."""
+    return _SURROGATE.sub("\ufffd", text)
 
 
-def without_reasoning(text: str, opening: str, closing: str) -> str:
-    """The answer. The prompt may hold the opening tag, and a block never closed has no answer."""
-    return text.rpartition(closing)[2].partition(opening)[0]
+def _answer(messages: Sequence[Mapping[str, Any]], place: str) -> object:
+    roles = [str(_first(message, _ROLE_KEYS)).lower() for message in messages]
+    said = [m for m, role in zip(messages, roles, strict=True) if role not in _NOT_ANSWERING]
+    if not messages:
+        return ""
+    if not said or not said[-1].keys() & {*_CONTENT_KEYS, "tool_calls", "function_call"}:
+        if said and not said[-1].keys() & _ROLE_KEYS:
+            raise EmbedScoreError(f"{place} is {describe(said[-1])}, with no role or content.")
+        warnings.warn(
+            f"Some messages, with the roles {', '.join(sorted(set(roles)))}, hold no answer. They "
+            "count as a blank.",
+            stacklevel=1,
+        )
+        return ""
+    content = _first(said[-1], _CONTENT_KEYS)
+    return "".join(_part_text(part, place) for part in content) if is_list(content) else content
+
+
+def _part_text(part: object, place: str) -> str:
+    """Images, tool calls and thoughts have none."""
+    if isinstance(part, Mapping):
+        part = None if part.get("thought") else part.get("text")
+    if part is not None and not isinstance(part, str):
+        raise EmbedScoreError(f"{place} has the part {describe(part)}. Give each part a text.")
+    return part or ""
+
+
+def _first(mapping: Mapping[str, Any], keys: Sequence[str]) -> Any:
+    """Arrow gives every row the keys of all the others, with None."""
+    return next((mapping[key] for key in keys if mapping.get(key) is not None), None)
+
+
+def truth_texts(value: Any, place: str) -> Iterator[str]:
+    """The texts of a ground truth, in any of the shapes that data sets give one."""
+    if hasattr(value, "tolist"):  # an array, a tensor or one of their numbers
+        value = value.tolist()
+    if isinstance(value, bytes):
+        value = value.decode(errors="replace")
+    if isinstance(value, Number):
+        if value == value:  # pandas has NaN for what is missing
+            yield str(value)
+    elif _is_message(value) or (isinstance(value, list | tuple) and any(map(_is_message, value))):
+        yield message_text(value, place)
+    elif isinstance(value, Mapping):
+        yield from truth_texts(_truth_in(value, place), place)
+    elif is_list(value) or isinstance(value, Set):
+        for item in value:
+            yield from truth_texts(item, place)
+    elif repr(value) != "<NA>":  # pandas' other missing value
+        yield message_text(value, place)
+
+
+def _is_message(value: object) -> bool:
+    return isinstance(value, Mapping) and bool(value.keys() & {*_ROLE_KEYS, "content"})
+
+
+def _truth_in(record: Mapping[str, Any], place: str) -> object:
+    keys = [spelling for key in _TRUTH_KEYS for spelling in (key, f"{key}s")]
+    if record and not record.keys() & keys:
+        raise EmbedScoreError(
+            f"{place} is {describe(record)}, with no key that names a ground truth. Give a text, "
+            "a list of texts, or either under the key 'target'."
+        )
+    return _first(record, keys)
 
 
 def without_end(text: str, markers: Sequence[str]) -> str:
     """Markers go only from the end, so that no text can hide behind one."""
-    end = len(text)
+    end = len(text.rstrip())
     while end:
-        if text[end - 1].isspace():
-            end -= 1
-        elif marker := next((m for m in markers if text.endswith(m, 0, end)), None):
-            end -= len(marker)
-        else:
+        marker = next((each for each in markers if text.endswith(each, 0, end)), "")
+        if not (marker or text[end - 1].isspace()):
             break
+        end -= len(marker) or 1
     return text[:end]
-
-
-def after_prompt(query: str, prompt: str, place: str) -> str:
-    """The completion in a query that was decoded from the prompt's tokens and its own.
-
-    The prompt may be cut on the left, and decoding may change spaces or compose accents.
-    """
-    if query.startswith(prompt):
-        return query[len(prompt) :]
-    ends = [i + 1 for i, char in enumerate(query) for _ in _bare(char)]
-    bare_query, bare_prompt = ("".join(map(_bare, text)) for text in (query, prompt))
-    if not bare_prompt:
-        return query
-    overlap = _overlap(bare_prompt, bare_query)
-    tail = bare_prompt[-_SURE:]
-    if overlap < len(tail) and tail in bare_query:  # tokens were added, as for an image
-        earlier = min(bare_prompt[: -len(tail)].count(tail), bare_query.count(tail) - 1)
-        overlap = len(bare_query) - len(bare_query.split(tail, earlier + 1)[-1])
-    if overlap < min(_LEAST, len(tail)):
-        raise EmbedScoreError(
-            f"{place} does not start with its prompt, or with the end of it, so the completion "
-            "cannot be told apart. Send the prompt exactly as it was tokenised."
-        )
-    return query[ends[overlap - 1] :]
-
-
-def _bare(char: str) -> str:
-    return "" if char == "\ufffd" else "".join(unicodedata.normalize("NFKD", char).split())
-
-
-def _overlap(left: str, right: str) -> int:
-    """The longest end of `left` that starts `right`, by Knuth, Morris and Pratt's table."""
-    joined = f"{right[: len(left)]} {left}"  # neither holds a space
-    table = [0] * len(joined)
-    for index in range(1, len(joined)):
-        length = table[index - 1]
-        while length and joined[index] != joined[length]:
-            length = table[length - 1]
-        table[index] = length + (joined[index] == joined[length])
-    return table[-1]

@@ -1,7 +1,7 @@
 """The rules for a text that does not fit the window."""
 
 from embedscore.errors import EmbedScoreError
-from embedscore.text.reader import Tokens
+from embedscore.text.reader import MOST_CHARACTERS, Tokens
 
 OVERFLOWS = ("truncate", "error", "window")
 
@@ -30,7 +30,13 @@ class TooLongError(EmbedScoreError):
 
 
 def check_length(tokens: Tokens, overflow: str, row: int, reference: int | None) -> None:
-    """Refuses a text that was cut, unless cutting is the rule."""
+    """Refuses a text that was cut, unless cutting is the rule and the window was filled."""
+    if tokens.is_sparse:
+        problem = (
+            f"has over {MOST_CHARACTERS:,} characters, the most that are read, and those hold only "
+            f"{tokens.full_length:,} tokens. Shorten the text."
+        )
+        raise TooLongError(row, reference, problem)
     if tokens.truncated and overflow != "truncate":
         raise TooLongError(row, reference, _too_long(tokens, overflow))
 

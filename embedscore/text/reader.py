@@ -7,10 +7,12 @@ import numpy as np
 
 from embedscore.bundle.folder import Bundle
 from embedscore.bundle.records import TokenizerSpec
-from embedscore.text.packed import Ids
+from embedscore.text.packed import Ids, Packed
 from embedscore.text.tokenizers import load_tokenizer
 
 MOST_TOKENS = 131_072  # of a text that is scored whole, in windows
+MOST_CHARACTERS = 1_000_000  # of a text that are tokenised
+_MOST_UNKNOWN = 1 / 3  # of a text's tokens, without a warning
 _MARGIN = 256  # tokens; a cut through a word changes fewer than these
 _CHARACTERS_A_TOKEN = 8  # a first guess, on the high side
 
@@ -19,10 +21,11 @@ class Tokens(NamedTuple):
     ids: Ids
     full_length: int  # before the cut
     counted: bool = True  # if not, full_length is only what was read of a far longer text
+    is_sparse: bool = False  # whether MOST_CHARACTERS ran out before the window was full
 
     @property
     def truncated(self) -> bool:
-        return self.full_length > len(self.ids)
+        return self.full_length > len(self.ids) or self.is_sparse
 
 
 class Window(NamedTuple):
@@ -46,7 +49,9 @@ class TextReader:
             self.weightless = spec["weightless"]
         self.wrapping = len(self.before) + len(self.after)
         self.limit = window
-        self._tokenize = load_tokenizer(bundle.path(spec["file"]), spec)
+        self._tokenize, self._unknown, self._shorten = load_tokenizer(
+            bundle.path(spec["file"]), spec
+        )
 
     def keeping_whole(self, whole: bool) -> Self:
         """With `whole`, a text is kept past the window, for `windows` to split."""
@@ -60,17 +65,30 @@ class TextReader:
         kept = ids[-room:] if self.spec["keep_end"] else ids[:room]
         has_end = self.spec.get("ends_once") and kept[-1:] == self.after  # T5 adds no second one
         wrapped = np.array([*self.before, *kept, *([] if has_end else self.after)], np.int32)
-        return Tokens(wrapped, len(wrapped) + len(ids) - len(kept), counted)
+        is_sparse = not counted and len(ids) < room + _MARGIN
+        return Tokens(wrapped, len(wrapped) + len(ids) - len(kept), counted, is_sparse)
 
     def _enough_ids(self, text: str, wanted: int) -> tuple[list[int], bool]:
-        """Of a very long text, tokenise only the end that is kept."""
-        size = wanted * _CHARACTERS_A_TOKEN
-        while size < len(text):
-            ids = self._tokenize(text[-size:] if self.spec["keep_end"] else text[:size])
-            if len(ids) >= wanted:
-                return ids, False
+        """Of a very long text, tokenise only the end that is kept. True if that is all of it."""
+        size = min(wanted * _CHARACTERS_A_TOKEN, MOST_CHARACTERS)
+        while True:
+            part = self._shorten(self._kept_end(text, size))
+            ids = self._tokenize(self._kept_end(part, MOST_CHARACTERS))
+            is_whole = size >= len(text) and len(part) <= MOST_CHARACTERS
+            if is_whole or len(ids) >= wanted or len(part) >= MOST_CHARACTERS:
+                return ids, is_whole
             size *= 4
-        return self._tokenize(text), True
+
+    def _kept_end(self, text: str, size: int) -> str:
+        return text[-size:] if self.spec["keep_end"] else text[:size]
+
+    def is_any_much_unknown(self, texts: Packed, prompt: int = 0) -> bool:
+        """Whether the vocabulary lacks much of any text, which has `prompt` tokens before it."""
+        if self._unknown is None or not len(texts):
+            return False
+        unknown = np.add.reduceat(texts.ids == self._unknown, texts.offsets[:-1], dtype=np.int64)
+        own = np.maximum(texts.lengths - self.wrapping - prompt, 0)
+        return bool((unknown > _MOST_UNKNOWN * own).any())
 
     def windows(self, ids: Ids, prompt: int = 0) -> list[Window]:
         """Windows that overlap by a quarter. Their `own` parts, end to end, are `ids` again.

@@ -1,13 +1,13 @@
 """Where in a text each of its tokens lies."""
 
 from difflib import SequenceMatcher
-from functools import lru_cache
 from typing import Any
 
 from tokenizers import Tokenizer
 
 from embedscore.bundle.folder import Bundle
 from embedscore.bundle.records import TokenizerSpec
+from embedscore.kept import keeps
 from embedscore.text.tokenizers import xlm_roberta_ids
 
 Span = tuple[int, int]
@@ -73,7 +73,7 @@ def _locate(bundle: Bundle, text: str) -> tuple[list[int], list[Span]]:
     return xlm_roberta_ids(tokenizer.encode(text)), places
 
 
-@lru_cache(maxsize=2)
+@keeps(2)
 def _load(bundle: Bundle) -> Any:
     spec = bundle.tokenizers.fast
     content = bundle.path(spec["file"]).read_bytes()

@@ -4,29 +4,52 @@ import re
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from tokenizers import Tokenizer, normalizers, pre_tokenizers
 
 from embedscore.bundle.records import AddedToken, TokenizerSpec
-from embedscore.text.wordpiece import LOWER_EACH, split_words
+from embedscore.text.wordpiece import LONGEST_WORD, LOWER_EACH, shorten_runs, split_words
 
 Tokenize = Callable[[str], list[int]]
+_LONG_TEXT = 20_000  # characters
 
 
-def load_tokenizer(path: Path, spec: TokenizerSpec) -> Tokenize:
-    """A function that gives a text's ids, without the start and end tokens."""
+class Loaded(NamedTuple):
+    tokenize: Tokenize  # gives a text's ids, without the start and end tokens
+    unknown: int | None  # the id of whatever the vocabulary lacks
+    shorten: Callable[[str], str] = str  # takes out what is slow to read and changes no token
+
+
+def load_tokenizer(path: Path, spec: TokenizerSpec) -> Loaded:
     if spec["kind"] == "fast":
-        tokenizer = _read(path)
-        if spec.get("lowercase"):
-            steps = filter(None, [normalizers.Lowercase(), tokenizer.normalizer])
-            tokenizer.normalizer = normalizers.Sequence(list(steps))
-        return _ids_from(tokenizer)
+        return _fast(path, spec)
     kinds = {"wordpiece": _wordpiece, "bpe": _bpe, "sentencepiece": _sentencepiece}
-    tokenize = _AddedTokens(spec, kinds[spec["kind"]](path, spec))
+    plain = kinds[spec["kind"]](path, spec)
+    tokenize = _AddedTokens(spec, plain.tokenize)
     # RoBERTa's leading space makes the first word read like any other.
     if spec["kind"] == "bpe" and spec.get("prefix_space", True):
-        return lambda text: tokenize(f" {text}") if text else []
-    return tokenize
+        return plain._replace(tokenize=lambda text: tokenize(f" {text}") if text else [])
+    return plain._replace(tokenize=tokenize)
+
+
+def _fast(path: Path, spec: TokenizerSpec) -> Loaded:
+    tokenizer = _read(path)
+    if spec.get("lowercase"):
+        steps = filter(None, [normalizers.Lowercase(), tokenizer.normalizer])
+        tokenizer.normalizer = normalizers.Sequence(list(steps))
+    loaded = _loaded(tokenizer)
+    if not isinstance(tokenizer.pre_tokenizer, pre_tokenizers.BertPreTokenizer):
+        return loaded
+    added = [token.content for token in tokenizer.get_added_tokens_decoder().values()]
+    return loaded._replace(shorten=_shortener(tokenizer, added))
+
+
+def _shortener(tokenizer: Tokenizer, added: Iterable[str]) -> Callable[[str], str]:
+    """An added token of letters or spaces could lie inside what would be taken out."""
+    is_usual = getattr(tokenizer.model, "max_input_chars_per_word", None) == LONGEST_WORD
+    is_safe = not any(text.isalnum() or " " in text or text.isspace() for text in added)
+    return shorten_runs if is_usual and is_safe else str
 
 
 class _AddedTokens:
@@ -73,12 +96,13 @@ def _adjust_neighbours(parts: list[str], index: int, token: AddedToken) -> None:
         parts[index : index + 2] = "", parts[index] + parts[index + 1]
 
 
-def _wordpiece(path: Path, spec: TokenizerSpec) -> Tokenize:
+def _wordpiece(path: Path, spec: TokenizerSpec) -> Loaded:
     tokenizer = Tokenizer(_read(path).model)
     tokenizer.pre_tokenizer = pre_tokenizers.CharDelimiterSplit(" ")
-    pieces = _ids_from(tokenizer)
+    pieces, unknown, _ = _loaded(tokenizer)
+    shorten = _shortener(tokenizer, (token["content"] for token in spec["added"]))
     if not spec["split_words"]:
-        return lambda text: pieces(" ".join(text.split()))
+        return Loaded(lambda text: pieces(" ".join(text.split())), unknown, shorten)
     accents = spec["strip_accents"]
     whole = {token["content"] for token in spec["added"] if token["special"]}
     split = partial(
@@ -88,25 +112,26 @@ def _wordpiece(path: Path, spec: TokenizerSpec) -> Tokenize:
         split_chinese=spec["split_chinese"],
         whole={*whole, *spec["never_split"]},
     )
-    return lambda text: pieces(" ".join(split(text)))
+    return Loaded(lambda text: pieces(" ".join(split(text))), unknown, shorten)
 
 
-def _bpe(path: Path, spec: TokenizerSpec) -> Tokenize:
+def _bpe(path: Path, spec: TokenizerSpec) -> Loaded:
     tokenizer = Tokenizer(_read(path).model)
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     # Without this, a byte that the vocabulary lacks would vanish.
     if tokenizer.token_to_id(spec["unknown"]) is not None:
         tokenizer.model.unk_token = spec["unknown"]
-    return _ids_from(tokenizer)
+    return _loaded(tokenizer)
 
 
-def _sentencepiece(path: Path, spec: TokenizerSpec) -> Tokenize:
+def _sentencepiece(path: Path, spec: TokenizerSpec) -> Loaded:
     from sentencepiece import SentencePieceProcessor
 
     model = SentencePieceProcessor(model_proto=path.read_bytes())
     if spec.get("plain_ids"):
-        return lambda text: list(model.encode(text))
-    return lambda text: xlm_roberta_ids(model.encode(text))
+        return Loaded(lambda text: list(model.encode(text)), model.unk_id())
+    [unknown] = xlm_roberta_ids([model.unk_id()])
+    return Loaded(lambda text: xlm_roberta_ids(model.encode(text)), unknown)
 
 
 def xlm_roberta_ids(pieces: list[int]) -> list[int]:
@@ -118,6 +143,13 @@ def _read(path: Path) -> Tokenizer:
     return Tokenizer.from_buffer(path.read_bytes())
 
 
-def _ids_from(tokenizer: Tokenizer) -> Tokenize:
-    # One text a call: the batch methods start a thread pool that does not survive a fork.
-    return lambda text: list(tokenizer.encode(text, add_special_tokens=False).ids)
+def _loaded(tokenizer: Tokenizer) -> Loaded:
+    def tokenize(text: str) -> list[int]:
+        # One text a call: the pool that a larger batch runs on does not survive a fork.
+        if len(text) < _LONG_TEXT:
+            return list(tokenizer.encode(text, add_special_tokens=False).ids)
+        # Unlike `encode`, this lets other threads run meanwhile.
+        return list(tokenizer.encode_batch_fast([text], add_special_tokens=False)[0].ids)
+
+    unknown = getattr(tokenizer.model, "unk_token", None) or "<unk>"  # Unigram does not say
+    return Loaded(tokenize, tokenizer.token_to_id(unknown))

@@ -4,6 +4,7 @@
 older Unicode. Any of these changes the tokens, and with them the score.
 """
 
+import re
 import string
 import unicodedata
 from collections.abc import Callable, Collection
@@ -16,6 +17,11 @@ _CHINESE = (
     (0x2A700, 0x2CEAF),
     (0x2F800, 0x2FA1F),
 )
+LONGEST_WORD = 100  # characters; WordPiece takes any longer one for unknown
+_KEPT = 4 * LONGEST_WORD  # composing accents or Hangul leaves at least a third of these
+_LETTER = f"[^\\W_{''.join(f'{chr(first)}-{chr(last)}' for first, last in _CHINESE)}]"
+# The look behind keeps the search from starting again at each letter of a word.
+_RUN = re.compile(f"(?<!{_LETTER})({_LETTER}{{{_KEPT}}}){_LETTER}++|([ \t\n\r])[ \t\n\r]++")
 
 
 class _Rule(dict[int, str]):
@@ -72,3 +78,8 @@ def split_words(
         else:
             words += word.translate(_PUNCTUATION).split()
     return words
+
+
+def shorten_runs(text: str) -> str:
+    """The text with the same tokens, but no endless word or stretch of spaces."""
+    return _RUN.sub(r"\1\2", text) if len(text) > 10 * _KEPT else text

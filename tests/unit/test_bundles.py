@@ -34,7 +34,7 @@ def test_a_bundle_needs_nothing_else(own_bert, tmp_path, capsys):
     signature = SemScorer(own_bert).signature
     assert export(own_bert, "-o", tmp_path / "bundle") == 0
     out, err = capsys.readouterr()
-    assert (out, "100%" in err) == ("", True)
+    assert (out, "Exporting" in err, "\r" in err) == ("", True, False)  # no bar but on a terminal
     shutil.rmtree(own_bert)
     moved = (tmp_path / "bundle").rename(tmp_path / "moved é")
     assert str(tmp_path) not in (moved / "manifest.json").read_text()

@@ -47,7 +47,7 @@ TINY = "--model", "team/tiny", "--layer", "2"
 
 def test_only_the_first_use_touches_the_network(hub):
     code, first, err = score(*TINY)
-    assert (code, "Exporting team/tiny: 100%" in err) == (0, True), err
+    assert (code, "Exporting team/tiny\n" in err, "%" in err) == (0, True, False), err
     assert_close(json.loads(first)["mean"]["f1"], recorded("bertscore/bert")[2][1], 2e-6)
     hub.requests.clear()
     assert score(*TINY) == (0, first, "Scored 1 pair: 0 blank, 0 truncated.\n")

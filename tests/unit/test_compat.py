@@ -1,6 +1,7 @@
 """The drop-in for bert-score. tests/full compares it with the real one."""
 
 import re
+import weakref
 from collections import defaultdict
 from pathlib import Path
 
@@ -32,6 +33,13 @@ def test_the_model_stays_loaded(bert):
     misses = bert_score._load.cache_info().misses
     bert_score.score(["a", "c"], ["b", "d"], bert, 2, idf=True, batch_size=1)
     assert bert_score._load.cache_info().misses == misses
+
+
+def test_the_models_can_be_released(bert):
+    model = weakref.ref(bert_score.BERTScorer(bert, 1)._loaded)
+    assert model()
+    bert_score.release_models()
+    assert not model()
 
 
 def test_idf_in_its_three_forms(bert):

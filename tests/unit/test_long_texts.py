@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from embedscore import BERTScorer, SemScorer
-from embedscore.backends import host
+from embedscore.backends import cpu, host
 from embedscore.text import reader as tokens
 from embedscore.text.packed import Packed
 from tests.support import cases
@@ -90,3 +90,51 @@ def test_a_huge_text_is_tokenised_only_as_far_as_it_is_kept(tmp_path, family, si
     sizes.clear()
     assert reader.read(SHARED * 2000).truncated
     assert sum(sizes) < 4000
+
+
+@pytest.mark.parametrize("side", ["right", "left"])
+def test_an_endless_word_costs_no_more_than_a_long_one(tmp_path, make_scorer, side):
+    cases.bertscore_case("bert", tmp_path)
+    edit_json(tmp_path / "tokenizer_config.json", truncation_side=side)
+    reader, sizes = make_scorer(tmp_path)._core.model.reader, []
+    whole = reader._tokenize
+    reader._tokenize = lambda text: sizes.append(len(text)) or whole(text)
+    for filler in ("a", "é", "ж7", " ", "\n"):
+        ids = reader.read(f"the cat {filler * 3_000_000} dog").ids
+        assert ids[1:-1].tolist() == whole(f"the cat {filler * 101} dog")
+    assert max(sizes) < 7000
+
+
+@given(
+    st.lists(
+        st.tuples(st.sampled_from("aé中 \n.\u0301\u1100_7\x85"), st.sampled_from([1, 99, 450]))
+    )
+)
+def test_shortening_runs_changes_no_token(reader, runs):
+    text = "x " * 2000 + "".join(char * count for char, count in runs)
+    assert reader._tokenize(reader._shorten(text)) == reader._tokenize(text)
+
+
+@pytest.mark.parametrize("overflow", ["truncate", "window"])
+def test_no_more_than_a_million_characters_are_read(make_scorer, overflow):
+    scorer = make_scorer(overflow=overflow)
+    with refused(r"candidates\[0\] has over 1,000,000 characters"):
+        scorer.score(["\u200b" * 1_000_001 + "cat"], ["cat"])
+    assert_close(values(scorer.score(["\u200b" * 999_000 + "cat"], ["cat"]))[-1], 1)
+
+
+@pytest.mark.parametrize("is_reference", [False, True])
+def test_a_long_text_is_encoded_once_for_all_its_partners(make_scorer, monkeypatch, is_reference):
+    long, others, encoded, run = SHARED * 3, sentences(200, 1), [], cpu.CpuBackend.run
+    sides = (others, [long] * 200) if is_reference else ([long], [others])
+    scorer = make_scorer(overflow="window", cache_mb=0, threads=1)
+    monkeypatch.setattr(
+        cpu.CpuBackend,
+        "run",
+        lambda self, batch: encoded.append(len(batch.ids)) or run(self, batch),
+    )
+    expected, in_one_chunk = values(scorer.score(*sides)), sum(encoded)
+    encoded.clear()
+    monkeypatch.setattr(cpu, "CHUNK_TOKENS", 100)
+    assert_close(values(scorer.score(*sides)), expected)
+    assert sum(encoded) == in_one_chunk

@@ -2,17 +2,19 @@
 
 import json
 import pickle
+import weakref
 from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from embedscore import BERTScorer, SemScorer, rewards
+from embedscore import BERTScorer, SemScorer, release_models, rewards
 from embedscore.rewards import Reward
 from embedscore.rewards import reward as module
-from embedscore.rewards.texts import after_prompt
+from embedscore.rewards.queries import after_prompt
 from embedscore.text import reader as tokens
 from tests.support.helpers import assert_close, refused, sentences
 from tests.support.server import Brake, until
@@ -52,6 +54,102 @@ def said(content, role="assistant"):
 def test_texts_and_messages(make, plain, completion):
     assert_close(one(make(), completion), plain.f1)
     assert_close(one(make(score="recall"), completion, [said("the dog sat")]), plain.recall)
+
+
+@pytest.mark.parametrize(
+    "completion",
+    [
+        [said("paris", "user"), said("the cat sat", "model")],
+        [said("the cat sat", "ASSISTANT")],
+        {"role": "model", "parts": [{"text": "paris", "thought": True}, {"text": "the cat sat"}]},
+        [{"from": "human", "value": "paris"}, {"from": "gpt", "value": "the cat sat"}],
+        [said([None, "the cat ", {"text": "sat"}])],
+    ],
+)
+def test_other_ways_to_write_a_message(make, plain, completion):
+    assert_close(one(make(), completion), plain.f1)
+
+
+def test_messages_with_no_answer_are_never_silent(make):
+    for completion in ([said("the dog sat", "user")], [{"role": "assistant", "reply": "the dog"}]):
+        with pytest.warns(UserWarning, match="hold no answer"):
+            assert one(make(), completion) == -1
+    for completion in ([said([7])], [{"reply": "a"}], [None], 7):
+        with refused(r"completions\[0\]"):
+            one(make(), completion)
+
+
+@pytest.mark.parametrize(
+    ("truth", "texts"),
+    [
+        ({"target": np.array(["x", "the dog sat"], object)}, ["x", "the dog sat"]),
+        ({"style": "rule", "ground_truth": "the dog sat"}, ["the dog sat"]),
+        ({"text": ["the dog sat"], "answer_start": [7]}, ["the dog sat"]),
+        ({"target": None, "answers": [["x"], ["it"]]}, ["x", "it"]),
+        (np.array([said("paris", "user"), said("the dog sat")]), ["the dog sat"]),
+        (np.int64(7), ["7"]),
+        (np.array(7), ["7"]),
+        (Decimal("3.50"), ["3.50"]),
+        (b"the dog sat", ["the dog sat"]),
+        ({"the dog sat"}, ["the dog sat"]),
+    ],
+)
+def test_ground_truths_as_trainers_pass_them(make, bert, truth, texts):
+    expected = BERTScorer(bert, layer=2).score(["the cat sat"], [texts]).f1
+    assert_close(make().compute_score("d", "the cat sat", truth), expected)
+
+
+def test_a_record_with_no_ground_truth_in_it(make):
+    with refused("no key that names a ground truth"):
+        make().compute_score("d", "a", {"inputs": ["1"]})
+
+
+def test_verls_batch_manager(make, bert, plain):
+    batch = {
+        "data_sources": np.array(["d", "d"], object),
+        "solution_strs": ["the dog sat", "the cat sat"],
+        "ground_truths": ["the dog sat", {"target": ["the dog sat"]}],
+        "extra_infos": [None, {"index": 1}],
+    }
+    for found in (
+        make().compute_score(**batch),
+        rewards.compute_score(**batch, model=bert, layer=2),
+    ):
+        assert isinstance(found, list)
+        assert_close(found, [1, plain.f1[0]])
+    with refused("2 completions and 1 references"):
+        make().compute_score(**batch | {"ground_truths": ["a"]})
+
+
+def test_a_reference_is_cut_as_a_completion_is(make):
+    whole = "<think>it is paris</think>the dog sat<|im_end|>"
+    for completion in (whole, "the dog sat"):
+        assert_close(one(make(strip_reasoning=True), completion, whole), 1)
+
+
+def test_dropped_rewards_free_their_models(make):
+    models = []
+    for size in range(10, 15):
+        reward = make(cache_mb=size)
+        one(reward, "a")
+        models.append(weakref.ref(reward._merger))
+    del reward
+    assert [model() is not None for model in models] == [False, False, False, True, True]
+    release_models()
+    assert not any(model() for model in models)
+
+
+def test_a_reward_in_use_keeps_its_model(make, bert, monkeypatch):
+    held = [make(cache_mb=size) for size in range(20, 24)]
+
+    def use_all():
+        for size, reward in enumerate(held, 30):
+            one(reward, "a")
+            rewards.compute_score("d", "a", "b", model=bert, layer=2, cache_mb=size)
+
+    use_all()
+    monkeypatch.setattr(module, "merger_for", None)
+    use_all()
 
 
 def test_semscore_and_several_references(bert):
@@ -108,12 +206,14 @@ def test_a_reward_does_not_depend_on_its_batch(make):
 
 
 def test_it_pickles_as_its_settings_and_loads_once(make, plain):
-    reward, before = make(threads=1), len(module._loaded)
+    reward = make(threads=1)
     one(reward, "a")
     data = pickle.dumps(reward)
     assert len(data) < 2000 and pickle.loads(data).__name__ == "bertscore"
     assert_close([one(pickle.loads(data), "the cat sat") for _ in range(2)], [*plain.f1] * 2)
-    assert len(module._loaded) == before + 1
+    copy = pickle.loads(data)
+    one(copy, "a")
+    assert copy._merger is reward._merger
     with refused("no setting 'layers'"):
         make(layers=2)
 
