@@ -51,7 +51,7 @@ def atomic_text(path: Path) -> Iterator[TextIO]:
                 yield stream
             return
         target = path.resolve()
-        draft = target.with_name(f".{target.name[:64]}.{secrets.token_hex(4)}.partial")
+        draft = target.with_name(f".{target.name[:48]}.{secrets.token_hex(4)}.partial")
         try:
             with draft.open("x", encoding="utf-8", newline="") as stream:
                 if target.exists():

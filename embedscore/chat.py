@@ -3,10 +3,11 @@
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from embedscore.errors import EmbedScoreError, describe, whole_number
+from embedscore.text.reasoning import without_reasoning
 from embedscore.text.rows import ordered
 from embedscore.web import Endpoint, RequestError
 
@@ -38,6 +39,7 @@ def generate(
     concurrency: int = 4,
     retries: int = 5,
     timeout: float = 300,
+    strip_reasoning: bool = False,
     on_answer: Callable[[int, Answer], object] | None = None,
     **request: Any,
 ) -> list[Answer]:
@@ -51,6 +53,7 @@ def generate(
         concurrency: How many requests run at once.
         retries: How often to try again after overload, a server fault or a lost connection.
         timeout: Seconds to wait for one answer.
+        strip_reasoning: Keep only what follows a <think> block. One that is never closed fails.
         on_answer: Gets each index and answer as it comes, one at a time.
         request: Further keywords, such as `max_tokens`, go into each request.
 
@@ -72,6 +75,7 @@ def generate(
             answer = _ask(
                 target, {**request, "model": model, "messages": chats[index]}, retries, stop
             )
+            answer = after_reasoning(answer) if strip_reasoning else answer
         with lock:
             if len(outcomes) < _HOPELESS or (answer.error is None and all(outcomes)):
                 outcomes.append(answer.error)
@@ -85,6 +89,18 @@ def generate(
         finally:  # on Ctrl-C, the requests under way end and are reported, and no others start
             stop.set()
             pool.shutdown(cancel_futures=True)
+
+
+def after_reasoning(answer: Answer) -> Answer:
+    if answer.text is None:
+        return answer
+    text = without_reasoning(answer.text)
+    if text == answer.text:
+        return answer
+    if text.strip():
+        return replace(answer, text=text.strip())
+    error = f"The reply has only reasoning, and no answer ({answer.finish_reason})."
+    return replace(answer, text=None, error=error)
 
 
 def as_messages(prompt: object, place: str) -> list[Any]:
@@ -101,7 +117,7 @@ def _ask(
     target: Endpoint, body: Mapping[str, object], retries: int, stop: threading.Event
 ) -> Answer:
     try:
-        reply = target.post(body, retries, stop)
+        reply = target.post(body, retries, stop, _carried_error)
     except RequestError as error:
         return Answer(text=None, error=str(error))
     try:
@@ -117,3 +133,15 @@ def _ask(
         return Answer(text=None, error=f"The reply has no answer ({reason}).", finish_reason=reason)
     text = target.without_key(text).encode(errors="replace").decode()
     return Answer(text=text, finish_reason=reason)
+
+
+def _carried_error(reply: Any) -> object:
+    """A gateway such as OpenRouter sends 200 before it knows, and then reports a fault within."""
+    match reply:
+        case {"error": error} if error:
+            return error
+        case {"choices": [{"error": error}, *_]} if error:
+            return error
+        case {"choices": [{"finish_reason": "error"}, *_]}:
+            return "The model stopped with an error."
+    return None

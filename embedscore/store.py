@@ -15,7 +15,7 @@ from embedscore import catalog
 from embedscore.atomic import atomic_text, is_writable, locked, scratch_folders, spare_folder
 from embedscore.bundle.checksums import digest
 from embedscore.bundle.folder import Bundle, StaleBundleError, is_bundle
-from embedscore.bundle.manifest import DamagedBundleError
+from embedscore.bundle.manifest import MANIFEST, DamagedBundleError
 from embedscore.bundle.records import ModelInfo, Use
 from embedscore.errors import EmbedScoreError, describe
 
@@ -29,6 +29,9 @@ Check = Callable[[ModelInfo], int]
 _BUNDLES = "bundles-v1"
 _HUB_NAME = re.compile(r"(\w[\w.-]{0,95}/)?\w[\w.-]{0,95}", re.ASCII)
 _MODEL_FILES = (".json", ".txt", ".model", ".safetensors", ".bin")
+_MODEL_NAMES = re.compile(
+    r"config|^(modules|tokenizer|vocab|merges)\.|tokens|\.(model|safetensors|bin)"
+)
 _UNSOUND = (DamagedBundleError, StaleBundleError)
 
 
@@ -220,14 +223,25 @@ def _known_commit(pointer: Path, revision: str | None) -> str | None:
     return revision if re.fullmatch("[0-9a-f]{40}", revision or "") else None
 
 
+def model_files(folder: Path) -> list[Path]:
+    """What a bundle or a checkpoint is read from. Results may lie beside them."""
+    if is_bundle(folder):
+        return [folder / name for name in (MANIFEST, *Bundle(folder).files)]
+    return [path for path in _checkpoint_files(folder) if _MODEL_NAMES.search(path.name)]
+
+
+def _checkpoint_files(folder: Path) -> list[Path]:
+    paths = sorted([*folder.glob("*"), *folder.glob("*/*")])
+    return [path for path in paths if path.suffix in _MODEL_FILES]
+
+
 def _folder_state(folder: Path) -> str:
     """Changes whenever a checkpoint's files do."""
     state = []
-    for path in sorted([*folder.glob("*"), *folder.glob("*/*")]):
-        if path.suffix in _MODEL_FILES:
-            with suppress(OSError):  # a dangling link
-                stat = path.stat()
-                state.append([str(path), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns])
+    for path in _checkpoint_files(folder):
+        with suppress(OSError):  # a dangling link
+            stat = path.stat()
+            state.append([str(path), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns])
     # Up to 0.2.0, export passed over an adapter. Such a bundle must not be found again.
     has_adapter = any(Path(str(name)).name.startswith("adapter_") for name, *_ in state)
     return digest([state] if has_adapter else state)

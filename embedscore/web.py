@@ -1,23 +1,20 @@
 """Posts JSON, and tries again where that may help."""
 
 import json
+import re
 import threading
-import time
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
-from email.utils import parsedate_to_datetime
 from http.client import HTTPException
 from typing import Any
 from urllib import request
 from urllib.error import HTTPError
 from urllib.parse import urlsplit
 
-import tenacity
-
 from embedscore.errors import EmbedScoreError, describe
+from embedscore.retries import TryError, refusal, with_retries
 
-_PASSING = (408, 425, 429, 500, 502, 503, 504, 529)
-_LONGEST_WAIT = 600  # seconds; a server that asks for more is not waited for
+_THIS_MACHINE = re.compile(r"localhost|127(\.\d+){3}|0\.0\.0\.0|::1")
 _LARGEST_REPLY = 256 << 20
 
 
@@ -25,14 +22,6 @@ class RequestError(EmbedScoreError):
     def __init__(self, message: str, reply: Any = None) -> None:
         super().__init__(message)
         self.reply = reply  # the server's JSON, if it sent any
-
-
-@dataclass
-class _TryError(Exception):
-    problem: str
-    may_pass: bool = True
-    retry_after: float = 0.0
-    reply: Any = None
 
 
 class _StayPut(request.HTTPRedirectHandler):
@@ -61,25 +50,43 @@ class Endpoint:
         self._url = parts.geturl()
         self._timeout = timeout
         self.shown = parts._replace(query="").geturl()
-        is_local = parts.hostname in ("localhost", "127.0.0.1", "::1")
-        self._opener = request.build_opener(
-            _StayPut, request.ProxyHandler({} if is_local else None)
-        )
+        self.host = str(parts.hostname)
+        self.is_local = bool(_THIS_MACHINE.fullmatch(self.host))
+        proxies = request.ProxyHandler({} if self.is_local else None)
+        self._opener = request.build_opener(_StayPut, proxies)
 
     def without_key(self, text: str) -> str:
         # A key of a few letters is a placeholder for a local server, and may be a word.
         return text.replace(self._key, "[key]") if len(self._key) >= 8 else text
 
-    def post(self, body: object, retries: int, stop: threading.Event | None = None) -> Any:
-        """The reply's JSON. Setting `stop` ends any wait for another try."""
-        retrying = _retrying(retries, stop or threading.Event())
+    def post(
+        self,
+        body: object,
+        retries: int,
+        stop: threading.Event | None = None,
+        carried_error: Callable[[Any], object] = lambda _: None,
+    ) -> Any:
+        """The reply's JSON.
+
+        Setting `stop` ends any wait for another try. `carried_error` finds a fault in a reply
+        whose status was 200.
+        """
+        data = json.dumps(body).encode()
+
+        def attempt() -> Any:
+            reply = self._try(data)
+            error = carried_error(reply)
+            if not error:
+                return reply
+            code = str(error.get("code")) if isinstance(error, dict) else ""
+            status = int(code) if re.fullmatch("[45][0-9][0-9]", code) else 500
+            problem = f"answered with an error: {_cause(error, str(error))}"
+            raise refusal(problem, status, {}, reply)
+
         try:
-            return retrying(self._try, json.dumps(body).encode())
-        except _TryError as error:
-            tries = retrying.statistics["attempt_number"]
-            count = f" ({tries} tries)" if tries > 1 else ""
-            message = self.without_key(f"{self.shown} {error.problem}{count}")
-            raise RequestError(message, error.reply) from None
+            return with_retries(attempt, retries, stop)
+        except TryError as error:
+            raise RequestError(self.without_key(f"{self.shown} {error}"), error.reply) from None
 
     def _try(self, data: bytes) -> Any:
         headers = {"Content-Type": "application/json", "User-Agent": "embedscore"}
@@ -92,54 +99,24 @@ class Endpoint:
         except HTTPError as error:
             raise self._refusal(error) from None
         except (OSError, HTTPException) as error:
-            raise _TryError(f"gave no answer: {getattr(error, 'reason', error)}") from None
-        except ValueError:
-            raise _TryError("gave an answer that is not JSON") from None
+            raise TryError(f"gave no answer: {getattr(error, 'reason', error)}") from None
+        except (ValueError, RecursionError):
+            raise TryError("gave an answer that is not JSON") from None
 
-    def _refusal(self, error: HTTPError) -> _TryError:
+    def _refusal(self, error: HTTPError) -> TryError:
         text = ""
         reply = None
-        with error, suppress(OSError, HTTPException, ValueError):
+        with error, suppress(OSError, HTTPException, ValueError, RecursionError):
             text = self.without_key(error.read(1 << 16).decode(errors="replace"))
             reply = json.loads(text)
-        seconds = _seconds(error.headers.get("Retry-After"))
-        may_pass = error.code in _PASSING and seconds < _LONGEST_WAIT
         problem = f"answered HTTP {error.code}: {_cause(reply, text)}"
-        return _TryError(problem, may_pass, seconds, reply)
-
-
-def _retrying(retries: int, stop: threading.Event) -> tenacity.Retrying:
-    """Waits as long as the server asks, and then for 0.25 s at most, 0.5 s, and so on up to 8."""
-    backoff = tenacity.wait_exponential(0.125, max=4) + tenacity.wait_random_exponential(0.125, 4)
-
-    def wait(state: tenacity.RetryCallState) -> float:
-        error = state.outcome and state.outcome.exception()
-        assert isinstance(error, _TryError)
-        return error.retry_after + backoff(state)
-
-    def sleep(seconds: float) -> None:
-        if stop.wait(seconds):
-            raise _TryError("was not asked again, as the run was stopped")
-
-    return tenacity.Retrying(
-        retry=tenacity.retry_if_exception(lambda e: isinstance(e, _TryError) and e.may_pass),
-        stop=tenacity.stop_after_attempt(retries + 1),
-        wait=wait,
-        sleep=sleep,
-        reraise=True,
-    )
+        failure = refusal(problem, error.code, error.headers, reply)
+        if "insufficient_quota" in text:  # OpenAI's 429 for an account with no credit
+            failure.may_pass = False
+        return failure
 
 
 def _cause(reply: Any, text: str) -> str:
     while isinstance(reply, dict):
         reply = next((reply[key] for key in ("detail", "error", "message") if key in reply), None)
     return " ".join((reply if isinstance(reply, str) else text).split())[:400]
-
-
-def _seconds(retry_after: str | None) -> float:
-    """The header gives either seconds or a date."""
-    with suppress(ValueError):
-        return max(0.0, float(retry_after or 0))
-    with suppress(ValueError):
-        return max(0.0, parsedate_to_datetime(str(retry_after)).timestamp() - time.time())
-    return 0.0

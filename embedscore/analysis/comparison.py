@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from embedscore.analysis.samples import AT_ONCE, LEVEL, Floats, check_resampling, columns
 from embedscore.errors import EmbedScoreError, needs_extra, whole_number
 
 ALPHA = 0.05
+_DRAWS_AT_ONCE = 100_000
 _TIE = 1e-6  # scores move this much with their batch, and a paired test would find even that
 
 
@@ -76,18 +77,8 @@ def compare(
         found = stats.bootstrap([values], np.mean, method="percentile", rng=seed, **options)
         return float(found.confidence_interval.low), float(found.confidence_interval.high)
 
-    def test(gaps: Floats) -> float:
-        gaps = np.where(np.abs(gaps) < _TIE, 0, gaps)
-        if not gaps.any():
-            return 1.0
-        options = {"n_resamples": resamples, "batch": batch, "rng": seed, "alternative": "greater"}
-        found = stats.permutation_test(
-            [gaps], lambda x, axis: np.abs(x.mean(axis)), permutation_type="samples", **options
-        )
-        return float(found.pvalue)
-
     gaps = {name: values - systems[baseline] for name, values in systems.items()}
-    raw = {name: test(gaps[name]) for name in systems if name != baseline}
+    raw = {name: _paired_test(gaps[name], seed, resamples) for name in systems if name != baseline}
     corrected = _holm(raw)
     results = []
     for name, values in systems.items():
@@ -126,6 +117,34 @@ def check_systems(
             f"at least {200 * len(names)}."
         )
     return names[0] if baseline is None else baseline
+
+
+def _paired_test(gaps: Floats, seed: int, resamples: int) -> float:
+    """How often random signs give the gaps a mean as far from 0.
+
+    This is SciPy's permutation test, draw for draw. That one takes time with the square of the
+    rows, since it loops over them for each batch of draws.
+    """
+    gaps = np.where(np.abs(gaps) < _TIE, 0, gaps)
+    count = len(gaps)
+    least = abs(gaps.sum()) - 1e-12 * np.abs(gaps).sum()  # sums that differ by rounding are equal
+
+    def as_far(is_flipped: NDArray[np.bool_]) -> int:
+        sums = gaps.sum() - 2 * np.einsum("ij,j->i", is_flipped, gaps)
+        return int((np.abs(sums) >= least).sum())
+
+    if not gaps.any():
+        return 1.0
+    if count < 64 and 1 << count <= resamples:  # every choice of signs can be tried
+        return as_far(np.arange(1 << count)[:, None] >> np.arange(count) & 1 == 1) / (1 << count)
+    chance = np.random.default_rng(seed)
+    batch = max(1, _DRAWS_AT_ONCE // count)
+    found = 0
+    for done in range(0, resamples, batch):
+        shape = min(batch, resamples - done), count
+        draws = chance.integers(1 << 32, size=shape, dtype=np.uint32)
+        found += as_far(draws & 1 == 0)
+    return (found + 1) / (resamples + 1)
 
 
 def _holm(raw: dict[str, float]) -> dict[str, float]:

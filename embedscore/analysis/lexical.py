@@ -11,6 +11,7 @@ from embedscore.errors import EmbedScoreError, needs_extra, one_of
 from embedscore.text.rows import Row, read_rows
 
 NAMES = ("bleu", "chrf", "rouge-l", "meteor")
+_MOST_WORD_PAIRS = 25_000_000
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, kana and Chinese characters
 _WORD = re.compile(
     f"[{_UNSPACED}]|(?:(?![{_UNSPACED}_])[\\w\u0300-\u036f\u0900-\u0963\u0970-\u0dff])+"
@@ -33,9 +34,23 @@ def lexical_scores(
     """
     one_of("metric", metric, NAMES)
     rows = read_rows(candidates, references)
+    if metric in ("rouge-l", "meteor"):
+        _check_sizes(metric, rows)
     with needs_extra("analysis", metric):
         score = _scorer(metric, "".join(row.references[0][:200] for row in rows[:500]))
     return np.array([score(row) for row in rows], np.float64)
+
+
+def _check_sizes(metric: str, rows: list[Row]) -> None:
+    """These two set each word against every word of the other side."""
+    for index, row in enumerate(rows):
+        own = len(_words(row.candidate))
+        other = max(len(_words(text)) for text in row.references)
+        if own * other > _MOST_WORD_PAIRS:
+            raise EmbedScoreError(
+                f"Row {index + 1} has {own:,} words against {other:,}, and {metric} compares at "
+                f"most {_MOST_WORD_PAIRS:,} pairs of words. Shorten them, or choose another metric."
+            )
 
 
 def _words(text: str) -> list[str]:

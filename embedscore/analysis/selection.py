@@ -1,5 +1,6 @@
 """The best of several candidates, with no reference: minimum Bayes risk."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -11,7 +12,10 @@ from embedscore.metrics.calls import score_all_pairs
 from embedscore.metrics.metric import metric_of
 from embedscore.metrics.results import Scores
 from embedscore.metrics.scorer import Scorer
+from embedscore.text.overflow import TooLongError
 from embedscore.text.rows import clean_text, ordered
+
+MOST_TEXTS = 2048
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
@@ -34,26 +38,58 @@ class Selection:
 def all_pairs(scorer: Scorer, texts: Iterable[str]) -> Scores:
     """Scores as square arrays: [i, j] is text i as the candidate and text j as the reference.
 
-    Each distinct text is encoded once, and all their vectors are in memory together.
+    Each distinct text is encoded once, and all their vectors are in memory together. There may be
+    2,048 texts.
     """
-    texts = [clean_text(text, f"texts[{i}]") for i, text in enumerate(ordered(texts, "texts"))]
-    return score_all_pairs(scorer, texts)
+    cleaned = _cleaned(texts, "texts")
+    if len(cleaned) > MOST_TEXTS:
+        raise EmbedScoreError(
+            f"There are {len(cleaned):,} texts, and all_pairs takes {MOST_TEXTS:,}. Give fewer."
+        )
+    return score_all_pairs(scorer, cleaned, corpus=cleaned)
 
 
 def select(scorer: Scorer, candidates: Iterable[str]) -> Selection:
     """The candidate that agrees most with the others. Repeats count, and a tie goes to the first.
 
-    A blank is chosen only if all are blank.
+    A blank is chosen only if all are blank. There may be any number of candidates, of which 2,048
+    may differ.
     """
-    candidates = list(ordered(candidates, "candidates"))  # type: ignore[arg-type]
-    if not candidates:
+    given = list(ordered(candidates, "candidates"))
+    texts = _cleaned(given, "candidates")
+    if not texts:
         raise EmbedScoreError("There are no candidates to select from. Give at least one.")
-    scores = all_pairs(scorer, candidates)
+    check_group(texts, "The list")
+    counts = Counter(texts)
+    distinct = list(counts)
+    try:
+        scores = score_all_pairs(scorer, distinct, corpus=texts)
+    except TooLongError as error:
+        raise TooLongError(texts.index(distinct[error.row]), None, error.problem) from None
     values = metric_of(scorer).values(scores)
-    others = ~np.eye(len(candidates), dtype=bool)
-    agreement = values.mean(axis=1, where=others | (len(candidates) == 1))
+    with_itself = np.diag(values)
+    sums = np.einsum("ij,j->i", values, list(counts.values())) - with_itself
+    agreement = sums / (len(texts) - 1) if len(texts) > 1 else with_itself
     eligible = np.where(np.diag(scores.empty), -np.inf, agreement)
-    index = int(np.argmax(eligible >= eligible.max() - 1e-9))
+    index = texts.index(distinct[np.argmax(eligible >= eligible.max() - 1e-9)])
+    by_text = dict(zip(distinct, agreement, strict=True))
     return Selection(
-        index=index, text=candidates[index], agreement=agreement, signature=scores.signature
+        index=index,
+        text=str(given[index]),
+        agreement=np.array([by_text[text] for text in texts]),
+        signature=scores.signature,
     )
+
+
+def check_group(texts: Iterable[str], place: str) -> None:
+    """Each candidate meets every other, so the work grows with the square of their number."""
+    count = len(set(texts))
+    if count > MOST_TEXTS:
+        raise EmbedScoreError(
+            f"{place} has {count:,} different candidates, and the limit is {MOST_TEXTS:,}. Select "
+            "from fewer at a time."
+        )
+
+
+def _cleaned(texts: object, name: str) -> list[str]:
+    return [clean_text(text, f"{name}[{i}]") for i, text in enumerate(ordered(texts, name))]

@@ -71,7 +71,7 @@ def read_manifest(folder: Path) -> Manifest:
             deviations={use: Deviation(**errors[k]) for use, k in _KEYS.items() if k in errors},
         )
         return Manifest(contents, stored["files"], checksum)
-    except (OSError, ValueError, KeyError, TypeError) as error:
+    except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
         raise DamagedBundleError(folder, f"{MANIFEST} cannot be read ({error})") from error
 
 

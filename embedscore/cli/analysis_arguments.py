@@ -107,11 +107,17 @@ def _generate(parser: ArgumentParser) -> None:
     add("-o", "--output", metavar="FILE", type=Path, required=True, help="JSON Lines to write")
     add("--format", choices=("table", "json"), default="table", help="of the summary")
     add("--resume", action="store_true", help="always on: no answer in FILE is asked for again")
-    add = parser.add_argument_group("requests").add_argument
+    add("--strip-reasoning", action="store_true", help="keep only what follows a <think> block")
+    group = parser.add_argument_group("requests")
+    add = group.add_argument
+    keys = group.add_mutually_exclusive_group()
     text = "the variable that holds the key (default: OPENAI_API_KEY)"
-    add("--api-key-env", metavar="NAME", help=text)
+    keys.add_argument("--api-key-env", metavar="NAME", help=text)
+    keys.add_argument("--no-api-key", action="store_true", help="send none")
     add("--system-prompt", metavar="TEXT")
     add("--max-tokens", type=flags.positive, metavar="N", help="(default: the server's)")
+    text = "in place of --max-tokens, as OpenAI's newer models require"
+    add("--max-completion-tokens", type=flags.positive, metavar="N", help=text)
     add("--temperature", type=flags.finite, help="(default: the server's)")
     add("--seed", type=int)
     add("--concurrency", type=flags.positive, default=4, metavar="N", help="(default: 4)")

@@ -55,6 +55,8 @@ def _serve(parser: ArgumentParser) -> None:
         "--max-queue", type=flags.positive, default=128, metavar="N", help="requests (default: 128)"
     )
     add("--max-body-mb", type=flags.positive, default=8, metavar="N", help="(default: 8)")
+    text = "after SIGTERM, for requests to finish (default: 15)"
+    add("--grace-seconds", type=flags.positive, default=15, metavar="N", help=text)
     flags.scorer(parser)
     add = parser.add_argument_group("OpenRLHF's route").add_argument
     add("--score", help="one of the metric's fields (default: its main one)")

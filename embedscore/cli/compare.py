@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from embedscore.analysis import page
@@ -142,6 +143,11 @@ class _Report:
             note=self._method(),
         )
 
+    @cached_property
+    def _ids(self) -> list[str]:
+        """Every system has the same, in the same order."""
+        return list(self.systems[self.result.baseline].rows)
+
     @property
     def _count(self) -> int:
         return len(self.scores[self.result.baseline])
@@ -158,7 +164,8 @@ class _Report:
         return page.plain_card(title, score, row.candidate, row.references)
 
     def _row(self, name: str, index: int) -> _Shown:
-        key, record = list(self.systems[name].rows.items())[index]
+        key = self._ids[index]
+        record = self.systems[name].rows[key]
         return _Shown(
             id=key,
             line=record.line,

@@ -44,7 +44,7 @@ def run(arguments: Namespace) -> None:
             from embedscore.analysis.heatmap import picture
         if len(arguments.line or ()) > 1 or (arguments.worst or 1) > 1:
             raise EmbedScoreError("A heat map shows one pair. Choose one --line, or write html.")
-        if form == "png" and not arguments.output and sys.stdout.isatty():
+        if form == "png" and not arguments.output and sys.stdout and sys.stdout.isatty():
             raise EmbedScoreError("A PNG is not for a terminal. Add -o FILE.")
     chosen = _at_lines(records, arguments.line or ())
     scorer = scorers.open_scorer(arguments, (t for each in records for t in each.row.references))

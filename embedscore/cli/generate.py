@@ -1,6 +1,8 @@
 """`embedscore generate`."""
 
 import os
+import re
+import warnings
 from argparse import Namespace
 from collections.abc import Mapping, Sequence
 
@@ -11,8 +13,10 @@ from embedscore.errors import EmbedScoreError, printable
 from embedscore.files.cells import ID
 from embedscore.files.output import open_output
 from embedscore.jobs.generation import PROMPT, Asking, answer_file, read_tasks
+from embedscore.web import Endpoint
 
-_IN_REQUEST = ("max_tokens", "temperature", "seed")
+_USUAL_VARIABLE = "OPENAI_API_KEY"
+_IN_REQUEST = ("max_tokens", "max_completion_tokens", "temperature", "seed")
 
 
 def run(arguments: Namespace) -> int:
@@ -24,6 +28,7 @@ def run(arguments: Namespace) -> int:
         concurrency=arguments.concurrency,
         retries=arguments.retries,
         timeout=arguments.timeout,
+        strip_reasoning=arguments.strip_reasoning,
         request={name: flags[name] for name in _IN_REQUEST if flags[name] is not None},
     )
     tasks = read_tasks(
@@ -45,9 +50,19 @@ def run(arguments: Namespace) -> int:
 
 
 def _key(arguments: Namespace) -> str | None:
-    key = os.environ.get(arguments.api_key_env or "OPENAI_API_KEY")
+    if arguments.no_api_key:
+        return None
+    key = os.environ.get(arguments.api_key_env or _USUAL_VARIABLE)
     if arguments.api_key_env and not key:
         raise EmbedScoreError("The variable that --api-key-env names is not set. Export it.")
+    target = Endpoint(arguments.endpoint, "", key, arguments.timeout)
+    is_expected = target.is_local or re.fullmatch(r"(\w+\.)?api\.openai\.com", target.host)
+    if key and not (arguments.api_key_env or is_expected):
+        warnings.warn(
+            f"{_USUAL_VARIABLE} goes to {target.host}, which is neither OpenAI nor this machine. "
+            "--no-api-key sends no key, and --api-key-env NAME sends the one that you name.",
+            stacklevel=1,
+        )
     return key
 
 

@@ -1,6 +1,5 @@
 """`embedscore info`."""
 
-import json
 import platform
 from argparse import Namespace
 from pathlib import Path
@@ -10,7 +9,9 @@ from embedscore.backends.base import Device
 from embedscore.backends.devices import examine
 from embedscore.backends.probe import PROVIDERS, runtime
 from embedscore.bundle.folder import Bundle
-from embedscore.errors import EmbedScoreError
+from embedscore.cli import tables
+from embedscore.errors import EmbedScoreError, printable
+from embedscore.files.output import open_output
 from embedscore.parallel.cores import allowed_cores, processor
 from embedscore.version import __version__
 
@@ -31,19 +32,22 @@ def run(arguments: Namespace) -> None:
         "cache": str(store.cache_folder()),
     }
     models = [_describe(folder) for folder in store.cached_bundles()]
-    if arguments.format == "json":
-        print(json.dumps(facts | {"models": models}))
-        return
-    facts["features"] = " ".join(features)
-    facts["models"] = [
-        "{model}, {dtype} for {made_for}, {megabytes:,} MB".format(**model)
-        if "dtype" in model
-        else model["problem"]
-        for model in models
-    ]
-    for key, value in facts.items():
-        lines = value if isinstance(value, list) else [value]
-        print(f"{key:<13}" + (f"\n{'':<13}".join(map(str, lines)) or "none"))
+    with open_output(None) as stream:
+        if arguments.format == "json":
+            stream.write(tables.as_json(facts | {"models": models}))
+            return
+        facts["features"] = " ".join(features)
+        facts["models"] = [
+            "{model}, {dtype} for {made_for}, {megabytes:,} MB".format(**model)
+            if "dtype" in model
+            else model["problem"]
+            for model in models
+        ]
+        for key, value in facts.items():
+            lines = [
+                printable(str(line)) for line in (value if isinstance(value, list) else [value])
+            ]
+            stream.write(f"{key:<13}" + (f"\n{'':<13}".join(lines) or "none") + "\n")
 
 
 def _describe(folder: Path) -> dict[str, object]:

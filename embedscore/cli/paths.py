@@ -1,18 +1,26 @@
 """Flags -> the files that a command reads and writes."""
 
+import os
+import stat
+import sys
 import warnings
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import TextIO
 
+from embedscore import store
 from embedscore.cli.flags import corpus_name, save_name
 from embedscore.errors import EmbedScoreError
 from embedscore.files.columns import ROLES
 from embedscore.files.inputs import Input
 from embedscore.files.streams import STDIN, suffix_of
 from embedscore.files.tables import TABLE_SUFFIXES, Reading
+from embedscore.jobs.journal import journal_path
 from embedscore.metrics.metric import Option, all_metrics
 
+_WITH_JOURNALS = ("score", "generate")
 _NOT_TEXT = ("parquet", "gz", "xls", "xlsx", "csv", "tsv", "jsonl", "pdf", "jpg", "png", "svg")
 
 
@@ -56,17 +64,65 @@ def check_files(arguments: Namespace) -> None:
         raise EmbedScoreError("Standard input (-) can stand for only one file. Name the others.")
     if str(getattr(arguments, "output", None)) == STDIN:
         arguments.output = None
-    taken = {Path(file).resolve() for file in inputs if file != STDIN}
+    taken = {_identity(file) for file in (*inputs, *_model_files(arguments))} - {None}
     for output in _outputs(arguments):
-        if output.resolve() in taken:
-            raise EmbedScoreError(
-                f"{output} is also another file of this command, and writing would destroy it. "
-                "Choose another name."
-            )
-        if output.is_dir() or not output.resolve().parent.is_dir():
-            problem = "it is a folder" if output.is_dir() else "its folder does not exist"
-            raise EmbedScoreError(f"Cannot write {output}: {problem}. Choose another name.")
-        taken.add(output.resolve())
+        _check_place(output)
+        has_journal = output is arguments.output and arguments.command in _WITH_JOURNALS
+        for file in [output, journal_path(output)] if has_journal else [output]:
+            identity = _identity(str(file.absolute()))
+            if identity in taken:
+                raise EmbedScoreError(
+                    f"{file} is also another file of this command, and writing would destroy it. "
+                    "Choose another name for the output."
+                )
+            taken |= {identity} - {None}
+    if not getattr(arguments, "output", None) and _identity_of_stream(sys.stdout) in taken:
+        raise EmbedScoreError(
+            "Standard output is also another file of this command, and writing would damage it. "
+            "Choose another name for the output."
+        )
+
+
+def _check_place(output: Path) -> None:
+    try:
+        with suppress(FileNotFoundError):
+            output.stat()
+    except OSError as error:  # such as a name that is too long, or a loop of links
+        raise EmbedScoreError(
+            f"Cannot write {output}: {error.strerror}. Choose another name."
+        ) from error
+    if output.is_dir() or not output.resolve().parent.is_dir():
+        problem = "it is a folder" if output.is_dir() else "its folder does not exist"
+        raise EmbedScoreError(f"Cannot write {output}: {problem}. Choose another name.")
+
+
+def _identity(file: str) -> object:
+    """The same for every name of a file. None for a pipe or a device, which holds nothing."""
+    if file == STDIN:
+        return _identity_of_stream(sys.stdin)
+    try:
+        return _identity_of(Path(file).stat())
+    except (OSError, ValueError):  # it is yet to be made, or reading it will fail
+        return os.path.realpath(file)
+
+
+def _identity_of_stream(stream: TextIO) -> object:
+    try:
+        return _identity_of(os.fstat(stream.fileno()))
+    except (OSError, ValueError, AttributeError):  # it is closed, or is no file
+        return None
+
+
+def _identity_of(state: os.stat_result) -> object:
+    return (state.st_dev, state.st_ino) if stat.S_ISREG(state.st_mode) else None
+
+
+def _model_files(arguments: Namespace) -> Iterator[str]:
+    """Those of each model that is given as a folder."""
+    names = ["model", *(metric.model_flag for metric in all_metrics() if metric.model_flag)]
+    for model in _given(arguments, names):
+        if os.path.isdir(model):  # noqa: PTH112  (pathlib raises on a name that is too long)
+            yield from map(str, store.model_files(Path(model)))
 
 
 def output_format(arguments: Namespace) -> str:
@@ -84,9 +140,13 @@ def _file_options() -> list[Option]:
 def _inputs(arguments: Namespace) -> Iterator[str]:
     names = ["pairs", "files", "candidates", "references"]
     names += [name for option in _file_options() for name in (option.name, corpus_name(option))]
+    return _given(arguments, names)
+
+
+def _given(arguments: Namespace, names: Sequence[str]) -> Iterator[str]:
     for value in map(vars(arguments).get, names):
-        files = value if isinstance(value, list) else [value]
-        yield from (file for file in files if isinstance(file, str))
+        values = value if isinstance(value, list) else [value]
+        yield from (each for each in values if isinstance(each, str))
 
 
 def _outputs(arguments: Namespace) -> Iterator[Path]:

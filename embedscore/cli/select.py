@@ -3,7 +3,7 @@
 from argparse import Namespace
 from collections.abc import Sequence
 
-from embedscore.analysis.selection import Selection, select
+from embedscore.analysis.selection import Selection, check_group, select
 from embedscore.cli import paths, scorers, tables
 from embedscore.cli.terminal import TERMINAL
 from embedscore.errors import EmbedScoreError, printable
@@ -75,4 +75,6 @@ def _groups(arguments: Namespace) -> list[list[Member]]:
             "There is nothing to choose between. Give each row a list of candidates, give rows an "
             "id in common, or repeat -c."
         )
+    for group in groups:
+        check_group((member.text for member in group), f"The group at line {group[0].line}")
     return groups

@@ -1,12 +1,11 @@
 """`embedscore serve`."""
 
 import os
-import signal
 import socket
-import sys
 from argparse import Namespace
 
 from embedscore.cli import scorers
+from embedscore.cli.terminal import TERMINAL
 from embedscore.client import KEY_VARIABLE
 from embedscore.errors import EmbedScoreError, needs_extra
 from embedscore.rewards.rules import Rules
@@ -14,9 +13,8 @@ from embedscore.rewards.rules import Rules
 
 def run(arguments: Namespace) -> None:
     with needs_extra("serve", "The server"):
-        import uvicorn
-
         from embedscore.serve.app import Options, build_app
+        from embedscore.serve.running import run_app
     metric = scorers.chosen_metric(arguments)
     settings = scorers.scorer_settings(arguments, metric)
     metric.check_mergeable(settings)
@@ -31,16 +29,10 @@ def run(arguments: Namespace) -> None:
     with _bind(arguments.host, arguments.port) as listener:  # a taken port fails before the load
         scorer = metric.open(**settings)
         app = build_app(scorer, options)
-        # The access log stays off: a URL may hold the key.
-        config = uvicorn.Config(app, log_level="warning", access_log=False, timeout_keep_alive=75)
-        server = uvicorn.Server(config)
-        # uvicorn finishes the accepted requests, and then passes the signal on to this handler.
-        signal.signal(signal.SIGTERM, lambda *_: setattr(server, "should_exit", True))
-        listener.listen(config.backlog)
         host, port = listener.getsockname()[:2]
         url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
-        print(f"Serving {scorer.signature} at {url}", file=sys.stderr, flush=True)
-        server.run([listener])
+        news = f"Serving {scorer.signature} at {url}"
+        run_app(app, listener, arguments.grace_seconds, lambda: TERMINAL.tell(news))
 
 
 def _bind(host: str, port: int) -> socket.socket:

@@ -5,9 +5,9 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from tqdm import tqdm
-
 from embedscore.engine.progress import Advance
+from embedscore.errors import printable
+from embedscore.files.output import discard
 from embedscore.jobs.watcher import Watcher
 
 _LAYOUT = "{desc} {percentage:3.0f}%|{bar}| {n:,.0f}/{total:,} {unit} [{elapsed}<{remaining}]"
@@ -15,14 +15,19 @@ _LAYOUT = "{desc} {percentage:3.0f}%|{bar}| {n:,.0f}/{total:,} {unit} [{elapsed}
 
 class _Terminal(Watcher):
     def tell(self, message: str) -> None:
-        print(message, file=sys.stderr)
+        try:
+            print(printable(message), file=sys.stderr, flush=True)
+        except OSError:  # nobody can be told, and the work is still good
+            discard(sys.stderr)
 
     @contextmanager
     def progress(self, title: str, unit: str, total: int, done: int = 0) -> Iterator[Advance]:
         """Shown on a terminal, once the work has taken two seconds."""
+        from tqdm import tqdm
+
         lock = threading.Lock()
         with tqdm(
-            desc=title,
+            desc=printable(title),
             unit=unit,
             total=total,
             initial=done,

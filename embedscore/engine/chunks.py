@@ -32,6 +32,7 @@ class Distinct:
     """Gathers texts, each once."""
 
     def __init__(self) -> None:
+        self.size = 0  # in tokens
         self._indices: dict[bytes, int] = {}
         self._texts: list[Ids] = []
 
@@ -40,6 +41,7 @@ class Distinct:
         index = self._indices.setdefault(ids.tobytes(), len(self._texts))
         if index == len(self._texts):
             self._texts.append(ids)
+            self.size += len(ids)
         return index
 
     def find(self, ids: Ids) -> int | None:

@@ -1,6 +1,5 @@
 """A chunk's texts -> their vectors: from the cache, or in windows and batches from a back end."""
 
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import islice
@@ -39,10 +38,7 @@ class TokenVectors:
 class Encoder(Generic[Held]):
     """Holds nothing of any one call, so threads share it."""
 
-    def __init__(
-        self, backend: Backend[Held], reader: TextReader, cache_bytes: int, unknown_warning: str
-    ) -> None:
-        self._unknown_warning = unknown_warning
+    def __init__(self, backend: Backend[Held], reader: TextReader, cache_bytes: int) -> None:
         self._backend = backend
         self._reader = reader
         self._cache = PerProcess(partial(Cache[Held], cache_bytes, backend.detach))
@@ -68,8 +64,6 @@ class Encoder(Generic[Held]):
     ) -> list[Held]:
         cache = self._cache.get()
         texts = chunk.texts
-        if self._reader.is_any_much_unknown(texts, prompt):
-            warnings.warn(self._unknown_warning, stacklevel=1)
         keys = [f"{kind}:".encode() + texts.key(index) for index in range(len(texts))]
         carried = chunk.carry.copy()
         cached = enumerate(carried[key] if key in carried else cache.get(key) for key in keys)

@@ -9,11 +9,13 @@ from numpy.typing import NDArray
 
 from embedscore.backends.base import Capacity, Floats
 from embedscore.engine.chunks import Chunk, Chunker, Distinct, Read
+from embedscore.errors import EmbedScoreError
 from embedscore.parallel.workers import run_all
 from embedscore.text.overflow import check_length
 from embedscore.text.rows import Row
 
 Flags = NDArray[np.bool_]
+_MOST_TOKENS_TOGETHER = 1 << 18
 
 
 class Compared(NamedTuple):
@@ -74,6 +76,11 @@ def each_with_each(texts: Sequence[str], comparison: Comparison, overflow: str) 
             check_length(tokens, overflow, index, None)
             codes[index] = distinct.add(tokens.ids)
             is_cut[index] = tokens.truncated
+        if distinct.size > _MOST_TOKENS_TOGETHER:
+            raise EmbedScoreError(
+                f"The texts have over {_MOST_TOKENS_TOGETHER:,} tokens together, the most that are "
+                "compared each with each. Give fewer, or lower max_length."
+            )
 
     packed = distinct.packed()
     left, right = np.triu_indices(len(packed))

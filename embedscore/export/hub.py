@@ -1,15 +1,22 @@
 """Checkpoints on the Hugging Face Hub. Each file is downloaded when it is first read."""
 
 import os
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any, TypeVar
 
 from huggingface_hub import HfApi, constants, get_token, hf_hub_download, try_to_load_from_cache
-from huggingface_hub.errors import HFValidationError
+from huggingface_hub.errors import GatedRepoError, HFValidationError
 
 from embedscore.atomic import is_writable, spare_folder
 from embedscore.errors import EmbedScoreError
 from embedscore.export.source import Source
+from embedscore.retries import refusal, with_retries
 
+T = TypeVar("T")
+_RATE_LIMITED = 429
+_RETRIES = 5
 _SENTENCE_FILES = ("modules.json", "sentence_bert_config.json", "config_sentence_transformers.json")
 
 
@@ -27,22 +34,24 @@ class _HubSource(Source):
         return file in self._files
 
     def _fetch(self, file: str) -> Path:
+        download = partial(
+            hf_hub_download, self.name, file, revision=self.commit, cache_dir=self._cache
+        )
         try:
-            return Path(
-                hf_hub_download(
-                    self.name, file, revision=self.commit, cache_dir=self._cache, token=_token()
-                )
-            )
+            return Path(_patiently(lambda: download(token=_token())))
         except Exception as error:  # the client raises its HTTP library's errors too
+            usual = "Check the network and the free space, then try again."
+            advice = _advice(error, self.name) or usual
             raise EmbedScoreError(
-                f"Cannot download {file} of {self.name}: {_first_line(error)} "
-                "Check the network and the free space, then try again."
+                f"Cannot download {file} of {self.name}: {_first_line(error)} {advice}"
             ) from error
 
 
 def open_hub(name: str, revision: str | None) -> Source:
     try:
-        info = HfApi().model_info(name, revision=revision, timeout=30, token=_token())
+        info = _patiently(
+            lambda: HfApi().model_info(name, revision=revision, timeout=30, token=_token())
+        )
     except HFValidationError as error:
         raise EmbedScoreError(
             f"The model {name!r} is neither a folder nor a valid Hub name. "
@@ -52,20 +61,64 @@ def open_hub(name: str, revision: str | None) -> Source:
         source = _downloaded(name, revision)
         if source:
             return source
-        wanted = f"{name!r} at revision {revision!r}" if revision else repr(name)
-        status = getattr(getattr(error, "response", None), "status_code", None)
-        if status in (401, 403, 404):
-            raise EmbedScoreError(
-                f"Unknown model {wanted}: it is not a folder here, and the Hugging Face Hub does "
-                f"not serve it (HTTP {status}). Check the spelling, and set HF_TOKEN if the model "
-                "is private."
-            ) from error
-        raise EmbedScoreError(
-            f"The model {wanted} is not a folder or in the cache, and the Hugging Face Hub cannot "
-            f"be reached: {_first_line(error)} Connect once, or copy in a bundle made elsewhere "
-            "by `embedscore export` and give its path."
-        ) from error
+        raise _not_found(name, revision, error) from error
     return _HubSource(name, str(info.sha), {file.rfilename for file in info.siblings or ()})
+
+
+def _not_found(name: str, revision: str | None, error: Exception) -> EmbedScoreError:
+    wanted = f"{name!r} at revision {revision!r}" if revision else repr(name)
+    status = _status(error)
+    if status == _RATE_LIMITED or isinstance(error, GatedRepoError):
+        return EmbedScoreError(f"Cannot get the model {wanted}. {_advice(error, name)}")
+    if status in (401, 403, 404):
+        return EmbedScoreError(
+            f"Unknown model {wanted}: it is not a folder here, and the Hugging Face Hub does "
+            f"not serve it (HTTP {status}). Check the spelling. If the model is private, set "
+            "HF_TOKEN to a token that may read it."
+        )
+    return EmbedScoreError(
+        f"The model {wanted} is not a folder or in the cache, and the Hugging Face Hub cannot "
+        f"be reached: {_first_line(error)} Connect once, or copy in a bundle made elsewhere "
+        "by `embedscore export` and give its path."
+    )
+
+
+def _advice(error: Exception, name: str) -> str | None:
+    """The Hub lists a gated model's files for anyone, and refuses only their download."""
+    status = _status(error)
+    if status in (401, 403):
+        return (
+            f"The model is gated or private. Ask for access at {constants.ENDPOINT}/{name}, and "
+            "set HF_TOKEN to a token of that account that may read it."
+        )
+    if status == _RATE_LIMITED:
+        return "The Hub limits your requests (HTTP 429). Try again later, or set HF_TOKEN."
+    return None
+
+
+def _patiently(call: Callable[[], T]) -> T:
+    """Waits out a rate limit. Whether the client does depends on the request and its version."""
+
+    def attempt() -> T:
+        try:
+            return call()
+        except Exception as error:
+            if _status(error) != _RATE_LIMITED:
+                raise
+            raise refusal(str(error), _RATE_LIMITED, _response(error).headers) from error
+
+    return with_retries(attempt, _RETRIES)
+
+
+def _response(error: BaseException | None) -> Any:
+    """The Hub's answer behind an error, which the client may have wrapped in another."""
+    while error is not None and getattr(error, "response", None) is None:
+        error = error.__cause__
+    return getattr(error, "response", None)
+
+
+def _status(error: Exception) -> int | None:
+    return getattr(_response(error), "status_code", None)
 
 
 def _downloaded(name: str, revision: str | None) -> Source | None:

@@ -33,7 +33,7 @@ class Source:
             return {}
         try:
             return json.loads(self.path(file).read_bytes())
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, RecursionError) as error:
             raise self.unreadable(file, error) from error
 
     def subfolder(self, folder: str) -> "Source":

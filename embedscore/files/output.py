@@ -4,7 +4,7 @@ import io
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
@@ -19,6 +19,8 @@ def open_output(path: Path | None, stdout: TextIO | None = None) -> Iterator[Tex
             yield stream
         return
     stream = stdout or sys.stdout
+    if stream is None:
+        raise EmbedScoreError("Standard output is closed. Open it, or write to a file with -o.")
     try:
         if isinstance(stream, io.TextIOWrapper):  # users' text goes out, whatever the locale
             stream.reconfigure(encoding="utf-8", errors="replace")
@@ -27,7 +29,7 @@ def open_output(path: Path | None, stdout: TextIO | None = None) -> Iterator[Tex
     except BrokenPipeError:
         raise
     except OSError as error:
-        discard_stdout(stream)
+        discard(stream)
         raise EmbedScoreError(
             f"Cannot write the results: {error.strerror}. Check the free space."
         ) from error
@@ -38,6 +40,7 @@ def is_plain_file(path: Path | None) -> bool:
     return path is not None and (path.is_file() or not path.exists())
 
 
-def discard_stdout(stdout: TextIO) -> None:
-    """Stop the interpreter from failing again as it flushes standard output at exit."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), stdout.fileno())
+def discard(stream: TextIO) -> None:
+    """Stop the interpreter from failing again as it flushes a standard stream at exit."""
+    with suppress(OSError, AttributeError):  # it is closed, or is no file
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -70,9 +70,7 @@ def open_bytes(file: str) -> Iterator[io.BufferedReader]:
     """The content. That of a workbook or a Parquet file can seek."""
     with ExitStack() as stack:
         try:
-            raw: Any = sys.stdin.buffer
-            if file != STDIN:
-                raw = stack.enter_context(Path(file).open("rb"))
+            raw: Any = _stdin() if file == STDIN else stack.enter_context(Path(file).open("rb"))
             start = raw.peek(8)
         except OSError as error:
             raise unreadable(file, error) from error
@@ -85,6 +83,12 @@ def open_bytes(file: str) -> Iterator[io.BufferedReader]:
             if raw.peek(8).startswith(mark):
                 raise EmbedScoreError(f"{name_of(file)} is {what}.")
         yield raw
+
+
+def _stdin() -> IO[bytes]:
+    if sys.stdin is None:
+        raise EmbedScoreError("Standard input is closed. Give the path of a file.")
+    return sys.stdin.buffer
 
 
 def unreadable(file: str, error: OSError) -> EmbedScoreError:

@@ -4,8 +4,10 @@ import csv
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple, TextIO
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from embedscore.errors import EmbedScoreError, needs_extra, printable
 from embedscore.files.columns import Cells
@@ -44,14 +46,36 @@ class RowWriter:
         if self._form == "jsonl":
             self._stream.write(json.dumps(row) + "\n")
         elif self._form == "xlsx":
-            self._sheet.append([self._cell(row.get(name)) for name in self._columns])
+            with self._writing_a_workbook():
+                self._sheet.append([self._cell(row.get(name)) for name in self._columns])
         else:
             cells = [_inert(row.get(name)) for name in self._columns]
             self._csv.writerow(map(_on_one_line, cells) if self._is_terminal else cells)
 
     def finish(self) -> None:
         if self._form == "xlsx":
-            self._book.save(self._stream.buffer)
+            from openpyxl.writer.excel import ExcelWriter
+
+            with (
+                self._writing_a_workbook(),
+                ZipFile(self._stream.buffer, "w", ZIP_DEFLATED) as file,
+            ):
+                ExcelWriter(self._book, file).write_data()
+
+    @contextmanager
+    def _writing_a_workbook(self) -> Iterator[None]:
+        """openpyxl keeps the sheet in a temporary file. With lxml, a full disk is no OSError."""
+        try:
+            yield
+        except BaseException as error:
+            with suppress(Exception):  # or it would fail again, loudly, when it is freed
+                self._sheet.close()
+            if type(error).__name__ != "SerialisationError" and not isinstance(error, OSError):
+                raise
+            raise EmbedScoreError(
+                f"Cannot write the workbook: {getattr(error, 'strerror', error)}. Free some space "
+                "beside it and in TMPDIR, and repeat the command with --resume."
+            ) from error
 
     def _cell(self, value: Any) -> Any:
         from openpyxl.cell import WriteOnlyCell

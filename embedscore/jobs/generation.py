@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from embedscore.bundle.checksums import digest
-from embedscore.chat import Answer, as_messages, generate
+from embedscore.chat import Answer, after_reasoning, as_messages, generate
 from embedscore.errors import EmbedScoreError
 from embedscore.files.cells import label, optional_column
 from embedscore.files.columns import CANDIDATE, REFERENCE, Cells, Role
@@ -15,7 +15,7 @@ from embedscore.files.output import is_plain_file, open_output
 from embedscore.files.read import Fields, others_of, text_of, texts_of
 from embedscore.files.tables import Reading, read_table
 from embedscore.files.write import renamed
-from embedscore.jobs.journal import Journal, open_journal
+from embedscore.jobs.journal import Job, Journal, open_journal
 from embedscore.jobs.watcher import SILENT, Watcher
 from embedscore.web import Endpoint
 
@@ -38,6 +38,7 @@ class Asking:
     concurrency: int = 4
     retries: int = 5
     timeout: float = 300
+    strip_reasoning: bool = False
     request: Mapping[str, object] = field(default_factory=dict)  # such as max_tokens
 
     def __post_init__(self) -> None:
@@ -94,10 +95,13 @@ def answer_file(
         model: {digest([model, str(task.id), task.messages, body]): task for task in tasks}
         for model in models
     }
-    with open_journal(output) as journal:
+    with open_journal(output, Job("answers by request", is_ordered=False)) as journal:
         answers = _earlier(output, {name for its in requests.values() for name in its})
-        journal.begin({"input": "answers by request"}, resume=True)
-        answers |= {name: Answer(**fields) for name, fields in journal.results()}
+        journal.resume(lambda _: True)  # each answer names its request, and is checked alone
+        answers |= dict(filter(None, map(_journalled, journal.results())))
+        if asking.strip_reasoning:
+            stripped = {name: after_reasoning(answer) for name, answer in answers.items()}
+            answers = {name: each for name, each in stripped.items() if each.text is not None}
         for model, its in requests.items():
             waiting = {name: task for name, task in its.items() if name not in answers}
             answers |= _ask(model, waiting, asking, journal, watcher)
@@ -106,6 +110,13 @@ def answer_file(
                 for name, task in its.items():
                     stream.write(json.dumps(_row(model, name, task, answers[name])) + "\n")
     return {model: [answers[name] for name in its] for model, its in requests.items()}
+
+
+def _journalled(result: object) -> tuple[str, Answer] | None:
+    match result:
+        case [str(request), {"text": str(text), "finish_reason": str() | None as reason}]:
+            return request, Answer(text=text, finish_reason=reason)
+    return None
 
 
 def _earlier(output: Path, wanted: set[str]) -> dict[str, Answer]:
@@ -117,7 +128,9 @@ def _earlier(output: Path, wanted: set[str]) -> dict[str, Answer]:
             for row in map(json.loads, filter(bytes.strip, lines))
             if row["candidate"] is not None
         }
-    except (OSError, ValueError, KeyError, TypeError) as error:
+        if not all(isinstance(answer.text, str) for answer in answers.values()):
+            raise TypeError("an answer is no text")
+    except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
         raise EmbedScoreError(
             f"{output} is there, and is not as generate writes it. Choose another name."
         ) from error

@@ -1,80 +1,150 @@
-"""The scores of a job so far, kept beside its output so that it can go on. See docs/formats.md."""
+"""The results of a job so far, kept beside its output so that it can go on. See docs/formats.md."""
 
 import json
 import os
+import shutil
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from embedscore.atomic import write_error
+from embedscore.bundle.checksums import digest
 from embedscore.errors import EmbedScoreError
+from embedscore.files.streams import scratch_file
 from embedscore.metrics.results import without_version
+from embedscore.version import __version__
 
 FORMAT = "embedscore-progress"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+Step = list[Any]  # the results of some rows
+
+
+class Job(NamedTuple):
+    input: str  # a digest
+    signature: str | None = None
+    is_ordered: bool = True  # whether only its place says which row a result is for
+
+    @property
+    def identity(self) -> dict[str, str]:
+        """A later release gives the same scores, so it may finish the job."""
+        signature = {"signature": without_version(self.signature)} if self.signature else {}
+        return {"input": self.input, **signature}
 
 
 class Journal:
-    """A header line, then a line for each step: a list with the results of some rows."""
+    """A header line, then a line for each step. Each line is checked against the job."""
 
-    def __init__(self, path: Path, stream: IO[bytes]) -> None:
+    def __init__(self, path: Path, stream: IO[bytes], job: Job) -> None:
         self.path = path
-        self._stream = stream
         self.count = 0
+        self._stream = stream
+        self._job = job
 
-    def begin(self, job: dict[str, str], resume: bool) -> None:
-        """Keep what an earlier run of this very job has done, if `resume`."""
-        header: dict[str, object] = {"format": FORMAT, "format_version": FORMAT_VERSION, **job}
-        lines = self._lines()
-        found, end = next(lines, (None, 0))
-        if found and not resume:
+    def start_over(self) -> None:
+        if self._stream.seek(0, os.SEEK_END):
             warnings.warn(
                 f"Starting over, though an earlier run left {self.path}. --resume would have "
                 "gone on from there.",
                 stacklevel=1,
             )
-        if found and resume:
-            self._check_same(found, header)
-            for step, step_end in lines:
-                self.count += len(step)
-                end = step_end
-            self._stream.truncate(end)
-        else:
-            self._stream.truncate(0)
-            self._append(header)
+        self._begin()
 
-    def add(self, step: list[Any]) -> None:
-        self._append(step)
+    def resume(self, is_sound: Callable[[Iterator[Step]], bool]) -> None:
+        """Keep what an earlier run of this very job has done, where that is undamaged.
+
+        Version 1 has no checksums, so `is_sound` judges all its steps together.
+        """
+        self.count = sum(map(len, self._steps()))
+        header = next(self._lines(), None)
+        if not self.count and isinstance(header, dict) and header.get("format") == FORMAT:
+            self._check_same(header)
+            if header.get("format_version") == 1:
+                self._upgrade(is_sound)
+        if sum(1 for _ in self._lines()) > 1 + sum(1 for _ in self._steps()):
+            warnings.warn(
+                f"{self.path} is damaged. What cannot be trusted in it is done again.", stacklevel=1
+            )
+        if not self.count:
+            self._begin()
+        else:
+            self._cut_last_line()
+
+    def add(self, step: Step) -> None:
+        self._append([self.count, self._checksum(self.count, step), step])
         self.count += len(step)
 
     def clear(self) -> None:
         self._stream.truncate(0)
 
     def results(self) -> Iterator[Any]:
-        lines = self._lines()
-        next(lines)
-        return (result for step, _ in lines for result in step)
+        if sum(map(len, self._steps())) != self.count:
+            raise EmbedScoreError(
+                f"{self.path} was changed during the run. Repeat the command with --resume."
+            )
+        return (result for step in self._steps() for result in step)
 
-    def _check_same(self, found: Any, header: dict[str, object]) -> None:
-        for key, value in header.items():
-            old = found.get(key) if isinstance(found, dict) else None
-            # A later release gives the same scores, so it may finish the job.
-            if without_version(str(old)) != without_version(str(value)):
-                change = (
-                    "its input differs" if key == "input" else f"its {key} is {old}, not {value}"
-                )
+    def _begin(self) -> None:
+        self.clear()
+        self.count = 0
+        signature = {"signature": self._job.signature} if self._job.signature else {}
+        form = {"format": FORMAT, "format_version": FORMAT_VERSION}
+        self._append({**form, "input": self._job.input, **signature})
+
+    def _checksum(self, start: object, step: object) -> str:
+        return digest([self._job.identity, start, step])
+
+    def _steps(self) -> Iterator[Step]:
+        """The sound ones. Where order matters, those after a gap are left out."""
+        done = 0
+        for line in self._lines():
+            match line:
+                case [start, checksum, list(step)] if checksum == self._checksum(start, step):
+                    if start == done or not self._job.is_ordered:
+                        done += len(step)
+                        yield step
+
+    def _upgrade(self, is_sound: Callable[[Iterator[Step]], bool]) -> None:
+        with scratch_file(1 << 22) as copy:
+            with _from_the_top(self._stream) as stream:
+                shutil.copyfileobj(stream, copy)
+
+            def old_steps() -> Iterator[Step]:
+                copy.seek(0)
+                return (line for line in _parsed(copy) if isinstance(line, list))
+
+            if not is_sound(old_steps()):
+                return
+            self._begin()
+            for step in old_steps():
+                self.add(step)
+
+    def _check_same(self, header: dict[str, Any]) -> None:
+        version = header.get("format_version")
+        if isinstance(version, int) and version > FORMAT_VERSION:
+            raise EmbedScoreError(
+                f"{self.path} has format version {version}, and embedscore {__version__} reads up "
+                f"to version {FORMAT_VERSION}. Upgrade embedscore, or delete the file."
+            )
+        for key, value in self._job.identity.items():
+            old = without_version(str(header.get(key)))
+            if old != value:
+                change = "input differs" if key == "input" else f"{key} is {old}, not {value}"
                 raise EmbedScoreError(
-                    f"{self.path} is from another job: {change}. Repeat the first command exactly, "
-                    "or drop --resume to start over."
+                    f"{self.path} is from another job: its {change}. Repeat the first command "
+                    "exactly, or drop --resume to start over."
                 )
 
-    def _lines(self) -> Iterator[tuple[Any, int]]:
-        """Each line and where it ends, up to one that a kill or a full disk has cut short."""
-        with _from_the_top(self._stream) as stream, suppress(ValueError):
-            while (line := stream.readline()).endswith(b"\n"):
-                yield json.loads(line), stream.tell()
+    def _lines(self) -> Iterator[object]:
+        with _from_the_top(self._stream) as stream:
+            yield from _parsed(stream)
+
+    def _cut_last_line(self) -> None:
+        """If a kill or a full disk has left it unfinished."""
+        with _from_the_top(self._stream) as stream:
+            whole = sum(len(line) for line in stream if line.endswith(b"\n"))
+        self._stream.truncate(whole)
 
     def _append(self, value: object) -> None:
         data = memoryview(json.dumps(value).encode() + b"\n")
@@ -88,20 +158,24 @@ class Journal:
             ) from error
 
 
-@contextmanager
-def open_journal(output: Path) -> Iterator[Journal]:
-    """The journal is removed if the block succeeds, or fails with nothing worth keeping."""
+def journal_path(output: Path) -> Path:
     path = output.resolve() if output.is_symlink() else output
-    path = path.with_name(f"{path.name[:200]}.progress")
+    name = os.fsencode(path.name[:200])[:240].decode(errors="ignore")  # a name has 255 bytes
+    return path.with_name(f"{name}.progress")
+
+
+@contextmanager
+def open_journal(output: Path, job: Job) -> Iterator[Journal]:
+    """The journal is removed if the block succeeds, or fails with nothing worth keeping."""
+    path = journal_path(output)
     try:
         stream = path.open("a+b", buffering=0)
     except OSError as error:
         raise write_error(output, error) from error
     with stream:
         _lock(stream, output)
-        journal = Journal(path, stream)
         try:
-            yield journal
+            yield Journal(path, stream, job)
         except BaseException:
             with _from_the_top(stream) as kept:
                 is_bare = not (kept.readline() and kept.read(1))
@@ -109,6 +183,16 @@ def open_journal(output: Path) -> Iterator[Journal]:
                 _remove(path, stream)
             raise
         _remove(path, stream)
+
+
+def _parsed(stream: IO[bytes]) -> Iterator[object]:
+    """Each whole line's value, or None where it has none."""
+    for line in stream:
+        if line.endswith(b"\n"):
+            try:
+                yield json.loads(line)
+            except (ValueError, RecursionError):
+                yield None
 
 
 def _from_the_top(stream: IO[bytes]) -> IO[bytes]:

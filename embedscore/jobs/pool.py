@@ -18,6 +18,13 @@ from embedscore.metrics.scorer import Scorer
 from embedscore.text.overflow import TooLongError
 from embedscore.text.rows import Column, clean_texts, is_list, read_columns
 
+_RESTARTS = 5  # of an actor, and of a batch. Ray Data's own default is to go on for ever.
+_DEATHS = (
+    ray.exceptions.RayActorError,
+    ray.exceptions.WorkerCrashedError,
+    ray.exceptions.OutOfMemoryError,
+)
+
 
 @contextmanager
 def plain_errors() -> Iterator[None]:
@@ -26,9 +33,14 @@ def plain_errors() -> Iterator[None]:
         yield
     except ray.exceptions.RayError as error:
         lines = [line for line in str(error).splitlines() if "EmbedScoreError: " in line]
-        if not lines:
+        if lines:
+            raise EmbedScoreError(lines[0].partition("EmbedScoreError: ")[2]) from None
+        if not isinstance(error, _DEATHS):
             raise
-        raise EmbedScoreError(lines[0].partition("EmbedScoreError: ")[2]) from None
+        raise EmbedScoreError(
+            "A Ray worker died again and again, so the job was stopped. The usual cause is too "
+            "little memory: use fewer actors or a smaller model. Ray's logs have the details."
+        ) from error
 
 
 class _Share(NamedTuple):
@@ -93,7 +105,7 @@ class Pool:
         return corpus.combine(chain([first], (pickle.loads(row["part"]) for row in rows)))
 
     def _map(self, dataset: Any, kind: type, made: _Made, given: object) -> Any:
-        """By default, Ray Data restarts a dead actor and gives it its batches again."""
+        """Ray Data restarts a dead actor and gives it its batches again."""
         return dataset.map_batches(
             kind,
             fn_constructor_args=(made.pickled,),
@@ -101,6 +113,8 @@ class Pool:
             batch_format="pyarrow",
             batch_size=self._batch_size,
             compute=ActorPoolStrategy(min_size=1, max_size=self._actors),
+            max_restarts=_RESTARTS,
+            max_task_retries=_RESTARTS,
             **self._needs,
         )
 

@@ -3,9 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Protocol, TextIO
+
+import numpy as np
 
 from embedscore.engine.chunks import scoring_order
 from embedscore.engine.progress import watching
@@ -15,11 +18,11 @@ from embedscore.files.output import is_plain_file, open_output
 from embedscore.files.read import Record
 from embedscore.files.spool import Spool
 from embedscore.files.write import Report, Result, Summary
-from embedscore.jobs.journal import open_journal
+from embedscore.jobs.journal import Job, Step, open_journal
 from embedscore.jobs.watcher import SILENT, Watcher
 from embedscore.metrics.calls import capacity_of, score_rows
 from embedscore.metrics.metric import Metric, metric_of
-from embedscore.metrics.results import Scores
+from embedscore.metrics.results import FLAGS, Scores
 from embedscore.metrics.scorer import Scorer
 from embedscore.text.overflow import TooLongError
 
@@ -91,8 +94,11 @@ def score_file(runner: Runner, spool: Spool, output: Output, watcher: Watcher = 
 def _through_journal(
     runner: Runner, spool: Spool, output: Output, path: Path, watcher: Watcher
 ) -> Summary:
-    with open_journal(path) as journal:
-        journal.begin({"input": spool.digest, "signature": runner.signature}, output.resume)
+    with open_journal(path, Job(spool.digest, runner.signature)) as journal:
+        if output.resume:
+            journal.resume(partial(_passes_a_spot_check, runner, spool))
+        else:
+            journal.start_over()
         if journal.count:
             watcher.tell(f"Resuming after {journal.count:,} of {spool.count:,} pairs.")
         try:
@@ -106,6 +112,29 @@ def _through_journal(
             watcher.tell(f"Stopped at {journal.count:,} pairs. --resume goes on.")
             raise
         return _write(runner, spool, output, journal.results())
+
+
+def _passes_a_spot_check(runner: Runner, spool: Spool, steps: Iterator[Step]) -> bool:
+    """Whether the last row of each step scores as stored. After a lost line it would not."""
+    waiting = chain.from_iterable(_steps(spool, runner.step_rows))
+    width = len(runner.metric.fields) + len(FLAGS)
+    records = []
+    stored = []
+    for step in steps:
+        its_records = list(islice(waiting, len(step)))
+        if not step or len(its_records) < len(step) or not all(_is_result(r, width) for r in step):
+            return False
+        records.append(its_records[-1])
+        stored.append(step[-1])
+    size = runner.step_rows
+    found = runner.score(records[start : start + size] for start in range(0, len(records), size))
+    return np.allclose(list(chain.from_iterable(found)), stored, rtol=0, atol=1e-5)
+
+
+def _is_result(value: object, width: int) -> bool:
+    if not isinstance(value, list) or len(value) != width:
+        return False
+    return all(isinstance(part, float | bool) for part in value)
 
 
 def _steps(spool: Spool, size: int, done: int = 0) -> Iterator[list[Record]]:

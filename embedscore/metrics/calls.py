@@ -20,14 +20,14 @@ def score_rows(scorer: Scorer, rows: Sequence[Row]) -> Scores:
     return scorer.score(**as_columns(rows, metric_of(scorer).columns))
 
 
-def score_all_pairs(scorer: Scorer, texts: Sequence[str]) -> Scores:
-    """Square arrays: [i, j] has text i as the candidate and text j as the reference."""
+def score_all_pairs(scorer: Scorer, texts: Sequence[str], corpus: Sequence[str]) -> Scores:
+    """As `Core.all_pairs`."""
     metric = metric_of(scorer)
     if metric.reads != (CANDIDATE, REFERENCE):
         raise EmbedScoreError(f"{metric.title} does not compare two texts. Choose another metric.")
     core = core_of(scorer)
     if core:
-        return core.all_pairs(texts)
+        return core.all_pairs(texts, corpus)
     flat = score_rows(scorer, [Row(left, (right,)) for left, right in product(texts, texts)])
     shape = len(texts), len(texts)
     squares = {name: array.reshape(shape) for name, array in metric.arrays(flat).items()}

@@ -103,8 +103,8 @@ class Matching(Core):
             )
         return self._result(found, fixed.signature)
 
-    def all_pairs(self, texts: Sequence[str]) -> BERTScores:
-        fixed = self.weighted_for(texts)
+    def all_pairs(self, texts: Sequence[str], corpus: Sequence[str]) -> BERTScores:
+        fixed = self.weighted_for(corpus)
         return self._result(self.model.each_with_each(texts, fixed.comparison), fixed.signature)
 
     @property

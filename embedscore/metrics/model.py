@@ -51,7 +51,8 @@ class Model:
         spec = tokenizers.fast if settings.tokenizer == "fast" else tokenizers.usual_for(metric.use)
         spec = self.head.adjust(spec) if self.head else spec
         window = int(settings.max_length or min(spec["window"], self.info.positions))
-        self.reader = TextReader(bundle, spec, window).keeping_whole(settings.overflow == "window")
+        reader = TextReader(bundle, spec, window, _unknown_warning(self.name, metric.use))
+        self.reader = reader.keeping_whole(settings.overflow == "window")
 
         placement = Placement(
             device,
@@ -62,9 +63,7 @@ class Model:
             may_leave=settings.device == "auto",
         )
         self.backend = open_backend(bundle, self.graph, placement)
-        cache_bytes = int(settings.cache_mb or 0) * 10**6
-        warning = _unknown_warning(self.name, metric.use)
-        self.encoder = Encoder(self.backend, self.reader, cache_bytes, warning)
+        self.encoder = Encoder(self.backend, self.reader, int(settings.cache_mb or 0) * 10**6)
         bundle.warn_if_inexact(metric.use, metric.name)
 
     @property

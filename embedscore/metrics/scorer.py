@@ -22,8 +22,11 @@ class Core(ABC):
     def score(self, rows: Sequence[Row]) -> Scores: ...
 
     @abstractmethod
-    def all_pairs(self, texts: Sequence[str]) -> Scores:
-        """Square arrays: [i, j] has text i as the candidate and text j as the reference."""
+    def all_pairs(self, texts: Sequence[str], corpus: Sequence[str]) -> Scores:
+        """Square arrays: [i, j] has text i as the candidate and text j as the reference.
+
+        `corpus` stands for the call's references, in any setting that is fitted to those.
+        """
 
     def with_overflow(self, overflow: str) -> Self:
         """The same loaded model, under another rule for long texts."""

@@ -53,7 +53,7 @@ class _Cosine(Core):
     def score(self, rows: Sequence[Row]) -> SemScores:
         return self._result(self.model.best_of_references(rows, self._comparison))
 
-    def all_pairs(self, texts: Sequence[str]) -> SemScores:
+    def all_pairs(self, texts: Sequence[str], corpus: Sequence[str]) -> SemScores:
         return self._result(self.model.each_with_each(texts, self._comparison))
 
     @property

@@ -40,7 +40,7 @@ def read_stored(
         raise EmbedScoreError(
             f"Cannot read the {kind} {path}: {error.strerror}. Check the path."
         ) from error
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         article = "an" if kind[0] in "AEIOU" else "a"
         raise EmbedScoreError(f"{path} is not {article} {kind}, or is damaged. {fix}") from error
 

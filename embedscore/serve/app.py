@@ -20,16 +20,15 @@ from embedscore.metrics.results import Scores
 from embedscore.metrics.scorer import Scorer, model_of
 from embedscore.rewards.rules import Rules, blank_the_endless
 from embedscore.serve import schemas
+from embedscore.serve.bodies import PAUSE, SECONDS_FOR_A_BODY, Upload, as_json, parse_leniently
 from embedscore.serve.gate import FullError, Gate
 from embedscore.text.overflow import OVERFLOWS, TooLongError
 from embedscore.text.rows import Row
 from embedscore.version import __version__
 
-Body = TypeVar("Body", bound=BaseModel)
 T = TypeVar("T")
 _SMALL_BODY = 16_000  # bytes
 _LARGE_BODIES = 8  # of the greatest size, in progress at once
-_SECONDS_FOR_A_BODY = 60
 _GONE = 499
 # A short row and a long one, which load the weights and compile the kernels.
 _WARM_UP = [
@@ -72,6 +71,7 @@ class _Service:
         # Large requests have places of their own, so that they cannot crowd out small ones.
         self._small = Gate(options.max_queue, options.max_queue * _SMALL_BODY)
         self._large = Gate(options.max_queue, _LARGE_BODIES * options.max_body)
+        self._uploading = 0  # of the large requests that have a place
 
         self._registry = registry = prometheus.CollectorRegistry()
         prometheus.ProcessCollector(registry=registry)
@@ -86,10 +86,16 @@ class _Service:
     async def score(self, request: Request) -> Response:
         """Score each candidate against its references."""
 
-        async def work(body: schemas.ScoreRequest) -> object:
-            rows = await _aside(len(body.candidates), body.rows, self._metric)
-            scores = await self._scores(rows, body.overflow or self._overflow)
-            return {**self._metric.lists(scores), "signature": scores.signature}
+        def parse(data: bytes) -> tuple[list[Row], str]:
+            body = self.request.model_validate_json(data)
+            return body.rows(self._metric), body.overflow or self._overflow
+
+        def reply(scores: Scores) -> str:
+            return as_json({**self._metric.lists(scores), "signature": scores.signature})
+
+        async def work(data: bytes) -> str:
+            scores = await self._scores(*await _aside(data, parse, data))
+            return await _aside(data, reply, scores)
 
         return await self._answer(request, self.request, work, wait=False)
 
@@ -98,12 +104,19 @@ class _Service:
         rules = self._options.rules
         overflow = self._options.reward_overflow
 
-        async def work(body: schemas.RewardRequest) -> object:
-            rows = await asyncio.to_thread(rules.query_rows, body.query, body.prompts, body.labels)
+        def parse(data: bytes) -> list[Row]:
+            body = parse_leniently(schemas.RewardRequest, data)
+            return rules.query_rows(body.query, body.prompts, body.labels)
+
+        def reply(rows: list[Row], scores: Scores) -> str:
+            return as_json(rules.for_openrlhf(rules.rewards(rows, scores)))
+
+        async def work(data: bytes) -> str:
+            rows = await _aside(data, parse, data)
             while True:
                 try:
-                    scores = await self._scores(rules.scorable(rows), overflow)
-                    return rules.for_openrlhf(rules.rewards(rows, scores))
+                    scores = await self._scores(await _aside(data, rules.scorable, rows), overflow)
+                    return await _aside(data, reply, rows, scores)
                 except TooLongError as error:
                     blank_the_endless(rows, error, overflow)
 
@@ -150,23 +163,39 @@ class _Service:
     async def _answer(
         self,
         request: Request,
-        kind: type[Body],
-        work: Callable[[Body], Awaitable[object]],
+        kind: type[BaseModel],
+        work: Callable[[bytes], Awaitable[str]],
         wait: bool,
     ) -> Response:
         began = time.perf_counter()
         route = request.scope["route"].path
         try:
             self._check_key(request, in_url=wait)
-            size = self._declared_size(request)
-            async with (self._small if size <= _SMALL_BODY else self._large).place(size, wait=wait):
-                body = kind.model_validate_json(await self._read(request))
-                response = JSONResponse(await _unless_gone(request, work(body)))
+            text = await self._in_a_place(request, work, wait)
+            response = Response(text, media_type="application/json")
             self._seconds.labels(route).observe(time.perf_counter() - began)
         except Exception as error:
             response = _refusal(error, kind)
         self._requests.labels(route, response.status_code).inc()
         return response
+
+    async def _in_a_place(
+        self, request: Request, work: Callable[[bytes], Awaitable[str]], wait: bool
+    ) -> str:
+        """A client that stalls holds no place, or else loses it to the next that needs one."""
+        upload = Upload(request, self._options.max_body)
+        await upload.read_start(_SMALL_BODY)
+        is_small = upload.size <= _SMALL_BODY
+        gate = self._small if is_small else self._large
+        may_free_up = not is_small and self._uploading and len(gate.waiting) < _LARGE_BODIES
+        patience = 1.5 * PAUSE if may_free_up else 0
+        async with gate.place(upload.size, None if wait else patience):
+            self._uploading += 1
+            try:
+                data = await upload.read_rest(lambda: bool(gate.waiting))
+            finally:
+                self._uploading -= 1
+            return await _unless_gone(request, work(data))
 
     def _check_key(self, request: Request, in_url: bool = False) -> None:
         key = self._options.key
@@ -179,36 +208,15 @@ class _Service:
             detail = "The API key is missing or wrong. Send the header 'Authorization: Bearer KEY'."
             raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
 
-    def _declared_size(self, request: Request) -> int:
-        """A body sent in chunks declares none, and counts as the largest."""
-        most = self._options.max_body
-        chunked = "transfer-encoding" in request.headers
-        size = most if chunked else int(request.headers.get("content-length", 0))
-        self._check_size(size)
-        return size
 
-    def _check_size(self, size: int) -> None:
-        most = self._options.max_body
-        if size > most:
-            raise HTTPException(
-                413, f"The body is over {most:,} bytes. Send fewer pairs a request."
-            )
-
-    async def _read(self, request: Request) -> bytes:
-        body = bytearray()
-        async with asyncio.timeout(_SECONDS_FOR_A_BODY):
-            async for chunk in request.stream():
-                body += chunk
-                self._check_size(len(body))
-        return bytes(body.removeprefix(b"\xef\xbb\xbf"))
+async def _aside(body: bytes, function: Callable[..., T], *given: object) -> T:
+    """Keeps the work on a large body off the event loop."""
+    if len(body) > _SMALL_BODY:
+        return await asyncio.to_thread(function, *given)
+    return function(*given)
 
 
-async def _aside(rows: int, function: Callable[..., T], *given: object) -> T:
-    """Keeps long work off the event loop."""
-    return await asyncio.to_thread(function, *given) if rows > 256 else function(*given)
-
-
-async def _unless_gone(request: Request, work: Awaitable[object]) -> object:
+async def _unless_gone(request: Request, work: Awaitable[T]) -> T:
     # Once the body is read, the only message left is that the client has gone.
     gone = asyncio.ensure_future(request.receive())
     result = asyncio.ensure_future(work)
@@ -241,6 +249,6 @@ def _refusal(error: Exception, kind: type[BaseModel]) -> JSONResponse:
         case ClientDisconnect():
             return reply(_GONE, "The client has gone.")
         case TimeoutError():
-            return reply(408, f"The body took over {_SECONDS_FOR_A_BODY} seconds. Send it again.")
+            return reply(408, f"The body took over {SECONDS_FOR_A_BODY} seconds. Send it again.")
     logging.getLogger("uvicorn.error").error("Scoring failed", exc_info=error)
     return reply(500, "Scoring failed. The server's log has the cause.")

@@ -1,4 +1,4 @@
-"""Bounds the requests in progress. A place is taken before the body is read."""
+"""Bounds the requests in progress. A large one takes its place before its body is read."""
 
 import asyncio
 from collections import deque
@@ -20,28 +20,33 @@ class Gate:
         self.waiting: deque[tuple[int, asyncio.Future[None]]] = deque()
 
     @asynccontextmanager
-    async def place(self, size: int, *, wait: bool) -> AsyncIterator[None]:
-        if not wait and (self.waiting or not self._fits(size)):
+    async def place(self, size: int, patience: float | None) -> AsyncIterator[None]:
+        """Wait for a place for `patience` seconds, or with None for as long as it takes."""
+        if patience == 0 and (self.waiting or not self._fits(size)):
             raise FullError
         turn: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self.waiting.append((size, turn))
         self._admit()
         try:
-            await turn
+            if not turn.done():
+                await asyncio.wait([turn], timeout=patience)
+            if not turn.done():
+                raise FullError
             yield
         finally:
-            if not turn.cancelled():
+            if turn.done():
                 self.inside -= 1
                 self._room += size
+            else:
+                self.waiting.remove((size, turn))
             self._admit()
 
     def _fits(self, size: int) -> bool:
         return self.inside < self._places and size <= self._room
 
     def _admit(self) -> None:
-        while self.waiting and (self.waiting[0][1].cancelled() or self._fits(self.waiting[0][0])):
+        while self.waiting and self._fits(self.waiting[0][0]):
             size, turn = self.waiting.popleft()
-            if not turn.cancelled():
-                self.inside += 1
-                self._room -= size
-                turn.set_result(None)
+            self.inside += 1
+            self._room -= size
+            turn.set_result(None)

@@ -11,6 +11,8 @@ from embedscore.metrics.results import FLAGS
 from embedscore.text.rows import CANDIDATE, REFERENCE, Column, Row, read_columns
 
 _Texts = str | Annotated[list[str], Field(max_length=limits.REFERENCES)]
+_Record = dict[str, object]
+_Several = Annotated[list[object], Field(max_length=limits.REFERENCES)]
 _EXAMPLES = {
     CANDIDATE: "Bad weather kept the boat in port.",
     REFERENCE: "The ferry was cancelled because of the storm.",
@@ -54,9 +56,9 @@ def score_reply(metric: Metric) -> type[BaseModel]:
 
 
 class RewardRequest(BaseModel):
-    query: list[str] = Field(description="Each prompt with its completion.", fail_fast=True)
+    query: list[str | None] = Field(description="Each prompt with its completion.", fail_fast=True)
     prompts: list[str] = Field(fail_fast=True)
-    labels: list[_Texts | int | float | None] = Field(fail_fast=True)
+    labels: list[str | int | float | _Record | _Several | None] = Field(fail_fast=True)
 
 
 class RewardReply(BaseModel):

@@ -1,5 +1,6 @@
 """A text as the encoder sees it: wrapped in its special tokens, and cut or split to the window."""
 
+import warnings
 from copy import copy
 from typing import NamedTuple, Self
 
@@ -7,12 +8,12 @@ import numpy as np
 
 from embedscore.bundle.folder import Bundle
 from embedscore.bundle.records import TokenizerSpec
-from embedscore.text.packed import Ids, Packed
+from embedscore.text.packed import Ids
 from embedscore.text.tokenizers import load_tokenizer
 
 MOST_TOKENS = 131_072  # of a text that is scored whole, in windows
 MOST_CHARACTERS = 1_000_000  # of a text that are tokenised
-_MOST_UNKNOWN = 1 / 3  # of a text's tokens, without a warning
+_FEW_CHARACTERS = 8  # unknown ones, such as an emoji or two, which draw no warning
 _MARGIN = 256  # tokens; a cut through a word changes fewer than these
 _CHARACTERS_A_TOKEN = 8  # a first guess, on the high side
 
@@ -36,7 +37,11 @@ class Window(NamedTuple):
 class TextReader:
     """Cuts each text to the window. `keeping_whole` gives a reader that does not."""
 
-    def __init__(self, bundle: Bundle, spec: TokenizerSpec, window: int) -> None:
+    def __init__(
+        self, bundle: Bundle, spec: TokenizerSpec, window: int, unknown_warning: str = ""
+    ) -> None:
+        """`unknown_warning` is given for a text that the vocabulary mostly lacks."""
+        self._unknown_warning = unknown_warning
         self.spec = spec
         self.window = window
         if "start" in spec:
@@ -49,9 +54,8 @@ class TextReader:
             self.weightless = spec["weightless"]
         self.wrapping = len(self.before) + len(self.after)
         self.limit = window
-        self._tokenize, self._unknown, self._shorten = load_tokenizer(
-            bundle.path(spec["file"]), spec
-        )
+        tokenizer = load_tokenizer(bundle.path(spec["file"]), spec)
+        self._tokenize, self._unknown, self._spell, self._shorten = tokenizer
 
     def keeping_whole(self, whole: bool) -> Self:
         """With `whole`, a text is kept past the window, for `windows` to split."""
@@ -62,6 +66,9 @@ class TextReader:
     def read(self, text: str) -> Tokens:
         room = self.limit - self.wrapping
         ids, counted = self._enough_ids(text, room + _MARGIN)
+        has_unknown = self._unknown_warning and self._unknown in ids
+        if has_unknown and self._is_mostly_unknown(ids, text if counted else ""):
+            warnings.warn(self._unknown_warning, stacklevel=1)
         kept = ids[-room:] if self.spec["keep_end"] else ids[:room]
         has_end = self.spec.get("ends_once") and kept[-1:] == self.after  # T5 adds no second one
         wrapped = np.array([*self.before, *kept, *([] if has_end else self.after)], np.int32)
@@ -82,13 +89,13 @@ class TextReader:
     def _kept_end(self, text: str, size: int) -> str:
         return text[-size:] if self.spec["keep_end"] else text[:size]
 
-    def is_any_much_unknown(self, texts: Packed, prompt: int = 0) -> bool:
-        """Whether the vocabulary lacks much of any text, which has `prompt` tokens before it."""
-        if self._unknown is None or not len(texts):
-            return False
-        unknown = np.add.reduceat(texts.ids == self._unknown, texts.offsets[:-1], dtype=np.int64)
-        own = np.maximum(texts.lengths - self.wrapping - prompt, 0)
-        return bool((unknown > _MOST_UNKNOWN * own).any())
+    def _is_mostly_unknown(self, ids: list[int], text: str) -> bool:
+        """By tokens; or by characters, since one unknown token may stand for a whole clause."""
+        known = [each for each in ids if each != self._unknown]
+        if 2 * len(known) < len(ids):
+            return True
+        covered = sum(len(self._spell(each).lstrip("#▁")) for each in known)
+        return len("".join(text.split())) - covered >= max(covered, _FEW_CHARACTERS)
 
     def windows(self, ids: Ids, prompt: int = 0) -> list[Window]:
         """Windows that overlap by a quarter. Their `own` parts, end to end, are `ids` again.

@@ -18,6 +18,7 @@ _LONG_TEXT = 20_000  # characters
 class Loaded(NamedTuple):
     tokenize: Tokenize  # gives a text's ids, without the start and end tokens
     unknown: int | None  # the id of whatever the vocabulary lacks
+    spell: Callable[[int], str]  # an id's token
     shorten: Callable[[str], str] = str  # takes out what is slow to read and changes no token
 
 
@@ -99,10 +100,11 @@ def _adjust_neighbours(parts: list[str], index: int, token: AddedToken) -> None:
 def _wordpiece(path: Path, spec: TokenizerSpec) -> Loaded:
     tokenizer = Tokenizer(_read(path).model)
     tokenizer.pre_tokenizer = pre_tokenizers.CharDelimiterSplit(" ")
-    pieces, unknown, _ = _loaded(tokenizer)
     shorten = _shortener(tokenizer, (token["content"] for token in spec["added"]))
+    loaded = _loaded(tokenizer)._replace(shorten=shorten)
+    pieces = loaded.tokenize
     if not spec["split_words"]:
-        return Loaded(lambda text: pieces(" ".join(text.split())), unknown, shorten)
+        return loaded._replace(tokenize=lambda text: pieces(" ".join(text.split())))
     accents = spec["strip_accents"]
     whole = {token["content"] for token in spec["added"] if token["special"]}
     split = partial(
@@ -112,7 +114,7 @@ def _wordpiece(path: Path, spec: TokenizerSpec) -> Loaded:
         split_chinese=spec["split_chinese"],
         whole={*whole, *spec["never_split"]},
     )
-    return Loaded(lambda text: pieces(" ".join(split(text))), unknown, shorten)
+    return loaded._replace(tokenize=lambda text: pieces(" ".join(split(text))))
 
 
 def _bpe(path: Path, spec: TokenizerSpec) -> Loaded:
@@ -128,10 +130,15 @@ def _sentencepiece(path: Path, spec: TokenizerSpec) -> Loaded:
     from sentencepiece import SentencePieceProcessor
 
     model = SentencePieceProcessor(model_proto=path.read_bytes())
-    if spec.get("plain_ids"):
-        return Loaded(lambda text: list(model.encode(text)), model.unk_id())
-    [unknown] = xlm_roberta_ids([model.unk_id()])
-    return Loaded(lambda text: xlm_roberta_ids(model.encode(text)), unknown)
+    is_plain = spec.get("plain_ids")
+    renumber = list if is_plain else xlm_roberta_ids
+
+    def spell(token: int) -> str:
+        piece = token if is_plain else token - 1
+        return str(model.id_to_piece(piece)) if 0 <= piece < len(model) else ""
+
+    [unknown] = renumber([model.unk_id()])
+    return Loaded(lambda text: renumber(model.encode(text)), unknown, spell)
 
 
 def xlm_roberta_ids(pieces: list[int]) -> list[int]:
@@ -152,4 +159,6 @@ def _loaded(tokenizer: Tokenizer) -> Loaded:
         return list(tokenizer.encode_batch_fast([text], add_special_tokens=False)[0].ids)
 
     unknown = getattr(tokenizer.model, "unk_token", None) or "<unk>"  # Unigram does not say
-    return Loaded(tokenize, tokenizer.token_to_id(unknown))
+    return Loaded(
+        tokenize, tokenizer.token_to_id(unknown), lambda i: tokenizer.id_to_token(i) or ""
+    )

@@ -1,5 +1,6 @@
 """A real local Ray instance."""
 
+import pickle
 import signal
 import socket
 from pathlib import Path
@@ -9,7 +10,10 @@ import pytest
 import ray
 
 from embedscore import BERTScorer, SemScorer
+from embedscore.jobs.pool import Pool, plain_errors
+from embedscore.metrics.metric import find_metric
 from embedscore.ray import score_dataset
+from embedscore.text.rows import CANDIDATE, REFERENCE
 from tests.support.helpers import Run, assert_close, finish, refused, sentences, start, write_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -98,3 +102,18 @@ def test_a_closed_port_is_refused(cli):
         closed.bind(("", 0))
         failed = cli(f"score pairs.jsonl --ray 127.0.0.1:{closed.getsockname()[1]}")
     assert failed.refuses("Cannot reach Ray at '127.0.0.1:"), failed
+
+
+class Deadly:
+    """Unpickled on an actor in place of a scorer, it ends the process at each batch."""
+
+    def __reduce__(self):
+        return eval, ("type('S', (), {'_core': property(lambda _: __import__('os')._exit(1))})()",)
+
+
+def test_an_actor_that_always_dies_stops_the_job(cluster, bert):
+    pool = Pool(find_metric("semscore"), {"model": bert}, None, actors=1, batch_size=8)
+    pool._made = pool._made._replace(pickled=pickle.dumps(Deadly()))
+    names = {CANDIDATE: "candidate", REFERENCE: "reference"}
+    with refused("died again and again"), plain_errors():
+        pool.score(ray.data.from_items(rows(3)), names).take_all()

@@ -13,6 +13,7 @@ class FakeHub(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.models, self.requests = {}, []
+        self.refuse = lambda path: None  # may give a status and headers
         self.url = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
@@ -27,6 +28,12 @@ class FakeHub(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests.append(self.path)
+        if refusal := self.server.refuse(self.path):
+            status, headers = refusal
+            self.send_response(status)
+            for header in {**headers, "Content-Length": "0"}.items():
+                self.send_header(*header)
+            return self.end_headers()
         path, body = self.path.partition("?")[0], None
         if match := re.fullmatch("/api/models/(.+?)(?:/revision/(.+))?", path):
             folder, commit = self.server.find(match[1], match[2] or "main")

@@ -96,6 +96,23 @@ def test_refusals_come_before_the_weights_are_downloaded(hub, flags, message):
     assert not any("safetensors" in path for path in hub.requests)
 
 
+@pytest.mark.parametrize(
+    ("status", "where"), [(401, "/resolve/"), (403, "/resolve/"), (401, "/api/")]
+)
+def test_a_gated_model(hub, status, where):
+    hub.refuse = lambda path: where in path and (status, {"X-Error-Code": "GatedRepo"})
+    code, _, err = score(*TINY)
+    assert (code, f"Ask for access at {hub.url}/team/tiny" in err) == (2, True), err
+
+
+@pytest.mark.parametrize("where", ["/api/models", "vocab.txt"])
+def test_a_rate_limit_is_waited_out(hub, where):
+    limits = [(429, {"Retry-After": "0"}), (429, {"RateLimit": '"api";r=0;t=1'})]
+    hub.refuse = lambda path: where in path and limits and limits.pop()
+    code, _, err = score(*TINY)
+    assert (code, limits) == (0, []), err
+
+
 def test_offline_with_nothing_cached(hub):
     code, _, err = score(*TINY, HF_HUB_OFFLINE="1")
     assert (code, "copy in a bundle" in err, hub.requests) == (2, True, [])

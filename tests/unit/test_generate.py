@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from embedscore import retries
 from embedscore.analysis import generate
 from tests.support.helpers import finish, refused, start, write_rows
 from tests.support.server import mock_endpoint, until
@@ -95,6 +96,8 @@ def test_retry_after_is_honoured_and_passing_faults_are_retried():
     [
         (400, {"error": "too long"}, {}),
         (429, {}, {"Retry-After": "Fri, 01 Jan 2100 00:00:00 GMT"}),
+        (200, {"error": {"code": 400, "message": "too long"}}, {}),
+        (429, {"error": {"code": "insufficient_quota"}}, {}),
         (307, {}, {"Location": "/elsewhere"}),
         (200, {"choices": []}, {}),
         completion(None),
@@ -107,6 +110,71 @@ def test_a_failure_is_no_blank_answer_and_is_not_repeated(reply):
     with mock_endpoint(lambda *given: asked.append(given) or reply) as url:
         [found] = generate(["a"], endpoint=url, model="m")
     assert (found.text, bool(found.error), len(asked)) == (None, True, 1)
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    """The waits between tries, which take no time."""
+    waits, wait = [], retries._wait
+    monkeypatch.setattr(retries, "_wait", lambda state: waits.append(wait(state)) or 0)
+    return waits
+
+
+def test_a_rate_limit_with_no_time_is_waited_out_for_a_minute(waits):
+    with mock_endpoint(lambda *_: (429, {}, {})) as url:
+        [found] = generate(["a"], endpoint=url, model="m")
+    assert "(6 tries)" in found.error and 60 < sum(waits[:5]) < 80
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        (200, {"error": {"code": 502, "message": "upstream"}}, {}),
+        (200, {"error": "overloaded"}, {}),
+        (200, {"choices": [{"message": {"content": "hal"}, "error": {"code": 429}}]}, {}),
+        completion("hal", "error"),
+    ],
+)
+def test_an_error_inside_a_200_is_retried(waits, first):
+    replies = [first, completion("whole")]
+    with mock_endpoint(lambda *_: replies.pop(0)) as url:
+        assert generate(["a"], endpoint=url, model="m")[0].text == "whole"
+
+
+@pytest.mark.parametrize(
+    ("host", "flags", "warns"),
+    [
+        ("example.invalid", "", True),
+        ("api.openai.com.example.invalid", "", True),
+        ("example.invalid", "--no-api-key", False),
+        ("example.invalid", "--api-key-env OPENAI_API_KEY", False),
+        ("api.openai.com", "", False),
+        ("localhost", "", False),
+    ],
+)
+def test_the_key_goes_to_no_stranger_without_a_word(cli, prompts, monkeypatch, host, flags, warns):
+    keys = []  # and no request is sent
+    monkeypatch.setattr(
+        "embedscore.cli.generate.answer_file", lambda *given: keys.append(given[2].api_key) or {}
+    )
+    run = cli(f"{prompts} --endpoint https://{host}/v1 --model a {flags}")
+    assert (f"goes to {host}, which is neither" in run.err) == warns
+    assert keys == [None if flags == "--no-api-key" else KEY]
+
+
+def test_reasoning_models(cli, prompts):
+    def reply(body, headers):
+        assert (body["max_completion_tokens"], "max_tokens" in body) == (9, False)
+        assert "Authorization" not in headers
+        is_cut = prompt_of(body) == "cat 1"
+        return completion(*(("<think>hm", "length") if is_cut else ("<think>hm</think>\n\nit",)))
+
+    with mock_endpoint(reply) as url:
+        line = f"{prompts} --endpoint {url} --model a --max-completion-tokens 9 --no-api-key"
+        assert cli(line).code == 0 and rows()[0]["candidate"].startswith("<think>")
+        assert cli(f"{line} --strip-reasoning").code == 1
+    assert [row["candidate"] for row in rows()] == ["it", None, *["it"] * 4]
+    assert "only reasoning" in rows()[1]["error"]
 
 
 def test_concurrency_is_bounded():

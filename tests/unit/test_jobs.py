@@ -13,7 +13,7 @@ import pytest
 
 from embedscore.backends import cpu
 from embedscore.files import spool
-from embedscore.jobs.journal import open_journal
+from embedscore.jobs.journal import Job, open_journal
 from embedscore.metrics.matching import Matching
 from tests.support.helpers import assert_close, finish, sentences, start, write_rows
 
@@ -88,6 +88,35 @@ def test_resume_scores_only_what_is_left(cli, stopped, cut, left):
     assert_close(f1s("out.jsonl"), f1s("whole.jsonl"))
 
 
+DAMAGE = {
+    "a line removed": (lambda lines: lines[:2] + lines[3:], 26),
+    "lines swapped": (lambda lines: [lines[0], lines[1], lines[3], lines[2]], 22),
+    "a line doubled": (lambda lines: lines[:2] + lines[1:], 18),
+    "a digit changed": (lambda lines: [*lines[:3], lines[3].replace(b"[[0.", b"[[0.1")], 22),
+    "zeros": (lambda lines: [lines[0], b"\0" * 40 + lines[1][40:], *lines[2:]], 30),
+    "other JSON": (lambda lines: [*lines[:2], b"7\n", b"[" * 99_999 + b"\n", lines[3]], 26),
+    "the header": (lambda lines: [lines[0].replace(b"layer:2", b"layer:3"), *lines[1:]], 18),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_damage_to_the_progress_is_noticed_and_redone(cli, stopped, damage):
+    journal, (change, left) = Path("out.jsonl.progress"), DAMAGE[damage]
+    journal.write_bytes(b"".join(change(journal.read_bytes().splitlines(keepends=True))))
+    run = cli("score pairs.jsonl --idf -o out.jsonl --resume --threads 2")
+    assert (run.code, "is damaged" in run.err) == (0, damage != "the header")
+    assert sum(stopped) == left
+    assert_close(f1s("out.jsonl"), f1s("whole.jsonl"))
+
+
+def test_progress_from_a_newer_release_is_kept(cli):
+    write_pairs(3)
+    newer = '{"format": "embedscore-progress", "format_version": 9}\n{}\n'
+    Path("out.csv.progress").write_text(newer)
+    assert cli("score pairs.jsonl -o out.csv --resume").refuses("version 9, and embedscore")
+    assert Path("out.csv.progress").read_text() == newer
+
+
 def test_resume_refuses_another_job_and_keeps_the_progress(cli, stopped):
     before = Path("out.jsonl.progress").read_bytes()
     assert cli("score pairs.jsonl -o out.jsonl --resume").refuses("its signature is")
@@ -102,7 +131,7 @@ def test_resume_refuses_another_job_and_keeps_the_progress(cli, stopped):
 @posix
 def test_two_runs_do_not_share_an_output(cli):
     write_pairs(3)
-    with open_journal(Path("out.csv")):
+    with open_journal(Path("out.csv"), Job("other")):
         assert cli("score pairs.jsonl -o out.csv").refuses("Another run is writing")
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from embedscore import BERTScorer
+from embedscore.backends.cpu import CpuBackend
 from embedscore.metrics.calls import merger_for
 from embedscore.text.rows import read_rows
 from tests.support.helpers import assert_close, refused, sentences, values
@@ -59,3 +60,19 @@ def test_large_calls_hold_up_no_small_one_and_take_turns(submit, brake, bert):
 
 def test_no_rows(submit):
     assert submit().result().f1.shape == (0,)
+
+
+def test_one_long_row_is_dropped_between_its_batches(bert, monkeypatch):
+    merger, batches, run = merger_for(BERTScorer(bert, layer=2, threads=1)), [], CpuBackend.run
+
+    def run_and_leave(backend, batch):
+        until(lambda: futures)
+        batches.append(batch)
+        futures[0].cancel()
+        return run(backend, batch)
+
+    futures = []
+    monkeypatch.setattr(CpuBackend, "run", run_and_leave)
+    futures.append(merger.submit(read_rows(["the cat"], [sentences(5000)])))
+    until(lambda: batches and not merger._lanes.get()[1]._is_running)
+    assert len(batches) == 1

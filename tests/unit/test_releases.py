@@ -91,13 +91,16 @@ def test_the_drop_in(models):
     assert_close(found, expected(SECOND, "drop-in"), 2e-6)
 
 
-def test_a_score_job_resumes(cli, folder):
+@pytest.mark.parametrize("lost_line", [None, 1, 3])
+def test_a_score_job_resumes(cli, folder, lost_line):
     sides = zip(sentences(30), sentences(7, 1) * 30, strict=False)
     rows = [{"id": i, "candidate": c, "reference": r} for i, (c, r) in enumerate(sides)]
     write_rows("pairs.jsonl", rows)
-    shutil.copy(SECOND / "out.jsonl.progress", ".")
+    lines = (SECOND / "out.jsonl.progress").read_text().splitlines(keepends=True)
+    kept = (line for index, line in enumerate(lines) if index != lost_line)
+    Path("out.jsonl.progress").write_text("".join(kept))
     run = cli(f"score pairs.jsonl --model {folder / 'model'} --layer 2 -o out.jsonl --resume")
-    assert "Resuming after 16 of 30" in run.err
+    assert ("is damaged" if lost_line else "Resuming after 16 of 30") in run.err
     for found, old in zip(read_rows("out.jsonl"), read_rows(SECOND / "scores.jsonl"), strict=True):
         assert list(found) == list(old)
         assert found | {"signature": ""} == pytest.approx(old | {"signature": ""}, abs=1e-6)

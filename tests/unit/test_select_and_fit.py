@@ -1,6 +1,7 @@
 """select, baseline and idf."""
 
 import json
+import tracemalloc
 from itertools import permutations, product
 from pathlib import Path
 
@@ -44,6 +45,26 @@ def test_select(scorer):
     assert_close(found.agreement, against)
     assert (found.index, found.text) == (3, GROUP[3])
     assert [select(scorer, texts).index for texts in (["", "", "a"], ["a"], ["", ""])] == [2, 0, 0]
+
+
+def test_repeats_cost_nothing_and_different_texts_have_a_limit(bert, cli):
+    scorer, texts = BERTScorer(bert, layer=2, idf=True), ["a cat", "the dog", "the dog ran"]
+    tracemalloc.start()
+    found = select(scorer, texts[:1] * 9000 + texts * 1000)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (found.index, len(found.agreement), peak < 100e6) == (0, 12_000, True)
+    few = texts + texts[:2]
+    square = all_pairs(scorer, few).f1
+    assert_close(select(scorer, few).agreement, (square.sum(axis=1) - np.diag(square)) / 4)
+    with refused("2,049 texts"):
+        all_pairs(scorer, ["a"] * 2049)
+    with refused("tokens together"):
+        select(scorer, sentences(2000, words=150))
+    with refused(r"candidates\[2\] has 202 tokens"):
+        select(BERTScorer(bert, layer=1, overflow="error"), ["a", "a", "cat " * 200])
+    write_rows("p.jsonl", [{"id": 1, "candidate": text} for text in sentences(2049)])
+    assert cli("select p.jsonl --model ./none").refuses("line 1 has 2,049 different candidates")
 
 
 def test_select_reads_four_layouts(cli):

@@ -125,6 +125,15 @@ def test_bad_requests(url, body, status, cause):
     assert (found, cause in reply["detail"]) == (status, True), reply
 
 
+@pytest.mark.parametrize("broken", [b'"Say: \\ud83d the cat"', b'"Say: \xf0\x9f the cat"', b"null"])
+def test_one_broken_completion_fails_no_other_reward(url, broken):
+    body = b"""{"query": [%s, "Say: the cat"], "prompts": ["Say:", "Say:"],
+                "labels": ["the cat", {"target": ["the cat", 7]}]}"""
+    status, reply, _ = ask(url, "/get_reward", body % broken)
+    assert (status, reply["rewards"][0] > 0) == (200, broken != b"null")
+    assert_close(reply["rewards"][1], 1)
+
+
 def test_a_large_body_is_refused_before_it_is_sent(url):
     assert ask(url, "/v1/score", b"", {"Content-Length": "2000000"})[0] == 413
 

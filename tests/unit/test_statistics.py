@@ -38,6 +38,17 @@ def test_compare_agrees_with_the_t_test_and_its_interval():
     assert compare(SYSTEMS) == compare(SYSTEMS) != compare(SYSTEMS, seed=1)
 
 
+@pytest.mark.parametrize("count", [2, 9, 10, 60, 200])
+@pytest.mark.parametrize("digits", [2, 9])
+def test_p_is_that_of_scipys_permutation_test(count, digits):
+    gaps = np.round(SYSTEMS["b"] - BASE, digits)[:count]
+    options = {"permutation_type": "samples", "alternative": "greater", "n_resamples": 999}
+    expected = stats.permutation_test([gaps], lambda x, axis: abs(x.mean(axis)), rng=4, **options)
+    found = compare({"a": np.zeros(count), "b": gaps}, seed=4, resamples=999)
+    # SciPy can miss a tie where the gaps sum to 0, and then finds a difference.
+    assert by_name(found)["b"].p == (expected.pvalue if abs(gaps.sum()) > 1e-12 else 1)
+
+
 def test_a_small_sample_is_tested_exactly():
     assert by_name(compare({"a": [0] * 6, "b": [1, 2, 3, 4, 5, 6]}))["b"].p == 2 / 64
 
@@ -110,6 +121,8 @@ def test_the_overlap_metrics():
     assert_close([lexical_scores(name, *sides)[0] for name in ("bleu", "chrf")], [100, 100])
     assert_close(lexical_scores("rouge-l", ["今天下雨"], ["今天晴"]), 4 / 7)
     assert_close(lexical_scores("rouge-l", ["кот спит"], ["кот ест"]), 0.5)
+    with refused("Row 1 has 6,000 words against 5,000"):
+        lexical_scores("rouge-l", ["a " * 6000], ["b " * 5000])
 
 
 REFERENCES = sentences(12)

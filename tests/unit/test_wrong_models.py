@@ -17,7 +17,7 @@ from embedscore.cli.main import main
 from tests.support.checkpoints import add_sentence_modules, write_json
 from tests.support.helpers import DATA, assert_close, finish, on_cases, recorded, refused, start
 
-THAI = ["วันนี้อากาศดีมาก"], ["ฉันชอบกินข้าวผัด 2 จาน"]
+THAI = ["วันนี้อากาศดีมาก", "ฉันชอบกินข้าวผัด 2 จาน.", "it is on the วันนี้อากาศดีมาก"]
 
 
 def test_an_adapter_beside_the_weights(own_bert, make_scorer, monkeypatch):
@@ -47,10 +47,11 @@ def test_a_text_that_the_model_does_not_know(checkpoints, family):
         (BERTScorer(checkpoints[family], layer=1), "xlm-roberta-base"),
         (SemScorer(checkpoints[family]), "paraphrase-multilingual"),
     ):
-        with pytest.warns(UserWarning, match=f"unknown to tiny-{family}.*{suited}"):
-            scorer.score(*THAI)
+        for text in THAI:
+            with pytest.warns(UserWarning, match=f"unknown to tiny-{family}.*{suited}"):
+                scorer.score(["the cat"], [text])
         with warnings.catch_warnings(action="error"):
-            scorer.score(["the cat sat on the mat 😀", ""], ["it is paris", "a"])
+            scorer.score(["cat 😀", ""], ["it is paris", "a"])
 
 
 @pytest.mark.parametrize(
