@@ -1,9 +1,11 @@
 PYTHON ?= python3
+OLDEST_PYTHON ?= 3.11
+NEWEST_PYTHON ?= 3.14
 BIN := .venv/bin
 PEERS := .venv-peers/bin
 GPU := .venv-gpu/bin
 
-.PHONY: demo test lint test-full bench gpu-check
+.PHONY: demo test lint test-full test-versions lock bench gpu-check
 
 demo: .venv/installed
 	$(BIN)/python examples/demo.py
@@ -22,6 +24,20 @@ lint: .venv/installed
 test-full: .venv-peers/installed
 	$(PEERS)/python -m pytest tests/full
 
+# The unit tests at both ends of what pyproject.toml allows. uv finds or fetches each Python.
+test-versions: .venv/installed
+	$(BIN)/uv venv --quiet --clear --python $(OLDEST_PYTHON) .venv-oldest
+	$(BIN)/uv pip install --quiet --python .venv-oldest --resolution lowest-direct -e '.[test]'
+	.venv-oldest/bin/python -m pytest
+	$(BIN)/uv venv --quiet --clear --python $(NEWEST_PYTHON) .venv-newest
+	$(BIN)/uv pip install --quiet --python .venv-newest --upgrade -e '.[test]'
+	.venv-newest/bin/python -m pytest
+
+# Run this after changing a dependency. ARGS=--upgrade moves every pin to its newest.
+lock:
+	$(BIN)/uv pip compile --quiet --universal --python-version $(OLDEST_PYTHON) --no-header \
+		--no-annotate --extra dev pyproject.toml -o requirements-dev.lock $(ARGS)
+
 bench: .venv/installed .venv-peers/installed
 	$(PEERS)/python -m pip install --quiet -r benchmarks/requirements-runtimes.txt
 	$(BIN)/python -m benchmarks.run $(ARGS)
@@ -36,17 +52,17 @@ else
 	$(GPU)/python -m benchmarks.run --gpu --peers $(GPU)/python $(ARGS)
 endif
 
-.venv/installed: pyproject.toml
+.venv/installed: pyproject.toml requirements-dev.lock
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet -e '.[dev]'
+	$(BIN)/python -m pip install --quiet --constraint requirements-dev.lock -e '.[dev]'
 	touch $@
 
 .venv-peers/installed: pyproject.toml benchmarks/requirements.txt
 	$(PYTHON) -m venv .venv-peers
-	$(PEERS)/python -m pip install --quiet -r benchmarks/requirements.txt -e '.[dev,export,ray]'
+	$(PEERS)/python -m pip install --quiet -r benchmarks/requirements.txt -e '.[test,export,ray]'
 	touch $@
 
 .venv-gpu/installed: pyproject.toml benchmarks/requirements.txt
 	$(PYTHON) -m venv .venv-gpu
-	$(GPU)/python -m pip install --quiet -r benchmarks/requirements.txt -e '.[dev,export,tensorrt]'
+	$(GPU)/python -m pip install --quiet -r benchmarks/requirements.txt -e '.[test,export,tensorrt]'
 	touch $@

@@ -1,5 +1,6 @@
 """How each contender loads and scores. Imports are local, as most live in another environment."""
 
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -19,6 +20,13 @@ def embedscore(job: dict[str, Any]) -> Score:
         return lambda *sides: sentences.score(*sides).similarity
     tokens = BERTScorer(job["model"], layer=job["layer"], **settings)
     return lambda *sides: tokens.score(*sides).f1
+
+
+def release(job: dict[str, Any]) -> Score:
+    sys.path.insert(0, job["release"])
+    score = embedscore(job)
+    assert sys.modules["embedscore"].__file__.startswith(job["release"])
+    return score
 
 
 def bert_score(job: dict[str, Any]) -> Score:
@@ -69,6 +77,8 @@ LOADERS = {
     "sentence-transformers": sentence_transformers,
     "embedscore fp32": embedscore,
     "embedscore int8": embedscore,
+    "release fp32": release,
+    "release int8": release,
     "bert-score fp16 cuda": bert_score,
     "sentence-transformers fp16 cuda": sentence_transformers,
     "embedscore fp16 cuda": embedscore,

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks.texts import own_pairs
 
-_PROGRAM = """
+PROGRAM = """
 import sys
 from benchmarks.worker import peak_memory
 from embedscore.cli.main import main
@@ -26,7 +26,7 @@ def measure(pairs: list, flags: list[str]) -> tuple[float, float]:
         source, output = Path(folder, "pairs.jsonl"), Path(folder, "scores.csv")
         rows = ({"id": n, "candidate": c, "reference": r} for n, (c, r) in enumerate(pairs))
         source.write_text("".join(json.dumps(row) + "\n" for row in rows))
-        command = [sys.executable, "-c", _PROGRAM, "score", source, "-o", output, *flags]
+        command = [sys.executable, "-c", PROGRAM, "score", source, "-o", output, *flags]
         began = time.perf_counter()
         done = subprocess.run(command, capture_output=True, text=True, check=True)
         return time.perf_counter() - began, int(done.stdout) / 1e6

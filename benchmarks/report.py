@@ -19,7 +19,7 @@ def errors(rounds: Rounds, reference: Rounds) -> np.ndarray:
 
 
 def table(results: dict[str, Rounds], reference: str) -> str:
-    """Medians over the rounds. Each ratio is taken within a round, against the reference."""
+    """Medians over the rounds, and their ratio to the reference's. Its range is of the rounds."""
     heads = (
         "pairs/s",
         "ratio (range)",
@@ -32,16 +32,18 @@ def table(results: dict[str, Rounds], reference: str) -> str:
     lines = [["", *heads], ["---"] * (len(heads) + 1)]
     for name, rounds in results.items():
         rates = np.array([result["rate"] for result in rounds])
-        ratios = rates / [result["rate"] for result in results[reference]]
+        reference_rates = [result["rate"] for result in results[reference]]
+        ratios = rates / reference_rates
+        ratio = np.median(rates) / np.median(reference_rates)
         cells = [name, f"{np.median(rates):.2f}"]
-        cells.append(f"{np.median(ratios):.2f} ({ratios.min():.2f}-{ratios.max():.2f})")
+        cells.append(f"{ratio:.2f} ({ratios.min():.2f}-{ratios.max():.2f})")
         if "scores" in rounds[0]:
             error = errors(rounds, results[reference])
             latencies = np.concatenate([result["latencies"] for result in rounds]) * 1e3
             cells += [
                 "" if name == reference else f"{error.mean():.1e} / {error.max():.1e}",
                 *(f"{np.percentile(latencies, rank):.0f}" for rank in (50, 99)),
-                f"{np.median([result['cold_start'] for result in rounds]):.1f}",
+                f"{np.median([result['cold_start'] for result in rounds]):.2f}",
                 f"{max(result['memory'] for result in rounds) / 1e6:.0f}",
             ]
         lines.append(cells + [""] * (len(heads) + 1 - len(cells)))

@@ -115,8 +115,9 @@ def main() -> None:
         print(f"{way}: {np.median(rates[way]):.2f} pairs/s, largest difference {error:.0e}")
     for top, bottom in ((2, 0), (3, 1), (4, 3)):
         ratios = rates[_WAYS[top]] / rates[_WAYS[bottom]]
+        ratio = np.median(rates[_WAYS[top]]) / np.median(rates[_WAYS[bottom]])
         print(
-            f"{_WAYS[top]} / {_WAYS[bottom]}: {np.median(ratios):.2f} "
+            f"{_WAYS[top]} / {_WAYS[bottom]}: {ratio:.2f} "
             f"({ratios.min():.2f}-{ratios.max():.2f})"
         )
 

@@ -37,7 +37,7 @@ MODELS = {"bertscore": catalog.default_model("en"), "semscore": catalog.SENTENCE
 
 
 def launch(job: dict[str, Any], peers: str, **env: str) -> dict[str, Any]:
-    is_ours = job["contender"].startswith(("embedscore", "GEMM", "workload"))
+    is_ours = job["contender"].startswith(("embedscore", "release", "GEMM", "workload"))
     with tempfile.TemporaryDirectory() as folder:
         files = Path(folder, "job.json"), Path(folder, "result.json")
         files[0].write_text(json.dumps(job | {"launched": time.time()}))
@@ -68,6 +68,9 @@ def compare(metric: str, arguments: argparse.Namespace) -> None:
     reference, *others = CONTENDERS[metric]
     if arguments.gpu:
         reference, others = f"{reference} fp16 cuda", _OURS_ON_GPU
+    if arguments.release:
+        job["release"] = str(arguments.release.resolve())
+        others = [*others, "release fp32", "release int8"]
     names = [reference, *(name for name in others if re.search(arguments.only, name))]
     for name in names:  # downloads, exports and compiles, none of which is timed
         if not name.startswith("GEMM"):
@@ -111,6 +114,7 @@ def main() -> None:
     add("--data", type=Path, help="JSON Lines with candidate and reference")
     add("--pairs", type=int, help="use this many, evenly spread (default: all, or 200 built in)")
     add("--only", default="", help="a pattern for the contenders to run beside the reference")
+    add("--release", type=Path, help="a checkout of another version, to run beside this one")
     add("--chart", type=Path, help="draw speed against error in this .svg or .png file")
     add("--gpu", action="store_true", help="compare on the GPU, with the reference in fp16")
     add("--singles", type=int, default=40, help="single-pair calls a round")

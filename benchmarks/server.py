@@ -115,7 +115,7 @@ def compare(port: int, arguments: argparse.Namespace) -> None:
     local, served = np.median(rates, axis=1)
     ratios = rates[1] / rates[0]
     print(
-        f"In-process {local:.1f} pairs/s, 32 clients {served:.1f}: {np.median(ratios):.2f} "
+        f"In-process {local:.1f} pairs/s, 32 clients {served:.1f}: {served / local:.2f} "
         f"({ratios.min():.2f}-{ratios.max():.2f})"
     )
     alone = asyncio.run(latencies(port, scorer, fresh[-size:]))
