@@ -117,8 +117,7 @@ def main() -> None:
         ratios = rates[_WAYS[top]] / rates[_WAYS[bottom]]
         ratio = np.median(rates[_WAYS[top]]) / np.median(rates[_WAYS[bottom]])
         print(
-            f"{_WAYS[top]} / {_WAYS[bottom]}: {ratio:.2f} "
-            f"({ratios.min():.2f}-{ratios.max():.2f})"
+            f"{_WAYS[top]} / {_WAYS[bottom]}: {ratio:.2f} ({ratios.min():.2f}-{ratios.max():.2f})"
         )
 
 

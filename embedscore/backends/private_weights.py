@@ -1,113 +1,87 @@
 """Keeps a running session off its bundle's files.
 
-ONNX Runtime copies the matrices that it multiplies by, and leaves every other weight mapped from
-its file. Writing to that file would change the scores, and emptying it would kill the process. So
-those weights go to a nameless temporary file. Mapped from there, a word table takes memory only
-for the words that are used.
+Writing to a mapped file would change the scores, and emptying it would kill the process. So ONNX
+Runtime gets a private copy of each weight that it would leave mapped.
 """
 
 import mmap
-import tempfile
-from collections import defaultdict
-from collections.abc import Iterator
+import threading
+import weakref
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+import xxhash
 from numpy.typing import NDArray
 
-# Numbers from onnx.proto. The onnx package is not part of the slim install.
-_GRAPH = 7
-_NODE = 1
-_NODE_INPUT = 1
-_NODE_TYPE = 4
-_TENSOR = 5
-_TENSOR_SHAPE = 1
-_TENSOR_TYPE = 2
-_TENSOR_NAME = 8
-_TENSOR_PLACE = 13
-_KEY = 1
-_VALUE = 2
-_DTYPES = {1: "f4", 2: "u1", 3: "i1", 6: "i4", 7: "i8", 9: "?", 10: "f2", 11: "f8"}
+from embedscore.backends.mapped_weights import Stored, left_mapped
+from embedscore.errors import EmbedScoreError
 
-_PRODUCTS = (b"MatMul", b"MatMulIntegerToFloat")
-_ALIGNMENT = 64
-_PIECE = 1 << 20
+_WORDS = "words_"  # how export names the table that token ids index
+_BLOCK_BYTES = 1 << 14
 
 
-class _Stored(NamedTuple):
-    name: str
-    shape: list[int]
-    dtype: str
-    file: Path
-    offset: int
-    size: int
+class WordTable:
+    """A copy that fills as its words are first used, so that the others take no memory.
+
+    Each block of rows must then match the checksum that it had when the table was made.
+    """
+
+    def __init__(self, stored: Stored) -> None:
+        self._stored = stored
+        self._memory = mmap.mmap(-1, stored.size, access=mmap.ACCESS_COPY)
+        with suppress(AttributeError, OSError):  # only some Linux kernels have huge pages
+            self._memory.madvise(mmap.MADV_NOHUGEPAGE)
+        self.array: NDArray[Any] = np.ndarray(stored.shape, stored.dtype, self._memory)
+        row_bytes = self.array[0].nbytes
+        self._block_rows = max(1, _BLOCK_BYTES // row_bytes)
+        self._block_bytes = self._block_rows * row_bytes
+        self._file = stored.file.open("rb", buffering=0)  # it outlives a deleted cache
+        weakref.finalize(self, self._file.close)
+        self._reading = threading.Lock()
+        blocks = range(-(-stored.size // self._block_bytes))
+        self._checksums = [xxhash.xxh3_64_intdigest(self._read(block)) for block in blocks]
+        self._is_missing = np.ones(len(blocks), bool)
+
+    def fetch(self, ids: NDArray[np.integer]) -> None:
+        """Bring in the rows of these tokens. An id past the table is ONNX Runtime's to refuse."""
+        blocks = np.minimum(ids.ravel(), len(self.array) - 1) // self._block_rows
+        missing = blocks[self._is_missing[blocks]]
+        for block in set(missing.tolist()):
+            data = self._read(block)
+            if xxhash.xxh3_64_intdigest(data) != self._checksums[block]:
+                raise EmbedScoreError(
+                    f"{self._stored.file} was written to while in use, so there is no score. "
+                    "Restore it, or export the model again and create a new scorer."
+                )
+            start = block * self._block_bytes
+            self._memory[start : start + len(data)] = data
+            self._is_missing[block] = False
+
+    def _read(self, block: int) -> bytes:
+        start = block * self._block_bytes
+        try:
+            with self._reading:
+                self._file.seek(self._stored.offset + start)
+                return self._file.read(min(self._block_bytes, self._stored.size - start))
+        except OSError as error:
+            raise EmbedScoreError(f"Cannot read {self._stored.file}: {error.strerror}.") from error
 
 
-def private_weights(graph_file: Path) -> dict[str, NDArray[Any]]:
-    """Copies of the weights that ONNX Runtime would leave mapped, by name."""
-    tensors = list(_left_mapped(graph_file))
-    if not tensors:
-        return {}
-    try:
-        return _in_a_temporary_file(tensors)
-    except OSError:  # there is no room for one
-        return {t.name: np.ndarray(t.shape, t.dtype, bytearray().join(_pieces(t))) for t in tensors}
+class PrivateWeights:
+    """With `by_need`, the caller must `fetch` each batch's token ids before it runs."""
 
+    def __init__(self, graph_file: Path, by_need: bool) -> None:
+        self.arrays: dict[str, NDArray[Any]] = {}
+        self._words: WordTable | None = None
+        for stored in left_mapped(graph_file):
+            if by_need and stored.name.startswith(_WORDS):
+                self._words = WordTable(stored)
+                self.arrays[stored.name] = self._words.array
+            else:
+                self.arrays[stored.name] = stored.read()
 
-def _in_a_temporary_file(tensors: list[_Stored]) -> dict[str, NDArray[Any]]:
-    starts = []
-    with tempfile.TemporaryFile() as copy:
-        for tensor in tensors:
-            copy.write(bytes(-copy.tell() % _ALIGNMENT))
-            starts.append(copy.tell())
-            copy.writelines(_pieces(tensor))
-        copy.flush()
-        mapped = mmap.mmap(copy.fileno(), 0, access=mmap.ACCESS_COPY)
-    placed = zip(tensors, starts, strict=True)
-    return {t.name: np.ndarray(t.shape, t.dtype, mapped, start) for t, start in placed}
-
-
-def _pieces(tensor: _Stored) -> Iterator[bytes]:
-    with tensor.file.open("rb") as stream:
-        stream.seek(tensor.offset)
-        for start in range(0, tensor.size, _PIECE):
-            yield stream.read(min(_PIECE, tensor.size - start))
-
-
-def _left_mapped(graph_file: Path) -> Iterator[_Stored]:
-    graph = _fields(_fields(graph_file.read_bytes())[_GRAPH][0])
-    used_otherwise = {
-        name
-        for node in map(_fields, graph[_NODE])
-        for place, name in enumerate(node[_NODE_INPUT])
-        if not (place == 1 and node[_NODE_TYPE][0] in _PRODUCTS)
-    }
-    for tensor in map(_fields, graph[_TENSOR]):
-        if not tensor[_TENSOR_PLACE]:  # it lies inside the graph
-            continue
-        [name] = tensor[_TENSOR_NAME]
-        dtype = _DTYPES[tensor[_TENSOR_TYPE][0]]
-        is_copied = len(tensor[_TENSOR_SHAPE]) == 2 and dtype in ("f4", "i1")
-        if is_copied and name not in used_otherwise:
-            continue
-        place = {each[_KEY][0]: each[_VALUE][0] for each in map(_fields, tensor[_TENSOR_PLACE])}
-        yield _Stored(
-            name=name.decode(),
-            shape=tensor[_TENSOR_SHAPE],
-            dtype=dtype,
-            file=graph_file.with_name(place[b"location"].decode()),
-            offset=int(place[b"offset"]),
-            size=int(place[b"length"]),
-        )
-
-
-def _fields(message: bytes) -> dict[int, list[Any]]:
-    """A protobuf message's values, by field number."""
-    from google.protobuf.empty_pb2 import Empty
-    from google.protobuf.unknown_fields import UnknownFieldSet
-
-    fields = defaultdict(list)
-    for field in UnknownFieldSet(Empty.FromString(message)):
-        fields[field.field_number].append(field.data)
-    return fields
+    def fetch(self, ids: NDArray[np.integer]) -> None:
+        if self._words:
+            self._words.fetch(ids)

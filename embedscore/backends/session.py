@@ -2,14 +2,13 @@
 
 import threading
 from collections.abc import Sequence
-from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from embedscore.backends.private_weights import private_weights
+from embedscore.backends.private_weights import PrivateWeights
 from embedscore.backends.probe import runtime
 from embedscore.bundle.folder import Bundle
 from embedscore.errors import EmbedScoreError
@@ -21,8 +20,13 @@ Providers = Sequence[tuple[str, dict[str, str]]]
 ON_CPU: Providers = [("CPUExecutionProvider", {})]
 
 
-def load_graph(bundle: Bundle, file: str, threads: int, providers: Providers = ON_CPU) -> Any:
-    """An InferenceSession that runs on the first of `providers`, and never moves off it."""
+def load_graph(
+    bundle: Bundle, file: str, threads: int, providers: Providers = ON_CPU, by_need: bool = False
+) -> Any:
+    """An InferenceSession that runs on the first of `providers`, and never moves off it.
+
+    With `by_need`, call its `private_weights.fetch` with each batch's token ids.
+    """
     onnxruntime = runtime()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
@@ -38,8 +42,10 @@ def load_graph(bundle: Bundle, file: str, threads: int, providers: Providers = O
     files = [file, *(graph.weights if graph else ())]
     with bundle.reading([name for name in files if name in bundle.files]):
         try:
-            # A GPU gets its own copy of every weight.
-            kept = _hand_over(place, options, is_traced) if providers == ON_CPU else []
+            weights, values = None, []
+            if providers == ON_CPU:  # a GPU gets its own copy of every weight
+                weights = PrivateWeights(place, by_need and not is_traced)
+                values = _hand_over(weights.arrays, options, is_traced)
             session = onnxruntime.InferenceSession(
                 str(place), options, providers, enable_fallback=0
             )
@@ -49,7 +55,8 @@ def load_graph(bundle: Bundle, file: str, threads: int, providers: Providers = O
                 f"ONNX Runtime {onnxruntime.__version__} cannot load {place}: {error} "
                 f"Check the free {memory}, or export the model again."
             ) from error
-    session.private_weights = kept  # it reads them in place, so they must live as long
+    session.private_weights = weights
+    session.private_values = values  # it reads them in place, so they must live as long
     wanted, _ = providers[0]
     if wanted not in session.get_providers():  # it only logs this
         raise EmbedScoreError(
@@ -59,9 +66,8 @@ def load_graph(bundle: Bundle, file: str, threads: int, providers: Providers = O
     return session
 
 
-def _hand_over(graph_file: Path, options: Any, is_optimised: bool) -> list[Any]:
+def _hand_over(arrays: dict[str, NDArray[Any]], options: Any, is_optimised: bool) -> list[Any]:
     """Give ONNX Runtime private copies of the weights that it would read from their files."""
-    arrays = private_weights(graph_file)
     values = [runtime().OrtValue.ortvalue_from_numpy(array) for array in arrays.values()]
     if is_optimised:  # the optimiser may rewrite a weight, so these go into the graph as copies
         options.add_external_initializers(list(arrays), values)
@@ -76,7 +82,7 @@ class Session:
 
     def __init__(self, bundle: Bundle, file: str, threads: int) -> None:
         self._place = bundle.folder / file
-        self._session = load_graph(bundle, file, threads)
+        self._session = load_graph(bundle, file, threads, by_need=True)
         self.input_names = [each.name for each in self._session.get_inputs()]
         self._outputs = [output.name for output in self._session.get_outputs()]
         self._has_pool = threads > 1
@@ -85,6 +91,7 @@ class Session:
 
     def run(self, inputs: Inputs) -> Outputs:
         """Run on the calling thread, with help from any pool thread that is idle."""
+        self._fetch(inputs)
         try:
             return list(self._session.run(self._outputs, inputs))
         except Exception as error:
@@ -108,6 +115,7 @@ class Session:
                 return self.run(inputs)
             finally:
                 self._own_core.release()
+        self._fetch(inputs)
         done: SimpleQueue[Outputs] = SimpleQueue()
         with self._pool_cores:
             # The callback is C code, so the pool thread never gives up the GIL inside it. If it
@@ -115,3 +123,7 @@ class Session:
             self._session.run_async(self._outputs, inputs, done.put, True)
             outputs = done.get()
         return outputs or self.run(inputs)  # it failed: run again to learn why
+
+    def _fetch(self, inputs: Inputs) -> None:
+        if "input_ids" in inputs:
+            self._session.private_weights.fetch(inputs["input_ids"])

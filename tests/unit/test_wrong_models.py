@@ -3,7 +3,6 @@
 import os
 import pickle
 import shutil
-import tempfile
 import warnings
 from pathlib import Path
 
@@ -12,6 +11,7 @@ import pytest
 from safetensors.numpy import load_file, save_file
 
 from embedscore import BERTScorer, SemScorer, store
+from embedscore.backends import private_weights
 from embedscore.bundle.checksums import digest
 from embedscore.cli.main import main
 from tests.support.checkpoints import add_sentence_modules, write_json
@@ -71,15 +71,17 @@ def overwrite(bundle):
             stream.write(bytes(path.stat().st_size // 2))
 
 
+def empty(bundle):
+    for path in bundle.glob("*.bin"):
+        path.write_bytes(b"")
+
+
 @pytest.mark.filterwarnings("ignore:In int8")
-@pytest.mark.parametrize("has_room", [True, False])
 @pytest.mark.parametrize(
     "sample", ["format-1/fp32", "format-1/int8", "format-2/fp16", "format-2/traced"]
 )
-def test_weights_that_change_under_a_scorer(tmp_path, monkeypatch, sample, has_room):
+def test_weights_that_change_under_a_scorer(tmp_path, sample):
     bundle = shutil.copytree(DATA / sample, tmp_path / "bundle")
-    if not has_room:
-        monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "nowhere"))
     loaded, waiting = (BERTScorer(bundle, layer=1, cache_mb=0) for _ in range(2))
     expected = on_cases(loaded)
     overwrite(bundle)
@@ -90,6 +92,25 @@ def test_weights_that_change_under_a_scorer(tmp_path, monkeypatch, sample, has_r
         pickle.loads(pickle.dumps(loaded))
     if Path("/proc/self/maps").exists():
         assert str(bundle) not in Path("/proc/self/maps").read_text()
+
+
+@pytest.mark.filterwarnings("ignore:In int8")
+@pytest.mark.parametrize("sample", ["format-1/fp32", "format-1/int8"])
+@pytest.mark.parametrize("damage", [overwrite, empty])
+def test_words_first_used_after_the_weights_change(tmp_path, monkeypatch, sample, damage):
+    expected = on_cases(BERTScorer(DATA / sample, layer=1))
+    monkeypatch.setattr(private_weights, "_BLOCK_BYTES", 200)  # these tables are tiny
+    bundle = shutil.copytree(DATA / sample, tmp_path / "bundle")
+    scorer = BERTScorer(bundle, layer=1, cache_mb=0)
+    scorer.score(["a"], ["a"])
+    damage(bundle)
+    with refused("was written to while in use"):
+        on_cases(scorer)
+    shutil.copytree(DATA / sample, bundle, dirs_exist_ok=True)
+    if os.name != "nt":
+        for path in bundle.glob("*.bin"):
+            path.unlink()
+    assert (on_cases(scorer) == expected).all()
 
 
 COPIED_OVER = """
