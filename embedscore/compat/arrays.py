@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 
-class Tensor(NDArray[np.float32]):
+class Tensor(np.ndarray[Any, np.dtype[np.float32]]):
     """A NumPy array with those methods of a tensor that scripts call on bert-score's results."""
 
     def numpy(self) -> NDArray[np.float32]:
