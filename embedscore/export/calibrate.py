@@ -6,6 +6,7 @@ from embedscore.backends.batches import graph_inputs, plan_batches
 from embedscore.backends.session import Session
 from embedscore.bundle.folder import Bundle
 from embedscore.bundle.records import Use
+from embedscore.errors import EmbedScoreError
 from embedscore.export.ops.cpu import CpuOps
 from embedscore.export.ops.int8 import Channels
 from embedscore.export.trial import own_texts, read_tokens
@@ -27,6 +28,10 @@ def calibrate(bundle: Bundle, ops: CpuOps) -> dict[str, Channels]:
     found = {}
     for rows, parts in zip(taps, zip(*outputs, strict=True), strict=True):
         values = np.concatenate(parts) + rows.offset
+        if not np.isfinite(values).all():
+            raise EmbedScoreError(
+                f"{bundle.model.name} gives NaN or infinity on plain text. Use another checkpoint."
+            )
         median = np.median(values, axis=0)
         found[rows.name] = Channels(median, np.sqrt(np.square(values - median).mean(axis=0)))
     return found

@@ -94,7 +94,10 @@ def _commands():
     for command, its_parser in {"embedscore": parser, **commands.choices}.items():
         for action in its_parser._actions:
             for flag in action.option_strings or [action.dest.upper()]:
-                need = "required" if action.required else action.default
+                # Only older Pythons call a positional list with no default required.
+                is_bare = not action.option_strings and action.nargs == "*"
+                is_required = action.required or (is_bare and action.default is None)
+                need = "required" if is_required else action.default
                 manner = f"{type(action).__name__.strip('_')}, nargs {action.nargs}"
                 yield f"flag {command} {flag}, {manner}, const {action.const!r}, {need!r}"
                 yield from (f"choice {command} {flag} {each}" for each in action.choices or ())

@@ -127,12 +127,12 @@ def test_a_model_that_overflows_on_one_word_gives_no_score(make_scorer, own_bert
     tensors = load_file(own_bert / "model.safetensors")
     cat = (own_bert / "vocab.txt").read_text(encoding="utf-8").split("\n").index("cat")
     tensors["embeddings.word_embeddings.weight"][cat, 0] = 3e38
-    tensors["embeddings.token_type_embeddings.weight"][0, 0] = 3e38  # their sum is infinite
+    tensors["embeddings.position_embeddings.weight"][-3, 0] = 3e38  # their sum is infinite
     save_file(tensors, own_bert / "model.safetensors")
     scorer = make_scorer(own_bert)
     assert np.isfinite(values(scorer.score(["dog"], ["mat"]))).all()
     with refused("NaN or infinity"):
-        scorer.score(["cat"], ["mat"])
+        scorer.score(["cat " * 200], ["mat"])
 
 
 def test_the_signature_names_all_that_moves_a_score(bert, checkpoints):
