@@ -17,6 +17,7 @@ from tests.support.helpers import DATA, assert_close, on_cases, sentences, value
 from tests.support.server import mock_endpoint
 
 FIRST, SECOND = DATA / "release-0.1.0", DATA / "release-0.2.0"
+THIRD = DATA / "release-0.3.0"
 SCORERS = ("plain", "weighted", "idf-from-call", "sentences", "cls")
 each_release = pytest.mark.parametrize("release", [FIRST, SECOND], ids=lambda path: path.name)
 
@@ -91,12 +92,13 @@ def test_the_drop_in(models):
     assert_close(found, expected(SECOND, "drop-in"), 2e-6)
 
 
+@pytest.mark.parametrize("release", [SECOND, THIRD], ids=lambda path: path.name)
 @pytest.mark.parametrize("lost_line", [None, 1, 3])
-def test_a_score_job_resumes(cli, folder, lost_line):
+def test_a_score_job_resumes(cli, folder, release, lost_line):
     sides = zip(sentences(30), sentences(7, 1) * 30, strict=False)
     rows = [{"id": i, "candidate": c, "reference": r} for i, (c, r) in enumerate(sides)]
     write_rows("pairs.jsonl", rows)
-    lines = (SECOND / "out.jsonl.progress").read_text().splitlines(keepends=True)
+    lines = (release / "out.jsonl.progress").read_text().splitlines(keepends=True)
     kept = (line for index, line in enumerate(lines) if index != lost_line)
     Path("out.jsonl.progress").write_text("".join(kept))
     run = cli(f"score pairs.jsonl --model {folder / 'model'} --layer 2 -o out.jsonl --resume")
