@@ -16,14 +16,22 @@ from embedscore.version import __version__
 
 if TYPE_CHECKING:
     from embedscore.metrics.bertscore import BERTScorer
+    from embedscore.metrics.correctness import CorrectnessScorer, CorrectnessScores
+    from embedscore.metrics.faithfulness import FaithfulnessScorer, FaithfulnessScores
     from embedscore.metrics.idf import IdfTable
     from embedscore.metrics.matching import BERTScores
+    from embedscore.metrics.results import Claim
     from embedscore.metrics.semscore import SemScorer, SemScores
 
 __all__ = [
     "BERTScorer",
     "BERTScores",
+    "Claim",
+    "CorrectnessScorer",
+    "CorrectnessScores",
     "EmbedScoreError",
+    "FaithfulnessScorer",
+    "FaithfulnessScores",
     "IdfTable",
     "SemScorer",
     "SemScores",
@@ -35,6 +43,11 @@ __all__ = [
 _HOMES = {
     "BERTScorer": "bertscore",
     "BERTScores": "matching",
+    "Claim": "results",
+    "CorrectnessScorer": "correctness",
+    "CorrectnessScores": "correctness",
+    "FaithfulnessScorer": "faithfulness",
+    "FaithfulnessScores": "faithfulness",
     "IdfTable": "idf",
     "SemScorer": "semscore",
     "SemScores": "semscore",

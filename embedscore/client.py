@@ -7,8 +7,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from embedscore.errors import EmbedScoreError
 from embedscore.metrics.metric import METRICS, metric_of
 from embedscore.metrics.results import Scores, metric_in
-from embedscore.text.overflow import TooLongError
-from embedscore.text.rows import CANDIDATE, REFERENCE, Column, Row, Texts, as_columns, read_rows
+from embedscore.text.overflow import Place, TooLongError
+from embedscore.text.rows import (
+    CANDIDATE,
+    QUESTION,
+    REFERENCE,
+    SOURCE,
+    Column,
+    Row,
+    Texts,
+    as_columns,
+    ordered,
+    read_columns,
+)
 from embedscore.web import Endpoint, RequestError
 
 __all__ = ["Client"]
@@ -33,20 +44,42 @@ class Client:
         self._remote = Remote(url, api_key, timeout, retries)
 
     def score(
-        self, candidates: Iterable[str], references: Texts, *, overflow: str | None = None
+        self,
+        candidates: Iterable[str],
+        references: Texts | None = None,
+        questions: Iterable[str] | None = None,
+        *,
+        sources: Texts | None = None,
+        overflow: str | None = None,
     ) -> Scores:
-        """Score each candidate against its references. A large call is sent in parts.
+        """Score each candidate as the server's metric does. A large call is sent in parts.
 
         Args:
             candidates: The generated texts.
-            references: For each candidate a text, or a list of texts.
+            references: For each candidate a text, or a list of texts. For a metric that reads
+                sources instead, these are its sources.
+            questions, sources: For a metric that reads them.
             overflow: Replaces the server's rule for long texts.
 
         Returns:
             What a local scorer of the server's metric would.
         """
-        rows = read_rows(candidates, references)
-        return self._remote.score(rows, (CANDIDATE, REFERENCE), overflow)
+        given = {CANDIDATE: candidates, REFERENCE: references, QUESTION: questions, SOURCE: sources}
+        columns = {
+            column: list(ordered(texts, column.plural))
+            for column, texts in given.items()
+            if texts is not None or column == CANDIDATE
+        }
+        try:
+            return self._remote.score(read_columns(columns), list(columns), overflow)
+        except RequestError as error:
+            name = error.reply.get("metric") if isinstance(error.reply, dict) else None
+            metric = METRICS.get(name) if name else None
+            needs_sources = metric and metric.reads == (CANDIDATE, SOURCE)
+            if not needs_sources or SOURCE in columns or REFERENCE not in columns:
+                raise
+        columns[SOURCE] = columns.pop(REFERENCE)
+        return self._remote.score(read_columns(columns), list(columns), overflow)
 
 
 class Remote:
@@ -89,7 +122,8 @@ class Remote:
         except RequestError as error:
             where = error.reply.get("too_long") if isinstance(error.reply, dict) else None
             if where:
-                raise TooLongError(where["row"], where["reference"], where["problem"]) from None
+                place = Place(where["row"], where["reference"], where.get("column", "reference"))
+                raise place.too_long(where["problem"]) from None
             raise
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             raise EmbedScoreError(
@@ -102,7 +136,7 @@ def _parts(rows: Sequence[Row]) -> Iterator[tuple[int, int]]:
     """Where each request starts and stops."""
     start = size = 0
     for index, row in enumerate(rows):
-        its_size = len(json.dumps(row))
+        its_size = len(json.dumps(row)) + row.indent
         if size + its_size > _REQUEST_BYTES and index > start:
             yield start, index
             start = index

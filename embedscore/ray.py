@@ -5,8 +5,7 @@ from typing import Any
 
 from embedscore.errors import EmbedScoreError, needs_extra
 from embedscore.metrics.metric import DEFAULT_METRIC, find_metric
-from embedscore.metrics.results import FLAGS
-from embedscore.text.rows import CANDIDATE, REFERENCE
+from embedscore.text.rows import CANDIDATE, QUESTION, REFERENCE, SOURCE
 
 with needs_extra("ray", "embedscore.ray"):
     from embedscore.jobs.pool import Pool
@@ -21,6 +20,8 @@ def score_dataset(
     *,
     candidate_column: str = "candidate",
     reference_column: str = "reference",
+    question_column: str = "question",
+    source_column: str = "source",
     actors: int | None = None,
     batch_size: int = 256,
     **scorer_settings: Any,
@@ -31,7 +32,8 @@ def score_dataset(
         dataset: Has a candidate in each row, and a reference or a list of them.
         metric: A metric's name, as for `embedscore score --metric`.
         model: As for the scorers. A folder must be on every machine.
-        candidate_column, reference_column: The names of those columns.
+        candidate_column, reference_column, question_column, source_column: The names of those
+            columns. Only the ones that the metric reads are needed.
         actors: By default, as many as fit. Each takes a GPU if the cluster has any, and otherwise
             `threads` cores.
         batch_size: The rows that an actor gets at once.
@@ -44,17 +46,22 @@ def score_dataset(
     """
     described = find_metric(metric)
     present = dataset.columns() or []
-    given = {CANDIDATE: candidate_column, REFERENCE: reference_column}
-    names = {column: given.get(column, column.name) for column in described.columns}
-    for column in described.reads:
-        if names[column] not in present:
+    given = {
+        CANDIDATE: candidate_column,
+        REFERENCE: reference_column,
+        QUESTION: question_column,
+        SOURCE: source_column,
+    }
+    names = {column: given[column] for column in described.columns}
+    for column, name in names.items():
+        if name not in present and (column in described.reads or name != column.name):
             raise EmbedScoreError(
-                f"The data set has no column {names[column]!r}, only: "
-                f"{', '.join(present) or 'none'}. Set candidate_column and reference_column."
+                f"The data set has no column {name!r}, only: {', '.join(present) or 'none'}. "
+                f"Set {column.name}_column."
             )
     settings = scorer_settings if model is None else {"model": model, **scorer_settings}
     described.check_keywords(settings)
-    taken = {*described.field_names, *FLAGS, "signature"} & set(present)
+    taken = {*described.output_names, "signature"} & set(present)
     if taken:
         raise EmbedScoreError(f"The data set already has a column {min(taken)!r}. Rename it.")
     references = None

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 from urllib.parse import quote
 
 import platformdirs
@@ -33,6 +33,19 @@ _MODEL_NAMES = re.compile(
     r"config|^(modules|tokenizer|vocab|merges)\.|tokens|\.(model|safetensors|bin)"
 )
 _UNSOUND = (DamagedBundleError, StaleBundleError)
+# The release from which each of these families is no longer traced.
+_NATIVE_SINCE = {"deberta-v2": (0, 4), "modernbert": (0, 4)}
+
+
+class Form(NamedTuple):
+    """Which of a model's bundles is wanted."""
+
+    variant: str  # as for `Export`
+    classifies: bool = False
+
+    @property
+    def suffix(self) -> str:
+        return f"{self.variant}-pairs" if self.classifies else self.variant
 
 
 def cache_folder() -> Path:
@@ -77,7 +90,7 @@ def locate(model: object, revision: object, use: Use = Use.TOKENS) -> str | Path
 
 
 def load_model(
-    place: str | Path, revision: str | None, variant: str, check: Check, load: Callable[[Bundle], T]
+    place: str | Path, revision: str | None, form: Form, check: Check, load: Callable[[Bundle], T]
 ) -> T:
     """Call `load` on the model's bundle, exporting it first if the cache has no sound one.
 
@@ -87,19 +100,51 @@ def load_model(
     if isinstance(place, Path) and is_bundle(place):
         return load(Bundle(place))
     version = _folder_state(place) if isinstance(place, Path) else None
+    superseded = []
     for root in dict.fromkeys([_usual_folder(), cache_folder()]):  # the last is written to
         entry = _cache_entry(root, place)
-        pointer = entry / "refs" / quote(revision or "main", safe="")
-        version = version or _known_commit(pointer, revision)
-        for folder in (entry / f"{version}.{variant}", *entry.glob(f"{version}.{variant}-layer*")):
+        version = version or _known_commit(_pointer(entry, revision), revision)
+        name = f"{version}.{form.suffix}"
+        for folder in (entry / name, *entry.glob(f"{name}-layer*")):
             with suppress(*_UNSOUND):
-                return load(Bundle(folder))
+                bundle = Bundle(folder)
+                if not _is_superseded(bundle):
+                    return load(bundle)
+                superseded.append(bundle)
+    try:
+        return _export_and_load(place, revision, form, check, load, version)
+    except EmbedScoreError:  # with no network or no exporter, what worked before must still work
+        for bundle in superseded:
+            with suppress(*_UNSOUND):
+                return load(bundle)
+        raise
 
+
+def _is_superseded(bundle: Bundle) -> bool:
+    """Whether it was traced, and would now be written node by node."""
+    release = tuple(map(int, re.findall(r"\d+", bundle.written_by)[:2]))
+    return bundle.graphs[0].is_traced and release < _NATIVE_SINCE.get(bundle.model.family, ())
+
+
+def _pointer(entry: Path, revision: str | None) -> Path:
+    return entry / "refs" / quote(revision or "main", safe="")
+
+
+def _export_and_load(
+    place: str | Path,
+    revision: str | None,
+    form: Form,
+    check: Check,
+    load: Callable[[Bundle], T],
+    version: str | None,
+) -> T:
     start = _exporter()
     source = _open_source(place, version or revision)  # a known commit holds for every dtype
-    export = start(source, variant)
+    export = start(source, *form)
+    entry = _cache_entry(cache_folder(), place)
+    pointer = _pointer(entry, revision)
     suffix = f"-layer{check(export.model)}" if export.has_one_layer else ""
-    target = entry / f"{source.commit or version}.{variant}{suffix}"
+    target = entry / f"{source.commit or version}.{form.suffix}{suffix}"
 
     def depth(model: ModelInfo) -> int:
         layer = check(model)
@@ -114,6 +159,8 @@ def load_model(
         with suppress(*_UNSOUND):  # another process may have been first
             return load(Bundle(target))
         export.write(target, depth)
+    for traced in entry.glob(f"{target.name}-layer*"):
+        shutil.rmtree(traced, ignore_errors=True)
     if isinstance(place, Path):
         for outdated in entry.glob("[!.]*"):
             if outdated.stem != version:
@@ -132,10 +179,12 @@ def export_model(
     target: Path,
     variant: str,
     depth: Callable[[ModelInfo, Use], int],
+    classifies: bool | None = False,
 ) -> Bundle:
     """Export a bundle to `target`, bypassing the cache.
 
-    `depth` gets the model and what it is made for, and gives the deepest layer.
+    `depth` gets the model and what it is made for, and gives the deepest layer. If `classifies`
+    is None, a model with no tuned layer keeps any classifier that it has.
     """
     start = _exporter()
     if isinstance(place, Path) and is_bundle(place):
@@ -145,10 +194,13 @@ def export_model(
     if isinstance(place, Path) and any(map(place.is_relative_to, scratch_folders(target))):
         raise EmbedScoreError(f"Export to {target} would delete {place}. Name another folder.")
     source = _open_source(place, revision)
-    export = start(source, variant)
+    export = start(source, variant, bool(classifies))
+    if classifies is None:
+        export = export.with_any_classifier()
     with locked(target):
         _check_replaceable(target)
         made_for = Use.SENTENCES if source.has("modules.json") else Use.TOKENS
+        made_for = Use.PAIRS if export.model.labels else made_for
         export.write(target, lambda model: depth(model, made_for))
         return Bundle(target)
 

@@ -9,7 +9,9 @@ from typing import NamedTuple
 from embedscore.analysis.explanation import WEAK, Explanation, Token
 from embedscore.analysis.marks import pieces
 from embedscore.errors import printable
+from embedscore.metrics.results import Claim
 
+SUPPORTED = 0.5  # the least support of a claim that is shown as supported
 _MOST_CUT = 400  # characters shown of what lies past the window
 _MOST_PLAIN = 20_000  # of a text that has no tokens to mark
 
@@ -40,6 +42,7 @@ class Card(NamedTuple):
     sides: list[Side]
     words: Mapping[str, list[str]] = {}
     notes: Sequence[str] = ()
+    claims: Sequence[Claim] = ()
 
 
 def page(
@@ -61,7 +64,7 @@ def page(
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters["printable"] = printable
+    environment.filters.update(printable=printable, visible=_visible)
     script = (files("embedscore.analysis") / "templates" / "page.js").read_text("utf-8")
     return environment.get_template("page.html").render(
         title=title,
@@ -70,6 +73,7 @@ def page(
         has_legend=has_legend,
         sections=sections,
         signature=signature,
+        supported=SUPPORTED,
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
@@ -92,6 +96,10 @@ def plain_card(title: str, score: str, candidate: str, references: Sequence[str]
     texts = [("Candidate", candidate), *(("Reference", text) for text in references)]
     sides = [Side(name, [Mark(_visible(text[:_MOST_PLAIN]))]) for name, text in texts]
     return Card(title, score, sides)
+
+
+def claims_card(title: str, score: str, claims: Sequence[Claim]) -> Card:
+    return Card(title, score, [], notes=[] if claims else ["There is no claim."], claims=claims)
 
 
 def summary(explanation: Explanation) -> str:

@@ -91,6 +91,10 @@ class Backend(ABC, Generic[Held]):
         """For each text, one vector of length 1."""
 
     @abstractmethod
+    def classify(self, batch: Packed) -> Floats:
+        """For each pair of texts, the logits of a classifier's graph."""
+
+    @abstractmethod
     def stitch(self, windows: Sequence[Held], owned: Sequence[slice]) -> Held:
         """A long text's token vectors, from the part that each of its windows owns."""
 

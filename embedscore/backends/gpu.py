@@ -19,7 +19,7 @@ from embedscore.backends.host import HostBackend, Vectors
 from embedscore.backends.session import ON_CPU, Providers, load_graph
 from embedscore.bundle.checksums import digest
 from embedscore.bundle.folder import Bundle
-from embedscore.bundle.records import Graph
+from embedscore.bundle.records import Graph, PairGraph
 from embedscore.errors import EmbedScoreError
 from embedscore.parallel.forks import PerProcess
 from embedscore.text.packed import Packed
@@ -54,7 +54,11 @@ class GpuBackend(HostBackend):
     def run(self, batch: Packed) -> Vectors:
         session = self._session.get()
         self.provider = session.provider  # a forked child may have left for the CPU
-        vectors = np.empty((len(batch.ids), self.bundle.model.width), np.float32)
+        model = self.bundle.model
+        shape = len(batch.ids), model.width
+        if isinstance(self.graph, PairGraph):
+            shape = len(batch), len(model.labels)
+        vectors = np.empty(shape, np.float32)
         session.fill(batch, vectors)
         return vectors
 
@@ -65,6 +69,7 @@ class BucketSession:
     def __init__(self, bundle: Bundle, graph: Graph, placement: Placement) -> None:
         self.provider = _usable_provider(placement)
         self._place = bundle.folder / graph.file
+        self._graph = graph
         self._budget = TOKEN_BUDGET
         self._most_texts = TOKEN_BUDGET
         # A traced graph may fail past its last position, where ours clip.
@@ -105,7 +110,7 @@ class BucketSession:
                     ) from error
                 self._budget = min(self._budget, len(batch) * length // 2)  # for later batches too
         half = len(batch) // 2
-        middle = batch.offsets[half]
+        middle = half if isinstance(self._graph, PairGraph) else batch.offsets[half]
         self.fill(batch.take(range(half)), vectors[:middle])
         self.fill(batch.take(range(half, len(batch))), vectors[middle:])
 
@@ -118,7 +123,9 @@ class BucketSession:
             for name, array in inputs.items():
                 binding.bind_cpu_input(name, array)
             # The result lands in our array, with no copy on the host.
-            binding.bind_output("vectors", "cpu", 0, np.float32, out.shape, out.ctypes.data)
+            binding.bind_output(
+                self._graph.output, "cpu", 0, np.float32, out.shape, out.ctypes.data
+            )
             self._session.run_with_iobinding(binding)
             binding.synchronize_outputs()
 
@@ -159,7 +166,12 @@ def _tensorrt(
     """trt_fp16_enable stays off. Then the network is strongly typed, and keeps our fp32 sums."""
 
     def shapes(texts: int, length: int) -> str:
-        return f"input_ids:{texts}x{length},lengths:{texts},places:{texts * length}"
+        found = [f"input_ids:{texts}x{length}", f"lengths:{texts}"]
+        if not isinstance(graph, PairGraph):
+            found.append(f"places:{texts * length}")
+        if bundle.template and bundle.template.has_token_types:
+            found.append(f"token_types:{texts}x{length}")
+        return ",".join(found)
 
     options = {
         "device_id": str(placement.device.number),

@@ -83,3 +83,9 @@ class Pooling:
 def unit_rows(rows: Rows) -> Rows:
     lengths: Rows = np.sqrt(np.square(rows).sum(axis=-1, keepdims=True))
     return rows / np.maximum(lengths, 1e-12)
+
+
+def probabilities(logits: Rows) -> Rows:
+    shares: Rows = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    total: Rows = shares.sum(axis=-1, keepdims=True)
+    return shares / total

@@ -39,7 +39,7 @@ class HostBackend(Backend[Array]):
 
     @abstractmethod
     def run(self, batch: Packed) -> Vectors:
-        """The graph's output: a row for each token."""
+        """The graph's output: a row for each token, or a classifier's for each entry."""
 
     def encode(self, batch: Packed) -> list[Array]:
         vectors = self.run(batch)
@@ -55,6 +55,12 @@ class HostBackend(Backend[Array]):
         if not np.isfinite(rows).all():
             raise self._not_finite()
         return list(rows)
+
+    def classify(self, batch: Packed) -> Floats:
+        logits = self.run(batch)
+        if not np.isfinite(logits).all():
+            raise self._not_finite()
+        return logits.astype(np.float64)
 
     def stitch(self, windows: Sequence[Array], owned: Sequence[slice]) -> Array:
         return np.concatenate([part[own] for part, own in zip(windows, owned, strict=True)])

@@ -32,7 +32,7 @@ def load_graph(
     options.intra_op_num_threads = threads
     options.log_severity_level = 4  # failures reach the caller as exceptions
     options.enable_mem_pattern = False  # it would keep a plan for every batch shape
-    graph = next((graph for graph in bundle.graphs if graph.file == file), None)
+    graph = next((graph for graph in bundle.all_graphs if graph.file == file), None)
     is_traced = graph is not None and graph.is_traced
     if not is_traced:
         # Export has already chosen the fastest nodes, and the optimiser would undo some.

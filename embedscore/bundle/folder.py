@@ -7,12 +7,12 @@ from pathlib import Path
 
 from embedscore.bundle.checksums import describe_file
 from embedscore.bundle.manifest import FORMAT, MANIFEST, DamagedBundleError, read_manifest
-from embedscore.bundle.records import Graph, Use
+from embedscore.bundle.records import Graph, PairGraph, TokenizerSpec, Use
 from embedscore.errors import EmbedScoreError
 
 PRODUCT_GRAPH = "product.onnx"
 # The mean and the largest difference from fp32 that pass without a warning.
-ERROR_BOUNDS = {Use.TOKENS: (1.5e-3, 1e-2), Use.SENTENCES: (3e-3, 2e-2)}
+ERROR_BOUNDS = {Use.TOKENS: (1.5e-3, 1e-2), Use.SENTENCES: (3e-3, 2e-2), Use.PAIRS: (2e-2, 0.25)}
 _Stamp = tuple[int, ...]  # changes whenever a file is written to
 
 
@@ -24,10 +24,12 @@ class Bundle:
     """Making this reads the manifest. The other files are checked as they are asked for."""
 
     def __init__(self, folder: Path) -> None:
-        contents, self.files, self.checksum = read_manifest(folder)
+        contents, self.files, self.checksum, self.written_by = read_manifest(folder)
         self.folder = folder
         self.model = contents.model
-        self.graphs = contents.graphs
+        self.graphs = [graph for graph in contents.graphs if not isinstance(graph, PairGraph)]
+        self.all_graphs = contents.graphs
+        self.template = contents.template
         self.tokenizers = contents.tokenizers
         self.head = contents.head
         self.deviations = contents.deviations
@@ -72,6 +74,21 @@ class Bundle:
                 f"needed. Export {name} again with --layer {layer}."
             )
         return next((graph for graph in graphs if graph.target == target), graphs[0])
+
+    def classifier(self, dtype: str = "auto", target: str = "cpu") -> Graph:
+        if not self.template:
+            raise StaleBundleError(
+                f"The bundle {self.folder} has no classifier. Export one again, with the --metric "
+                "that it is for."
+            )
+        target = self.graph(self.depth, dtype, target).target
+        return next(g for g in self.all_graphs if isinstance(g, PairGraph) and g.target == target)
+
+    def tokenizer_for(self, use: Use) -> TokenizerSpec:
+        """The one that the reference implementation of this use runs."""
+        if use is Use.PAIRS and self.template and self.template.is_slow:
+            return self.tokenizers.slow
+        return self.tokenizers.usual_for(use)
 
     def warn_if_inexact(self, use: Use, metric: str) -> None:
         found = self.deviations.get(use)

@@ -12,6 +12,8 @@ from embedscore.bundle.records import (
     FileEntry,
     Graph,
     ModelInfo,
+    PairGraph,
+    PairTemplate,
     Tokenizers,
     TokenizerSpec,
     Use,
@@ -20,10 +22,11 @@ from embedscore.errors import EmbedScoreError
 from embedscore.version import __version__
 
 FORMAT = "embedscore-bundle"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
 # The format names each use after the first metric that made it.
 _KEYS = {Use.TOKENS: "bertscore", Use.SENTENCES: "semscore"}
+_ERROR_KEYS = {**_KEYS, Use.PAIRS: "classifier"}
 # This is stored, so rewording it would change the revision of the folders that it applies to.
 HEAD_REFUSAL = (
     "{model} has {part}, which SemScore cannot follow. Choose a model made of a Transformer, a "
@@ -46,6 +49,7 @@ class Manifest(NamedTuple):
     contents: Contents
     files: dict[str, FileEntry]
     checksum: str
+    written_by: str
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -63,14 +67,20 @@ def read_manifest(folder: Path) -> Manifest:
             raise DamagedBundleError(folder, f"{MANIFEST} does not match its checksum")
         tokenizers = {use: stored["tokenizers"][key] for use, key in _KEYS.items()}
         errors = stored["errors"]
+        deviations = {use: Deviation(**errors[k]) for use, k in _ERROR_KEYS.items() if k in errors}
+        graphs = [Graph(**graph) for graph in stored["graphs"]]
+        classifier = stored.get("classifier")
+        if classifier:
+            graphs += [PairGraph(**graph) for graph in classifier["graphs"]]
         contents = Contents(
-            model=ModelInfo(**stored["model"]),
-            graphs=[Graph(**graph) for graph in stored["graphs"]],
+            model=ModelInfo(**stored["model"], labels=classifier["labels"] if classifier else ()),
+            graphs=graphs,
             tokenizers=Tokenizers(slow=tokenizers[Use.TOKENS], fast=tokenizers[Use.SENTENCES]),
             head=stored["sentence"],
-            deviations={use: Deviation(**errors[k]) for use, k in _KEYS.items() if k in errors},
+            deviations=deviations,
+            template=PairTemplate(**classifier["template"]) if classifier else None,
         )
-        return Manifest(contents, stored["files"], checksum)
+        return Manifest(contents, stored["files"], checksum, stored["written_by"])
     except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
         raise DamagedBundleError(folder, f"{MANIFEST} cannot be read ({error})") from error
 
@@ -78,24 +88,40 @@ def read_manifest(folder: Path) -> Manifest:
 def write_manifest(folder: Path, contents: Contents) -> None:
     """Describe the files already in `folder`."""
     (folder / MANIFEST).unlink(missing_ok=True)
-    graphs = [asdict(graph) for graph in contents.graphs]
-    fits_version_1 = all(graph["target"] == "cpu" for graph in graphs)
-    if fits_version_1:  # then every release opens it
+    version = _lowest_version(contents)
+    graphs = [asdict(graph) for graph in contents.graphs if not isinstance(graph, PairGraph)]
+    if version == 1:
         for graph in graphs:
             del graph["target"]
+    model = asdict(contents.model)
+    labels = model.pop("labels")
     stored = {
         "format": FORMAT,
-        "format_version": 1 if fits_version_1 else FORMAT_VERSION,
+        "format_version": version,
         "written_by": __version__,
-        "model": asdict(contents.model),
+        "model": model,
         "graphs": graphs,
         "tokenizers": stored_tokenizers(contents.tokenizers),
         "sentence": contents.head,
-        "errors": {_KEYS[use]: found._asdict() for use, found in contents.deviations.items()},
+        "errors": {_ERROR_KEYS[use]: found._asdict() for use, found in contents.deviations.items()},
         "files": {path.name: describe_file(path) for path in sorted(folder.iterdir())},
     }
+    if contents.template:
+        stored["classifier"] = {
+            "labels": list(labels),
+            "template": contents.template._asdict(),
+            "graphs": [asdict(graph) for graph in contents.graphs if isinstance(graph, PairGraph)],
+        }
     stored["checksum"] = digest(stored)
     (folder / MANIFEST).write_text(json.dumps(stored, indent=1) + "\n", encoding="ascii")
+
+
+def _lowest_version(contents: Contents) -> int:
+    """So that as many releases as can open it."""
+    if contents.template:
+        return 3
+    is_for_cpus = all(graph.target == "cpu" for graph in contents.graphs)
+    return 1 if is_for_cpus and "start" in contents.tokenizers.slow else 2
 
 
 def stored_tokenizers(tokenizers: Tokenizers) -> dict[str, TokenizerSpec]:

@@ -5,9 +5,10 @@ digest is part of a checkpoint folder's revision, by which pickles, IDF tables a
 their model. So a new key must stay absent wherever its default holds.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
-from typing import NamedTuple, Required, TypedDict
+from typing import ClassVar, NamedTuple, Required, TypedDict
 
 from embedscore.errors import EmbedScoreError
 
@@ -17,6 +18,7 @@ class Use(Enum):
 
     TOKENS = "tokens"  # a vector for each token, from any layer
     SENTENCES = "sentences"  # a vector for each text, pooled from the last layer
+    PAIRS = "pairs"  # a classifier's logits, for two texts that it reads at once
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +32,7 @@ class ModelInfo:
     width: int
     positions: int  # the most tokens that the position table can serve
     catalog_name: str | None  # the entry for its tuned layer and baselines
+    labels: Sequence[str] = ()  # of its classifier, in a bundle that has one
 
     def check_layer(self, layer: int) -> None:
         if layer > self.layers:
@@ -48,10 +51,28 @@ class Graph:
     dtype: str
     weights: list[str]
     target: str = "cpu"  # or "cuda" or "tensorrt"; "any" for a graph traced from PyTorch
+    output: ClassVar[str] = "vectors"
 
     @property
     def is_traced(self) -> bool:
         return self.target == "any"
+
+
+@dataclass(frozen=True, slots=True)
+class PairGraph(Graph):
+    """An ONNX graph from token ids to a classifier's logits."""
+
+    output: ClassVar[str] = "logits"
+
+
+class PairTemplate(NamedTuple):
+    """The special tokens around two texts."""
+
+    before: list[int]
+    between: list[int]
+    after: list[int]
+    has_token_types: bool  # whether the model is told where the second text starts
+    is_slow: bool  # which of the bundle's tokenizers reads the texts
 
 
 class AddedToken(TypedDict):
@@ -149,3 +170,4 @@ class Contents:
     tokenizers: Tokenizers
     head: HeadSpec
     deviations: dict[Use, Deviation]  # empty unless it is quantised
+    template: PairTemplate | None = None  # with a classifier, whose graphs are among the others

@@ -11,7 +11,9 @@ from functools import cache
 from importlib.resources import files
 
 SENTENCE_MODEL = "sentence-transformers/all-mpnet-base-v2"
-# Both have a vocabulary for a hundred languages.
+INFERENCE_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+# Each has a vocabulary for a hundred languages.
+MOST_LANGUAGES_INFERENCE = "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli"
 MOST_LANGUAGES = "xlm-roberta-base"
 MOST_LANGUAGES_SENTENCES = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _BY_LANGUAGE = {

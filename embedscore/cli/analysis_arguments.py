@@ -40,13 +40,13 @@ def _correlate(parser: ArgumentParser) -> None:
     metrics = all_metrics()
     listed = partial(add, action="extend", type=flags.names)
     names = ", ".join(metric.name for metric in metrics)
-    text = f"{names}, bleu, chrf, rouge-l, meteor, or none (default: all)"
+    usual = ", ".join(metric.name for metric in metrics if metric.is_usual)
+    text = f"{names}, bleu, chrf, rouge-l, meteor, or none (default: {usual} and the last four)"
     listed("--metric", "--metrics", help=text)
     listed("--model", help="for every metric that takes one (default: each one's own)")
-    for metric in metrics:
-        if metric.model_flag:
-            text = f"for {metric.title}, in place of --model"
-            listed(flags.flag_of(metric.model_flag), help=text)
+    for name in dict.fromkeys(metric.model_flag for metric in metrics if metric.model_flag):
+        titles = " and ".join(metric.title for metric in metrics if metric.model_flag == name)
+        listed(flags.flag_of(name), help=f"for {titles}, in place of --model")
     listed(
         "--score", help="of a metric with several fields, such as recall (default: the main one)"
     )
@@ -64,12 +64,13 @@ def _explain(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("which pairs").add_argument
     add("--candidate-text", metavar="TEXT", help="in place of a file")
     add("--reference-text", metavar="TEXT", action="append", help="may be repeated")
+    add("--source-text", metavar="TEXT", action="append", help="for a metric that reads sources")
     add("--line", type=int, action="append", metavar="N", help="the row that `score` calls line N")
     text = "of more rows than this, the lowest scoring (default: 20; for a picture, 1)"
     add("--worst", type=flags.positive, metavar="N", help=text)
     add("--color", choices=("auto", "always", "never"), default="auto", help="in the table")
     flags.output(parser, "table", "json", "html", "png", "svg")
-    flags.scorer(parser, flags.token_matchers())
+    flags.scorer(parser, [each for each in all_metrics() if each.matches_tokens or each.details])
 
 
 def _select(parser: ArgumentParser) -> None:
@@ -129,7 +130,7 @@ def _generate(parser: ArgumentParser) -> None:
 COMMANDS = (
     ("compare", "rank systems, and test them against a baseline", _compare),
     ("correlate", "measure how well metrics agree with human ratings", _correlate),
-    ("explain", "show which tokens make up a score", _explain),
+    ("explain", "show which tokens or claims make up a score", _explain),
     ("select", "pick the candidate that agrees most with the others", _select),
     ("baseline", "fit a rescaling baseline on your corpus", _baseline),
     ("idf", "fit an IDF table on your corpus", _idf),

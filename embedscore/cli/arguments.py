@@ -63,6 +63,8 @@ def _serve(parser: ArgumentParser) -> None:
     text = "the reward of a blank (default: the metric's lowest score, such as -1)"
     add("--floor", type=float, default=LOWEST, help=text)
     add("--strip-reasoning", action="store_true", help="leave out a <think> block")
+    text = "for a metric that reads a question"
+    add("--prompt-as-question", action="store_true", help=text)
     add("--end-marker", action="append", metavar="TEXT", help="(default: those of common models)")
 
 

@@ -18,6 +18,7 @@ from embedscore.files.read import Record
 from embedscore.files.systems import System, line_up
 from embedscore.jobs.scoring import score_records
 from embedscore.metrics.metric import Metric
+from embedscore.metrics.results import Claim
 from embedscore.metrics.scorer import Scorer
 
 
@@ -37,11 +38,13 @@ def run(arguments: Namespace) -> int:
     for system in systems.values():
         source = paths.input_of(system.file, arguments)
         records += [(source, record) for record in system.rows.values()]
-    values = metric.values(score_records(scorer, records, TERMINAL))
+    scores = score_records(scorer, records, TERMINAL)
+    values = metric.values(scores)
     by_system = dict(zip(systems, values.reshape(len(systems), -1), strict=True))
     result = compare(by_system, baseline, **options)
 
-    report = _Report(result, systems, by_system, scorer, metric, arguments.seed)
+    details = metric.details_of(scores) if metric.details else []
+    report = _Report(result, systems, by_system, scorer, metric, arguments.seed, details)
     if arguments.html:
         with open_output(arguments.html) as stream:
             stream.write(report.html())
@@ -98,6 +101,7 @@ class _Report:
     scorer: Scorer
     metric: Metric
     seed: int
+    details: list[list[Claim]]  # of every row, system after system; or empty
 
     def json(self) -> str:
         systems = [
@@ -161,6 +165,9 @@ class _Report:
         if self.metric.matches_tokens:
             return page.card(title, explain(self.scorer, row.candidate, row.references))
         score = f"{self.metric.main} {row.score:.4f}"
+        if self.details:
+            claims = self.details[list(self.systems).index(name) * self._count + index]
+            return page.claims_card(title, score, claims)
         return page.plain_card(title, score, row.candidate, row.references)
 
     def _row(self, name: str, index: int) -> _Shown:

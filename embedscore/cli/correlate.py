@@ -48,7 +48,8 @@ def run(arguments: Namespace) -> None:
     form = paths.output_format(arguments)
     file = arguments.pairs
     source = paths.input_of(file, arguments)
-    reads = dict.fromkeys([CANDIDATE, REFERENCE, *(c for each in metrics for c in each.reads)])
+    sides = [CANDIDATE, REFERENCE] if overlaps or not metrics else []
+    reads = dict.fromkeys([*sides, *(column for each in metrics for column in each.reads)])
     may_read = [column for each in metrics for column in each.may_read if column not in reads]
     records = list(source.records(list(reads), may_read))
 
@@ -80,9 +81,9 @@ def run(arguments: Namespace) -> None:
 
 
 def _wanted(arguments: Namespace) -> tuple[list[Metric], list[str]]:
-    """Our metrics, and those of overlap. By default, all that compare two texts."""
+    """Our metrics, and those of overlap. By default, the usual ones."""
     known = all_metrics()
-    usual = [metric.name for metric in known if metric.reads == (CANDIDATE, REFERENCE)]
+    usual = [metric.name for metric in known if metric.is_usual]
     wanted = [name.lower() for name in arguments.metric or (*usual, *lexical.NAMES)]
     choices = {
         "metric": [*(metric.name for metric in known), *lexical.NAMES, "none"],

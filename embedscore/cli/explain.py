@@ -13,16 +13,17 @@ from embedscore.analysis import page
 from embedscore.analysis.explanation import WEAK, Explanation, Token, explain
 from embedscore.analysis.marks import pieces
 from embedscore.cli import paths, scorers, tables
+from embedscore.cli.claims import claim_lines
 from embedscore.cli.terminal import TERMINAL
 from embedscore.errors import EmbedScoreError, needs_extra, printable
 from embedscore.files.inputs import Input
 from embedscore.files.output import open_output
 from embedscore.files.read import Record, text_of
 from embedscore.jobs.scoring import score_records
-from embedscore.metrics.metric import metric_of
+from embedscore.metrics.metric import Metric, metric_of
 from embedscore.metrics.scorer import Scorer
 from embedscore.text.overflow import TooLongError
-from embedscore.text.rows import Row
+from embedscore.text.rows import CANDIDATE, read_columns
 
 _ADDED = 34  # blue
 _LOST = 31  # red
@@ -37,8 +38,11 @@ class _Explained(NamedTuple):
 
 def run(arguments: Namespace) -> None:
     form = paths.output_format(arguments)
-    source, records = _read(arguments)
+    metric = scorers.chosen_metric(arguments)
+    source, records = _read(arguments, metric)
     is_picture = form in ("png", "svg")
+    if is_picture and not metric.matches_tokens:
+        raise EmbedScoreError(f"{metric.title} has no heat map. Write html.")
     if is_picture:
         with needs_extra("analysis", "A heat map"):
             from embedscore.analysis.heatmap import picture
@@ -50,6 +54,8 @@ def run(arguments: Namespace) -> None:
     scorer = scorers.open_scorer(arguments, (t for each in records for t in each.row.references))
     most = arguments.worst or (1 if is_picture else 20)
     chosen = chosen or _lowest(scorer, source, records, most)
+    if metric.details:
+        return _write_claims(arguments, form, scorer, source, chosen)
     found = [_explain(scorer, source, record) for record in chosen]
 
     with open_output(arguments.output) as stream:
@@ -70,19 +76,54 @@ def run(arguments: Namespace) -> None:
             stream.write(f"{scorer.signature}\n")
 
 
-def _read(arguments: Namespace) -> tuple[Input, list[Record]]:
+def _write_claims(
+    arguments: Namespace, form: str, scorer: Scorer, source: Input, records: Sequence[Record]
+) -> None:
+    metric = metric_of(scorer)
+    scores = score_records(scorer, [(source, record) for record in records])
+    rows = list(zip(records, metric.values(scores), metric.details_of(scores), strict=True))
+    with open_output(arguments.output) as stream:
+        if form == "json":
+            columns = {"line": [record.line for record in records], **metric.lists(scores)}
+            listed = [
+                dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
+            ]
+            stream.write(tables.as_json({"signature": scorer.signature, "rows": listed}))
+        elif form == "html":
+            cards = [
+                page.claims_card(_title(record), f"{metric.main} {value:.4f}", claims)
+                for record, value, claims in rows
+            ]
+            title = "Is each claim supported?"
+            stream.write(page.page(title, {"": cards}, scorer.signature, has_legend=False))
+        else:
+            colour = _has_colour(arguments.color, stream)
+            for record, value, claims in rows:
+                stream.write(f"{_title(record)}: {metric.main} {value:.4f}\n")
+                stream.write(f"{claim_lines(claims, colour)}\n")
+            stream.write(f"{scorer.signature}\n")
+
+
+def _read(arguments: Namespace, metric: Metric) -> tuple[Input, list[Record]]:
+    _, other = metric.reads
+    flag = f"--{other.name}-text"
+    typed = {"--reference-text": arguments.reference_text, "--source-text": arguments.source_text}
     candidate = arguments.candidate_text
-    references = arguments.reference_text
-    if candidate is None and references is None:
+    if candidate is None and not any(typed.values()):
         source = paths.only_input(arguments)
-        return source, list(source.records())
+        return source, list(source.records(metric.reads))
     has_file = arguments.pairs or arguments.candidates or arguments.references
-    if candidate is None or references is None or has_file:
-        raise EmbedScoreError("Give both --candidate-text and --reference-text, or else files.")
+    if candidate is None or [name for name in typed if typed[name]] != [flag] or has_file:
+        raise EmbedScoreError(f"Give both --candidate-text and {flag}, or else files.")
     paths.check_files(arguments)
-    group = [text_of(text, "--reference-text") for text in references]
-    row = Row(text_of(candidate, "--candidate-text"), group)
+    for name, text in [("--candidate-text", candidate), *((flag, text) for text in typed[flag])]:
+        text_of(text, name)  # so that a refusal names the flag
+    [row] = read_columns({CANDIDATE: [candidate], other: [typed[flag]]})
     return Input("the arguments"), [Record(1, row, {}, "pair")]
+
+
+def _title(record: Record) -> str:
+    return f"{record.unit.title()} {record.line}"
 
 
 def _at_lines(records: list[Record], lines: Sequence[int]) -> list[Record]:
@@ -107,7 +148,7 @@ def _explain(scorer: Scorer, source: Input, record: Record) -> _Explained:
         explanation = explain(scorer, record.row.candidate, record.row.references)
     except TooLongError as error:
         raise source.placed(error, record) from error
-    return _Explained(record.line, f"{record.unit.title()} {record.line}", explanation)
+    return _Explained(record.line, _title(record), explanation)
 
 
 def _has_colour(choice: str, stream: TextIO) -> bool:

@@ -17,7 +17,7 @@ def run(arguments: Namespace) -> None:
     use = metric.use if metric else None
     settings = Settings(arguments.device, arguments.dtype, arguments.revision)
     layer = whole_number("layer", arguments.layer, 0)
-    if metric and use is Use.SENTENCES and layer is not None:
+    if metric and use is not Use.TOKENS and layer is not None:
         raise EmbedScoreError(f"{metric.title} always uses the last layer. Drop --layer.")
 
     def depth(model: ModelInfo, made_for: Use) -> int:
@@ -25,19 +25,25 @@ def run(arguments: Namespace) -> None:
             model.check_layer(layer)
             return layer
         tuned = catalog.tuned_layer(model.catalog_name)
-        if tuned is None or (use or made_for) is Use.SENTENCES:
+        if tuned is None or (use or made_for) is not Use.TOKENS:
             return model.layers
         return min(tuned, model.layers)
 
     place = store.locate(arguments.model, settings.revision, use or Use.SENTENCES)
     variant = settings.variant(parse_device(settings.device))
-    bundle = store.export_model(place, settings.revision, arguments.output, variant, depth)
+    classifies = None if use is None and layer is None else use is Use.PAIRS
+    bundle = store.export_model(
+        place, settings.revision, arguments.output, variant, depth, classifies
+    )
     layers = "layer" if bundle.graphs[0].is_traced else "layers 0 to"
+    classifier = " and its classifier" if bundle.template else ""
     TERMINAL.tell(
         f"Wrote {arguments.output}: {bundle.model.name}, {layers} {bundle.depth} of "
-        f"{bundle.model.layers}, {bundle.size / 1e6:,.0f} MB. Score with --model {arguments.output}"
+        f"{bundle.model.layers}{classifier}, {bundle.size / 1e6:,.0f} MB. "
+        f"Score with --model {arguments.output}"
     )
     made_for = Use.SENTENCES if "window" in bundle.head else Use.TOKENS
+    made_for = Use.PAIRS if bundle.template else made_for
     _tell_deviation(bundle, metric or _users(made_for)[0])
     if "refusal" in bundle.head:
         titles = " and ".join(each.title for each in _users(Use.TOKENS))

@@ -20,7 +20,14 @@ def run(arguments: Namespace) -> None:
     metric.check_mergeable(settings)
     markers = arguments.end_marker or True
     options = Options(
-        Rules(metric.name, arguments.score, arguments.floor, arguments.strip_reasoning, markers),
+        Rules(
+            metric.name,
+            arguments.score,
+            arguments.floor,
+            arguments.strip_reasoning,
+            markers,
+            "prompt" if arguments.prompt_as_question else None,
+        ),
         reward_overflow=arguments.overflow or "window",
         max_queue=arguments.max_queue,
         max_body=arguments.max_body_mb * 10**6,

@@ -10,11 +10,10 @@ from numpy.typing import NDArray
 
 from embedscore.backends.base import Backend, Floats, Held
 from embedscore.backends.head import Pooling
-from embedscore.engine import progress
+from embedscore.engine.batching import in_batches
 from embedscore.engine.cache import Cache
 from embedscore.engine.chunks import Chunk
 from embedscore.parallel.forks import PerProcess
-from embedscore.parallel.workers import run_all
 from embedscore.text.packed import Indices, Packed
 from embedscore.text.reader import TextReader
 
@@ -71,12 +70,12 @@ class Encoder(Generic[Held]):
         missing = [index for index in range(len(texts)) if index not in found]
 
         if texts.lengths.max(initial=0) <= self._reader.window:
-            encoded = self._in_batches(texts.take(missing), encode, chunk.share)
+            encoded = in_batches(self._backend, texts.take(missing), encode, chunk.share)
             found.update(zip(missing, encoded, strict=True))
         else:
             groups = [self._reader.windows(texts[index], prompt) for index in missing]
             windows = Packed.of([window.ids for group in groups for window in group])
-            in_order = iter(self._in_batches(windows, encode, chunk.share))
+            in_order = iter(in_batches(self._backend, windows, encode, chunk.share))
             for index, group in zip(missing, groups, strict=True):
                 parts = list(islice(in_order, len(group)))
                 owned = [window.own for window in group]
@@ -87,20 +86,3 @@ class Encoder(Generic[Held]):
         chunk.carry.clear()
         chunk.carry.update({keys[index]: found[index] for index in chunk.carried})
         return [found[index] for index in range(len(texts))]
-
-    def _in_batches(
-        self, texts: Packed, encode: Callable[[Packed], Sequence[Held]], share: float
-    ) -> list[Held]:
-        """Encode every text on all allowed cores, and report `share` rows of progress."""
-        if not len(texts):
-            progress.report(share)
-            return []
-        done: dict[int, Held] = {}
-
-        def work(indices: list[int]) -> None:
-            batch = texts.take(indices)
-            done.update(zip(indices, encode(batch), strict=True))
-            progress.report(share * len(batch.ids) / len(texts.ids))
-
-        run_all(work, self._backend.plan(texts.lengths.tolist()), self._backend.placement.threads)
-        return [done[index] for index in range(len(texts))]

@@ -22,3 +22,11 @@ def report(rows: float) -> None:
     advance = _watcher.get()
     if advance:
         advance(rows)
+
+
+@contextmanager
+def scaled(factor: float) -> Iterator[None]:
+    """In the block, each row that is reported counts as this many."""
+    advance = _watcher.get()
+    with watching(lambda rows: advance and advance(rows * factor)):
+        yield

@@ -109,8 +109,9 @@ class Builder:
                 nodes.append(node)
                 needed.update(node.input)
         tensors = [tensor for tensor in self._tensors if tensor.name in needed]
+        inputs = [each for name, each in self.inputs.items() if name in needed or name != "places"]
         model = helper.make_model(
-            helper.make_graph(nodes[::-1], file, list(self.inputs.values()), outputs, tensors),
+            helper.make_graph(nodes[::-1], file, inputs, outputs, tensors),
             opset_imports=[helper.make_opsetid("", OPSET), helper.make_opsetid(CONTRIB, 1)],
             ir_version=IR_VERSION,
             producer_name="embedscore",

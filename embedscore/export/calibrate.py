@@ -9,7 +9,7 @@ from embedscore.bundle.records import Use
 from embedscore.errors import EmbedScoreError
 from embedscore.export.ops.cpu import CpuOps
 from embedscore.export.ops.int8 import Channels
-from embedscore.export.trial import own_texts, read_tokens
+from embedscore.export.trial import own_texts, read_pairs, read_tokens
 from embedscore.parallel.cores import allowed_cores
 
 _TAPS = "taps.onnx"
@@ -17,11 +17,20 @@ _TAPS = "taps.onnx"
 
 def calibrate(bundle: Bundle, ops: CpuOps) -> dict[str, Channels]:
     """The inputs of the products, by name. `ops` wrote the bundle."""
-    taps = [rows for rows in ops.multiplied if not rows.is_activated]
+    # A classifier repeats the last layer for one token, under the same names. The first is kept.
+    by_name = {rows.name: rows for rows in reversed(ops.multiplied) if not rows.is_activated}
+    taps = list(by_name.values())
     if not taps:
         return {}
     ops.graph.save(_TAPS, **{f"tap{index}": rows.tensor for index, rows in enumerate(taps)})
-    texts = read_tokens(bundle, Use.TOKENS, own_texts("calibration"))
+    own = own_texts("calibration")
+    if bundle.template:  # unrelated texts, and texts that agree
+        texts = read_pairs(
+            bundle,
+            [*zip(own[::4], own[1::4], strict=False), *zip(own[2::4], own[2::4], strict=True)],
+        )
+    else:
+        texts = read_tokens(bundle, Use.TOKENS, own)
     session = Session(bundle, _TAPS, allowed_cores())
     batches = map(texts.take, plan_batches(texts.lengths.tolist(), 1))
     outputs = [session.run(graph_inputs(batch, session.input_names)) for batch in batches]

@@ -7,16 +7,18 @@ import numpy as np
 import xxhash
 
 from embedscore.bundle.folder import Bundle
-from embedscore.bundle.records import Tokenizers
-from embedscore.export.architectures.base import read_architecture
+from embedscore.bundle.records import PairTemplate, Tokenizers
+from embedscore.export.architectures.base import NotNativeError, read_architecture
 from embedscore.export.builder import Builder
 from embedscore.export.calibrate import calibrate
 from embedscore.export.graph import write_encoder
+from embedscore.export.listed_tokenizer import ListedTokenizerFiles
 from embedscore.export.ops.base import Ops
 from embedscore.export.ops.cpu import CpuOps
 from embedscore.export.ops.cuda import CudaOps
 from embedscore.export.ops.int8 import Int8Ops
 from embedscore.export.ops.tensorrt import TensorRtOps
+from embedscore.export.pair_template import read_template
 from embedscore.export.route import Describe, Route
 from embedscore.export.source import Source
 from embedscore.export.tokenizer import TokenizerFiles
@@ -27,10 +29,18 @@ from embedscore.export.weights import Weights
 class Native(Route):
     has_one_layer = False
 
-    def __init__(self, source: Source, variant: str) -> None:
+    def __init__(self, source: Source, variant: str, labels: int = 0) -> None:
+        """With `labels`, the checkpoint's classifier is written too."""
         super().__init__(source, variant)
+        self._labels = labels
         self._architecture = architecture = read_architecture(source)
         self._tokenizer = TokenizerFiles(source, architecture.tokenizer_class)
+        if architecture.lists_tokens or self._tokenizer.stem == "BleurtSP":
+            self._tokenizer = ListedTokenizerFiles(source, architecture.tokenizer_class)
+        elif self._tokenizer.kind == "pieces":
+            if not self._tokenizer.only_fast:
+                raise NotNativeError(f"{source.name} uses DeBERTa's tokenizer")
+            self._tokenizer.kind = "fast"
         self.family = architecture.family
         self.layers = architecture.layers
         self.width = architecture.width
@@ -48,15 +58,24 @@ class Native(Route):
         return state.hexdigest()
 
     def write_tokenizers(self, folder: Path) -> Tokenizers:
-        return self._tokenizer.write(folder, self.positions)
+        return self._tokenizer.write(folder, self.positions, self._architecture.usual_window)
+
+    def pair_template(self, folder: Path, tokenizers: Tokenizers) -> PairTemplate | None:
+        if not self._labels:
+            return None
+        template = read_template(self._tokenizer, folder, tokenizers)
+        has_types = template.has_token_types and self._architecture.has_token_types
+        self._architecture.folds_token_types = not has_types
+        return template._replace(has_token_types=has_types)
 
     def graph_count(self, depth: int) -> int:
         """int8 follows fp32, and a GPU gets two graphs a layer."""
-        return (depth + 1) * (1 if self.variant == "fp32" else 2)
+        return (depth + 1 + bool(self._labels)) * (1 if self.variant == "fp32" else 2)
 
     def write_graphs(self, folder: Path, depth: int, describe: Describe) -> None:
         def write(*targets: Ops) -> Bundle:
-            bundle = describe(write_encoder(self._architecture, self._weights, targets, depth), {})
+            graphs = write_encoder(self._architecture, self._weights, targets, depth, self._labels)
+            bundle = describe(graphs, {})
             check_runs(bundle)
             return bundle
 
@@ -74,4 +93,4 @@ class Native(Route):
             for path in set(folder.iterdir()) - kept:
                 path.unlink()
             bundle = write(Int8Ops(Builder(folder), *sizes, calibration))
-            describe(bundle.graphs, measure_deviations(bundle, expected))
+            describe(bundle.all_graphs, measure_deviations(bundle, expected))

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from embedscore.bundle.folder import Bundle
-from embedscore.bundle.records import Deviation, Graph, Tokenizers, Use
+from embedscore.bundle.records import Deviation, Graph, PairTemplate, Tokenizers, Use
 from embedscore.export.source import Source
 
 # Writes the manifest for these graphs, and opens the bundle.
@@ -31,6 +31,10 @@ class Route(ABC):
 
     @abstractmethod
     def write_tokenizers(self, folder: Path) -> Tokenizers: ...
+
+    def pair_template(self, folder: Path, tokenizers: Tokenizers) -> PairTemplate | None:
+        """For a classifier. Call it between writing the tokenizers and the graphs."""
+        return None
 
     @abstractmethod
     def graph_count(self, depth: int) -> int:

@@ -19,7 +19,7 @@ from embedscore.errors import EmbedScoreError
 from embedscore.export.architectures.base import NotNativeError
 from embedscore.export.source import Source
 
-_JSON = "tokenizer.json"
+TOKENIZER_JSON = "tokenizer.json"
 _SENTENCEPIECE = "sentencepiece.bpe.model"
 TOKEN_FLAGS = ("lstrip", "rstrip", "single_word", "normalized", "special")
 _ROLES = (
@@ -32,6 +32,7 @@ _ROLES = (
     "eos_token",
 )
 _BERT_TOKENS = ("[CLS]", "[SEP]", "[PAD]", "[UNK]", "[MASK]")
+_DEBERTA_TOKENS = (*_BERT_TOKENS, "[CLS]", "[SEP]")
 _ROBERTA_TOKENS = ("<s>", "</s>", "<pad>", "<unk>", "<mask>", "<s>", "</s>")
 _MPNET_TOKENS = ("<s>", "</s>", "<pad>", "[UNK]", "<mask>", "<s>", "</s>")
 # transformers' class name without "Tokenizer" -> our kind, and its default special tokens.
@@ -42,6 +43,9 @@ _CLASSES = {
     "MPNet": ("wordpiece", _MPNET_TOKENS),
     "Roberta": ("bpe", _ROBERTA_TOKENS),
     "XLMRoberta": ("sentencepiece", _ROBERTA_TOKENS),
+    "Bleurt": ("wordpiece", _BERT_TOKENS),
+    "DebertaV2": ("pieces", _DEBERTA_TOKENS),
+    "BleurtSP": ("pieces", _DEBERTA_TOKENS),
 }
 
 
@@ -69,34 +73,37 @@ class TokenizerFiles:
         named = named or source.json("config.json").get("tokenizer_class") or usual_class
         self.only_fast = named.endswith(("Fast", "TokenizersBackend"))
         stem = named.removesuffix("Fast").removesuffix("Tokenizer")
+        if stem == "Bleurt" and not (source.has("vocab.txt") or source.has(TOKENIZER_JSON)):
+            stem = "BleurtSP"
+        self.stem: str = stem
         if stem not in _CLASSES and not self.only_fast:
             raise NotNativeError(f"{source.name} uses the tokenizer {named}")
         self.kind, defaults = _CLASSES.get(stem, ("fast", ()))
         self.roles: dict[str, Any] = dict(zip(_ROLES, defaults, strict=False))
         self.roles |= {role: self.config[role] for role in _ROLES if self.config.get(role)}
 
-    def write(self, folder: Path, positions: int) -> Tokenizers:
+    def write(self, folder: Path, positions: int, usual_window: int | None = None) -> Tokenizers:
         """Write the vocabulary files, and describe both tokenizers."""
         try:
-            return self._write(folder, positions)
+            limit = self.config.get("model_max_length") or self.config.get("max_len") or 1e30
+            common = TokenizerSpec(
+                window=int(limit if limit <= positions else usual_window or positions),
+                keep_end=self.config.get("truncation_side") == "left",
+            )
+            return self._write(folder, common)
         except (EmbedScoreError, OSError):
             raise
         except Exception as error:  # the tokenizers library raises bare Exception
             raise self.source.unreadable("the tokenizer", error) from error
 
-    def _write(self, folder: Path, positions: int) -> Tokenizers:
-        limit = self.config.get("model_max_length") or self.config.get("max_len") or positions
-        common = TokenizerSpec(
-            window=int(min(limit, positions)),
-            keep_end=self.config.get("truncation_side") == "left",
-        )
+    def _write(self, folder: Path, common: TokenizerSpec) -> Tokenizers:
         slow: TokenizerSpec | None = None
         if self.kind == "sentencepiece" and self.source.has(_SENTENCEPIECE):
             fast = slow = self._write_sentencepiece(folder)
-        if slow is None or self.source.has(_JSON):
+        if slow is None or self.source.has(TOKENIZER_JSON):
             tokenizer = self._fast_tokenizer()
-            (folder / _JSON).write_text(tokenizer.to_str(), encoding="utf-8")
-            fast = {"kind": "fast", "file": _JSON, **self._identity(tokenizer)}
+            (folder / TOKENIZER_JSON).write_text(tokenizer.to_str(), encoding="utf-8")
+            fast = {"kind": "fast", "file": TOKENIZER_JSON, **self._identity(tokenizer)}
             if self.kind in ("wordpiece", "bpe"):
                 added = self._added_tokens(tokenizer.get_vocab())
                 slow = {**fast, "kind": self.kind, "added": added, **self._slow_options()}
@@ -160,14 +167,15 @@ class TokenizerFiles:
         found: dict[str, dict[str, Any]] = {}
         for special in specials:
             token = special if isinstance(special, dict) else {"content": special}
-            plain = {"normalized": False, "lstrip": token["content"] == "<mask>"}
+            is_normalized = self.kind == "pieces" and special == self.roles["unk_token"]
+            plain = {"normalized": is_normalized, "lstrip": token["content"] == "<mask>"}
             found[token["content"]] = plain | token | {"special": True}
         if "added_tokens_decoder" in self.config:
             listed = [t | {"id": int(i)} for i, t in self.config["added_tokens_decoder"].items()]
         else:
             old = self.source.json("added_tokens.json")
             listed = [found.get(text, {"content": text}) | {"id": i} for text, i in old.items()]
-            listed += self.source.json(_JSON).get("added_tokens", [])
+            listed += self.source.json(TOKENIZER_JSON).get("added_tokens", [])
         for token in listed:
             is_special = token.get("special") or found.get(token["content"], {}).get("special")
             found[token["content"]] = {"normalized": True} | token | {"special": is_special}
@@ -179,9 +187,13 @@ class TokenizerFiles:
         return sorted(added, key=lambda token: token["id"])
 
     def _fast_tokenizer(self) -> Tokenizer:
-        has_json = self.source.has(_JSON) or self.kind not in ("wordpiece", "bpe")
+        has_json = self.source.has(TOKENIZER_JSON) or self.kind not in (
+            "wordpiece",
+            "bpe",
+            "pieces",
+        )
         if has_json:
-            state = self.source.json(_JSON, required=True)
+            state = self.source.json(TOKENIZER_JSON, required=True)
         else:
             state = json.loads(self._from_vocabulary().to_str())
         # As in transformers, tokenizer_config.json overrides what tokenizer.json says.

@@ -10,14 +10,16 @@ from numpy.typing import NDArray
 
 from embedscore import catalog
 from embedscore.backends.base import Placement
+from embedscore.backends.batches import plan_batches
 from embedscore.backends.devices import open_backend
-from embedscore.backends.head import unit_rows
+from embedscore.backends.head import probabilities, unit_rows
 from embedscore.backends.host import HostBackend, Vectors
 from embedscore.bundle.folder import Bundle
-from embedscore.bundle.records import Deviation, Graph, Use
+from embedscore.bundle.records import Deviation, Graph, PairGraph, Use
 from embedscore.errors import EmbedScoreError
 from embedscore.parallel.cores import allowed_cores
 from embedscore.text.packed import Packed
+from embedscore.text.pairs import PairReader
 from embedscore.text.reader import TextReader
 
 Array = NDArray[Any]
@@ -34,9 +36,16 @@ def check_texts() -> list[str]:
 
 
 def read_tokens(bundle: Bundle, use: Use, texts: Sequence[str], most: int = 1 << 30) -> Packed:
-    spec = bundle.tokenizers.usual_for(use)
+    spec = bundle.tokenizer_for(use)
     reader = TextReader(bundle, spec, min(spec["window"], most))
     return Packed.of([reader.read(text).ids for text in texts])
+
+
+def read_pairs(bundle: Bundle, pairs: Sequence[Sequence[str]]) -> Packed:
+    assert bundle.template is not None
+    spec = bundle.tokenizer_for(Use.PAIRS)
+    reader = PairReader(TextReader(bundle, spec, spec["window"]), bundle.template)
+    return reader.pack([reader.cut(reader.ids(a), reader.ids(b)) for a, b in pairs])
 
 
 def runner(bundle: Bundle, graph: Graph, threads: int) -> Callable[[Packed], Vectors]:
@@ -47,10 +56,12 @@ def runner(bundle: Bundle, graph: Graph, threads: int) -> Callable[[Packed], Vec
 
 
 def check_runs(bundle: Bundle) -> None:
-    batches = [read_tokens(bundle, use, ["A first check.", "Again"]) for use in Use]
-    for graph in bundle.graphs:
+    texts = ["A first check.", "Again"]
+    lone = [read_tokens(bundle, use, texts) for use in (Use.TOKENS, Use.SENTENCES)]
+    for graph in bundle.all_graphs:
         if graph.layer != bundle.depth:
             continue
+        batches = [read_pairs(bundle, [texts])] if isinstance(graph, PairGraph) else lone
         run = runner(bundle, graph, threads=1)
         if not all(np.isfinite(run(batch)).all() for batch in batches):
             raise EmbedScoreError(
@@ -62,10 +73,13 @@ def check_runs(bundle: Bundle) -> None:
 def check_scores(bundle: Bundle) -> dict[Use, Array]:
     """For each use that the bundle serves, the scores of our check pairs.
 
-    They are the F1 of matched tokens, and the cosine of mean vectors.
+    They are the F1 of matched tokens, the cosine of mean vectors, and a classifier's outputs.
     """
-    scores = {}
+    scores: dict[Use, Array] = {}
     for use, layer in _usual_layers(bundle).items():
+        if use is Use.PAIRS:
+            scores[use] = _outputs(bundle)
+            continue
         run = runner(bundle, bundle.graph(layer), allowed_cores())
         score = _f1 if use is Use.TOKENS else _cosine
         texts = read_tokens(bundle, use, check_texts())
@@ -88,7 +102,18 @@ def _usual_layers(bundle: Bundle) -> dict[Use, int]:
     layers = {Use.TOKENS: bundle.depth if tuned is None else min(tuned, bundle.depth)}
     if bundle.depth == bundle.model.layers:
         layers[Use.SENTENCES] = bundle.depth
+    if bundle.template:
+        layers[Use.PAIRS] = bundle.depth
     return layers
+
+
+def _outputs(bundle: Bundle) -> Array:
+    """Probabilities, unless there is only one output."""
+    run = runner(bundle, bundle.classifier(), allowed_cores())
+    pairs = read_pairs(bundle, own_texts("check"))
+    batches = plan_batches(pairs.lengths.tolist(), 1)
+    logits = np.concatenate([run(pairs.take(batch)) for batch in batches]).astype(np.float64)
+    return logits if logits.shape[1] == 1 else probabilities(logits)
 
 
 def _f1(left: Array, right: Array) -> float:

@@ -18,6 +18,7 @@ from embedscore.errors import EmbedScoreError, needs_extra, printable
 from embedscore.export.adapters import refuse_adapter
 from embedscore.export.architectures.base import ARCHITECTURES, NotNativeError
 from embedscore.export.graph import write_product
+from embedscore.export.labels import has_classifier, read_labels
 from embedscore.export.native import Native
 from embedscore.export.route import Route
 from embedscore.export.sentence import encoder_source, write_sentence_head
@@ -31,16 +32,18 @@ Plan = Callable[[ModelInfo], int]
 class Export:
     """One checkpoint on its way to a bundle. Making this reads only the model's settings.
 
-    `variant` is "fp32" or "int8" for a CPU, or "fp16" or "fp32-gpu" for a GPU.
+    `variant` is "fp32" or "int8" for a CPU, or "fp16" or "fp32-gpu" for a GPU. With
+    `classifies`, the bundle gets every layer and the checkpoint's classifier.
     """
 
-    def __init__(self, source: Source, variant: str) -> None:
+    def __init__(self, source: Source, variant: str, classifies: bool = False) -> None:
         self._source = source
         with _reading_settings(source):
             self._encoder = encoder_source(source)
             refuse_adapter(source)
             refuse_adapter(self._encoder)
-            self._route = route = _choose_route(self._encoder, variant)
+            labels = read_labels(self._encoder) if classifies else []
+            self._route = route = _choose_route(self._encoder, variant, len(labels))
         self.has_one_layer = route.has_one_layer
         name = source.name if source.commit else Path(source.name).resolve().name
         self.model = ModelInfo(
@@ -51,7 +54,15 @@ class Export:
             width=route.width,
             positions=route.positions,
             catalog_name=catalog.by_name(name) if source.commit else catalog.by_weights("", name),
+            labels=labels,
         )
+
+    def with_any_classifier(self) -> "Export":
+        """A model with a tuned layer is taken for an encoder, and is exported only that far."""
+        is_encoder = self.has_one_layer or catalog.tuned_layer(self.model.catalog_name) is not None
+        if is_encoder or not has_classifier(self._encoder):
+            return self
+        return Export(self._source, self._route.variant, classifies=True)
 
     def write(self, target: Path, plan: Plan) -> None:
         """Hold `atomic.locked(target)` meanwhile."""
@@ -86,6 +97,7 @@ class Export:
         model = self.model
         with _reading_settings(self._source):
             tokenizers = self._route.write_tokenizers(folder)
+            template = self._route.pair_template(folder, tokenizers)
             head = write_sentence_head(folder, self._source, model.width)
             weights = [self._encoder.path(file) for file in weight_files(self._encoder)]
         refuse_adapter(self._encoder, Weights(self._encoder).names)
@@ -97,19 +109,21 @@ class Export:
                 revision=digest([files, config, stored_tokenizers(tokenizers), head]),
                 catalog_name=catalog.by_weights(self._route.fingerprint(), model.name),
             )
-        return Contents(model, [], tokenizers, head, {})
+        return Contents(model, [], tokenizers, head, {}, template)
 
 
-def _choose_route(source: Source, variant: str) -> Route:
+def _choose_route(source: Source, variant: str, labels: int) -> Route:
     try:
-        return Native(source, variant)
+        return Native(source, variant, labels)
     except NotNativeError as error:
         reason = str(error)
+    *titles, last = (kind.title for kind in ARCHITECTURES.all().values())
+    usual = f"a standard {', '.join(titles)} or {last} model"
+    if labels:
+        raise EmbedScoreError(f"{reason}, whose classifier cannot be exported. Choose {usual}.")
     if variant == "int8":
-        *titles, last = (kind.title for kind in ARCHITECTURES.all().values())
         raise EmbedScoreError(
-            f"{reason}, for which there is no int8. Set dtype to 'fp32', or choose a standard "
-            f"{', '.join(titles)} or {last} model."
+            f"{reason}, for which there is no int8. Set dtype to 'fp32', or choose {usual}."
         )
     with needs_extra("export", f"{reason}, so exporting it"):
         from embedscore.export.traced import Tracer

@@ -83,8 +83,10 @@ REFERENCE = Role(
 ROLES = {
     text.CANDIDATE: CANDIDATE,
     text.REFERENCE: REFERENCE,
-    text.QUESTION: Role("question", "question|prompt|input", "--question-field"),
-    text.SOURCE: Role("source", "source|context|document", "--source-field", several=True),
+    text.QUESTION: Role("question", "question|prompt|(?:user_)?input", "--question-field"),
+    text.SOURCE: Role(
+        "source", "source|(?:retrieved_)?context|document", "--source-field", several=True
+    ),
 }
 
 

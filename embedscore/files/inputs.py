@@ -39,9 +39,9 @@ class Input:
 
     def placed(self, error: TooLongError, record: Record) -> RowError:
         """The fault, named by its place in the user's files."""
-        side = "The candidate"
+        side = f"The {error.side}"
         file = self.file
-        if error.reference is not None:
+        if error.reference is not None and error.side == REFERENCE.name:
             side = "A reference"
             file = self.reference_files[error.reference] if self.reference_files else file
         return RowError(error.at(f"{side} in {name_of(file)}, {record.unit} {record.line},"))

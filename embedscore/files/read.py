@@ -16,7 +16,8 @@ from embedscore.files.jsons import Typed
 from embedscore.files.lines import read_lines
 from embedscore.files.streams import name_of, suffix_of
 from embedscore.files.tables import TABLE_SUFFIXES, Reading, read_table
-from embedscore.text.rows import CANDIDATE, Column, Row, clean_text
+from embedscore.text.prompts import last_question
+from embedscore.text.rows import CANDIDATE, QUESTION, SOURCE, Column, Row, clean_text, indent_of
 
 _LIST_IN_A_CELL = re.compile(r"""\[\s*(['"]).*['"]\s*\]""", re.DOTALL)
 
@@ -75,17 +76,28 @@ def _unequal_lines(files: Sequence[str], counts: Sequence[int]) -> EmbedScoreErr
 def read_records(
     file: str, reading: Reading, needed: Mapping[Column, Role], optional: Mapping[Column, Role]
 ) -> Iterator[Record]:
-    """A table's rows. An `optional` column is read if the first row has it."""
-    roles: dict[Column, Role] = {}
+    """A table's rows. Any row may lack an `optional` column, unless the user has named it."""
+    roles = {**needed, **{column: role for column, role in optional.items() if role.given}}
+    fields = Fields(file, list(roles.values()))
     has_warned = False
     sides = list(needed.values())
+
+    @lru_cache(maxsize=64)
+    def unnamed(names: tuple[str, ...]) -> dict[Column, list[str]]:
+        """A role's own name wins over its other usual ones."""
+        return {
+            column: [role.name] if role.name in names else role.choose(names, place)
+            for column, role in optional.items()
+            if not role.given and role.matches(names)
+        }
+
     for entry in _without_totals(file, read_table(file, sides, reading), sides):
         cells = entry.fields
-        if not roles:
-            roles = {**needed, **{c: r for c, r in optional.items() if r.given or r.matches(cells)}}
-            fields = Fields(file, list(roles.values()))
-        found = dict(zip(roles, fields.columns(entry), strict=True))
         place = fields.place(entry)
+        found = dict(zip(roles, fields.columns(entry), strict=True))
+        if optional:
+            taken = {name for names in found.values() for name in names}
+            found |= unnamed(tuple(name for name in cells if name not in taken))
         if cells[found[CANDIDATE][0]] is None and cells.get("error"):
             raise EmbedScoreError(
                 f"{place} records a failed request ({printable(str(cells['error']), 80)}), not an "
@@ -93,11 +105,16 @@ def read_records(
             )
         texts: Cells = {}
         for column, names in found.items():
+            if column in optional and all(is_missing(cells[name]) for name in names):
+                continue
             if column.is_list:
                 texts[column.attribute] = texts_of(cells, names, place)
                 has_warned = has_warned or _warn_of_a_list(cells, names[0], column, place)
             else:
-                texts[column.attribute] = text_of(cells[names[0]], f"{place}: {names[0]}")
+                value = last_question(cells[names[0]]) if column == QUESTION else cells[names[0]]
+                texts[column.attribute] = text_of(value, f"{place}: {names[0]}")
+        if SOURCE in found:
+            texts["indent"] = indent_of(cells[found[CANDIDATE][0]])
         used = [name for names in found.values() for name in names]
         yield Record(entry.number, Row(**texts), others_of(cells, used), entry.unit)
 

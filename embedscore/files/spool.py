@@ -59,7 +59,7 @@ def _as_line(record: Record) -> bytes:
     row = record.row
     values = [record.line, row.candidate, row.references, record.others, record.unit]
     if row.question or row.sources:
-        values += [row.question, row.sources]
+        values += [row.question, row.sources, row.indent]
     return json.dumps(values, ensure_ascii=False).encode(errors="surrogatepass") + b"\n"
 
 

@@ -8,6 +8,7 @@ from embedscore.errors import EmbedScoreError
 from embedscore.files.cells import labels, place_of
 from embedscore.files.columns import Role
 from embedscore.files.read import Record
+from embedscore.text.rows import QUESTION, REFERENCE, Column
 
 
 class System(NamedTuple):
@@ -52,8 +53,15 @@ def _check_same(first_name: str, first: System, name: str, other: System) -> Non
             f"{len(other.rows)}, and only one of them has row {odd[0]!r}. {fix}"
         )
     for key, record in first.rows.items():
-        if sorted(record.row.references) != sorted(other.rows[key].row.references):
-            raise EmbedScoreError(
-                f"The systems have different rows: the references differ in "
-                f"{place_of(record, first.file)} and {place_of(other.rows[key], other.file)}. {fix}"
-            )
+        for column in (REFERENCE, QUESTION):  # but each system may have found its own sources
+            if _in_any_order(column, record) != _in_any_order(column, other.rows[key]):
+                raise EmbedScoreError(
+                    f"The systems have different rows: the {column.plural} differ in "
+                    f"{place_of(record, first.file)} and {place_of(other.rows[key], other.file)}. "
+                    f"{fix}"
+                )
+
+
+def _in_any_order(column: Column, record: Record) -> list[str]:
+    value = column.of(record.row)
+    return [value] if isinstance(value, str) else sorted(value)

@@ -14,7 +14,7 @@ from embedscore.files.columns import Cells
 from embedscore.files.read import Record
 from embedscore.metrics.results import FLAGS
 
-# A row's scores, then whether it was truncated and whether it was empty.
+# A row's scores, then whether it was truncated and whether it was empty, then any details.
 Result = Sequence[Any]
 _FORMULA = re.compile(r"\s*(=|[-+@](?![\d.,]+(e[-+]?\d+)?$).)", re.IGNORECASE | re.DOTALL)
 # What XML cannot hold is written _xHHHH_, and so is the start of a text that looks like that.
@@ -143,14 +143,16 @@ class Report:
         stream: TextIO,
         form: str,
         scores: Sequence[str],
+        outputs: Sequence[str],
         others: Iterable[str],
         signature: str,
     ) -> None:
+        """`outputs` names all the parts of a result, and `scores` those that have a mean."""
         self._stream = stream
         self._form = form
         self._signature = signature
         self._sums = dict.fromkeys(scores, 0.0)
-        self._ours = ["line", *scores, *FLAGS, "signature"]
+        self._ours = ["line", *outputs, "signature"]
         self._others = renamed(others, self._ours)
         self._rows: RowWriter | None = None
         self._flags: Counter[str] = Counter()
@@ -179,7 +181,8 @@ class Report:
             self._stream.write(json.dumps(summary) + "\n")
         else:
             cells = {"pairs": self._count, **{name: f"{x:.6f}" for name, x in means.items()}}
+            width = max(12, *(len(name) + 2 for name in cells))
             for name, cell in (cells | {"signature": self._signature}).items():
-                self._stream.write(f"{name:<12}{cell}\n")
+                self._stream.write(f"{name:<{width}}{cell}\n")
         self._stream.flush()
         return Summary(self._count, means, self._flags["empty"], self._flags["truncated"])

@@ -17,7 +17,6 @@ from embedscore.files.spool import Spool
 from embedscore.files.write import Result
 from embedscore.jobs.pool import Pool, plain_errors
 from embedscore.metrics.metric import Keywords, Metric
-from embedscore.metrics.results import FLAGS
 from embedscore.text.rows import REFERENCE, Column, as_columns
 
 
@@ -74,7 +73,7 @@ class OnRay:
         if dataset is None:
             return
         scored = self._pool.score(dataset, {each: each.plural for each in self.metric.columns})
-        names = [*self.metric.field_names, *FLAGS]
+        names = self.metric.output_names
         done = 0
         with plain_errors():
             for batch in scored.iter_batches(batch_size=None, batch_format="pyarrow"):

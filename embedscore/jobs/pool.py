@@ -4,6 +4,7 @@ import os
 import pickle
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import fields
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -182,13 +183,24 @@ class _Score(_Actor):
         try:
             scores = score_rows(self._scorer, rows)
         except TooLongError as error:  # a place within the batch would mean nothing to the user
-            side = "candidate" if error.reference is None else "reference"
             start = rows[error.row].candidate[:40]
             raise EmbedScoreError(
-                error.at(f"The {side} of the row that starts {start!r}")
+                error.at(f"The {error.side} of the row that starts {start!r}")
             ) from None
-        columns = metric_of(self._scorer).lists(scores)
+        metric = metric_of(self._scorer)
+        columns = metric.lists(scores)
+        types = {metric.details.name: _list_type(metric.details.kind)} if metric.details else {}
         columns["signature"] = [scores.signature] * len(batch)
         for name, values in columns.items():
-            batch = batch.append_column(name, pyarrow.array(values))
+            batch = batch.append_column(name, pyarrow.array(values, types.get(name)))
         return batch
+
+
+def _list_type(record: type[Any]) -> Any:
+    """A batch with only empty lists must have the type of the others."""
+    types: dict[object, Any] = {
+        str: pyarrow.string(),
+        int: pyarrow.int64(),
+        float: pyarrow.float64(),
+    }
+    return pyarrow.list_(pyarrow.struct({each.name: types[each.type] for each in fields(record)}))

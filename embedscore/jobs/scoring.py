@@ -151,9 +151,16 @@ def _order(block: Sequence[Record]) -> list[int]:
 
 def _write(runner: Runner, spool: Spool, output: Output, results: Iterator[Result]) -> Summary:
     """`results` are in the order of scoring."""
-    names = runner.metric.field_names
+    metric = runner.metric
     with open_output(output.path, output.stdout) as stream:
-        report = Report(stream, output.form, names, spool.others, runner.signature)
+        report = Report(
+            stream,
+            output.form,
+            metric.field_names,
+            metric.output_names,
+            spool.others,
+            runner.signature,
+        )
         for block in spool.blocks():
             placed = dict(zip(_order(block), islice(results, len(block)), strict=True))
             report.add(block, (placed[index] for index in range(len(block))))

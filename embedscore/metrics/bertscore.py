@@ -198,6 +198,7 @@ METRIC = register(
         result=BERTScores,
         fields=tuple(Field(name, low=-1.0, high=1.0) for name in FIELDS),
         main="f1",
+        is_usual=True,
         use=Use.TOKENS,
         matches_tokens=True,
         options=(

@@ -26,8 +26,9 @@ def score_all_pairs(scorer: Scorer, texts: Sequence[str], corpus: Sequence[str])
     if metric.reads != (CANDIDATE, REFERENCE):
         raise EmbedScoreError(f"{metric.title} does not compare two texts. Choose another metric.")
     core = core_of(scorer)
-    if core:
-        return core.all_pairs(texts, corpus)
+    quick = core and core.all_pairs(texts, corpus)
+    if quick:
+        return quick
     flat = score_rows(scorer, [Row(left, (right,)) for left, right in product(texts, texts)])
     shape = len(texts), len(texts)
     squares = {name: array.reshape(shape) for name, array in metric.arrays(flat).items()}

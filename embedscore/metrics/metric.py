@@ -2,12 +2,12 @@
 
 import inspect
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from embedscore.bundle.records import Use
 from embedscore.errors import EmbedScoreError, one_of
@@ -26,6 +26,13 @@ class Field(NamedTuple):
     name: str
     low: float
     high: float
+
+
+class Details(NamedTuple):
+    """A part of a result that has a list of records for each row."""
+
+    name: str
+    kind: type[Any]  # a dataclass of texts and numbers
 
 
 class Lowest(float):
@@ -69,16 +76,23 @@ class Metric:
     result: type[Scores]
     fields: tuple[Field, ...]  # in the order of their columns
     main: str  # the field that ranks, gates and rewards
+    details: Details | None = None
     reads: tuple[Column, ...] = (CANDIDATE, REFERENCE)
     may_read: tuple[Column, ...] = ()
     options: tuple[Option, ...] = ()
     use: Use | None = None  # of an encoder, if it runs one
     matches_tokens: bool = False  # then `explain`, `idf` and `baseline` take it
+    is_usual: bool = False  # whether `correlate` tries it unasked
     model_flag: str | None = None  # in `correlate`, names a model for this metric alone
 
     @property
     def field_names(self) -> list[str]:
         return [field.name for field in self.fields]
+
+    @property
+    def output_names(self) -> list[str]:
+        """All that a result has for each row, in the order of `lists`."""
+        return [*self.field_names, *FLAGS, *([self.details.name] if self.details else [])]
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -129,27 +143,45 @@ class Metric:
         """One field of a result: by default, the main one."""
         return np.asarray(getattr(scores, name or self.main))
 
+    def details_of(self, scores: Scores) -> list[list[Any]]:
+        """Each row's records, for a metric that has details."""
+        assert self.details is not None
+        return list(getattr(scores, self.details.name))
+
     def arrays(self, scores: Scores) -> dict[str, NDArray[Any]]:
         """The fields and the flags."""
         return {name: getattr(scores, name) for name in (*self.field_names, *FLAGS)}
 
     def lists(self, scores: Scores) -> dict[str, list[Any]]:
-        """The same, as plain lists."""
-        return {name: array.tolist() for name, array in self.arrays(scores).items()}
+        """The same and any details, as plain lists."""
+        lists = {name: array.tolist() for name, array in self.arrays(scores).items()}
+        if self.details:
+            rows = self.details_of(scores)
+            lists[self.details.name] = [list(map(asdict, records)) for records in rows]
+        return lists
 
-    def result_from(self, columns: Mapping[str, ArrayLike], signature: str) -> Scores:
+    def result_from(self, columns: Mapping[str, Any], signature: str) -> Scores:
         """The reverse of `arrays` or `lists`."""
-        fields = {name: np.array(columns[name], np.float64) for name in self.field_names}
-        flags = {name: np.array(columns[name], bool) for name in FLAGS}
+        parts: dict[str, Any] = {n: np.array(columns[n], np.float64) for n in self.field_names}
+        parts |= {name: np.array(columns[name], bool) for name in FLAGS}
+        if self.details:
+            name, kind = self.details
+            parts[name] = [
+                [each if isinstance(each, kind) else kind(**each) for each in records]
+                for records in columns[name]
+            ]
         make: Callable[..., Scores] = self.result
-        return make(**fields, **flags, signature=signature)
+        return make(**parts, signature=signature)
 
     def join(self, parts: Sequence[tuple[Scores, slice]]) -> Scores:
         """One result, from these rows of several."""
-        columns = {
+        columns: dict[str, Any] = {
             name: np.concatenate([getattr(scores, name)[rows] for scores, rows in parts])
             for name in (*self.field_names, *FLAGS)
         }
+        if self.details:
+            name = self.details.name
+            columns[name] = [each for scores, rows in parts for each in getattr(scores, name)[rows]]
         last, _ = parts[-1]
         return self.result_from(columns, last.signature)
 

@@ -11,6 +11,7 @@ from embedscore.backends.devices import choose_device, is_gpu, open_backend, war
 from embedscore.backends.head import SentenceHead
 from embedscore.bundle.folder import Bundle
 from embedscore.bundle.records import ModelInfo, Use
+from embedscore.engine.classifier import Classifier
 from embedscore.engine.encoder import Encoder
 from embedscore.engine.pairing import Comparison, Gathered, best_of_references, each_with_each
 from embedscore.errors import EmbedScoreError
@@ -19,12 +20,21 @@ from embedscore.metrics.metric import Metric, find_metric
 from embedscore.metrics.results import make_signature
 from embedscore.metrics.settings import Settings
 from embedscore.parallel.cores import allowed_cores
+from embedscore.text.pairs import PairReader
 from embedscore.text.reader import TextReader
 from embedscore.text.rows import Row
+
+_MOST_LANGUAGES = {
+    Use.TOKENS: catalog.MOST_LANGUAGES,
+    Use.SENTENCES: catalog.MOST_LANGUAGES_SENTENCES,
+    Use.PAIRS: catalog.MOST_LANGUAGES_INFERENCE,
+}
 
 
 class Model:
     """Holds nothing of any one call, so threads share it. Pickles as its settings."""
+
+    classifier: Classifier  # only for a metric that reads pairs
 
     def __init__(
         self,
@@ -42,13 +52,12 @@ class Model:
         self.info = bundle.model
         self.layer = layer
         self.settings = settings
-        self.graph = bundle.graph(
-            layer, settings.dtype, device.provider if is_gpu(device) else "cpu"
-        )
+        target = device.provider if is_gpu(device) else "cpu"
+        self.graph = bundle.graph(layer, settings.dtype, target)
 
         self.head = SentenceHead(bundle) if metric.use is Use.SENTENCES else None
-        tokenizers = bundle.tokenizers
-        spec = tokenizers.fast if settings.tokenizer == "fast" else tokenizers.usual_for(metric.use)
+        is_fast = settings.tokenizer == "fast"
+        spec = bundle.tokenizers.fast if is_fast else bundle.tokenizer_for(metric.use)
         spec = self.head.adjust(spec) if self.head else spec
         window = int(settings.max_length or min(spec["window"], self.info.positions))
         reader = TextReader(bundle, spec, window, _unknown_warning(self.name, metric.use))
@@ -64,6 +73,10 @@ class Model:
         )
         self.backend = open_backend(bundle, self.graph, placement)
         self.encoder = Encoder(self.backend, self.reader, int(settings.cache_mb or 0) * 10**6)
+        if metric.use is Use.PAIRS:
+            backend = open_backend(bundle, bundle.classifier(settings.dtype, target), placement)
+            assert bundle.template is not None
+            self.classifier = Classifier(backend, PairReader(reader, bundle.template))
         bundle.warn_if_inexact(metric.use, metric.name)
 
     @property
@@ -85,6 +98,7 @@ class Model:
         return each_with_each(texts, comparison, self.settings.overflow)
 
     def signature(self, **of_metric: object) -> str:
+        runner = self.classifier if self._metric.use is Use.PAIRS else self
         fields = {
             "model": self.name,
             "revision": self.info.revision[:12],
@@ -93,7 +107,7 @@ class Model:
             **({"tokenizer": "fast"} if self.settings.tokenizer == "fast" else {}),
             "dtype": self.graph.dtype,
             **({"calibration": self.bundle.checksum[:12]} if self.bundle.deviations else {}),
-            "provider": self.backend.provider,
+            "provider": runner.backend.provider,
             "window": self.reader.window,
             "overflow": self.settings.overflow,
         }
@@ -108,7 +122,7 @@ class Model:
 
 def _unknown_warning(name: str, use: Use) -> str:
     """It is the same for every text, so that Python shows it once."""
-    suited = catalog.MOST_LANGUAGES_SENTENCES if use is Use.SENTENCES else catalog.MOST_LANGUAGES
+    suited = _MOST_LANGUAGES[use]
     example = "" if suited.endswith(name) else f", such as {suited}"
     return (
         f"Much of a text is unknown to {name}. All that it does not know looks alike to it, so "
@@ -135,6 +149,8 @@ def open_model(
 
     def load(bundle: Bundle) -> Model:
         chosen = device
+        if metric.use is Use.PAIRS:
+            bundle.classifier()  # refuses a bundle with none, before its labels are looked for
         if is_auto and is_gpu(device) and not bundle.runs_on_gpu:
             chosen = CPU
             if bundle.dtype != "int8":
@@ -144,7 +160,8 @@ def open_model(
                 )
         return Model(place, bundle, metric, check(bundle.model), settings, chosen)
 
-    return store.load_model(place, settings.revision, settings.variant(device), check, load)
+    form = store.Form(settings.variant(device), classifies=metric.use is Use.PAIRS)
+    return store.load_model(place, settings.revision, form, check, load)
 
 
 # Released pickles name this function. A process pool unpickles the scorer with every task, and

@@ -1,6 +1,7 @@
 """What every result has."""
 
 import re
+from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -20,6 +21,23 @@ class Scores:
     truncated: NDArray[np.bool_]
     empty: NDArray[np.bool_]
     signature: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Claim:
+    """One sentence of a candidate.
+
+    Attributes:
+        text, start, end: Its characters in the candidate as given.
+        support: How well the sources support it, from 0 to 1.
+        evidence: The passage that supports it best. An ellipsis joins sentences that lie apart.
+    """
+
+    text: str
+    start: int
+    end: int
+    support: float
+    evidence: str
 
 
 def make_signature(metric: str, **settings: object) -> str:

@@ -18,15 +18,25 @@ class Core(ABC):
 
     model: "Model"
 
+    @property
+    def signature(self) -> str:
+        return self.model.signature()
+
     @abstractmethod
     def score(self, rows: Sequence[Row]) -> Scores: ...
 
-    @abstractmethod
-    def all_pairs(self, texts: Sequence[str], corpus: Sequence[str]) -> Scores:
+    def all_pairs(self, texts: Sequence[str], corpus: Sequence[str]) -> Scores | None:
         """Square arrays: [i, j] has text i as the candidate and text j as the reference.
 
-        `corpus` stands for the call's references, in any setting that is fitted to those.
+        `corpus` stands for the call's references, in any setting that is fitted to those. None
+        means that there is no quicker way than to score each pair.
         """
+        return None
+
+    def steps(self, rows: Sequence[Row]) -> list[slice]:
+        """Parts that keep the device busy, for a metric that bounds its own memory."""
+        size = self.model.backend.capacity.step_rows
+        return [slice(start, start + size) for start in range(0, len(rows), size)]
 
     def with_overflow(self, overflow: str) -> Self:
         """The same loaded model, under another rule for long texts."""
@@ -49,6 +59,17 @@ class Scorer(ABC):
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.signature}>"
+
+
+class ModelScorer(Scorer):
+    """One that is nothing but its core, which is nothing but its model and plain settings."""
+
+    _core: Core
+
+    @property
+    def signature(self) -> str:
+        """Every setting that moves a score."""
+        return self._core.signature
 
 
 def core_of(scorer: Scorer) -> Core | None:

@@ -173,6 +173,7 @@ METRIC = register(
         result=SemScores,
         fields=(Field("similarity", low=-1.0, high=1.0),),
         main="similarity",
+        is_usual=True,
         use=Use.SENTENCES,
         model_flag="sem_model",
         options=(

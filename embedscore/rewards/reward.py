@@ -3,13 +3,15 @@
 import os
 import threading
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 from weakref import WeakValueDictionary
 
 from embedscore.client import Remote
 from embedscore.engine.merge import Merger
 from embedscore.errors import EmbedScoreError, one_of
+from embedscore.files.columns import ROLES
 from embedscore.kept import keeps
 from embedscore.metrics.calls import merger_for
 from embedscore.metrics.metric import DEFAULT_METRIC, LOWEST, find_metric
@@ -17,7 +19,7 @@ from embedscore.metrics.results import Scores
 from embedscore.parallel.forks import PerProcess
 from embedscore.rewards.rules import OpenRlhfReply, Rules, blank_the_endless
 from embedscore.text.overflow import OVERFLOWS, TooLongError
-from embedscore.text.rows import Row, is_list
+from embedscore.text.rows import SOURCE, Row, is_list
 
 _loading = PerProcess(threading.Lock)
 _loaded: WeakValueDictionary[str, Merger[Scores]] = WeakValueDictionary()
@@ -37,8 +39,11 @@ class Reward:
     Args:
         metric: A metric's name, as for `embedscore score --metric`.
         model: As for the scorers.
-        reference_column: The data set's column with a reference, or a list of them.
+        reference_column: The data set's column with a reference, or a list of them. For a metric
+            that reads sources instead, the column with those.
         url: An `embedscore serve` to use in place of a local model.
+        question_column: For a metric that reads a question, "prompt", or a column of the data set.
+            By default, the column "question" if there is one.
         score: One of the metric's fields, such as "recall". By default, its main one.
         floor: The least reward, which a blank completion gets. By default, the metric's lowest.
         strip_reasoning: Score only what follows a <think> block. Or an opening and a closing tag.
@@ -55,6 +60,7 @@ class Reward:
         reference_column: str = "reference",
         url: str | None = None,
         *,
+        question_column: str | None = None,
         score: str | None = None,
         floor: float = LOWEST,
         strip_reasoning: bool | Sequence[str] = False,
@@ -76,7 +82,7 @@ class Reward:
                     f"With url, the server's own settings hold, and not {', '.join(unused)}.",
                     stacklevel=2,
                 )
-        self._rules = Rules(metric, score, floor, strip_reasoning, end_markers)
+        self._rules = Rules(metric, score, floor, strip_reasoning, end_markers, question_column)
         self._metric = metric
         self._model = model
         self._settings = settings
@@ -95,12 +101,21 @@ class Reward:
         self, prompts: object = None, completions: object = None, **columns: Any
     ) -> list[float | None]:
         """TRL's protocol. A row with no reference gets None."""
-        if self._rules.truth and self._column not in columns:
+        name = self._truth_column(columns)
+        if self._rules.truth and name not in columns:
             raise EmbedScoreError(
-                f"The reward got no column {self._column!r}, only: {', '.join(columns) or 'none'}. "
+                f"The reward got no column {name!r}, only: {', '.join(columns) or 'none'}. "
                 "Set reference_column. TRL passes on no column named 'completion' or 'prompt'."
             )
-        return self._rewards(self._rules.rows(completions, columns.get(self._column), columns))
+        others = {"prompt": prompts, **columns}
+        return self._rewards(self._rules.rows(completions, columns.get(name), others))
+
+    def _truth_column(self, columns: Collection[str]) -> str:
+        """Unless one was named, sources are looked for under their usual names."""
+        role = replace(ROLES[SOURCE], flag="reference_column", several=False)
+        if self._rules.truth == SOURCE and self._column == "reference" and role.matches(columns):
+            return role.choose(columns, "The data set")[0]
+        return self._column
 
     def compute_score(
         self,
@@ -127,7 +142,8 @@ class Reward:
         others = {}
         if is_list(extras):
             infos = [info if isinstance(info, Mapping) else {} for info in extras]
-            names = (column.name for column in self._rules.metric.columns[2:])
+            wanted = self._rules.other_columns.values()
+            names = [name for name in wanted if any(name in info for info in infos)]
             others = {name: [info.get(name) for info in infos] for name in names}
         rewards = self._rewards(self._rules.rows(solutions, truths, others))
         if None in rewards:

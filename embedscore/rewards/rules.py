@@ -11,9 +11,11 @@ from embedscore.metrics.results import Scores
 from embedscore.rewards import texts
 from embedscore.rewards.queries import after_prompt
 from embedscore.text.overflow import TooLongError
+from embedscore.text.prompts import last_question
 from embedscore.text.reasoning import TAGS, without_reasoning
-from embedscore.text.rows import REFERENCE, Column, Row, ordered
+from embedscore.text.rows import QUESTION, REFERENCE, Column, Row, ordered
 
+_PROMPT = ("prompt", "prompts")
 _BLANK = Row("", ("",), "", ("",))
 
 
@@ -27,6 +29,7 @@ class Rules:
     # Pickles from 0.2.0 lack these two. Both of its metrics read alike, and end at 1.
     _metric = DEFAULT_METRIC
     _ceiling = 1.0
+    _question_column: str | None = None  # and those from 0.3.0 lack this
 
     def __init__(
         self,
@@ -35,7 +38,11 @@ class Rules:
         floor: float,
         strip_reasoning: bool | Sequence[str],
         end_markers: bool | Sequence[str],
+        question_column: str | None = None,
     ) -> None:
+        if question_column is not None and QUESTION not in find_metric(metric).columns:
+            raise EmbedScoreError(f"{metric} reads no question. Do not name one.")
+        self._question_column = question_column
         field = find_metric(metric).field(score)
         least = min(field.low, -1)
         if isinstance(floor, Lowest):
@@ -62,18 +69,31 @@ class Rules:
         """The column that a trainer's ground truth fills."""
         return next(iter(self.metric.reads[1:]), None)
 
+    @property
+    def other_columns(self) -> dict[Column, str]:
+        """The metric's further columns, with their names in a trainer's data."""
+        names = {column: column.name for column in self.metric.columns[1:] if column != self.truth}
+        if self._question_column is not None:
+            is_prompt = self._question_column in _PROMPT
+            names[QUESTION] = _PROMPT[0] if is_prompt else self._question_column
+        return names
+
     def rows(self, completions: object, truths: object, others: Mapping[str, object]) -> list[Row]:
         """`others` may have a list for any other column that the metric reads, under its name."""
-        given = {
-            column: truths if column == self.truth else others.get(column.name)
-            for column in self.metric.columns[1:]
-        }
+        given = {self.truth: truths} if self.truth else {}
+        given |= {column: others.get(name) for column, name in self.other_columns.items()}
+        if self._question_column is not None and given[QUESTION] is None:
+            raise EmbedScoreError(
+                f"The reward got no {self._question_column!r} to take as the question. Set "
+                "question_column to 'prompt', a column for TRL, or a key of verl's extra_info."
+            )
         columns = [c for c, values in given.items() if values is not None or c == self.truth]
         sides = _aligned(completions=completions, **{c.plural: given[c] for c in columns})
         rows = []
         for index, (completion, *values) in enumerate(sides):
             parts: dict[str, Any] = {}
             for column, value in zip(columns, values, strict=True):
+                value = last_question(value) if column == QUESTION else value
                 found = texts.truth_texts(value, f"{column.plural}[{index}]")
                 # A reference is cut as a completion is, so that the same text gets the top score.
                 cut = self._answer if column == REFERENCE else str.strip
@@ -87,13 +107,15 @@ class Rules:
         """From OpenRLHF, whose query is the prompt and the completion together."""
         completions = []
         truths = []
+        asked = []
         for index, sides in enumerate(_aligned(queries=queries, prompts=prompts, labels=labels)):
             query, prompt, label = sides
             if not (isinstance(query, str | None) and isinstance(prompt, str)):
                 raise EmbedScoreError(f"Query and prompt {index} must be texts: {describe(sides)}.")
             completions.append(query and after_prompt(query, prompt, f"query[{index}]"))
             truths.append(label)
-        return self.rows(completions, truths, {})
+            asked.append(prompt)
+        return self.rows(completions, truths, {_PROMPT[0]: asked})
 
     def scorable(self, rows: Sequence[Row]) -> list[Row]:
         """With a blank in place of any row that lacks what the metric needs."""

@@ -84,7 +84,7 @@ class _Service:
         )
 
     async def score(self, request: Request) -> Response:
-        """Score each candidate against its references."""
+        """Score each candidate."""
 
         def parse(data: bytes) -> tuple[list[Row], str]:
             body = self.request.model_validate_json(data)
@@ -175,7 +175,7 @@ class _Service:
             response = Response(text, media_type="application/json")
             self._seconds.labels(route).observe(time.perf_counter() - began)
         except Exception as error:
-            response = _refusal(error, kind)
+            response = _refusal(error, kind, self._metric.name)
         self._requests.labels(route, response.status_code).inc()
         return response
 
@@ -230,7 +230,7 @@ async def _unless_gone(request: Request, work: Awaitable[T]) -> T:
         gone.cancel()
 
 
-def _refusal(error: Exception, kind: type[BaseModel]) -> JSONResponse:
+def _refusal(error: Exception, kind: type[BaseModel], metric: str) -> JSONResponse:
     def reply(status: int, detail: str, headers: Any = None, **more: object) -> JSONResponse:
         return JSONResponse({"detail": detail, **more}, status, headers)
 
@@ -240,10 +240,10 @@ def _refusal(error: Exception, kind: type[BaseModel]) -> JSONResponse:
         case FullError():
             return reply(429, "The queue is full. Try again shortly.", {"Retry-After": "1"})
         case ValidationError():
-            return reply(*schemas.cause(error, kind))
+            return reply(*schemas.cause(error, kind), metric=metric)
         case TooLongError():
             where = {"row": error.row, "reference": error.reference, "problem": error.problem}
-            return reply(422, str(error), too_long=where)
+            return reply(422, str(error), too_long=where | {"column": error.column})
         case EmbedScoreError():
             return reply(422, str(error))
         case ClientDisconnect():

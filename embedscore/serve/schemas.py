@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from embedscore.files import limits
 from embedscore.metrics.metric import Metric
 from embedscore.metrics.results import FLAGS
-from embedscore.text.rows import CANDIDATE, REFERENCE, Column, Row, read_columns
+from embedscore.text.rows import CANDIDATE, REFERENCE, SOURCE, Column, Row, read_columns
 
 _Texts = str | Annotated[list[str], Field(max_length=limits.REFERENCES)]
 _Record = dict[str, object]
@@ -16,6 +16,7 @@ _Several = Annotated[list[object], Field(max_length=limits.REFERENCES)]
 _EXAMPLES = {
     CANDIDATE: "Bad weather kept the boat in port.",
     REFERENCE: "The ferry was cancelled because of the storm.",
+    SOURCE: "A storm closed the harbour on Monday, and no boat sailed.",
 }
 
 
@@ -52,6 +53,9 @@ def _column(column: Column, is_required: bool) -> Any:
 def score_reply(metric: Metric) -> type[BaseModel]:
     fields: dict[str, Any] = dict.fromkeys(metric.field_names, (list[float], ...))
     fields |= dict.fromkeys(FLAGS, (list[bool], ...))
+    if metric.details:
+        record: Any = metric.details.kind
+        fields[metric.details.name] = list[list[record]], ...
     return create_model("ScoreReply", **fields, signature=(str, ...))
 
 

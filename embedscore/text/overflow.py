@@ -1,5 +1,7 @@
 """The rules for a text that does not fit the window."""
 
+from typing import NamedTuple
+
 from embedscore.errors import EmbedScoreError
 from embedscore.text.reader import MOST_CHARACTERS, Tokens
 
@@ -7,13 +9,23 @@ OVERFLOWS = ("truncate", "error", "window")
 
 
 class TooLongError(EmbedScoreError):
-    """A text does not fit the window. `reference` is None for the row's candidate."""
+    """A text does not fit the window.
 
-    def __init__(self, row: int, reference: int | None, problem: str) -> None:
-        super().__init__(row, reference, problem)
+    `reference` is None for the row's candidate, and otherwise the text's index in `column`.
+    """
+
+    def __init__(
+        self, row: int, reference: int | None, problem: str, column: str = "reference"
+    ) -> None:
+        super().__init__(row, reference, problem, column)
         self.row = row
         self.reference = reference
         self.problem = problem
+        self.column = column
+
+    @property
+    def side(self) -> str:
+        return "candidate" if self.reference is None else self.column
 
     def at(self, place: str) -> str:
         """The message, with the text's place in the caller's own terms."""
@@ -21,12 +33,23 @@ class TooLongError(EmbedScoreError):
 
     def after(self, rows: int) -> "TooLongError":
         """The same fault, in a call that has so many more rows before it."""
-        return TooLongError(rows + self.row, self.reference, self.problem)
+        return TooLongError(rows + self.row, self.reference, self.problem, self.column)
 
     def __str__(self) -> str:
-        if self.reference is None:
-            return self.at(f"candidates[{self.row}]")
+        if self.reference is None or self.column != "reference":
+            return self.at(f"{self.side}s[{self.row}]")
         return self.at(f"Reference {self.reference + 1} in references[{self.row}]")
+
+
+class Place(NamedTuple):
+    """Where a text is in a call, as `TooLongError` has it."""
+
+    row: int
+    reference: int | None
+    column: str = "reference"
+
+    def too_long(self, problem: str) -> TooLongError:
+        return TooLongError(self.row, self.reference, problem, self.column)
 
 
 def check_length(tokens: Tokens, overflow: str, row: int, reference: int | None) -> None:

@@ -16,6 +16,7 @@ class Row(NamedTuple):
     references: Sequence[str] = ()
     question: str = ""
     sources: Sequence[str] = ()
+    indent: int = 0  # how much was stripped from the candidate's start, in a row with sources
 
     @property
     def texts(self) -> tuple[str, ...]:
@@ -69,13 +70,22 @@ def read_columns(columns: Mapping[Column, object]) -> list[Row]:
             raise EmbedScoreError(unequal_counts(candidates, entries, name))
         clean = clean_texts if column.is_list else clean_text
         cleaned[column.attribute] = [clean(x, f"{name}[{i}]") for i, x in enumerate(entries)]
+    if SOURCE in columns:
+        cleaned["indent"] = list(map(indent_of, candidates))
     by_row = zip(*cleaned.values(), strict=True)
     return [Row(**dict(zip(cleaned, values, strict=True))) for values in by_row]
 
 
 def as_columns(rows: Sequence[Row], columns: Iterable[Column]) -> dict[str, list[Any]]:
     """The reverse of `read_columns`, by keyword."""
-    return {column.plural: [column.of(row) or column.blank for row in rows] for column in columns}
+    lists = {each.plural: [each.of(row) or each.blank for row in rows] for each in columns}
+    if CANDIDATE.plural in lists:
+        lists[CANDIDATE.plural] = [" " * row.indent + row.candidate for row in rows]
+    return lists
+
+
+def indent_of(value: object) -> int:
+    return len(value) - len(value.lstrip()) if isinstance(value, str) else 0
 
 
 def unequal_counts(candidates: Sized, others: Collection[object], name: str = "references") -> str:

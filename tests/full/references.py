@@ -7,10 +7,13 @@ import json
 import tempfile
 from contextlib import chdir
 from pathlib import Path
+from unittest.mock import patch
 
 import bert_score
 import numpy as np
+import torch
 from sentence_transformers import SentenceTransformer
+from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from tests.support import cases
 
@@ -46,10 +49,30 @@ def semscore(model, candidates, references):
     return np.array([max(cosine(text, other) for other in group) for text, group in pairs])
 
 
+def probabilities(model, pairs):
+    """transformers' for each pair, read alone."""
+    tokenizer = AutoTokenizer.from_pretrained(model)
+    classifier = AutoModelForSequenceClassification.from_pretrained(model, dtype=torch.float32)
+    window = min(tokenizer.model_max_length, 512)
+    inputs = (tokenizer(*p, truncation=True, max_length=window, return_tensors="pt") for p in pairs)
+    with torch.no_grad():
+        return np.vstack([classifier(**each).logits.softmax(dim=1).numpy() for each in inputs])
+
+
 def tiny_scores():
     scores = {}
     # Relative paths, since bert-score takes any path with "t5" in it for a T5 model.
-    with tempfile.TemporaryDirectory() as root, chdir(root):
+    encode = bert_score.utils.sent_encode
+
+    def even_a_blank(tokenizer, text):
+        """With only a fast tokenizer, bert-score fails on one."""
+        return encode(tokenizer, text) or tokenizer.encode("")
+
+    with (
+        tempfile.TemporaryDirectory() as root,
+        chdir(root),
+        patch.object(bert_score.utils, "sent_encode", even_a_blank),
+    ):
         for name in cases.BERTSCORE_CASES:
             folder = Path("bertscore", name)
             settings = cases.bertscore_case(name, folder)
@@ -60,6 +83,9 @@ def tiny_scores():
             folder = Path("semscore", name)
             cases.semscore_case(name, folder)
             scores[f"semscore/{name}"] = semscore(folder, cases.CANDIDATES, cases.REFERENCES)
+        for name in cases.CLASSIFIER_CASES:
+            folder = cases.classifier_case(name, Path("classifier", name))
+            scores[f"classifier/{name}"] = probabilities(folder, cases.TEXT_PAIRS)
     return scores
 
 

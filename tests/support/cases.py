@@ -1,6 +1,12 @@
 """Texts and tiny models whose reference scores are recorded in tests/data."""
 
-from tests.support.checkpoints import FAMILIES, add_sentence_modules, edit_json, write_checkpoint
+from tests.support.checkpoints import (
+    FAMILIES,
+    add_sentence_modules,
+    edit_json,
+    write_checkpoint,
+    write_classifier,
+)
 
 PAIRS = [
     ("the cat sat on the mat", "the dog ran on the mat"),
@@ -23,10 +29,16 @@ PAIRS = [
 ]
 CANDIDATES, REFERENCES = map(list, zip(*PAIRS, strict=True))
 
+_CONVOLUTION = {"conv_kernel_size": 3, "conv_act": "gelu"}
+_UNSHARED = {"share_att_key": False, "position_buckets": -1, "norm_rel_ebd": "none"}
+_BIASES = {"attention_bias": True, "mlp_bias": True, "norm_bias": True, "local_rope_theta": None}
 # name: (family, changes to config.json, changes to tokenizer_config.json, scorer settings)
 BERTSCORE_CASES = {
     **{family: (family, {}, {}, {"layer": 2}) for family in FAMILIES},
     **{f"{family}-idf": (family, {}, {}, {"layer": 3, "idf": True}) for family in FAMILIES},
+    "deberta-convolution": ("deberta-v2", _CONVOLUTION, {}, {"layer": 2}),
+    "deberta-unshared": ("deberta-v2", _UNSHARED, {"do_lower_case": True}, {"layer": 2}),
+    "modernbert-biases": ("modernbert", _BIASES, {}, {"layer": 3}),
     "embeddings": ("roberta", {}, {}, {"layer": 0}),
     "cased": ("bert", {}, {"do_lower_case": False}, {"layer": 1}),
     "accents-kept": ("bert", {}, {"strip_accents": False}, {"layer": 1}),
@@ -43,7 +55,7 @@ _PROMPT = {"prompts": {"query": "it is: "}, "default_prompt_name": "query"}
 _MODES = ("cls_token", "max_tokens", "mean_sqrt_len_tokens", "weightedmean_tokens", "lasttoken")
 # name: (family, its sentence-transformers modules)
 SEMSCORE_CASES = {
-    **{family: (family, {}) for family in ("bert", "roberta", "distilbert", "mpnet")},
+    **{family: (family, {}) for family in FAMILIES if family != "xlm-roberta"},
     "no-modules": ("bert", None),
     **{mode: ("mpnet", {"pooling": {f"pooling_mode_{mode}": True}}) for mode in _MODES},
     **{name: ("bert", {"dense": name}) for name in ("Tanh", "Identity", "ReLU", "Sigmoid")},
@@ -62,6 +74,22 @@ SEMSCORE_CASES = {
     },
     "fewer-dimensions": ("bert", {"general": {"truncate_dim": 8}}),
 }
+
+
+# Those of the pairs above with one text on each side.
+TEXT_PAIRS = [(a.strip(), b.strip()) for a, b in PAIRS if isinstance(b, str) and a and b.strip()]
+TEXT_PAIRS += [("it ran and " * 70, "the cat " * 40), ("the dog " * 10, "it is paris " * 70)]
+# name: (family, changes to config.json)
+CLASSIFIER_CASES = {
+    **{family: (family, {}) for family in FAMILIES},
+    "deberta-convolution": ("deberta-v2", _CONVOLUTION),
+    "modernbert-mean": ("modernbert", {"classifier_pooling": "mean"}),
+}
+
+
+def classifier_case(name, folder):
+    family, config = CLASSIFIER_CASES[name]
+    return write_classifier(folder, family, **config)
 
 
 def bertscore_case(name, folder):

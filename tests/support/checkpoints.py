@@ -1,15 +1,33 @@
 """Tiny checkpoints with seeded random weights, in the layout that transformers saves."""
 
+import itertools
 import json
 import string
 
 import numpy as np
-from safetensors.numpy import save_file
+from safetensors.numpy import load_file, save_file
+from tokenizers import Tokenizer, models, processors
 from tokenizers.pre_tokenizers import ByteLevel
 
-FAMILIES = ("bert", "roberta", "xlm-roberta", "distilbert", "mpnet")
+FAMILIES = ("bert", "roberta", "xlm-roberta", "distilbert", "mpnet", "deberta-v2", "modernbert")
 WIDTH, INNER, HEADS, LAYERS, WINDOW = 32, 64, 4, 3, 160
 WORDS = ["the", "cat", "sat", "on", "mat", "dog", "ran", "it", "is", "paris", "and", "cafe", "was"]
+LABELS = ("neutral", "contradiction", "entailment")
+# Distances and local attention are short, so that the test texts pass them.
+_OWN_SETTINGS = {
+    "deberta-v2": {
+        "relative_attention": True,
+        "position_biased_input": False,
+        "pos_att_type": "p2c|c2p",
+        "position_buckets": 16,
+        "max_relative_positions": 40,
+        "norm_rel_ebd": "layer_norm",
+        "share_att_key": True,
+        "type_vocab_size": 0,
+        "pooler_hidden_size": WIDTH,
+    },
+    "modernbert": {"local_attention": 8, "global_attn_every_n_layers": 2, "pad_token_id": 1},
+}
 
 
 def write_json(path, content):
@@ -23,10 +41,16 @@ def edit_json(path, **changes):
 
 def write_checkpoint(folder, family, seed=0, **config):
     folder.mkdir(parents=True, exist_ok=True)
-    vocabulary = {"roberta": _write_bpe, "xlm-roberta": _write_sentencepiece}.get(
-        family, _write_wordpiece
-    )(folder, family)
-    positions = WINDOW if family in ("bert", "distilbert") else WINDOW + 2
+    writers = {
+        "roberta": _write_bpe,
+        "xlm-roberta": _write_sentencepiece,
+        "deberta-v2": _write_sentencepiece,
+        "modernbert": _write_fast_bpe,
+    }
+    is_narrow = family == "bleurt" and config.get("embedding_size")  # as BLEURT-20 is
+    write_vocabulary = _write_sentencepiece if is_narrow else writers.get(family, _write_wordpiece)
+    vocabulary = write_vocabulary(folder, family)
+    positions = WINDOW + 2 if family in ("roberta", "xlm-roberta", "mpnet") else WINDOW
     sizes = {"dim": WIDTH, "hidden_dim": INNER, "n_heads": HEADS, "n_layers": LAYERS}
     if family != "distilbert":
         sizes = {
@@ -38,10 +62,43 @@ def write_checkpoint(folder, family, seed=0, **config):
             "layer_norm_eps": 1e-5,
         }
     common = {"model_type": family, "vocab_size": vocabulary, "max_position_embeddings": positions}
-    write_json(folder / "config.json", common | sizes | config)
-    write_json(folder / "tokenizer_config.json", {"model_max_length": WINDOW})
-    tensors = _weights(family, vocabulary, positions, np.random.RandomState(seed))
+    config = common | sizes | _OWN_SETTINGS.get(family, {}) | config
+    write_json(folder / "config.json", config)
+    tokenizer = {"model_max_length": WINDOW}
+    if family == "modernbert":
+        tokenizer |= {"tokenizer_class": "PreTrainedTokenizerFast", "pad_token": "<pad>"}
+        tokenizer |= {"cls_token": "<s>", "sep_token": "</s>"}
+        tokenizer |= {"model_input_names": ["input_ids", "attention_mask"]}
+    write_json(folder / "tokenizer_config.json", tokenizer)
+    make = _modern_weights if family == "modernbert" else _weights
+    tensors = make(config, np.random.RandomState(seed))
     save_file(tensors, folder / "model.safetensors", {"format": "pt"})
+    return folder
+
+
+def write_classifier(folder, family="deberta-v2", labels=LABELS, **config):
+    """A checkpoint with the head of transformers' class for sequence classification."""
+    named = {"id2label": dict(enumerate(labels)), "architectures": ["ForSequenceClassification"]}
+    write_checkpoint(folder, family, **named, **config)
+    prefixes = {"xlm-roberta": "roberta", "deberta-v2": "deberta", "modernbert": "model"}
+    prefix = prefixes.get(family, family)
+    dense, out = {
+        "bert": ("bert.pooler.dense", "classifier"),
+        "bleurt": ("bleurt.pooler.dense", "classifier"),
+        "deberta-v2": ("pooler.dense", "classifier"),
+        "distilbert": ("pre_classifier", "classifier"),
+        "modernbert": ("head.dense", "classifier"),
+    }.get(family, ("classifier.dense", "classifier.out_proj"))
+    path = folder / "model.safetensors"
+    tensors = {f"{prefix}.{name}": tensor for name, tensor in load_file(path).items()}
+    random = np.random.RandomState(2)
+    for name, outputs in ((dense, WIDTH), (out, len(labels))):
+        tensors[f"{name}.weight"] = _normal(random, 0.3, outputs, WIDTH)
+        tensors[f"{name}.bias"] = _normal(random, 0.1, outputs)
+    if family == "modernbert":
+        del tensors["head.dense.bias"]
+        tensors["head.norm.weight"] = 1 + _normal(random, 0.2, WIDTH)
+    save_file(tensors, path, {"format": "pt"})
     return folder
 
 
@@ -80,17 +137,24 @@ def _normal(random, scale, *shape):
     return random.normal(0, scale, shape).astype(np.float32)
 
 
-def _weights(family, vocabulary, positions, random):
+def _weights(config, random):
+    family = config["model_type"]
+    narrow = config.get("embedding_size") or WIDTH
+    positions = config["max_position_embeddings"]
     tensors = {
-        "embeddings.word_embeddings.weight": _normal(random, 1.0, vocabulary, WIDTH),
-        "embeddings.position_embeddings.weight": _normal(random, 0.5, positions, WIDTH),
+        "embeddings.word_embeddings.weight": _normal(random, 1.0, config["vocab_size"], narrow),
+        "embeddings.position_embeddings.weight": _normal(random, 0.5, positions, narrow),
     }
 
-    def norm(name):
-        tensors[f"{name}.weight"] = 1 + _normal(random, 0.2, WIDTH)
-        tensors[f"{name}.bias"] = _normal(random, 0.1, WIDTH)
+    def norm(name, width=WIDTH):
+        tensors[f"{name}.weight"] = 1 + _normal(random, 0.2, width)
+        tensors[f"{name}.bias"] = _normal(random, 0.1, width)
 
-    norm("embeddings.LayerNorm")
+    def product(name, *shape):
+        tensors[f"{name}.weight"] = _normal(random, 0.15, *shape)
+        tensors[f"{name}.bias"] = _normal(random, 0.1, shape[0])
+
+    norm("embeddings.LayerNorm", narrow)
     stack, norms = "encoder.layer", ["attention.output.LayerNorm", "output.LayerNorm"]
     products = [f"attention.self.{part}" for part in ("query", "key", "value")]
     products += ["attention.output.dense", "intermediate.dense", "output.dense"]
@@ -101,15 +165,45 @@ def _weights(family, vocabulary, positions, random):
     elif family == "mpnet":
         products[:4], norms[0] = [f"attention.attn.{p}" for p in "qkvo"], "attention.LayerNorm"
         tensors["encoder.relative_attention_bias.weight"] = _normal(random, 1.0, 32, HEADS)
+    elif family == "deberta-v2":
+        del tensors["embeddings.position_embeddings.weight"]
+        products[:3] = [f"{name}_proj" for name in products[:3]]
+        span = config["position_buckets"] if config["position_buckets"] > 0 else 40
+        tensors["encoder.rel_embeddings.weight"] = _normal(random, 1.0, 2 * span, WIDTH)
+        norm("encoder.LayerNorm")
+        product("encoder.conv.conv", WIDTH, WIDTH, 3)
+        norm("encoder.conv.LayerNorm")
+        for layer, part in itertools.product(range(LAYERS), ("key", "query")):
+            product(f"{stack}.{layer}.attention.self.pos_{part}_proj", WIDTH, WIDTH)
     else:
-        tensors["embeddings.token_type_embeddings.weight"] = _normal(random, 0.3, 2, WIDTH)
+        tensors["embeddings.token_type_embeddings.weight"] = _normal(random, 0.3, 2, narrow)
+    if narrow != WIDTH:
+        product("encoder.embedding_projection", WIDTH, narrow)
     shapes = [(WIDTH, WIDTH)] * 4 + [(INNER, WIDTH), (WIDTH, INNER)]
     for layer in range(LAYERS):
         for name, shape in zip(products, shapes, strict=True):
-            tensors[f"{stack}.{layer}.{name}.weight"] = _normal(random, 0.15, *shape)
-            tensors[f"{stack}.{layer}.{name}.bias"] = _normal(random, 0.1, shape[0])
+            product(f"{stack}.{layer}.{name}", *shape)
         for name in norms:
             norm(f"{stack}.{layer}.{name}")
+    return tensors
+
+
+def _modern_weights(config, random):
+    words = _normal(random, 1.0, config["vocab_size"], WIDTH)
+    tensors = {"embeddings.tok_embeddings.weight": words}
+    norms = ["embeddings.norm", "final_norm"]
+    shapes = {"attn.Wqkv": (3 * WIDTH, WIDTH), "attn.Wo": (WIDTH, WIDTH)}
+    shapes |= {"mlp.Wi": (2 * INNER, WIDTH), "mlp.Wo": (WIDTH, INNER)}
+    for layer in range(LAYERS):
+        norms += [f"layers.{layer}.mlp_norm", *([f"layers.{layer}.attn_norm"] if layer else [])]
+        for name, shape in shapes.items():
+            tensors[f"layers.{layer}.{name}.weight"] = _normal(random, 0.15, *shape)
+            if config.get("attention_bias" if "attn" in name else "mlp_bias"):
+                tensors[f"layers.{layer}.{name}.bias"] = _normal(random, 0.1, shape[0])
+    for name in norms:
+        tensors[f"{name}.weight"] = 1 + _normal(random, 0.2, WIDTH)
+        if config.get("norm_bias"):
+            tensors[f"{name}.bias"] = _normal(random, 0.1, WIDTH)
     return tensors
 
 
@@ -134,17 +228,38 @@ def _write_bpe(folder, family):
     return len(tokens)
 
 
+def _write_fast_bpe(folder, family):
+    size = _write_bpe(folder, family)
+    files = folder / "vocab.json", folder / "merges.txt"
+    tokenizer = Tokenizer(models.BPE.from_file(*map(str, files)))
+    tokenizer.pre_tokenizer = ByteLevel(add_prefix_space=False)
+    tokenizer.add_special_tokens(["<s>", "<pad>", "</s>"])
+    tokenizer.post_processor = processors.TemplateProcessing(
+        "<s> $A </s>", "<s> $A </s> $B </s>", [("<s>", 0), ("</s>", 2)]
+    )
+    tokenizer.save(str(folder / "tokenizer.json"))
+    for file in files:
+        file.unlink()
+    return size
+
+
 def _write_sentencepiece(folder, family):
     from sentencepiece import sentencepiece_model_pb2 as schema
 
     model = schema.ModelProto()
     model.normalizer_spec.name = "identity"
     kinds = schema.ModelProto.SentencePiece
-    model.pieces.add(piece="<unk>", type=kinds.UNKNOWN)
-    model.pieces.add(piece="<s>", type=kinds.CONTROL)
-    model.pieces.add(piece="</s>", type=kinds.CONTROL)
+    specials = ["<unk>", "<s>", "</s>"]
+    if family != "xlm-roberta":
+        specials = ["[PAD]", "[CLS]", "[SEP]", "[UNK]"]
+        model.trainer_spec.unk_id = 3
+    for piece in specials:
+        model.pieces.add(
+            piece=piece, type=kinds.UNKNOWN if "unk" in piece.lower() else kinds.CONTROL
+        )
     pieces = [*(f"▁{word}" for word in WORDS), "▁", *string.printable[:94], *"é中文"]
     for rank, piece in enumerate(pieces):
         model.pieces.add(piece=piece, score=-1 - rank / 100)
-    (folder / "sentencepiece.bpe.model").write_bytes(model.SerializeToString())
+    name = "sentencepiece.bpe.model" if family == "xlm-roberta" else "spm.model"
+    (folder / name).write_bytes(model.SerializeToString())
     return len(model.pieces) + 2

@@ -20,6 +20,7 @@ from tests.support.helpers import assert_close, on_cases, recorded, refused
 
 TARGETS = pytest.mark.parametrize("target", ["cuda", "tensorrt"])
 CASES = ["bert", "roberta", "xlm-roberta-idf", "distilbert", "mpnet", "embeddings"]
+CASES += ["deberta-v2", "deberta-convolution", "modernbert", "modernbert-biases"]
 
 
 def export(folder, target, *flags):

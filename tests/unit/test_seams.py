@@ -82,7 +82,6 @@ def pair_bert(own_bert):
     class PairBert(Bert):
         family = "pair-bert"
         folds_token_types = False
-        key_bias_cancels = False
 
     edit_json(own_bert / "config.json", model_type="pair-bert")
     yield own_bert

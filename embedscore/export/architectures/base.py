@@ -2,19 +2,42 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
+
+import numpy as np
 
 from embedscore.errors import EmbedScoreError
-from embedscore.export.ops.base import Ops, Rows
+from embedscore.export.ops.base import Array, Linear, Norm, Ops, Rows
 from embedscore.export.source import Source
 from embedscore.export.weights import Weights
 from embedscore.registry import Registry
 
 Config = Mapping[str, Any]  # a config.json
+# transformers' names -> ours
+ACTIVATIONS = {
+    "gelu": "gelu",
+    "gelu_python": "gelu",
+    "gelu_new": "gelu_tanh",
+    "gelu_fast": "gelu_tanh",
+    "gelu_pytorch_tanh": "gelu_tanh",
+    "relu": "relu",
+    "silu": "silu",
+    "swish": "silu",
+    "tanh": "tanh",
+}
 
 
 class NotNativeError(EmbedScoreError):
     """Our own builder cannot write this model. The message says why, as a clause."""
+
+
+class Head(NamedTuple):
+    """From a text's pooled row to its logits."""
+
+    dense: Linear
+    activation: str
+    out: Linear
+    norm: Norm | None = None  # between the two
 
 
 class Architecture(ABC):
@@ -23,12 +46,18 @@ class Architecture(ABC):
     family: ClassVar[str]  # config.json's model_type
     title: ClassVar[str]
     tokenizer_class: ClassVar[str]  # transformers' default for it, without "Tokenizer"
+    lists_tokens: ClassVar[bool] = False  # whether its tokenizers are `ListedTokenizerFiles`
     weight_prefix: ClassVar[str]  # before each weight's name, in a checkpoint with a head
 
     layers: int
     width: int
     heads: int
     positions: int  # the most tokens in a text
+    usual_window: int | None = None  # where the tokenizer names none, if not `positions`
+    has_token_types: bool = False
+    pools_mean: bool = False  # for a classifier, in place of the first token
+    # Folding type 0 into the positions saves a step, but then the graph cannot read a text pair.
+    folds_token_types: bool = True
 
     @abstractmethod
     def __init__(self, name: str, config: Config) -> None:
@@ -38,7 +67,18 @@ class Architecture(ABC):
     def embed(self, ops: Ops, weights: Weights) -> Rows: ...
 
     @abstractmethod
-    def layer(self, ops: Ops, hidden: Rows, weights: Weights, index: int) -> Rows: ...
+    def layer(
+        self, ops: Ops, hidden: Rows, weights: Weights, index: int, only_first: bool = False
+    ) -> Rows:
+        """With `only_first`, the result is as from `ops.first`, and the rest need not be made."""
+
+    def finish(self, ops: Ops, hidden: Rows, weights: Weights) -> Rows:
+        """What follows the last layer that is kept."""
+        return hidden
+
+    @abstractmethod
+    def head(self, weights: Weights, labels: int) -> Head:
+        """That of transformers' class for sequence classification."""
 
     def fingerprinted(self) -> Iterable[str]:
         """The matrices by which the catalog knows a model in a folder."""
@@ -52,6 +92,30 @@ Kind = TypeVar("Kind", bound=type[Architecture])
 def register(kind: Kind) -> Kind:
     ARCHITECTURES.add(kind.family, kind)
     return kind
+
+
+def refuse_variants(name: str, config: Config, is_refused: Mapping[str, object]) -> None:
+    for key, refused in is_refused.items():
+        if refused:
+            raise NotNativeError(f"{name} sets {key} to {config.get(key)!r} in config.json")
+
+
+def read_linear(
+    weights: Weights, name: str, inputs: int, outputs: int, has_bias: bool = True
+) -> Linear:
+    matrix = weights.get(f"{name}.weight", outputs, inputs).T
+    return Linear(name, matrix, _bias(weights, name, outputs, has_bias))
+
+
+def read_norm(
+    weights: Weights, name: str, width: int, epsilon: float, has_bias: bool = True
+) -> Norm:
+    scale = weights.get(f"{name}.weight", width)
+    return Norm(name, scale, _bias(weights, name, width, has_bias), epsilon)
+
+
+def _bias(weights: Weights, name: str, size: int, is_stored: bool) -> Array:
+    return weights.get(f"{name}.bias", size) if is_stored else np.zeros(size, np.float32)
 
 
 def read_architecture(source: Source) -> Architecture:

@@ -19,6 +19,7 @@ class DistilBert(PostNorm):
     tokenizer_class = "DistilBert"
     weight_prefix = "distilbert."
     has_token_types = False
+    head_names = ("pre_classifier", "relu", "classifier")
     names = LayerNames(
         stack="transformer.layer",
         query="attention.q_lin",

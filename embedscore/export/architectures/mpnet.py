@@ -18,6 +18,7 @@ class MpNet(PostNorm):
     tokenizer_class = "MPNet"
     weight_prefix = "mpnet."
     has_token_types = False
+    head_names = ("classifier.dense", "tanh", "classifier.out_proj")
     names = LayerNames(
         query="attention.attn.q",
         key="attention.attn.k",

@@ -3,20 +3,18 @@
 from collections.abc import Iterator
 from typing import ClassVar, NamedTuple
 
-from embedscore.export.architectures.base import Architecture, Config, NotNativeError
-from embedscore.export.ops.base import Embeddings, Linear, Norm, Ops, Rows
+from embedscore.export.architectures.base import (
+    ACTIVATIONS,
+    Architecture,
+    Config,
+    Head,
+    read_linear,
+    read_norm,
+    refuse_variants,
+)
+from embedscore.export.ops.base import Embeddings, Linear, Norm, Ops, Pattern, Rows
 from embedscore.export.weights import Weights
 
-_ACTIVATIONS = {
-    "gelu": "gelu",
-    "gelu_python": "gelu",
-    "gelu_new": "gelu_tanh",
-    "gelu_fast": "gelu_tanh",
-    "gelu_pytorch_tanh": "gelu_tanh",
-    "relu": "relu",
-    "silu": "silu",
-    "swish": "silu",
-}
 # What transformers assumes where config.json is silent.
 _DEFAULTS: Config = {
     "num_hidden_layers": 12,
@@ -56,12 +54,9 @@ class LayerWeights(NamedTuple):
 
 class PostNorm(Architecture):
     names: ClassVar[LayerNames] = LayerNames()
-    has_token_types: ClassVar[bool] = True
-    # Folding type 0 into the positions saves a step, but then the graph cannot read a text pair.
-    folds_token_types: ClassVar[bool] = True
-    # The key's bias lifts all of a query's scores alike, which softmax ignores. That fails where
-    # a key also meets something other than a query.
-    key_bias_cancels: ClassVar[bool] = True
+    has_token_types = True
+    # A classifier's dense layer, its activation and its last product.
+    head_names: tuple[str, str, str] = ("pooler.dense", "tanh", "classifier")
 
     def __init__(self, name: str, config: Config) -> None:
         config = {**_DEFAULTS, **config}
@@ -70,7 +65,7 @@ class PostNorm(Architecture):
         self.width = int(config["hidden_size"])
         self.heads = int(config["num_attention_heads"])
         self._inner_width = int(config["intermediate_size"])
-        self._activation = _ACTIVATIONS[config["hidden_act"]]
+        self._activation = ACTIVATIONS[config["hidden_act"]]
         self._epsilon = float(config["layer_norm_eps"])
         self._position_rows = int(config["max_position_embeddings"])
         self._padding_id = self.padding_id(config)
@@ -82,38 +77,56 @@ class PostNorm(Architecture):
         return None
 
     def embed(self, ops: Ops, weights: Weights) -> Rows:
-        words = weights.get("embeddings.word_embeddings.weight", -1, self.width)
-        rows = self._position_rows
-        positions = weights.get("embeddings.position_embeddings.weight", rows, self.width)
-        types = None
-        if self.has_token_types:
-            types = weights.get("embeddings.token_type_embeddings.weight", -1, self.width)
-            if self.folds_token_types:
-                positions = positions + types[0]
-                types = None
-        tables = Embeddings(words, positions, types, self._padding_id)
-        return ops.embed(tables, self._norm(weights, "embeddings.LayerNorm"))
+        return self._embed(ops, weights, self.width)
 
-    def layer(self, ops: Ops, hidden: Rows, weights: Weights, index: int) -> Rows:
+    def layer(
+        self, ops: Ops, hidden: Rows, weights: Weights, index: int, only_first: bool = False
+    ) -> Rows:
         its = self._layer_weights(weights, index)
         query, key, value = ops.linears(hidden, its.query, its.key, its.value)
-        context = ops.attention(query, key, value, key_bias_cancels=self.key_bias_cancels)
+        context = ops.attention(query, key, value, self.pattern(weights, its))
+        if only_first:
+            context = ops.first(context)
+            hidden = ops.first(hidden)
         mixed = ops.add_and_norm(ops.linear(context, its.mix), hidden, its.mix_norm)
         inner = ops.activate(ops.linear(mixed, its.up), self._activation)
         return ops.add_and_norm(ops.linear(inner, its.down), mixed, its.down_norm)
+
+    def pattern(self, weights: Weights, its: LayerWeights) -> Pattern:
+        """The key's bias lifts all of a query's scores alike, which softmax ignores."""
+        return Pattern(key_bias_cancels=True)
+
+    def head(self, weights: Weights, labels: int) -> Head:
+        dense, activation, out = self.head_names
+        return Head(
+            read_linear(weights, dense, self.width, self.width),
+            activation,
+            read_linear(weights, out, self.width, labels),
+        )
 
     def fingerprinted(self) -> Iterator[str]:
         for index in range(self.layers):
             for part in (self.names.query, self.names.value, self.names.mix):
                 yield f"{self.names.stack}.{index}.{part}.weight"
 
+    def _embed(self, ops: Ops, weights: Weights, width: int) -> Rows:
+        words = weights.get("embeddings.word_embeddings.weight", -1, width)
+        positions = weights.get("embeddings.position_embeddings.weight", self._position_rows, width)
+        types = None
+        if self.has_token_types:
+            types = weights.get("embeddings.token_type_embeddings.weight", -1, width)
+            if self.folds_token_types:
+                positions = positions + types[0]
+                types = None
+        tables = Embeddings(words, positions, types, self._padding_id)
+        return ops.embed(tables, read_norm(weights, "embeddings.LayerNorm", width, self._epsilon))
+
     def _layer_weights(self, weights: Weights, index: int) -> LayerWeights:
         names = self.names
         at = f"{names.stack}.{index}."
 
         def linear(part: str, inputs: int = self.width, outputs: int = self.width) -> Linear:
-            matrix = weights.get(f"{at}{part}.weight", outputs, inputs).T
-            return Linear(at + part, matrix, weights.get(f"{at}{part}.bias", outputs))
+            return read_linear(weights, at + part, inputs, outputs)
 
         return LayerWeights(
             query=linear(names.query),
@@ -127,17 +140,14 @@ class PostNorm(Architecture):
         )
 
     def _norm(self, weights: Weights, name: str) -> Norm:
-        scale = weights.get(f"{name}.weight", self.width)
-        return Norm(name, scale, weights.get(f"{name}.bias", self.width), self._epsilon)
+        return read_norm(weights, name, self.width, self._epsilon)
 
 
 def _refuse_variants(name: str, config: Config) -> None:
     unsupported = {
-        "hidden_act": config["hidden_act"] not in _ACTIVATIONS,
+        "hidden_act": config["hidden_act"] not in ACTIVATIONS,
         "position_embedding_type": config.get("position_embedding_type", "absolute") != "absolute",
         "is_decoder": config.get("is_decoder"),
         "pruned_heads": config.get("pruned_heads"),
     }
-    for key, refused in unsupported.items():
-        if refused:
-            raise NotNativeError(f"{name} sets {key} to {config[key]!r} in config.json")
+    refuse_variants(name, config, unsupported)

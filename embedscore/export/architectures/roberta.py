@@ -10,6 +10,7 @@ class Roberta(PostNorm):
     title = "RoBERTa"
     tokenizer_class = "Roberta"
     weight_prefix = "roberta."
+    head_names = ("classifier.dense", "tanh", "classifier.out_proj")
 
     def padding_id(self, config: Config) -> int | None:
         padding_id: int | None = config.get("pad_token_id", 1)

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from embedscore.export.builder import Builder
@@ -21,6 +22,7 @@ class Rows(NamedTuple):
     offset: Array | float = 0.0
     name: str = ""  # of the step that made them; the same for every target
     is_activated: bool = False
+    is_wide: bool = False  # in fp32, whatever the graph's dtype
 
 
 class Linear(NamedTuple):
@@ -40,21 +42,52 @@ class Embeddings(NamedTuple):
     """Tables whose rows are summed."""
 
     words: Array
-    positions: Array
+    positions: Array | None
     token_types: Array | None = None  # if set, the graph takes the input `token_types`
     padding_id: int | None = None  # if set, positions start above it and skip this token
+
+
+class Relative(NamedTuple):
+    """DeBERTa's attention: each query and each key also meets a vector for their distance."""
+
+    name: str
+    keys: Array  # (heads, buckets, size); the queries meet these
+    queries: Array
+    buckets: Array  # for each query minus key position, from -reach to reach
+
+    @property
+    def scale(self) -> float:
+        """Of all three kinds of score."""
+        return float((3 * self.keys.shape[2]) ** -0.5)
+
+
+class Pattern(NamedTuple):
+    """How a layer's attention departs from the plain kind."""
+
+    key_bias_cancels: bool = False  # then a target may leave out any constant added to the keys
+    reach: int | None = None  # a token sees only those that are at most this far away
+    relative: Relative | None = None
+
+
+class Rotary(NamedTuple):
+    """Turns each head's channel i with its channel i + size / 2, by an angle for each position."""
+
+    name: str
+    angles: Array  # (positions, size / 2)
 
 
 class Ops(ABC):
     """Adds one target's nodes to a graph."""
 
     target: ClassVar[str]
+    token_axes: ClassVar[int]  # 1 where tokens are packed, and 2 where texts are padded
 
     def __init__(self, graph: Builder, dtype: str, width: int, heads: int) -> None:
         self.graph = graph
         self.dtype = dtype
         self.width = width
         self.heads = heads
+        self._turns: dict[str, tuple[str, str]] = {}
 
     @abstractmethod
     def embed(self, tables: Embeddings, norm: Norm) -> Rows:
@@ -77,11 +110,24 @@ class Ops(ABC):
         return result
 
     @abstractmethod
-    def attention(self, query: Rows, key: Rows, value: Rows, *, key_bias_cancels: bool) -> Rows:
-        """With `key_bias_cancels`, a target may leave out any constant added to the keys."""
+    def attention(self, query: Rows, key: Rows, value: Rows, pattern: Pattern) -> Rows: ...
 
     @abstractmethod
-    def add_and_norm(self, rows: Rows, residual: Rows, norm: Norm) -> Rows: ...
+    def add(self, rows: Rows, residual: Rows) -> Rows: ...
+
+    @abstractmethod
+    def norm(self, rows: Rows, norm: Norm) -> Rows: ...
+
+    def add_and_norm(self, rows: Rows, residual: Rows, norm: Norm) -> Rows:
+        return self.norm(self.add(rows, residual), norm)
+
+    @abstractmethod
+    def first(self, rows: Rows) -> Rows:
+        """Each text's first row. Only steps that take one row at a time may follow."""
+
+    @abstractmethod
+    def pooled(self, rows: Rows, mean: bool) -> str:
+        """An fp32 matrix with a row for each text: its mean, or else the one from `first`."""
 
     @abstractmethod
     def settled(self, rows: Rows) -> str:
@@ -91,16 +137,66 @@ class Ops(ABC):
     def output(self, rows: Rows) -> str:
         """An fp32 matrix with a row for each real token."""
 
-    def activate(self, rows: Rows, activation: str) -> Rows:
-        """`activation` is "gelu", "gelu_tanh", "relu" or "silu"."""
+    @abstractmethod
+    def table(self, name: str, array: Array) -> str:
+        """A weight in the type of the rows, which is stored once."""
+
+    @abstractmethod
+    def steps(self, last: int) -> str:
+        """Each token's place in its text, as an index that never passes `last`."""
+
+    @abstractmethod
+    def has_neighbours(self) -> tuple[str, str]:
+        """For each token, a column with 1 if its text has one before it; and one after it."""
+
+    def gate(self, activated: Rows, gates: Rows) -> Rows:
+        product = self.graph.op("Mul", self.settled(activated), self.settled(gates))
+        return Rows(product, is_activated=True)
+
+    def rotate(self, rows: Rows, rotary: Rotary) -> Rows:
+        g = self.graph
+        cosines, sines = self._turn(rotary)
+        kept = [0] * self.token_axes
+        halves = g.op("Reshape", self.settled(rows), g.integers([*kept, self.heads, 2, -1]))
+        swapped = g.op("Gather", halves, g.integers([1, 0]), axis=-2)
+        turned = g.op("Add", g.op("Mul", halves, cosines), g.op("Mul", swapped, sines))
+        return Rows(g.op("Reshape", turned, g.integers([*kept, self.width])))
+
+    def with_neighbours(self, rows: Rows) -> Rows:
+        """Each row between the one before it and the one after. Past a text's ends are zeros."""
         g = self.graph
         tensor = self.settled(rows)
-        if activation == "silu":
-            tensor = g.op("Mul", tensor, g.op("Sigmoid", tensor))
-        elif activation == "relu":
-            tensor = g.op("Relu", tensor)
-        else:
-            tensor = g.op(
-                "Gelu", tensor, approximate="tanh" if activation == "gelu_tanh" else "none"
-            )
-        return Rows(tensor, is_activated=True)
+        along = g.integers([-2])
+
+        def rolled(start: int) -> str:
+            tail = g.op("Slice", tensor, g.integers([start]), g.integers([1 << 30]), along)
+            head = g.op("Slice", tensor, g.integers([0]), g.integers([start]), along)
+            return g.op("Concat", tail, head, axis=-2)
+
+        has_before, has_after = self.has_neighbours()
+        before = g.op("Mul", rolled(-1), has_before)
+        after = g.op("Mul", rolled(1), has_after)
+        return Rows(g.op("Concat", before, tensor, after, axis=-1), name=f"{rows.name}.neighbours")
+
+    def _turn(self, rotary: Rotary) -> tuple[str, str]:
+        if rotary.name not in self._turns:
+            g = self.graph
+            angles = rotary.angles[:, None, None]
+            steps = self.steps(len(angles) - 1)
+            signed = np.concatenate([-np.sin(angles), np.sin(angles)], axis=2)
+            cosines = g.op("Gather", self.table(f"{rotary.name}.cos", np.cos(angles)), steps)
+            sines = g.op("Gather", self.table(f"{rotary.name}.sin", signed), steps)
+            self._turns[rotary.name] = cosines, sines
+        return self._turns[rotary.name]
+
+    def activate(self, rows: Rows, activation: str) -> Rows:
+        """`activation` is "gelu", "gelu_tanh", "relu", "silu" or "tanh"."""
+        return Rows(activated(self.graph, self.settled(rows), activation), is_activated=True)
+
+
+def activated(g: Builder, tensor: str, activation: str) -> str:
+    if activation == "silu":
+        return g.op("Mul", tensor, g.op("Sigmoid", tensor))
+    if activation in ("relu", "tanh"):
+        return g.op(activation.title(), tensor)
+    return g.op("Gelu", tensor, approximate="tanh" if activation == "gelu_tanh" else "none")

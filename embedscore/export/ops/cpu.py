@@ -3,12 +3,13 @@
 import numpy as np
 
 from embedscore.export.builder import Builder
-from embedscore.export.ops.base import Array, Embeddings, Linear, Norm, Ops, Rows
+from embedscore.export.ops.base import Array, Embeddings, Linear, Norm, Ops, Pattern, Rows
 from embedscore.export.ops.packed_attention import Attention
 
 
 class CpuOps(Ops):
     target = "cpu"
+    token_axes = 1
 
     def __init__(self, graph: Builder, dtype: str, width: int, heads: int) -> None:
         super().__init__(graph, dtype, width, heads)
@@ -19,6 +20,8 @@ class CpuOps(Ops):
         g = self.graph
         pack = self._attention.pack
         found = self._look_up(tables.words, pack(g.input("input_ids")))
+        if tables.positions is None:
+            return self.norm(Rows(found), norm)
         positions = g.weight("positions", tables.positions)
         placed = g.op("Gather", positions, pack(self._attention.positions(tables.padding_id)))
         if tables.token_types is not None:
@@ -43,20 +46,23 @@ class CpuOps(Ops):
             results.append(Rows(product, bias_after(linear, rows.offset), linear.name))
         return results
 
-    def attention(self, query: Rows, key: Rows, value: Rows, *, key_bias_cancels: bool) -> Rows:
-        keys = key.tensor if key_bias_cancels else self.settled(key)
-        context = self._attention(self.settled(query), keys, value.tensor)
+    def attention(self, query: Rows, key: Rows, value: Rows, pattern: Pattern) -> Rows:
+        keys = key.tensor if pattern.key_bias_cancels else self.settled(key)
+        context = self._attention(self.settled(query), keys, value.tensor, pattern)
         # The value's bias passes through unchanged, since attention's weights sum to 1.
         return Rows(context, value.offset, f"{value.name}.context")
 
-    def add_and_norm(self, rows: Rows, residual: Rows, norm: Norm) -> Rows:
-        # On a CPU the fused SkipLayerNormalization takes six times as long as these three nodes.
+    def add(self, rows: Rows, residual: Rows) -> Rows:
+        summed = self.graph.op("Add", rows.tensor, residual.tensor)
+        return Rows(summed, rows.offset + residual.offset)
+
+    def norm(self, rows: Rows, norm: Norm) -> Rows:
+        # On a CPU the fused SkipLayerNormalization takes six times as long as a sum and this.
         g = self.graph
         centre = self._centre(norm.name)
-        summed = Rows(g.op("Add", rows.tensor, residual.tensor), rows.offset + residual.offset)
         normed = g.op(
             "LayerNormalization",
-            self.settled(summed),
+            self.settled(rows),
             g.weight(f"{norm.name}.weight", norm.scale),
             g.weight(f"{norm.name}.bias", (norm.bias - centre).astype(np.float32)),
             epsilon=norm.epsilon,
@@ -71,6 +77,21 @@ class CpuOps(Ops):
 
     def output(self, rows: Rows) -> str:
         return self.settled(rows)
+
+    def first(self, rows: Rows) -> Rows:
+        return rows._replace(tensor=self.graph.op("Gather", rows.tensor, self._attention.starts))
+
+    def pooled(self, rows: Rows, mean: bool) -> str:
+        return self._attention.means(self.settled(rows)) if mean else self.settled(rows)
+
+    def table(self, name: str, array: Array) -> str:
+        return self.graph.shared_weight(name, array.astype(np.float32))
+
+    def steps(self, last: int) -> str:
+        return self._attention.pack(self._attention.positions(None))  # no window is that long
+
+    def has_neighbours(self) -> tuple[str, str]:
+        return self._attention.has_neighbours()
 
     def _look_up(self, words: Array, ids: str) -> str:
         return self.graph.op("Gather", self.graph.weight("words", words), ids)

@@ -6,10 +6,12 @@ pads and splits the heads, which on a CPU takes about 0.6 of the time of MultiHe
 sentences, and the same for long texts.
 """
 
+from functools import cached_property
+
 from onnx import TensorProto
 
 from embedscore.export.builder import CONTRIB, Builder
-from embedscore.export.ops.base import Array
+from embedscore.export.ops.base import Array, Pattern, Relative
 
 _MASKED = -1e30  # added to the scores of padding
 
@@ -21,22 +23,25 @@ class Attention:
         self._graph = g = graph
         self._width = width
         self._heads = heads
+        self._near: dict[int, str] = {}
+        self._buckets: tuple[str, str] | None = None
         zero = g.integers(0)
         one = g.integers(1)
         flat = g.integers([-1])
         self._shape = g.op("Shape", g.input("input_ids"))
-        length = g.op("Gather", self._shape, one)
+        self._length = length = g.op("Gather", self._shape, one)
         self._steps = g.op("Range", zero, length, one)
-        lengths = g.op("Cast", g.input("lengths"), to=TensorProto.INT64)
+        self._lengths = lengths = g.op("Cast", g.input("lengths"), to=TensorProto.INT64)
         is_real = g.op("Less", self._steps, g.axes(lengths, 1))
         self._bias = g.axes(g.op("Where", is_real, g.floats(0.0), g.floats(_MASKED)), 1, 2)
+        self._padding = self._bias
 
         # For each packed token its place in the padded grid, and the reverse. Padding borrows
         # the token before it.
         is_real = g.op("Reshape", is_real, flat)
         self._places = g.op("Reshape", g.op("NonZero", is_real), flat)
         counted = g.op("CumSum", g.op("Cast", is_real, to=TensorProto.INT64), zero)
-        rows = g.op("Reshape", g.op("Sub", counted, one), self._shape)
+        self._rows = rows = g.op("Reshape", g.op("Sub", counted, one), self._shape)
 
         # The same for each head's slice of a token: (tokens, heads) <-> (texts, heads, length).
         count = g.integers(heads)
@@ -61,6 +66,28 @@ class Attention:
         counts = g.op("Cast", is_counted, to=TensorProto.INT64)
         return g.op("Add", g.op("Mul", g.op("CumSum", counts, g.integers(1)), counts), pad)
 
+    @cached_property
+    def starts(self) -> str:
+        """The row of each text's first token."""
+        return self._graph.op("Gather", self._rows, self._graph.integers(0), axis=1)
+
+    def means(self, packed: str) -> str:
+        """(tokens, width) -> (texts, width)."""
+        g = self._graph
+        shares = g.op("Softmax", g.op("Reshape", self._padding, g.integers([0, 1, -1])))
+        means = g.op("MatMul", shares, g.op("Gather", packed, self._rows))
+        return g.op("Reshape", means, g.integers([-1, self._width]))
+
+    def has_neighbours(self) -> tuple[str, str]:
+        g = self._graph
+        steps = self.positions(None)
+        last = g.axes(g.op("Sub", self._lengths, g.integers(1)), 1)
+
+        def column(flags: str) -> str:
+            return g.axes(g.op("Cast", self.pack(flags), to=TensorProto.FLOAT), 1)
+
+        return column(g.op("Less", g.integers(0), steps)), column(g.op("Less", steps, last))
+
     def add_bias(self, by_distance: Array) -> None:
         """A score for each head, and each distance from query to key."""
         g = self._graph
@@ -71,7 +98,7 @@ class Attention:
         relative = g.op("Gather", g.weight("relative_bias", by_distance[None]), distances, axis=2)
         self._bias = g.op("Add", self._bias, relative)
 
-    def __call__(self, query: str, key: str, value: str) -> str:
+    def __call__(self, query: str, key: str, value: str, pattern: Pattern) -> str:
         g = self._graph
         size = self._width // self._heads
         slices = g.integers([-1, size])
@@ -79,7 +106,67 @@ class Attention:
             g.op("Gather", g.op("Reshape", part, slices), self._spread)
             for part in (query, key, value)
         )
-        scores = g.op("FusedMatMul", query, key, domain=CONTRIB, transB=1, alpha=size**-0.5)
-        context = g.op("MatMul", g.op("Softmax", g.op("Add", scores, self._bias)), value)
+        scale = pattern.relative.scale if pattern.relative else size**-0.5
+        scores = self._dots(query, key, scale)
+        if pattern.relative:
+            scores = g.op("Add", scores, self._relative(query, key, pattern.relative))
+        bias = self._bias if pattern.reach is None else self._within(pattern.reach)
+        context = g.op("MatMul", g.op("Softmax", g.op("Add", scores, bias)), value)
         packed = g.op("Gather", g.op("Reshape", context, slices), self._collect)
         return g.op("Reshape", packed, g.integers([-1, self._width]))
+
+    def _dots(self, left: str, right: str, scale: float) -> str:
+        return self._graph.op("FusedMatMul", left, right, domain=CONTRIB, transB=1, alpha=scale)
+
+    def _within(self, reach: int) -> str:
+        """The bias that also hides the tokens past this distance."""
+        if reach not in self._near:
+            g = self._graph
+            distances = g.op("Abs", g.op("Sub", g.axes(self._steps, 1), self._steps))
+            is_far = g.op("Less", g.integers(reach), distances)
+            self._near[reach] = g.op("Where", is_far, g.floats(_MASKED), self._bias)
+        return self._near[reach]
+
+    def _relative(self, query: str, key: str, relative: Relative) -> str:
+        """Each side meets only the 2 * length distances that can occur, not the whole table."""
+        g = self._graph
+        self._buckets = self._buckets or self._buckets_met(relative.buckets)
+
+        def meet(rows: str, name: str, table: Array, buckets: str) -> str:
+            stored = g.shared_weight(f"{relative.name}.{name}", table)
+            met = g.op("Gather", stored, buckets, axis=1)
+            return self._skewed(self._dots(rows, met, relative.scale))
+
+        of_queries, of_keys = self._buckets
+        by_query = meet(query, "keys", relative.keys, of_queries)
+        by_key = meet(key, "queries", relative.queries, of_keys)
+        return g.op("Add", by_query, g.op("Transpose", by_key, perm=[0, 1, 3, 2]))
+
+    def _buckets_met(self, buckets: Array) -> tuple[str, str]:
+        """For a query, then for a key: the bucket of each token from -length to length - 1 away."""
+        g = self._graph
+        reach = len(buckets) // 2
+        table = g.constant(buckets)
+        away = g.op("Range", g.op("Neg", self._length), self._length, g.integers(1))
+
+        def look_up(distances: str) -> str:
+            return g.op("Gather", table, g.op("Clip", distances, *map(g.integers, (0, 2 * reach))))
+
+        middle = g.integers(reach)
+        return look_up(g.op("Sub", middle, away)), look_up(g.op("Add", middle, away))
+
+    def _skewed(self, scores: str) -> str:
+        """From a column for each distance to one for each token, by rows that are one shorter."""
+        g = self._graph
+        length, flat_end, shorter = self._skew_sizes
+        last_axis = g.integers([-1])
+        flat = g.op("Reshape", scores, g.integers([0, 0, -1]))
+        rows = g.op("Reshape", g.op("Slice", flat, length, flat_end, last_axis), shorter)
+        return g.op("Slice", rows, g.integers([0]), length, last_axis)
+
+    @cached_property
+    def _skew_sizes(self) -> tuple[str, str, str]:
+        g = self._graph
+        length = g.axes(self._length, 0)
+        end = g.op("Mul", g.op("Mul", length, length), g.integers(2))
+        return length, end, g.op("Concat", g.integers([0, 0]), length, g.integers([-1]), axis=0)

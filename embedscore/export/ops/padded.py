@@ -7,7 +7,8 @@ import numpy as np
 from onnx import TensorProto
 
 from embedscore.errors import EmbedScoreError
-from embedscore.export.ops.base import Array, Embeddings, Linear, Norm, Ops, Rows
+from embedscore.export.builder import Builder
+from embedscore.export.ops.base import Array, Embeddings, Linear, Norm, Ops, Pattern, Relative, Rows
 
 _MASKED = -3e4  # added to the scores of padding; the sum is still finite in fp16
 
@@ -19,17 +20,26 @@ def narrowed(array: Array, dtype: str, name: str) -> Array:
 
 
 class PaddedOps(Ops):
+    token_axes = 2
+    _zeros: str  # one for each token
     _steps: str  # each token's place in its text
+    _is_padding: str
     _attention_bias: str
+
+    def __init__(self, graph: Builder, dtype: str, width: int, heads: int) -> None:
+        super().__init__(graph, dtype, width, heads)
+        self._near: dict[int, str] = {}
+        self._buckets = ""
 
     def embed(self, tables: Embeddings, norm: Norm) -> Rows:
         g = self.graph
         # Counting is done in floats, for which both providers have every operator.
         ids = self._as_float(g.input("input_ids"))
         across = g.integers(1)
-        zeros = g.op("Mul", ids, g.floats(0.0))
+        self._zeros = zeros = g.op("Mul", ids, g.floats(0.0))
         self._steps = steps = g.op("CumSum", g.op("Add", zeros, g.floats(1.0)), across, exclusive=1)
         is_padding = g.op("Not", g.op("Less", steps, g.axes(self._as_float(g.input("lengths")), 1)))
+        self._is_padding = is_padding
         mask = self._narrow(g.op("Mul", self._as_float(is_padding), g.floats(_MASKED)))
         # As an attention bias, the mask gets CUDA's memory-efficient kernel on every card. Plain
         # lengths would get cuDNN's on some, which plans anew for each shape.
@@ -38,7 +48,9 @@ class PaddedOps(Ops):
             pad = g.floats(tables.padding_id)
             counts = self._as_float(g.op("Not", g.op("Equal", ids, pad)))
             steps = g.op("Add", g.op("Mul", g.op("CumSum", counts, across), counts), pad)
-        found = g.op("Gather", self._weight("words", tables.words), g.input("input_ids"))
+        found = g.op("Gather", self.table("words", tables.words), g.input("input_ids"))
+        if tables.positions is None:
+            return self._norm(self._wide(found), norm)
         positions = g.shared_weight("positions", tables.positions)
         placed = g.op("Gather", positions, self._index(steps, len(tables.positions) - 1))
         if tables.token_types is not None:
@@ -49,22 +61,42 @@ class PaddedOps(Ops):
     def bias_attention(self, by_distance: Array) -> None:
         g = self.graph
         reach = by_distance.shape[1] // 2
-        steps = g.op("Gather", self._steps, g.integers(0))
-        distances = g.op("Sub", g.axes(g.op("Add", steps, g.floats(reach)), 1), steps)
-        table = self._weight("relative_bias", by_distance[None])
-        found = g.op("Gather", table, self._index(distances, 2 * reach), axis=2)
+        table = self.table("relative_bias", by_distance[None])
+        found = g.op("Gather", table, self._index(self._distances(reach), 2 * reach), axis=2)
         self._attention_bias = g.op("Add", self._attention_bias, found)
 
     def linears(self, rows: Rows, *linears: Linear) -> list[Rows]:
         tensor = self.settled(rows)
         results = []
         for linear in linears:
-            matrix = self._weight(f"{linear.name}.weight", linear.matrix)
+            matrix = self.table(f"{linear.name}.weight", linear.matrix)
             results.append(Rows(self.graph.op("MatMul", tensor, matrix), linear.bias, linear.name))
         return results
 
+    def add(self, rows: Rows, residual: Rows) -> Rows:
+        """In fp32, since a sum that runs through every layer grows past fp16's range."""
+        summed = self.graph.op("Add", self._widened(rows), self._widened(residual))
+        return Rows(summed, is_wide=True)
+
+    def norm(self, rows: Rows, norm: Norm) -> Rows:
+        return self._norm(self._widened(rows), norm)
+
+    def first(self, rows: Rows) -> Rows:
+        g = self.graph
+        return rows._replace(tensor=g.op("Gather", rows.tensor, g.integers([0]), axis=1))
+
+    def pooled(self, rows: Rows, mean: bool) -> str:
+        g = self.graph
+        tensor = self._widened(rows)
+        if mean:
+            mask = g.op("Mul", self._as_float(self._is_padding), g.floats(_MASKED))
+            tensor = g.op("MatMul", g.op("Softmax", g.axes(mask, 1)), tensor)
+        return g.op("Reshape", tensor, g.integers([-1, self.width]))
+
     def settled(self, rows: Rows) -> str:
-        if np.ndim(rows.offset) == 0:
+        if rows.is_wide:
+            return self._narrow(rows.tensor)
+        if not np.any(rows.offset):
             return rows.tensor
         return self.graph.op("Add", rows.tensor, self._bias_of(rows))
 
@@ -73,22 +105,86 @@ class PaddedOps(Ops):
         flat = g.op("Reshape", self.settled(rows), g.integers([-1, self.width]))
         return self._wide(g.op("Gather", flat, g.input("places")))
 
+    def table(self, name: str, array: Array) -> str:
+        return self.graph.shared_weight(name, narrowed(array, self.dtype, name))
+
+    def steps(self, last: int) -> str:
+        return self._index(self._steps, last)
+
+    def has_neighbours(self) -> tuple[str, str]:
+        g = self.graph
+        lengths = g.axes(self._as_float(g.input("lengths")), 1)
+        has_before = g.op("Less", g.floats(0), self._steps)
+        has_after = g.op("Less", g.op("Add", self._steps, g.floats(1)), lengths)
+
+        def column(flags: str) -> str:
+            return g.axes(self._narrow(self._as_float(flags)), 2)
+
+        return column(has_before), column(has_after)
+
+    def _by_head(self, tensor: str, *order: int) -> str:
+        g = self.graph
+        split = g.op("Reshape", tensor, g.integers([0, 0, self.heads, self.width // self.heads]))
+        return g.op("Transpose", split, perm=order)
+
+    def _bias_for(self, query: str, key: str, pattern: Pattern) -> str:
+        """All that is added to the scaled products of these queries and keys."""
+        bias = self._attention_bias if pattern.reach is None else self._within(pattern.reach)
+        if pattern.relative:
+            return self.graph.op("Add", self._relative(query, key, pattern.relative), bias)
+        return bias
+
+    def _within(self, reach: int) -> str:
+        if reach not in self._near:
+            g = self.graph
+            is_far = g.op("Less", g.floats(reach), g.op("Abs", self._distances(0)))
+            mask = self._narrow(g.op("Mul", self._as_float(is_far), g.floats(_MASKED)))
+            self._near[reach] = g.op("Min", self._attention_bias, mask)
+        return self._near[reach]
+
+    def _relative(self, query: str, key: str, relative: Relative) -> str:
+        g = self.graph
+        self._buckets = self._buckets or self._bucket_of_each_score(relative.buckets)
+        keys = self.table(f"{relative.name}.keys", relative.keys.swapaxes(1, 2) * relative.scale)
+        queries = self.table(f"{relative.name}.queries", relative.queries * relative.scale)
+        by_query = g.op("MatMul", self._by_head(query, 0, 2, 1, 3), keys)
+        by_key = g.op("MatMul", queries, self._by_head(key, 0, 2, 3, 1))
+        return g.op(
+            "Add",
+            g.op("GatherElements", by_query, self._buckets, axis=3),
+            g.op("GatherElements", by_key, self._buckets, axis=2),
+        )
+
+    def _bucket_of_each_score(self, buckets: Array) -> str:
+        """(texts, heads, length, length)."""
+        g = self.graph
+        reach = len(buckets) // 2
+        table = g.constant(np.tile(buckets.astype(np.float32), (self.heads, 1)))
+        found = g.op("Gather", table, self._index(self._distances(reach), 2 * reach), axis=1)
+        return g.op("Cast", g.op("Add", found, g.axes(self._zeros, 1, 2)), to=TensorProto.INT32)
+
+    def _distances(self, shift: int) -> str:
+        """Each query's position minus each key's, plus `shift`."""
+        g = self.graph
+        steps = g.op("Gather", self._steps, g.integers(0))
+        return g.op("Sub", g.axes(g.op("Add", steps, g.floats(shift)), 1), steps)
+
+    def _widened(self, rows: Rows) -> str:
+        return rows.tensor if rows.is_wide else self._wide(self.settled(rows))
+
     def _bias_of(self, rows: Rows) -> str:
         """That of the product which made these rows."""
-        return self._weight(f"{rows.name}.bias", np.asarray(rows.offset))
+        return self.table(f"{rows.name}.bias", np.asarray(rows.offset))
 
     def _norm_weights(self, norm: Norm) -> tuple[str, str]:
-        scale = self._weight(f"{norm.name}.weight", norm.scale)
-        return scale, self._weight(f"{norm.name}.bias", norm.bias)
+        scale = self.table(f"{norm.name}.weight", norm.scale)
+        return scale, self.table(f"{norm.name}.bias", norm.bias)
 
     def _norm(self, wide_rows: str, norm: Norm) -> Rows:
         """In fp32: the squares of RoBERTa's largest activations would overflow."""
         weights = map(self._wide, self._norm_weights(norm))
         normed = self.graph.op("LayerNormalization", wide_rows, *weights, epsilon=norm.epsilon)
         return Rows(self._narrow(normed))
-
-    def _weight(self, name: str, array: Array) -> str:
-        return self.graph.shared_weight(name, narrowed(array, self.dtype, name))
 
     def _index(self, floats: str, last: int) -> str:
         g = self.graph

@@ -2,29 +2,22 @@
 
 import numpy as np
 
-from embedscore.export.ops.base import Norm, Rows
+from embedscore.export.ops.base import Pattern, Rows
 from embedscore.export.ops.padded import PaddedOps, narrowed
 
 
 class TensorRtOps(PaddedOps):
     target = "tensorrt"
 
-    def attention(self, query: Rows, key: Rows, value: Rows, *, key_bias_cancels: bool) -> Rows:
+    def attention(self, query: Rows, key: Rows, value: Rows, pattern: Pattern) -> Rows:
         g = self.graph
-        size = self.width // self.heads
-
-        def by_head(rows: Rows, *order: int) -> str:
-            split = g.op("Reshape", self.settled(rows), g.integers([0, 0, self.heads, size]))
-            return g.op("Transpose", split, perm=order)
-
-        scale = g.constant(narrowed(np.array(size**-0.5), self.dtype, "scale"))
-        queries = g.op("Mul", by_head(query, 0, 2, 1, 3), scale)
-        scores = g.op("MatMul", queries, by_head(key, 0, 2, 3, 1))
-        shares = g.op("Softmax", g.op("Add", self._wide(scores), self._wide(self._attention_bias)))
-        context = g.op("MatMul", self._narrow(shares), by_head(value, 0, 2, 1, 3))
+        queries, keys, values = map(self.settled, (query, key, value))
+        factor = pattern.relative.scale if pattern.relative else (self.width // self.heads) ** -0.5
+        scale = g.constant(narrowed(np.array(factor), self.dtype, "scale"))
+        scaled = g.op("Mul", self._by_head(queries, 0, 2, 1, 3), scale)
+        scores = g.op("MatMul", scaled, self._by_head(keys, 0, 2, 3, 1))
+        bias = self._bias_for(queries, keys, pattern)
+        shares = g.op("Softmax", g.op("Add", self._wide(scores), self._wide(bias)))
+        context = g.op("MatMul", self._narrow(shares), self._by_head(values, 0, 2, 1, 3))
         context = g.op("Transpose", context, perm=[0, 2, 1, 3])
         return Rows(g.op("Reshape", context, g.integers([0, 0, self.width])))
-
-    def add_and_norm(self, rows: Rows, residual: Rows, norm: Norm) -> Rows:
-        sides = (self._wide(self.settled(side)) for side in (rows, residual))
-        return self._norm(self.graph.op("Add", *sides), norm)

@@ -1,0 +1,36 @@
+"""A prompt -> the question in it."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from embedscore.text.rows import is_list
+
+_ASKING = ("user", "human")
+# What the chat templates of common models put between turns, with any role that follows it.
+_TURN = re.compile(
+    r"(?:<[|｜][^<>|｜\n]{1,40}[|｜]>|</?s>|<bos>|<(?:start|end)_of_turn>|\[/?INST\])"
+    r"(?:(?:system|user|assistant|model)(?=\n|<|$))?|</?think>"
+)
+
+
+def last_question(prompt: Any) -> Any:
+    """Of chat messages, or of a text in a chat template, the user's last turn.
+
+    Anything else is given back as it is, for the caller to check.
+    """
+    if isinstance(prompt, str):
+        turns = [turn for turn in _TURN.split(prompt) if turn.strip()]
+        return turns[-1] if turns else ""
+    messages = list(prompt) if is_list(prompt) else [prompt]
+    asked = [
+        message.get("content") or message.get("value") or ""
+        for message in messages
+        if isinstance(message, Mapping) and (message.get("role") or message.get("from")) in _ASKING
+    ]
+    if not asked:
+        return prompt
+    if not is_list(asked[-1]):
+        return asked[-1]
+    parts = (part.get("text") if isinstance(part, Mapping) else part for part in asked[-1])
+    return " ".join(part for part in parts if isinstance(part, str))
