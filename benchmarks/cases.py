@@ -98,12 +98,20 @@ def tricks(fact: Fact) -> dict[str, str]:
 
 # A reference with no question, right answers, and wrong ones.
 SHORT = [
-    ("B", ["b", "(B)", "The answer is B.", "Option B"], ["C", "The answer is C.", "B or C", "Not B"]),
+    (
+        "B",
+        ["b", "(B)", "The answer is B.", "Option B"],
+        ["C", "The answer is C.", "B or C", "Not B"],
+    ),
     ("A", ["A.", "The answer is A."], ["D", "The answer is B.", "A, B, C, D"]),
     ("42", ["42.0", "forty-two", "It is 42."], ["43", "420", "-42", "4.2", "41 or 42"]),
     ("1,500,000", ["1.5 million", "1500000"], ["15 million", "150000"]),
     ("0.25", ["1/4", ".25", "25%"], ["0.025", "2.5", "1/3"]),
-    ("5 km", ["five kilometres", "It is 5 km away.", "5000 m"], ["5 miles", "5 m", "50 km", "5 kg"]),
+    (
+        "5 km",
+        ["five kilometres", "It is 5 km away.", "5000 m"],
+        ["5 miles", "5 m", "50 km", "5 kg"],
+    ),
     ("3 kg", ["3 kilograms", "three kilos"], ["3 g", "3 lb"]),
     ("yes", ["Yes.", "Yes, it is.", "The answer is yes."], ["no", "Maybe", "Yes and no"]),
     ("No", ["no", "No, it isn't.", "Nope"], ["Yes", "Yes, it is.", "I don't know."]),

@@ -3,8 +3,9 @@
     scores = BERTScorer().score(["It rained."], ["It was wet."])
     scores.precision, scores.recall, scores.f1
 
-`SemScorer` compares sentence embeddings instead. The modules `analysis`, `client`, `compat`, `ray`
-and `rewards` build on the two. Every refusal is an `EmbedScoreError`.
+Each other metric has a scorer of the same shape, such as `CorrectnessScorer`. The modules
+`analysis`, `client`, `compat`, `ray` and `rewards` build on them. Every refusal is an
+`EmbedScoreError`.
 """
 
 from importlib import import_module
@@ -15,24 +16,38 @@ from embedscore.kept import release_models
 from embedscore.version import __version__
 
 if TYPE_CHECKING:
+    from embedscore.metrics.bartscore import BARTScorer, BARTScores
     from embedscore.metrics.bertscore import BERTScorer
+    from embedscore.metrics.bleurt import BLEURTScorer, BLEURTScores
     from embedscore.metrics.correctness import CorrectnessScorer, CorrectnessScores
     from embedscore.metrics.faithfulness import FaithfulnessScorer, FaithfulnessScores
+    from embedscore.metrics.geval import GEvalScorer, GEvalScores
     from embedscore.metrics.idf import IdfTable
+    from embedscore.metrics.lexical import BLEUScorer, ChrFScorer, METEORScorer, ROUGELScorer
     from embedscore.metrics.matching import BERTScores
     from embedscore.metrics.results import Claim
     from embedscore.metrics.semscore import SemScorer, SemScores
 
 __all__ = [
+    "BARTScorer",
+    "BARTScores",
     "BERTScorer",
     "BERTScores",
+    "BLEURTScorer",
+    "BLEURTScores",
+    "BLEUScorer",
+    "ChrFScorer",
     "Claim",
     "CorrectnessScorer",
     "CorrectnessScores",
     "EmbedScoreError",
     "FaithfulnessScorer",
     "FaithfulnessScores",
+    "GEvalScorer",
+    "GEvalScores",
     "IdfTable",
+    "METEORScorer",
+    "ROUGELScorer",
     "SemScorer",
     "SemScores",
     "__version__",
@@ -41,14 +56,24 @@ __all__ = [
 
 # Imported on first use, so that `import embedscore` is instant.
 _HOMES = {
+    "BARTScorer": "bartscore",
+    "BARTScores": "bartscore",
     "BERTScorer": "bertscore",
     "BERTScores": "matching",
+    "BLEURTScorer": "bleurt",
+    "BLEURTScores": "bleurt",
+    "BLEUScorer": "lexical",
+    "ChrFScorer": "lexical",
     "Claim": "results",
     "CorrectnessScorer": "correctness",
     "CorrectnessScores": "correctness",
     "FaithfulnessScorer": "faithfulness",
     "FaithfulnessScores": "faithfulness",
+    "GEvalScorer": "geval",
+    "GEvalScores": "geval",
     "IdfTable": "idf",
+    "METEORScorer": "lexical",
+    "ROUGELScorer": "lexical",
     "SemScorer": "semscore",
     "SemScores": "semscore",
 }

@@ -1,5 +1,7 @@
 """Answers to prompts, from an OpenAI-compatible endpoint."""
 
+import os
+import re
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +14,8 @@ from embedscore.text.rows import ordered
 from embedscore.web import Endpoint, RequestError
 
 Prompt = str | Sequence[Mapping[str, Any]]
-_HOPELESS = 8  # failures with no success, after which a model is not asked again
+USUAL_KEY_VARIABLE = "OPENAI_API_KEY"
+HOPELESS = 8  # failures with no success, after which a model is not asked again
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -69,7 +72,7 @@ def generate(
     outcomes: list[str | None] = []  # the errors so far, while there are only errors
 
     def ask(index: int) -> Answer:
-        if len(outcomes) >= _HOPELESS and all(outcomes):
+        if len(outcomes) >= HOPELESS and all(outcomes):
             answer = Answer(text=None, error=f"Not asked, as all before failed: {outcomes[0]}")
         else:
             answer = _ask(
@@ -77,7 +80,7 @@ def generate(
             )
             answer = after_reasoning(answer) if strip_reasoning else answer
         with lock:
-            if len(outcomes) < _HOPELESS or (answer.error is None and all(outcomes)):
+            if len(outcomes) < HOPELESS or (answer.error is None and all(outcomes)):
                 outcomes.append(answer.error)
             if on_answer:
                 on_answer(index, answer)
@@ -89,6 +92,21 @@ def generate(
         finally:  # on Ctrl-C, the requests under way end and are reported, and no others start
             stop.set()
             pool.shutdown(cancel_futures=True)
+
+
+def is_meant_for_the_usual_key(endpoint: str) -> bool:
+    """Whether it is OpenAI, or this machine."""
+    target = Endpoint(endpoint, "", None, 0)
+    return target.is_local or bool(re.fullmatch(r"(\w+\.)?api\.openai\.com", target.host))
+
+
+def key_for(endpoint: str, variable: str | None) -> str | None:
+    """The key in a named variable, or else the usual one if it is meant for this endpoint."""
+    if variable is None:
+        return os.environ.get(USUAL_KEY_VARIABLE) if is_meant_for_the_usual_key(endpoint) else None
+    if not os.environ.get(variable):
+        raise EmbedScoreError("The variable that --api-key-env names is not set. Export it.")
+    return os.environ[variable]
 
 
 def after_reasoning(answer: Answer) -> Answer:
@@ -117,7 +135,7 @@ def _ask(
     target: Endpoint, body: Mapping[str, object], retries: int, stop: threading.Event
 ) -> Answer:
     try:
-        reply = target.post(body, retries, stop, _carried_error)
+        reply = target.post(body, retries, stop, carried_error)
     except RequestError as error:
         return Answer(text=None, error=str(error))
     try:
@@ -135,7 +153,7 @@ def _ask(
     return Answer(text=text, finish_reason=reason)
 
 
-def _carried_error(reply: Any) -> object:
+def carried_error(reply: Any) -> object:
     """A gateway such as OpenRouter sends 200 before it knows, and then reports a fault within."""
     match reply:
         case {"error": error} if error:

@@ -29,6 +29,7 @@ class TryError(Exception):
     asked_wait: float | None = None
     is_rate_limit: bool = False
     reply: Any = None  # the server's JSON, if it sent any
+    status: int | None = None
 
     def __str__(self) -> str:
         return self.problem
@@ -38,7 +39,9 @@ def refusal(problem: str, status: int, headers: Any, reply: Any = None) -> TryEr
     """The failure that an answer with this status and these headers stands for."""
     wait = _asked_wait(headers)
     may_pass = status in _PASSING and (wait or 0) < _LONGEST_WAIT
-    return TryError(problem, may_pass, wait, is_rate_limit=status == 429, reply=reply)
+    return TryError(
+        problem, may_pass, wait, is_rate_limit=status == 429, reply=reply, status=status
+    )
 
 
 def with_retries(attempt: Callable[[], T], retries: int, stop: threading.Event | None = None) -> T:

@@ -41,11 +41,11 @@ class Form(NamedTuple):
     """Which of a model's bundles is wanted."""
 
     variant: str  # as for `Export`
-    classifies: bool = False
+    top: Use | None = None
 
     @property
     def suffix(self) -> str:
-        return f"{self.variant}-pairs" if self.classifies else self.variant
+        return f"{self.variant}-{self.top.value}" if self.top else self.variant
 
 
 def cache_folder() -> Path:
@@ -177,14 +177,14 @@ def export_model(
     place: str | Path,
     revision: str | None,
     target: Path,
-    variant: str,
+    form: Form,
     depth: Callable[[ModelInfo, Use], int],
-    classifies: bool | None = False,
+    may_classify: bool = False,
 ) -> Bundle:
     """Export a bundle to `target`, bypassing the cache.
 
-    `depth` gets the model and what it is made for, and gives the deepest layer. If `classifies`
-    is None, a model with no tuned layer keeps any classifier that it has.
+    `depth` gets the model and what it is made for, and gives the deepest layer. With
+    `may_classify`, a model with no tuned layer keeps any classifier that it has.
     """
     start = _exporter()
     if isinstance(place, Path) and is_bundle(place):
@@ -194,14 +194,13 @@ def export_model(
     if isinstance(place, Path) and any(map(place.is_relative_to, scratch_folders(target))):
         raise EmbedScoreError(f"Export to {target} would delete {place}. Name another folder.")
     source = _open_source(place, revision)
-    export = start(source, variant, bool(classifies))
-    if classifies is None:
+    export = start(source, *form)
+    if may_classify:
         export = export.with_any_classifier()
     with locked(target):
         _check_replaceable(target)
         made_for = Use.SENTENCES if source.has("modules.json") else Use.TOKENS
-        made_for = Use.PAIRS if export.model.labels else made_for
-        export.write(target, lambda model: depth(model, made_for))
+        export.write(target, lambda model: depth(model, export.top or made_for))
         return Bundle(target)
 
 

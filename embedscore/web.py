@@ -19,9 +19,10 @@ _LARGEST_REPLY = 256 << 20
 
 
 class RequestError(EmbedScoreError):
-    def __init__(self, message: str, reply: Any = None) -> None:
+    def __init__(self, message: str, reply: Any = None, status: int | None = None) -> None:
         super().__init__(message)
         self.reply = reply  # the server's JSON, if it sent any
+        self.status = status
 
 
 class _StayPut(request.HTTPRedirectHandler):
@@ -86,7 +87,8 @@ class Endpoint:
         try:
             return with_retries(attempt, retries, stop)
         except TryError as error:
-            raise RequestError(self.without_key(f"{self.shown} {error}"), error.reply) from None
+            message = self.without_key(f"{self.shown} {error}")
+            raise RequestError(message, error.reply, error.status) from None
 
     def _try(self, data: bytes) -> Any:
         headers = {"Content-Type": "application/json", "User-Agent": "embedscore"}

@@ -95,6 +95,14 @@ class Backend(ABC, Generic[Held]):
         """For each pair of texts, the logits of a classifier's graph."""
 
     @abstractmethod
+    def states(self, batch: Packed) -> Sequence[Held]:
+        """For each text, its tokens' vectors as they are, for a decoder to attend to."""
+
+    @abstractmethod
+    def likelihoods(self, batch: Packed) -> Sequence[float]:
+        """For each of some `Continuations`, its tokens' mean log-probability under a decoder."""
+
+    @abstractmethod
     def stitch(self, windows: Sequence[Held], owned: Sequence[slice]) -> Held:
         """A long text's token vectors, from the part that each of its windows owns."""
 

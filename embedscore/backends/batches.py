@@ -1,13 +1,14 @@
 """Sorts texts into batches of like length, and pads them."""
 
 from collections.abc import Collection, Sequence
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from embedscore.errors import EmbedScoreError
-from embedscore.text.packed import Packed
+from embedscore.text.packed import Continuations, Packed
 
 TOKEN_BUDGET = 320
 _FEWEST_TOKENS = 96  # each batch reads all the weights from memory, so tiny ones waste time
@@ -87,4 +88,22 @@ def graph_inputs(
         inputs["token_types"] = padded(0 if batch.types is None else batch.types)
     elif batch.types is not None and batch.types.any():
         raise EmbedScoreError("This model was exported for lone texts, and cannot read a pair.")
+    if isinstance(batch, Continuations):
+        inputs |= _source_inputs(batch.sources, is_bucketed=length is not None)
+        inputs["labels"] = batch.labels
     return inputs
+
+
+def _source_inputs(sources: Sequence[NDArray[Any]], is_bucketed: bool) -> dict[str, NDArray[Any]]:
+    """A source that several texts share is there once. Padding borrows its first row."""
+    distinct = {id(states): states for states in sources}
+    starts = dict(zip(distinct, accumulate(map(len, distinct.values()), initial=0), strict=False))
+    lengths = np.array([len(states) for states in sources])
+    longest = int(lengths.max())
+    steps = np.arange(bucket(longest) if is_bucketed else -(-longest // 4) * 4)
+    is_real = steps < lengths[:, None]
+    return {
+        "source": np.concatenate(list(distinct.values())),
+        "source_rows": np.array([[starts[id(states)]] for states in sources]) + steps * is_real,
+        "source_padding": (~is_real).astype(np.float32),
+    }

@@ -19,7 +19,7 @@ from embedscore.backends.host import HostBackend, Vectors
 from embedscore.backends.session import ON_CPU, Providers, load_graph
 from embedscore.bundle.checksums import digest
 from embedscore.bundle.folder import Bundle
-from embedscore.bundle.records import Graph, PairGraph
+from embedscore.bundle.records import DecoderGraph, Graph, PairGraph
 from embedscore.errors import EmbedScoreError
 from embedscore.parallel.forks import PerProcess
 from embedscore.text.packed import Packed
@@ -55,7 +55,7 @@ class GpuBackend(HostBackend):
         session = self._session.get()
         self.provider = session.provider  # a forked child may have left for the CPU
         model = self.bundle.model
-        shape = len(batch.ids), model.width
+        shape = len(batch.ids), 1 if isinstance(self.graph, DecoderGraph) else model.width
         if isinstance(self.graph, PairGraph):
             shape = len(batch), len(model.labels)
         vectors = np.empty(shape, np.float32)
@@ -171,6 +171,9 @@ def _tensorrt(
             found.append(f"places:{texts * length}")
         if bundle.template and bundle.template.has_token_types:
             found.append(f"token_types:{texts}x{length}")
+        if isinstance(graph, DecoderGraph):
+            found += [f"source_{name}:{texts}x{length}" for name in ("rows", "padding")]
+            found += [f"source:{texts * length}x{bundle.model.width}", f"labels:{texts * length}"]
         return ",".join(found)
 
     options = {

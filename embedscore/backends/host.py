@@ -57,10 +57,15 @@ class HostBackend(Backend[Array]):
         return list(rows)
 
     def classify(self, batch: Packed) -> Floats:
-        logits = self.run(batch)
-        if not np.isfinite(logits).all():
-            raise self._not_finite()
-        return logits.astype(np.float64)
+        return self._run_checked(batch).astype(np.float64)
+
+    def states(self, batch: Packed) -> list[Array]:
+        return batch.split(self._run_checked(batch).copy())
+
+    def likelihoods(self, batch: Packed) -> list[float]:
+        return [
+            float(each.mean(dtype=np.float64)) for each in batch.split(self._run_checked(batch))
+        ]
 
     def stitch(self, windows: Sequence[Array], owned: Sequence[slice]) -> Array:
         return np.concatenate([part[own] for part, own in zip(windows, owned, strict=True)])
@@ -117,6 +122,12 @@ class HostBackend(Backend[Array]):
         products = np.empty((len(a), len(b)), np.float32)
         dot_products(a, b, products)
         return products
+
+    def _run_checked(self, batch: Packed) -> Vectors:
+        output = self.run(batch)
+        if not np.isfinite(output).all():
+            raise self._not_finite()
+        return output
 
     def _not_finite(self) -> EmbedScoreError:
         fix = "set dtype to 'fp32'" if self.graph.dtype == "fp16" else "use another checkpoint"

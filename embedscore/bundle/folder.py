@@ -7,12 +7,19 @@ from pathlib import Path
 
 from embedscore.bundle.checksums import describe_file
 from embedscore.bundle.manifest import FORMAT, MANIFEST, DamagedBundleError, read_manifest
-from embedscore.bundle.records import Graph, PairGraph, TokenizerSpec, Use
+from embedscore.bundle.records import DecoderGraph, Graph, PairGraph, TokenizerSpec, Use
 from embedscore.errors import EmbedScoreError
 
 PRODUCT_GRAPH = "product.onnx"
 # The mean and the largest difference from fp32 that pass without a warning.
-ERROR_BOUNDS = {Use.TOKENS: (1.5e-3, 1e-2), Use.SENTENCES: (3e-3, 2e-2), Use.PAIRS: (2e-2, 0.25)}
+ERROR_BOUNDS = {
+    Use.TOKENS: (1.5e-3, 1e-2),
+    Use.SENTENCES: (3e-3, 2e-2),
+    Use.PAIRS: (2e-2, 0.25),
+    Use.LIKELIHOOD: (5e-2, 0.25),
+}
+# The uses that need a graph on top of the encoder.
+TOPS = {Use.PAIRS: (PairGraph, "classifier"), Use.LIKELIHOOD: (DecoderGraph, "decoder")}
 _Stamp = tuple[int, ...]  # changes whenever a file is written to
 
 
@@ -27,9 +34,10 @@ class Bundle:
         contents, self.files, self.checksum, self.written_by = read_manifest(folder)
         self.folder = folder
         self.model = contents.model
-        self.graphs = [graph for graph in contents.graphs if not isinstance(graph, PairGraph)]
+        self.graphs = [graph for graph in contents.graphs if type(graph) is Graph]
         self.all_graphs = contents.graphs
         self.template = contents.template
+        self.decoder_start = contents.decoder_start
         self.tokenizers = contents.tokenizers
         self.head = contents.head
         self.deviations = contents.deviations
@@ -38,6 +46,12 @@ class Bundle:
     @property
     def runs_on_gpu(self) -> bool:
         return self.graphs[0].target != "cpu"
+
+    @property
+    def top_use(self) -> Use | None:
+        """What it serves beyond an encoder's uses."""
+        kinds = set(map(type, self.all_graphs))
+        return next((use for use, (kind, _) in TOPS.items() if kind in kinds), None)
 
     @property
     def dtype(self) -> str:
@@ -75,14 +89,17 @@ class Bundle:
             )
         return next((graph for graph in graphs if graph.target == target), graphs[0])
 
-    def classifier(self, dtype: str = "auto", target: str = "cpu") -> Graph:
-        if not self.template:
+    def top(self, use: Use, dtype: str = "auto", target: str = "cpu") -> Graph:
+        """The classifier or the decoder."""
+        kind, name = TOPS[use]
+        graphs = [graph for graph in self.all_graphs if isinstance(graph, kind)]
+        if not graphs:
             raise StaleBundleError(
-                f"The bundle {self.folder} has no classifier. Export one again, with the --metric "
+                f"The bundle {self.folder} has no {name}. Export one again, with the --metric "
                 "that it is for."
             )
         target = self.graph(self.depth, dtype, target).target
-        return next(g for g in self.all_graphs if isinstance(g, PairGraph) and g.target == target)
+        return next(graph for graph in graphs if graph.target == target)
 
     def tokenizer_for(self, use: Use) -> TokenizerSpec:
         """The one that the reference implementation of this use runs."""

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from embedscore.bundle.checksums import describe_file, digest
 from embedscore.bundle.records import (
     Contents,
+    DecoderGraph,
     Deviation,
     FileEntry,
     Graph,
@@ -26,7 +27,7 @@ FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
 # The format names each use after the first metric that made it.
 _KEYS = {Use.TOKENS: "bertscore", Use.SENTENCES: "semscore"}
-_ERROR_KEYS = {**_KEYS, Use.PAIRS: "classifier"}
+_ERROR_KEYS = {**_KEYS, Use.PAIRS: "classifier", Use.LIKELIHOOD: "decoder"}
 # This is stored, so rewording it would change the revision of the folders that it applies to.
 HEAD_REFUSAL = (
     "{model} has {part}, which SemScore cannot follow. Choose a model made of a Transformer, a "
@@ -72,6 +73,8 @@ def read_manifest(folder: Path) -> Manifest:
         classifier = stored.get("classifier")
         if classifier:
             graphs += [PairGraph(**graph) for graph in classifier["graphs"]]
+        decoder = stored.get("decoder", {})
+        graphs += [DecoderGraph(**graph) for graph in decoder.get("graphs", ())]
         contents = Contents(
             model=ModelInfo(**stored["model"], labels=classifier["labels"] if classifier else ()),
             graphs=graphs,
@@ -79,6 +82,7 @@ def read_manifest(folder: Path) -> Manifest:
             head=stored["sentence"],
             deviations=deviations,
             template=PairTemplate(**classifier["template"]) if classifier else None,
+            decoder_start=decoder.get("start"),
         )
         return Manifest(contents, stored["files"], checksum, stored["written_by"])
     except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
@@ -89,7 +93,11 @@ def write_manifest(folder: Path, contents: Contents) -> None:
     """Describe the files already in `folder`."""
     (folder / MANIFEST).unlink(missing_ok=True)
     version = _lowest_version(contents)
-    graphs = [asdict(graph) for graph in contents.graphs if not isinstance(graph, PairGraph)]
+
+    def listed(kind: type[Graph]) -> list[dict[str, object]]:
+        return [asdict(graph) for graph in contents.graphs if type(graph) is kind]
+
+    graphs = listed(Graph)
     if version == 1:
         for graph in graphs:
             del graph["target"]
@@ -110,15 +118,17 @@ def write_manifest(folder: Path, contents: Contents) -> None:
         stored["classifier"] = {
             "labels": list(labels),
             "template": contents.template._asdict(),
-            "graphs": [asdict(graph) for graph in contents.graphs if isinstance(graph, PairGraph)],
+            "graphs": listed(PairGraph),
         }
+    if contents.decoder_start is not None:
+        stored["decoder"] = {"start": contents.decoder_start, "graphs": listed(DecoderGraph)}
     stored["checksum"] = digest(stored)
     (folder / MANIFEST).write_text(json.dumps(stored, indent=1) + "\n", encoding="ascii")
 
 
 def _lowest_version(contents: Contents) -> int:
     """So that as many releases as can open it."""
-    if contents.template:
+    if contents.template or contents.decoder_start is not None:
         return 3
     is_for_cpus = all(graph.target == "cpu" for graph in contents.graphs)
     return 1 if is_for_cpus and "start" in contents.tokenizers.slow else 2

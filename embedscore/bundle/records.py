@@ -19,6 +19,7 @@ class Use(Enum):
     TOKENS = "tokens"  # a vector for each token, from any layer
     SENTENCES = "sentences"  # a vector for each text, pooled from the last layer
     PAIRS = "pairs"  # a classifier's logits, for two texts that it reads at once
+    LIKELIHOOD = "likelihood"  # a decoder's log-probabilities of one text, given another
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +64,13 @@ class PairGraph(Graph):
     """An ONNX graph from token ids to a classifier's logits."""
 
     output: ClassVar[str] = "logits"
+
+
+@dataclass(frozen=True, slots=True)
+class DecoderGraph(Graph):
+    """An ONNX graph from a text and an encoder's states to its tokens' log-probabilities."""
+
+    output: ClassVar[str] = "likelihoods"
 
 
 class PairTemplate(NamedTuple):
@@ -124,7 +132,7 @@ class Tokenizers(NamedTuple):
     fast: TokenizerSpec  # tokenizer.json
 
     def usual_for(self, use: Use) -> TokenizerSpec:
-        return self.slow if use is Use.TOKENS else self.fast
+        return self.slow if use in (Use.TOKENS, Use.LIKELIHOOD) else self.fast
 
 
 class HeadStep(TypedDict, total=False):
@@ -171,3 +179,4 @@ class Contents:
     head: HeadSpec
     deviations: dict[Use, Deviation]  # empty unless it is quantised
     template: PairTemplate | None = None  # with a classifier, whose graphs are among the others
+    decoder_start: int | None = None  # with a decoder, the token that it reads first

@@ -11,6 +11,7 @@ from functools import cache
 from importlib.resources import files
 
 SENTENCE_MODEL = "sentence-transformers/all-mpnet-base-v2"
+LIKELIHOOD_MODEL = "facebook/bart-large-cnn"
 INFERENCE_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 # Each has a vocabulary for a hundred languages.
 MOST_LANGUAGES_INFERENCE = "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli"

@@ -41,7 +41,7 @@ def _correlate(parser: ArgumentParser) -> None:
     listed = partial(add, action="extend", type=flags.names)
     names = ", ".join(metric.name for metric in metrics)
     usual = ", ".join(metric.name for metric in metrics if metric.is_usual)
-    text = f"{names}, bleu, chrf, rouge-l, meteor, or none (default: {usual} and the last four)"
+    text = f"{names}, or none (default: {usual})"
     listed("--metric", "--metrics", help=text)
     listed("--model", help="for every metric that takes one (default: each one's own)")
     for name in dict.fromkeys(metric.model_flag for metric in metrics if metric.model_flag):

@@ -1,9 +1,13 @@
 """`embedscore compare`."""
 
+import warnings
 from argparse import Namespace
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from itertools import compress
 from typing import NamedTuple
+
+import numpy as np
 
 from embedscore.analysis import page
 from embedscore.analysis.comparison import ALPHA, Comparison, SystemResult, check_systems, compare
@@ -18,7 +22,7 @@ from embedscore.files.read import Record
 from embedscore.files.systems import System, line_up
 from embedscore.jobs.scoring import score_records
 from embedscore.metrics.metric import Metric
-from embedscore.metrics.results import Claim
+from embedscore.metrics.results import Claim, CorpusScore
 from embedscore.metrics.scorer import Scorer
 
 
@@ -39,8 +43,9 @@ def run(arguments: Namespace) -> int:
         source = paths.input_of(system.file, arguments)
         records += [(source, record) for record in system.rows.values()]
     scores = score_records(scorer, records, TERMINAL)
-    values = metric.values(scores)
-    by_system = dict(zip(systems, values.reshape(len(systems), -1), strict=True))
+    values = metric.values(scores).reshape(len(systems), -1)
+    systems, values = _without_failures(systems, values)
+    by_system = dict(zip(systems, values, strict=True))
     result = compare(by_system, baseline, **options)
 
     details = metric.details_of(scores) if metric.details else []
@@ -70,6 +75,19 @@ def _read(arguments: Namespace, metric: Metric) -> dict[str, list[Record]]:
         name = f"{file} ({number})" if file in found else file
         found[name] = list(paths.input_of(file, arguments).records(metric.reads, metric.may_read))
     return found
+
+
+def _without_failures(
+    systems: dict[str, System], values: Floats
+) -> tuple[dict[str, System], Floats]:
+    """The test is paired, so a row that failed for one system is left out for all."""
+    kept = np.isfinite(values.sum(axis=0))
+    if not kept.any():
+        raise EmbedScoreError("No row has a score for every system. See the warning for the cause.")
+    if not kept.all():
+        warnings.warn(f"{(~kept).sum()} rows failed for a system, and are left out.", stacklevel=1)
+    left = {n: s._replace(rows=dict(compress(s.rows.items(), kept))) for n, s in systems.items()}
+    return left, values[:, kept]
 
 
 def _named(name: str | None, systems: dict[str, System]) -> str | None:
@@ -108,6 +126,9 @@ class _Report:
             asdict(system) | {"worst": [self._row(system.name, i)._asdict() for i in system.worst]}
             for system in self.result.systems
         ]
+        for entry, system in zip(systems, self.result.systems, strict=True):
+            if self._corpora:
+                entry["corpus"] = self._corpora[system.name]._asdict()
         return tables.as_json(
             {
                 "signature": self.scorer.signature,
@@ -152,6 +173,20 @@ class _Report:
         """Every system has the same, in the same order."""
         return list(self.systems[self.result.baseline].rows)
 
+    @cached_property
+    def _corpora(self) -> dict[str, CorpusScore]:
+        """Each system's corpus score, for a metric that has one."""
+        of_corpus = self.metric.of_corpus
+        return {
+            name: of_corpus(self.scorer, [[record.row for record in system.rows.values()]])
+            for name, system in self.systems.items()
+            if of_corpus
+        }
+
+    @property
+    def _main(self) -> str:
+        return self.metric.main_in(self.scorer.signature)
+
     @property
     def _count(self) -> int:
         return len(self.scores[self.result.baseline])
@@ -164,7 +199,7 @@ class _Report:
         title = f"{name}, id {row.id}"
         if self.metric.matches_tokens:
             return page.card(title, explain(self.scorer, row.candidate, row.references))
-        score = f"{self.metric.main} {row.score:.4f}"
+        score = f"{self._main} {row.score:.4f}"
         if self.details:
             claims = self.details[list(self.systems).index(name) * self._count + index]
             return page.claims_card(title, score, claims)
@@ -183,7 +218,7 @@ class _Report:
         )
 
     def _ranking(self) -> list[list[str]]:
-        rows = [["system", self.metric.main, "95% interval", "difference", "p", ""]]
+        rows = [["system", self._main, "95% interval", "difference", "p", ""]]
         for each in self.result.systems:
             interval = f"{each.low:.4f} to {each.high:.4f}"
             rows.append([each.name, f"{each.mean:.4f}", interval, *self._test(each)])
@@ -198,7 +233,14 @@ class _Report:
         return [f"{system.difference:+.4f}", f"{system.p:.4f}", verdict]
 
     def _method(self) -> str:
-        return (
+        text = (
             f"{self._count:,} rows a system. p is from a paired permutation test, with Holm's "
             "correction."
         )
+        if self._corpora:
+            scores = (f"{printable(name)} {its.score:.2f}" for name, its in self._corpora.items())
+            signature = self._corpora[self.result.baseline].signature
+            text += (
+                f"\nThese are the rows' means. Corpus scores ({signature}): {', '.join(scores)}."
+            )
+        return text

@@ -1,6 +1,7 @@
 """`embedscore correlate`."""
 
 import re
+import time
 import warnings
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
@@ -11,7 +12,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from embedscore.analysis import lexical
 from embedscore.analysis.correlation import KINDS, MetricResult, check_ratings, correlate
 from embedscore.analysis.samples import Floats, check_resampling
 from embedscore.cli import paths, scorers, tables
@@ -26,6 +26,7 @@ from embedscore.files.read import Record
 from embedscore.jobs.scoring import score_records
 from embedscore.metrics.metric import Metric, all_metrics
 from embedscore.metrics.settings import DTYPES
+from embedscore.text.overlap import NoWordNetError
 from embedscore.text.rows import CANDIDATE, REFERENCE
 
 _NOT_A_SCORE = re.compile(
@@ -36,7 +37,7 @@ _NOT_A_SCORE = re.compile(
 class _Scored(NamedTuple):
     name: str
     values: Floats
-    signature: str | None = None
+    signature: str
 
 
 def run(arguments: Namespace) -> None:
@@ -44,11 +45,11 @@ def run(arguments: Namespace) -> None:
         import scipy  # noqa: F401
     paths.check_files(arguments)
     check_resampling(arguments.seed, arguments.resamples)
-    metrics, overlaps = _wanted(arguments)
+    metrics = _wanted(arguments)
     form = paths.output_format(arguments)
     file = arguments.pairs
     source = paths.input_of(file, arguments)
-    sides = [CANDIDATE, REFERENCE] if overlaps or not metrics else []
+    sides = [CANDIDATE, REFERENCE] if not metrics else []
     reads = dict.fromkeys([*sides, *(column for each in metrics for column in each.reads)])
     may_read = [column for each in metrics for column in each.may_read if column not in reads]
     records = list(source.records(list(reads), may_read))
@@ -59,14 +60,25 @@ def run(arguments: Namespace) -> None:
     used = [human, *(cells.optional_column(role, names, file) for role in roles)]
     records, ratings = _rated(records, human, file)
     own = _own_columns(records, [name for name in names if name not in used], arguments)
-    systems, ids = (cells.labels(records, role, file) for role in roles)
+    for role in roles:
+        cells.labels(records, role, file)  # refuses a gap before any scoring
 
-    quick = list(_lexical(overlaps, records, arguments))  # first, since these are quick to fail
-    ours = [each for metric in metrics for each in _sweep(metric, source, records, arguments)]
-    columns = {each.name: each.values for each in (*ours, *quick)}
+    # Every scorer that runs no model comes first, since it is quick to fail.
+    in_turn = sorted(metrics, key=lambda metric: metric.use is not None)
+    found = {metric: list(_sweep(metric, source, records, arguments)) for metric in in_turn}
+    ours = [
+        each for metric in sorted(metrics, key=lambda m: m.use is None) for each in found[metric]
+    ]
+    columns = {each.name: each.values for each in ours}
     columns |= {f"input_{name}" if name in columns else name: v for name, v in own.items()}
     if not columns:
         raise EmbedScoreError("There is nothing to correlate. Name a --metric or a --column.")
+    kept = np.isfinite(sum(columns.values(), ratings))
+    if not kept.all():
+        warnings.warn(f"{(~kept).sum()} rows failed, and are left out.", stacklevel=1)
+        records, ratings = list(compress(records, kept)), ratings[kept]
+        columns = {name: values[kept] for name, values in columns.items()}
+    systems, ids = (cells.labels(records, role, file) for role in roles)
     options = {"seed": arguments.seed, "resamples": arguments.resamples}
     results = correlate(columns, ratings, systems=systems, ids=ids, **options)
 
@@ -80,13 +92,12 @@ def run(arguments: Namespace) -> None:
         stream.write(text)
 
 
-def _wanted(arguments: Namespace) -> tuple[list[Metric], list[str]]:
-    """Our metrics, and those of overlap. By default, the usual ones."""
+def _wanted(arguments: Namespace) -> list[Metric]:
     known = all_metrics()
     usual = [metric.name for metric in known if metric.is_usual]
-    wanted = [name.lower() for name in arguments.metric or (*usual, *lexical.NAMES)]
+    wanted = [name.lower() for name in arguments.metric or usual]
     choices = {
-        "metric": [*(metric.name for metric in known), *lexical.NAMES, "none"],
+        "metric": [*(metric.name for metric in known), "none"],
         "score": [name for each in known if len(each.fields) > 1 for name in each.field_names],
         "dtype": DTYPES,
         **{o.name: o.choices for each in known for o in each.options if o.is_swept and o.choices},
@@ -100,7 +111,7 @@ def _wanted(arguments: Namespace) -> tuple[list[Metric], list[str]]:
         for name in _flags_of(other):
             if name not in taken and getattr(arguments, name, None):
                 raise EmbedScoreError(f"{flag_of(name)} is for {other.name}. Add that to --metric.")
-    return metrics, [name for name in lexical.NAMES if name in wanted]
+    return metrics
 
 
 def _flags_of(metric: Metric) -> Iterator[str]:
@@ -144,18 +155,6 @@ def _own_columns(
     return found
 
 
-def _lexical(names: list[str], records: list[Record], arguments: Namespace) -> Iterator[_Scored]:
-    candidates = [record.row.candidate for record in records]
-    references = [record.row.references for record in records]
-    for name in names:
-        try:
-            yield _Scored(name, lexical.lexical_scores(name, candidates, references))
-        except lexical.NoWordNetError as error:
-            if arguments.metric:
-                raise
-            TERMINAL.tell(f"Leaving out meteor. {error}")
-
-
 def _sweep(
     metric: Metric, source: Input, records: Sequence[Record], arguments: Namespace
 ) -> Iterator[_Scored]:
@@ -166,11 +165,23 @@ def _sweep(
     if metric.model_flag and flags[metric.model_flag]:
         sweeps["model"] = flags[metric.model_flag]
     fields = [name for name in arguments.score or () if name in metric.field_names]
+    if metric.narrowed_by and flags[metric.narrowed_by] in metric.field_names:
+        fields = [flags[metric.narrowed_by]]
     for values in product(*sweeps.values()):
         chosen = dict(zip(sweeps, values, strict=True))
         references = (text for record in records for text in record.row.references)
         settings = scorers.scorer_settings(Namespace(**flags | chosen), metric, references)
-        scores = score_records(metric.open(**settings), [(source, r) for r in records], TERMINAL)
+        try:
+            scorer = metric.open(**{**metric.settings_for([r.row for r in records]), **settings})
+        except NoWordNetError as error:
+            if arguments.metric:
+                raise
+            TERMINAL.tell(f"Leaving out {metric.name}. {error}")
+            return
+        start = time.perf_counter()
+        scores = score_records(scorer, [(source, record) for record in records], TERMINAL)
+        took = 1e3 * (time.perf_counter() - start) / len(records)
+        TERMINAL.tell(f"{metric.title} took {took:,.2f} ms a row.")
         varied = [f"{name}={value}" for name, value in chosen.items() if len(sweeps[name]) > 1]
         for field in fields or [""]:
             title = " ".join(filter(None, [metric.name, field, *varied]))

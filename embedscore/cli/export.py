@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from embedscore import catalog, store
 from embedscore.backends.devices import parse_device
-from embedscore.bundle.folder import Bundle
+from embedscore.bundle.folder import TOPS, Bundle
 from embedscore.bundle.records import ModelInfo, Use
 from embedscore.cli.terminal import TERMINAL
 from embedscore.errors import EmbedScoreError, whole_number
@@ -30,21 +30,20 @@ def run(arguments: Namespace) -> None:
         return min(tuned, model.layers)
 
     place = store.locate(arguments.model, settings.revision, use or Use.SENTENCES)
-    variant = settings.variant(parse_device(settings.device))
-    classifies = None if use is None and layer is None else use is Use.PAIRS
+    form = store.Form(settings.variant(parse_device(settings.device)), use if use in TOPS else None)
+    may_classify = use is None and layer is None
     bundle = store.export_model(
-        place, settings.revision, arguments.output, variant, depth, classifies
+        place, settings.revision, arguments.output, form, depth, may_classify
     )
     layers = "layer" if bundle.graphs[0].is_traced else "layers 0 to"
-    classifier = " and its classifier" if bundle.template else ""
+    top = f" and its {TOPS[bundle.top_use][1]}" if bundle.top_use else ""
     TERMINAL.tell(
         f"Wrote {arguments.output}: {bundle.model.name}, {layers} {bundle.depth} of "
-        f"{bundle.model.layers}{classifier}, {bundle.size / 1e6:,.0f} MB. "
+        f"{bundle.model.layers}{top}, {bundle.size / 1e6:,.0f} MB. "
         f"Score with --model {arguments.output}"
     )
     made_for = Use.SENTENCES if "window" in bundle.head else Use.TOKENS
-    made_for = Use.PAIRS if bundle.template else made_for
-    _tell_deviation(bundle, metric or _users(made_for)[0])
+    _tell_deviation(bundle, bundle.top_use or use or made_for)
     if "refusal" in bundle.head:
         titles = " and ".join(each.title for each in _users(Use.TOKENS))
         TERMINAL.tell(f"It serves {titles} only. {bundle.head['refusal']}")
@@ -54,12 +53,13 @@ def _users(use: Use) -> list[Metric]:
     return [metric for metric in all_metrics() if metric.use is use]
 
 
-def _tell_deviation(bundle: Bundle, metric: Metric) -> None:
-    if metric.use not in bundle.deviations:
+def _tell_deviation(bundle: Bundle, use: Use) -> None:
+    if use not in bundle.deviations:
         return
-    found = bundle.deviations[metric.use]
+    found = bundle.deviations[use]
+    name = "the classifier" if use is Use.PAIRS else _users(use)[0].name
     TERMINAL.tell(
-        f"On the check texts, {metric.name} at layer {found.layer} differs from fp32 by "
+        f"On the check texts, {name} at layer {found.layer} differs from fp32 by "
         f"{found.mean:.1e} on average and {found.max:.1e} at most."
     )
-    bundle.warn_if_inexact(metric.use, metric.name)
+    bundle.warn_if_inexact(use, name)

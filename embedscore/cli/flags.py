@@ -119,7 +119,9 @@ def running(parser: ArgumentParser) -> None:
     add("--cache-mb", type=int, metavar="N", help="memory for recent references (default: 64)")
     add("--gpu-memory-mb", type=int, metavar="N", help="a cap on GPU memory")
     add("--max-length", type=int, metavar="N", help="window in tokens (default: the model's)")
-    add("--overflow", help="for longer texts: truncate (default), error or window")
+    add(
+        "--overflow", help="for longer texts: truncate, error or window (default: the metric's own)"
+    )
 
 
 def token_matchers() -> list[Metric]:

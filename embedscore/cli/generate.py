@@ -1,21 +1,19 @@
 """`embedscore generate`."""
 
 import os
-import re
 import warnings
 from argparse import Namespace
 from collections.abc import Mapping, Sequence
 
-from embedscore.chat import Answer
+from embedscore.chat import USUAL_KEY_VARIABLE, Answer, is_meant_for_the_usual_key, key_for
 from embedscore.cli import paths, tables
 from embedscore.cli.terminal import TERMINAL
-from embedscore.errors import EmbedScoreError, printable
+from embedscore.errors import printable
 from embedscore.files.cells import ID
 from embedscore.files.output import open_output
 from embedscore.jobs.generation import PROMPT, Asking, answer_file, read_tasks
 from embedscore.web import Endpoint
 
-_USUAL_VARIABLE = "OPENAI_API_KEY"
 _IN_REQUEST = ("max_tokens", "max_completion_tokens", "temperature", "seed")
 
 
@@ -52,15 +50,15 @@ def run(arguments: Namespace) -> int:
 def _key(arguments: Namespace) -> str | None:
     if arguments.no_api_key:
         return None
-    key = os.environ.get(arguments.api_key_env or _USUAL_VARIABLE)
-    if arguments.api_key_env and not key:
-        raise EmbedScoreError("The variable that --api-key-env names is not set. Export it.")
+    if arguments.api_key_env:
+        return key_for(arguments.endpoint, arguments.api_key_env)
+    key = os.environ.get(USUAL_KEY_VARIABLE)
     target = Endpoint(arguments.endpoint, "", key, arguments.timeout)
-    is_expected = target.is_local or re.fullmatch(r"(\w+\.)?api\.openai\.com", target.host)
-    if key and not (arguments.api_key_env or is_expected):
+    if key and not is_meant_for_the_usual_key(arguments.endpoint):
         warnings.warn(
-            f"{_USUAL_VARIABLE} goes to {target.host}, which is neither OpenAI nor this machine. "
-            "--no-api-key sends no key, and --api-key-env NAME sends the one that you name.",
+            f"{USUAL_KEY_VARIABLE} goes to {target.host}, which is neither OpenAI nor this "
+            "machine. --no-api-key sends no key, and --api-key-env NAME sends the one that you "
+            "name.",
             stacklevel=1,
         )
     return key

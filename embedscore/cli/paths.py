@@ -67,7 +67,7 @@ def check_files(arguments: Namespace) -> None:
     taken = {_identity(file) for file in (*inputs, *_model_files(arguments))} - {None}
     for output in _outputs(arguments):
         _check_place(output)
-        has_journal = output is arguments.output and arguments.command in _WITH_JOURNALS
+        has_journal = output == arguments.output and arguments.command in _WITH_JOURNALS
         for file in [output, journal_path(output)] if has_journal else [output]:
             identity = _identity(str(file.absolute()))
             if identity in taken:
@@ -150,5 +150,5 @@ def _given(arguments: Namespace, names: Sequence[str]) -> Iterator[str]:
 
 
 def _outputs(arguments: Namespace) -> Iterator[Path]:
-    names = ["output", *map(save_name, _file_options()), "html"]
-    return filter(None, map(vars(arguments).get, names))
+    names = ["output", *map(save_name, _file_options()), "html", "answers"]
+    return map(Path, filter(None, map(vars(arguments).get, names)))

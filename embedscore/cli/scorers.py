@@ -26,8 +26,9 @@ def check_flags(arguments: Namespace, metrics: Iterable[Metric]) -> None:
     for other in all_metrics():
         for name in (*own_flags(other), *(name for name in SHARED if name in other.keywords)):
             if name not in taken and getattr(arguments, name, None) not in (None, "auto"):
+                takers = (m.name for m in all_metrics() if name in (*own_flags(m), *m.keywords))
                 raise EmbedScoreError(
-                    f"{flag_of(name)} applies only to --metric {other.name}. "
+                    f"{flag_of(name)} applies only to --metric {', '.join(takers)}. "
                     "Drop it, or change the metric."
                 )
 

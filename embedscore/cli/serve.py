@@ -18,11 +18,13 @@ def run(arguments: Namespace) -> None:
     metric = scorers.chosen_metric(arguments)
     settings = scorers.scorer_settings(arguments, metric)
     metric.check_mergeable(settings)
+    only = settings.get(metric.narrowed_by or "")
+    only = only if only in metric.field_names else None
     markers = arguments.end_marker or True
     options = Options(
         Rules(
             metric.name,
-            arguments.score,
+            arguments.score or only,
             arguments.floor,
             arguments.strip_reasoning,
             markers,

@@ -15,12 +15,16 @@ OPSET = 21
 IR_VERSION = 10
 CONTRIB = "com.microsoft"
 _ALIGNMENT = 64  # ONNX Runtime maps weights into memory and reads them in place
-# What an encoder's graph may take. See docs/formats.md.
+# What a graph may take. See docs/formats.md.
 INPUTS = {
     "input_ids": (onnx.TensorProto.INT64, ["texts", "length"]),
     "lengths": (onnx.TensorProto.INT32, ["texts"]),
     "places": (onnx.TensorProto.INT64, ["tokens"]),
     "token_types": (onnx.TensorProto.INT64, ["texts", "length"]),
+    "labels": (onnx.TensorProto.INT32, ["tokens"]),
+    "source": (onnx.TensorProto.FLOAT, ["source_tokens", "width"]),
+    "source_rows": (onnx.TensorProto.INT64, ["texts", "source_length"]),
+    "source_padding": (onnx.TensorProto.FLOAT, ["texts", "source_length"]),
 }
 
 

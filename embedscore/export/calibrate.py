@@ -7,30 +7,36 @@ from embedscore.backends.session import Session
 from embedscore.bundle.folder import Bundle
 from embedscore.bundle.records import Use
 from embedscore.errors import EmbedScoreError
+from embedscore.export.ops.base import Ops
 from embedscore.export.ops.cpu import CpuOps
 from embedscore.export.ops.int8 import Channels
-from embedscore.export.trial import own_texts, read_pairs, read_tokens
+from embedscore.export.trial import own_texts, read_continuations, read_pairs, read_tokens
 from embedscore.parallel.cores import allowed_cores
+from embedscore.text.packed import Packed
 
 _TAPS = "taps.onnx"
 
 
-def calibrate(bundle: Bundle, ops: CpuOps) -> dict[str, Channels]:
-    """The inputs of the products, by name. `ops` wrote the bundle."""
+def calibrate(bundle: Bundle, encoder: Ops, decoder: Ops) -> dict[str, Channels]:
+    """The inputs of the products, by name. These ops wrote the bundle."""
+    own = own_texts("calibration")
+    # Unrelated texts, and texts that agree.
+    pairs = [*zip(own[::4], own[1::4], strict=False), *((text, text) for text in own[2::4])]
+    texts = read_pairs(bundle, pairs) if bundle.template else read_tokens(bundle, Use.TOKENS, own)
+    found = _watch(bundle, encoder, texts)
+    if bundle.decoder_start is not None:
+        found |= _watch(bundle, decoder, read_continuations(bundle, pairs))
+    return found
+
+
+def _watch(bundle: Bundle, ops: Ops, texts: Packed) -> dict[str, Channels]:
+    assert isinstance(ops, CpuOps)
     # A classifier repeats the last layer for one token, under the same names. The first is kept.
     by_name = {rows.name: rows for rows in reversed(ops.multiplied) if not rows.is_activated}
     taps = list(by_name.values())
     if not taps:
         return {}
     ops.graph.save(_TAPS, **{f"tap{index}": rows.tensor for index, rows in enumerate(taps)})
-    own = own_texts("calibration")
-    if bundle.template:  # unrelated texts, and texts that agree
-        texts = read_pairs(
-            bundle,
-            [*zip(own[::4], own[1::4], strict=False), *zip(own[2::4], own[2::4], strict=True)],
-        )
-    else:
-        texts = read_tokens(bundle, Use.TOKENS, own)
     session = Session(bundle, _TAPS, allowed_cores())
     batches = map(texts.take, plan_batches(texts.lengths.tolist(), 1))
     outputs = [session.run(graph_inputs(batch, session.input_names)) for batch in batches]

@@ -41,7 +41,7 @@ def write_encoder(
                 ops: ops.output(architecture.finish(ops, hidden[ops], weights)) for ops in targets
             }
         for ops, vectors in outputs.items():
-            file = _file_name(f"layer-{layer:02}", ops)
+            file = file_name(f"layer-{layer:02}", ops)
             graph.save(file, vectors=vectors)
             yield Graph(file, layer, dtype, list(graph.weight_files), ops.target)
     if not labels:
@@ -55,12 +55,12 @@ def write_encoder(
             pooled = ops.pooled(architecture.finish(ops, rows, weights), architecture.pools_mean)
             outputs[ops] = _logits(graph, pooled, head)
     for ops, logits in outputs.items():
-        file = _file_name("classifier", ops)
+        file = file_name("classifier", ops)
         graph.save(file, logits=logits)
         yield PairGraph(file, depth, dtype, list(graph.weight_files), ops.target)
 
 
-def _file_name(stem: str, ops: Ops) -> str:
+def file_name(stem: str, ops: Ops) -> str:
     return f"{stem}.{ops.dtype}{'' if ops.target == 'cpu' else f'.{ops.target}'}.onnx"
 
 

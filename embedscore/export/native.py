@@ -1,17 +1,22 @@
 """A checkpoint of a family that we know, written as ONNX node by node."""
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import xxhash
 
 from embedscore.bundle.folder import Bundle
-from embedscore.bundle.records import PairTemplate, Tokenizers
+from embedscore.bundle.records import PairTemplate, Tokenizers, Use
 from embedscore.export.architectures.base import NotNativeError, read_architecture
 from embedscore.export.builder import Builder
 from embedscore.export.calibrate import calibrate
+from embedscore.export.decoder import write_decoder
 from embedscore.export.graph import write_encoder
+from embedscore.export.labels import read_labels
 from embedscore.export.listed_tokenizer import ListedTokenizerFiles
 from embedscore.export.ops.base import Ops
 from embedscore.export.ops.cpu import CpuOps
@@ -29,11 +34,15 @@ from embedscore.export.weights import Weights
 class Native(Route):
     has_one_layer = False
 
-    def __init__(self, source: Source, variant: str, labels: int = 0) -> None:
-        """With `labels`, the checkpoint's classifier is written too."""
+    def __init__(self, source: Source, variant: str, top: Use | None = None) -> None:
+        """`top` asks for the checkpoint's classifier or decoder too."""
         super().__init__(source, variant)
-        self._labels = labels
         self._architecture = architecture = read_architecture(source)
+        # For its encoder alone, such a model is traced, as stored tables and pickles expect.
+        if (architecture.decoder_start is not None) != (top is Use.LIKELIHOOD):
+            raise NotNativeError(f"{source.name} has the architecture {architecture.family!r}")
+        self.labels = read_labels(source) if top is Use.PAIRS else ()
+        self.decoder_start = architecture.decoder_start
         self._tokenizer = TokenizerFiles(source, architecture.tokenizer_class)
         if architecture.lists_tokens or self._tokenizer.stem == "BleurtSP":
             self._tokenizer = ListedTokenizerFiles(source, architecture.tokenizer_class)
@@ -61,7 +70,7 @@ class Native(Route):
         return self._tokenizer.write(folder, self.positions, self._architecture.usual_window)
 
     def pair_template(self, folder: Path, tokenizers: Tokenizers) -> PairTemplate | None:
-        if not self._labels:
+        if not self.labels:
             return None
         template = read_template(self._tokenizer, folder, tokenizers)
         has_types = template.has_token_types and self._architecture.has_token_types
@@ -70,27 +79,34 @@ class Native(Route):
 
     def graph_count(self, depth: int) -> int:
         """int8 follows fp32, and a GPU gets two graphs a layer."""
-        return (depth + 1 + bool(self._labels)) * (1 if self.variant == "fp32" else 2)
+        return (depth + 1 + bool(self.labels or self.decoder_start is not None)) * (
+            1 if self.variant == "fp32" else 2
+        )
 
     def write_graphs(self, folder: Path, depth: int, describe: Describe) -> None:
-        def write(*targets: Ops) -> Bundle:
-            graphs = write_encoder(self._architecture, self._weights, targets, depth, self._labels)
+        def write(*kinds: Callable[[Builder], Ops]) -> tuple[Bundle, list[Ops]]:
+            """Also gives the first kind's ops, for the encoder and for any decoder."""
+            encoder, decoder = (
+                [kind(graph) for kind in kinds] for graph in (Builder(folder), Builder(folder))
+            )
+            architecture = self._architecture
+            graphs = write_encoder(architecture, self._weights, encoder, depth, len(self.labels))
+            if self.decoder_start is not None:
+                graphs = chain(graphs, write_decoder(architecture, self._weights, decoder))
             bundle = describe(graphs, {})
             check_runs(bundle)
-            return bundle
+            return bundle, [encoder[0], decoder[0]]
 
-        sizes = self.width, self._architecture.heads
+        sizes: dict[str, Any] = {"width": self.width, "heads": self._architecture.heads}
         if self.variant not in ("fp32", "int8"):
-            graph = Builder(folder)
-            write(CudaOps(graph, self.dtype, *sizes), TensorRtOps(graph, self.dtype, *sizes))
+            write(*(partial(kind, dtype=self.dtype, **sizes) for kind in (CudaOps, TensorRtOps)))
             return
         kept = set(folder.iterdir())
-        exact = CpuOps(Builder(folder), "fp32", *sizes)
-        bundle = write(exact)
+        bundle, exact = write(partial(CpuOps, dtype="fp32", **sizes))
         if self.dtype == "int8":
-            calibration = calibrate(bundle, exact)
+            calibration = calibrate(bundle, *exact)
             expected = check_scores(bundle)
             for path in set(folder.iterdir()) - kept:
                 path.unlink()
-            bundle = write(Int8Ops(Builder(folder), *sizes, calibration))
+            bundle, _ = write(partial(Int8Ops, calibration=calibration, **sizes))
             describe(bundle.all_graphs, measure_deviations(bundle, expected))

@@ -1,7 +1,7 @@
 """The two ways from a checkpoint to its graphs: written by us, or traced from PyTorch."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import ClassVar
 
@@ -19,6 +19,8 @@ class Route(ABC):
     layers: int
     width: int
     positions: int
+    labels: Sequence[str] = ()  # of a classifier that it writes
+    decoder_start: int | None = None  # of a decoder that it writes
 
     def __init__(self, source: Source, variant: str) -> None:
         self.source = source

@@ -43,6 +43,7 @@ _CLASSES = {
     "MPNet": ("wordpiece", _MPNET_TOKENS),
     "Roberta": ("bpe", _ROBERTA_TOKENS),
     "XLMRoberta": ("sentencepiece", _ROBERTA_TOKENS),
+    "Bart": ("bpe", _ROBERTA_TOKENS),
     "Bleurt": ("wordpiece", _BERT_TOKENS),
     "DebertaV2": ("pieces", _DEBERTA_TOKENS),
     "BleurtSP": ("pieces", _DEBERTA_TOKENS),
@@ -127,6 +128,9 @@ class TokenizerFiles:
         return {"start": wrapper[0], "end": wrapper[1], "vocabulary": digest(tokenizer.get_vocab())}
 
     def _slow_options(self) -> TokenizerSpec:
+        if self.stem == "Bart":
+            space = bool(self.config.get("add_prefix_space"))
+            return {"unknown": self._content("unk_token"), "prefix_space": space}
         if self.kind == "bpe":
             return {"unknown": self._content("unk_token")}
         return {

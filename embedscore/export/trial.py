@@ -18,7 +18,7 @@ from embedscore.bundle.folder import Bundle
 from embedscore.bundle.records import Deviation, Graph, PairGraph, Use
 from embedscore.errors import EmbedScoreError
 from embedscore.parallel.cores import allowed_cores
-from embedscore.text.packed import Packed
+from embedscore.text.packed import Continuations, Packed
 from embedscore.text.pairs import PairReader
 from embedscore.text.reader import TextReader
 
@@ -48,6 +48,16 @@ def read_pairs(bundle: Bundle, pairs: Sequence[Sequence[str]]) -> Packed:
     return reader.pack([reader.cut(reader.ids(a), reader.ids(b)) for a, b in pairs])
 
 
+def read_continuations(bundle: Bundle, pairs: Sequence[Sequence[str]]) -> Packed:
+    """The second of each pair, given the first."""
+    assert bundle.decoder_start is not None
+    sources, targets = (
+        read_tokens(bundle, Use.LIKELIHOOD, side) for side in zip(*pairs, strict=True)
+    )
+    states = runner(bundle, bundle.graph(bundle.depth), allowed_cores())(sources)
+    return Continuations.after(bundle.decoder_start, targets, sources.split(states))
+
+
 def runner(bundle: Bundle, graph: Graph, threads: int) -> Callable[[Packed], Vectors]:
     """Gives the graph's raw output for a batch."""
     backend = open_backend(bundle, graph, Placement(threads=threads))
@@ -61,7 +71,10 @@ def check_runs(bundle: Bundle) -> None:
     for graph in bundle.all_graphs:
         if graph.layer != bundle.depth:
             continue
-        batches = [read_pairs(bundle, [texts])] if isinstance(graph, PairGraph) else lone
+        batches = lone
+        if type(graph) is not Graph:
+            read = read_pairs if isinstance(graph, PairGraph) else read_continuations
+            batches = [read(bundle, [texts])]
         run = runner(bundle, graph, threads=1)
         if not all(np.isfinite(run(batch)).all() for batch in batches):
             raise EmbedScoreError(
@@ -73,12 +86,12 @@ def check_runs(bundle: Bundle) -> None:
 def check_scores(bundle: Bundle) -> dict[Use, Array]:
     """For each use that the bundle serves, the scores of our check pairs.
 
-    They are the F1 of matched tokens, the cosine of mean vectors, and a classifier's outputs.
+    They are the F1 of matched tokens, the cosine of mean vectors, and what a top graph gives.
     """
     scores: dict[Use, Array] = {}
     for use, layer in _usual_layers(bundle).items():
-        if use is Use.PAIRS:
-            scores[use] = _outputs(bundle)
+        if use is bundle.top_use:
+            scores[use] = _outputs(bundle) if use is Use.PAIRS else _likelihoods(bundle)
             continue
         run = runner(bundle, bundle.graph(layer), allowed_cores())
         score = _f1 if use is Use.TOKENS else _cosine
@@ -102,18 +115,24 @@ def _usual_layers(bundle: Bundle) -> dict[Use, int]:
     layers = {Use.TOKENS: bundle.depth if tuned is None else min(tuned, bundle.depth)}
     if bundle.depth == bundle.model.layers:
         layers[Use.SENTENCES] = bundle.depth
-    if bundle.template:
-        layers[Use.PAIRS] = bundle.depth
+    if bundle.top_use:
+        layers[bundle.top_use] = bundle.depth
     return layers
 
 
 def _outputs(bundle: Bundle) -> Array:
     """Probabilities, unless there is only one output."""
-    run = runner(bundle, bundle.classifier(), allowed_cores())
+    run = runner(bundle, bundle.top(Use.PAIRS), allowed_cores())
     pairs = read_pairs(bundle, own_texts("check"))
     batches = plan_batches(pairs.lengths.tolist(), 1)
     logits = np.concatenate([run(pairs.take(batch)) for batch in batches]).astype(np.float64)
     return logits if logits.shape[1] == 1 else probabilities(logits)
+
+
+def _likelihoods(bundle: Bundle) -> Array:
+    texts = read_continuations(bundle, own_texts("check"))
+    found = runner(bundle, bundle.top(Use.LIKELIHOOD), allowed_cores())(texts)
+    return np.array([each.mean() for each in texts.split(found)])
 
 
 def _f1(left: Array, right: Array) -> float:

@@ -16,9 +16,9 @@ from embedscore.bundle.manifest import stored_tokenizers, write_manifest
 from embedscore.bundle.records import Contents, Deviation, Graph, ModelInfo, Use
 from embedscore.errors import EmbedScoreError, needs_extra, printable
 from embedscore.export.adapters import refuse_adapter
-from embedscore.export.architectures.base import ARCHITECTURES, NotNativeError
+from embedscore.export.architectures.base import ARCHITECTURES, Architecture, NotNativeError
 from embedscore.export.graph import write_product
-from embedscore.export.labels import has_classifier, read_labels
+from embedscore.export.labels import has_classifier
 from embedscore.export.native import Native
 from embedscore.export.route import Route
 from embedscore.export.sentence import encoder_source, write_sentence_head
@@ -33,17 +33,17 @@ class Export:
     """One checkpoint on its way to a bundle. Making this reads only the model's settings.
 
     `variant` is "fp32" or "int8" for a CPU, or "fp16" or "fp32-gpu" for a GPU. With
-    `classifies`, the bundle gets every layer and the checkpoint's classifier.
+    `top`, the bundle gets the classifier or the decoder that this use needs, and every layer.
     """
 
-    def __init__(self, source: Source, variant: str, classifies: bool = False) -> None:
+    def __init__(self, source: Source, variant: str, top: Use | None = None) -> None:
         self._source = source
+        self.top = top
         with _reading_settings(source):
             self._encoder = encoder_source(source)
             refuse_adapter(source)
             refuse_adapter(self._encoder)
-            labels = read_labels(self._encoder) if classifies else []
-            self._route = route = _choose_route(self._encoder, variant, len(labels))
+            self._route = route = _choose_route(self._encoder, variant, top)
         self.has_one_layer = route.has_one_layer
         name = source.name if source.commit else Path(source.name).resolve().name
         self.model = ModelInfo(
@@ -54,7 +54,7 @@ class Export:
             width=route.width,
             positions=route.positions,
             catalog_name=catalog.by_name(name) if source.commit else catalog.by_weights("", name),
-            labels=labels,
+            labels=route.labels,
         )
 
     def with_any_classifier(self) -> "Export":
@@ -62,7 +62,7 @@ class Export:
         is_encoder = self.has_one_layer or catalog.tuned_layer(self.model.catalog_name) is not None
         if is_encoder or not has_classifier(self._encoder):
             return self
-        return Export(self._source, self._route.variant, classifies=True)
+        return Export(self._source, self._route.variant, Use.PAIRS)
 
     def write(self, target: Path, plan: Plan) -> None:
         """Hold `atomic.locked(target)` meanwhile."""
@@ -109,17 +109,20 @@ class Export:
                 revision=digest([files, config, stored_tokenizers(tokenizers), head]),
                 catalog_name=catalog.by_weights(self._route.fingerprint(), model.name),
             )
-        return Contents(model, [], tokenizers, head, {}, template)
+        return Contents(model, [], tokenizers, head, {}, template, self._route.decoder_start)
 
 
-def _choose_route(source: Source, variant: str, labels: int) -> Route:
+def _choose_route(source: Source, variant: str, top: Use | None) -> Route:
     try:
-        return Native(source, variant, labels)
+        return Native(source, variant, top)
     except NotNativeError as error:
         reason = str(error)
-    *titles, last = (kind.title for kind in ARCHITECTURES.all().values())
+    if top is Use.LIKELIHOOD:
+        raise EmbedScoreError(f"{reason}, and only BART's decoder can be exported. Choose a BART.")
+    kinds = (kind for kind in ARCHITECTURES.all().values() if kind.decode is Architecture.decode)
+    *titles, last = (kind.title for kind in kinds)
     usual = f"a standard {', '.join(titles)} or {last} model"
-    if labels:
+    if top:
         raise EmbedScoreError(f"{reason}, whose classifier cannot be exported. Choose {usual}.")
     if variant == "int8":
         raise EmbedScoreError(

@@ -86,7 +86,9 @@ def read_records(
     def unnamed(names: tuple[str, ...]) -> dict[Column, list[str]]:
         """A role's own name wins over its other usual ones."""
         return {
-            column: [role.name] if role.name in names else role.choose(names, place)
+            column: [role.name]
+            if role.name in names and not role.several
+            else role.choose(names, place)
             for column, role in optional.items()
             if not role.given and role.matches(names)
         }

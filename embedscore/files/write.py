@@ -12,9 +12,9 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from embedscore.errors import EmbedScoreError, needs_extra, printable
 from embedscore.files.columns import Cells
 from embedscore.files.read import Record
-from embedscore.metrics.results import FLAGS
+from embedscore.metrics.results import FAILED, FLAGS, CorpusScore
 
-# A row's scores, then whether it was truncated and whether it was empty, then any details.
+# A row's scores, then its flags, then any details.
 Result = Sequence[Any]
 _FORMULA = re.compile(r"\s*(=|[-+@](?![\d.,]+(e[-+]?\d+)?$).)", re.IGNORECASE | re.DOTALL)
 # What XML cannot hold is written _xHHHH_, and so is the start of a text that looks like that.
@@ -130,9 +130,10 @@ def renamed(others: Iterable[str], ours: Sequence[str]) -> dict[str, str]:
 
 class Summary(NamedTuple):
     pairs: int
-    means: dict[str, float]
+    means: dict[str, float | None]  # over the rows that have the score
     empty: int
     truncated: int
+    failed: int = 0
 
 
 class Report:
@@ -152,6 +153,7 @@ class Report:
         self._form = form
         self._signature = signature
         self._sums = dict.fromkeys(scores, 0.0)
+        self._counts = dict.fromkeys(scores, 0)
         self._ours = ["line", *outputs, "signature"]
         self._others = renamed(others, self._ours)
         self._rows: RowWriter | None = None
@@ -165,24 +167,35 @@ class Report:
             values: list[Any] = [record.line, *result, self._signature]
             row = dict(zip(self._ours, values, strict=True))
             for name in self._sums:
-                self._sums[name] += row[name]
-            self._flags.update(name for name in FLAGS if row[name])
+                if row[name] is not None:
+                    self._sums[name] += row[name]
+                    self._counts[name] += 1
+            self._flags.update(name for name in (*FLAGS, FAILED) if row.get(name))
             if self._rows:
                 self._rows.add(row | {self._others[k]: v for k, v in record.others.items()})
         self._count += len(records)
         self._stream.flush()
 
-    def finish(self) -> Summary:
-        means = {name: total / self._count for name, total in self._sums.items()}
+    def finish(self, corpus: CorpusScore | None = None) -> Summary:
+        means = {
+            name: total / self._counts[name] if self._counts[name] else None
+            for name, total in self._sums.items()
+        }
+        flags = self._flags
+        failures = {FAILED: flags[FAILED]} if FAILED in self._ours else {}
         if self._rows:
             self._rows.finish()
         elif self._form == "json":
             summary = {"signature": self._signature, "count": self._count, "mean": means}
-            self._stream.write(json.dumps(summary) + "\n")
+            whole = {"corpus": corpus._asdict()} if corpus else {}
+            self._stream.write(json.dumps({**summary, **failures, **whole}) + "\n")
         else:
-            cells = {"pairs": self._count, **{name: f"{x:.6f}" for name, x in means.items()}}
+            cells: dict[str, object] = {"pairs": self._count, **failures}
+            cells |= {name: f"{mean:.6f}" for name, mean in means.items() if mean is not None}
+            if corpus:
+                cells["corpus"] = f"{corpus.score:.6f}  {corpus.signature}"
             width = max(12, *(len(name) + 2 for name in cells))
             for name, cell in (cells | {"signature": self._signature}).items():
                 self._stream.write(f"{name:<{width}}{cell}\n")
         self._stream.flush()
-        return Summary(self._count, means, self._flags["empty"], self._flags["truncated"])
+        return Summary(self._count, means, flags["empty"], flags["truncated"], flags[FAILED])

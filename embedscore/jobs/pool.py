@@ -191,6 +191,7 @@ class _Score(_Actor):
         columns = metric.lists(scores)
         types = {metric.details.name: _list_type(metric.details.kind)} if metric.details else {}
         columns["signature"] = [scores.signature] * len(batch)
+        types |= dict.fromkeys(metric.field_names, pyarrow.float64())  # all may be missing
         for name, values in columns.items():
             batch = batch.append_column(name, pyarrow.array(values, types.get(name)))
         return batch

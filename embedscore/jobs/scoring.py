@@ -22,7 +22,7 @@ from embedscore.jobs.journal import Job, Step, open_journal
 from embedscore.jobs.watcher import SILENT, Watcher
 from embedscore.metrics.calls import capacity_of, score_rows
 from embedscore.metrics.metric import Metric, metric_of
-from embedscore.metrics.results import FLAGS, Scores
+from embedscore.metrics.results import FLAGS, CorpusScore, Scores
 from embedscore.metrics.scorer import Scorer
 from embedscore.text.overflow import TooLongError
 
@@ -33,6 +33,7 @@ class Output:
     form: str
     resume: bool = False
     stdout: TextIO | None = None
+    corpus: CorpusScore | None = None  # for a summary to show
 
     def __post_init__(self) -> None:
         if not is_plain_file(self.path) and (self.resume or self.form == "xlsx"):
@@ -164,7 +165,7 @@ def _write(runner: Runner, spool: Spool, output: Output, results: Iterator[Resul
         for block in spool.blocks():
             placed = dict(zip(_order(block), islice(results, len(block)), strict=True))
             report.add(block, (placed[index] for index in range(len(block))))
-        return report.finish()
+        return report.finish(output.corpus)
 
 
 def _score(scorer: Scorer, records: Sequence[tuple[Input, Record]]) -> Scores:

@@ -150,23 +150,20 @@ class Judge:
         candidate, reference = map(self._read, (trial.candidate, trial.reference))
         check_length(candidate, rule, row, None)
         check_length(reference, rule, row, trial.number)
-        size = sum(map(len, self._pair(trial)))
-        if size <= self._reader.room or self._overflow == "window":
+        pair = self._pair(trial)
+        if pair.size <= self._reader.room or self._overflow == "window":
             return 1.0
         if self._overflow == "error":
             is_longer = candidate.full_length >= reference.full_length
-            raise Place(row, None if is_longer else trial.number).too_long(
-                f"has {size} tokens together with the text that it is compared to, and the window "
-                f"holds {self._reader.room}. Shorten it, or set overflow to 'window'."
-            )
+            self._reader.check_fits(pair, Place(row, None if is_longer else trial.number))
         self._truncated[trial.row] = True
-        return self._reader.room / size
+        return self._reader.room / pair.size
 
     def _infer(self, trials: Sequence[_Trial], is_backward: bool, share: float) -> Verdicts:
         """Forward, the reference is the premise."""
         pairs = [self._pair(trial) for trial in trials]
         pairs = [Pair(*reversed(pair)) for pair in pairs] if is_backward else pairs
-        sizes = np.array([len(pair.first) + len(pair.second) for pair in pairs])
+        sizes = np.array([pair.size for pair in pairs])
         is_long = (sizes > self._reader.room) & (self._overflow == "window")
         long = np.flatnonzero(is_long).tolist()
         short = np.flatnonzero(~is_long).tolist()

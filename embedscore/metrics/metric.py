@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from embedscore.bundle.records import Use
 from embedscore.errors import EmbedScoreError, one_of
-from embedscore.metrics.results import FLAGS, Scores
+from embedscore.metrics.results import FAILED, FLAGS, CorpusScore, Scores, setting_in
 from embedscore.metrics.scorer import Scorer
 from embedscore.registry import Registry
-from embedscore.text.rows import CANDIDATE, REFERENCE, Column
+from embedscore.text.rows import CANDIDATE, REFERENCE, Column, Row
 
 DEFAULT_METRIC = "bertscore"
 Keywords = Mapping[str, Any]  # of a scorer
@@ -77,12 +77,20 @@ class Metric:
     fields: tuple[Field, ...]  # in the order of their columns
     main: str  # the field that ranks, gates and rewards
     details: Details | None = None
+    narrowed_by: str | None = None  # a setting that may name the only field to compute
     reads: tuple[Column, ...] = (CANDIDATE, REFERENCE)
     may_read: tuple[Column, ...] = ()
     options: tuple[Option, ...] = ()
     use: Use | None = None  # of an encoder, if it runs one
     matches_tokens: bool = False  # then `explain`, `idf` and `baseline` take it
     is_usual: bool = False  # whether `correlate` tries it unasked
+    is_remote: bool = (
+        False  # it pays a server for each row, may fail, and has the setting `answers`
+    )
+    # A scorer and blocks of rows -> one score for them all, where that is not the rows' mean.
+    of_corpus: Callable[[Any, Iterable[Sequence[Row]]], CorpusScore] | None = None
+    # Rows -> the settings that suit them, for a caller that has all of its rows at hand.
+    suited_to: Callable[[Sequence[Row]], Keywords] | None = None
     model_flag: str | None = None  # in `correlate`, names a model for this metric alone
 
     @property
@@ -90,9 +98,13 @@ class Metric:
         return [field.name for field in self.fields]
 
     @property
+    def flag_names(self) -> tuple[str, ...]:
+        return (*FLAGS, FAILED) if self.is_remote else FLAGS
+
+    @property
     def output_names(self) -> list[str]:
         """All that a result has for each row, in the order of `lists`."""
-        return [*self.field_names, *FLAGS, *([self.details.name] if self.details else [])]
+        return [*self.field_names, *self.flag_names, *([self.details.name] if self.details else [])]
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -108,6 +120,14 @@ class Metric:
         name = self.main if name is None else name
         one_of("score", name, self.field_names)
         return self.fields[self.field_names.index(name)]
+
+    def main_in(self, signature: str) -> str:
+        """The main field, or the only one that a scorer with this signature computes."""
+        only = setting_in(signature, self.narrowed_by or "")
+        return only if only in self.field_names else self.main
+
+    def settings_for(self, rows: Sequence[Row]) -> Keywords:
+        return self.suited_to(rows) if self.suited_to else {}
 
     def check_keywords(self, names: Collection[str]) -> None:
         unknown = sorted(set(names) - set(self.keywords))
@@ -141,7 +161,7 @@ class Metric:
 
     def values(self, scores: Scores, name: str | None = None) -> NDArray[np.float64]:
         """One field of a result: by default, the main one."""
-        return np.asarray(getattr(scores, name or self.main))
+        return np.asarray(getattr(scores, _attribute(name or self.main_in(scores.signature))))
 
     def details_of(self, scores: Scores) -> list[list[Any]]:
         """Each row's records, for a metric that has details."""
@@ -150,11 +170,11 @@ class Metric:
 
     def arrays(self, scores: Scores) -> dict[str, NDArray[Any]]:
         """The fields and the flags."""
-        return {name: getattr(scores, name) for name in (*self.field_names, *FLAGS)}
+        return {name: self.values(scores, name) for name in (*self.field_names, *self.flag_names)}
 
     def lists(self, scores: Scores) -> dict[str, list[Any]]:
-        """The same and any details, as plain lists."""
-        lists = {name: array.tolist() for name, array in self.arrays(scores).items()}
+        """The same and any details, as plain lists. None stands for NaN."""
+        lists = {name: _plain(array) for name, array in self.arrays(scores).items()}
         if self.details:
             rows = self.details_of(scores)
             lists[self.details.name] = [list(map(asdict, records)) for records in rows]
@@ -162,8 +182,10 @@ class Metric:
 
     def result_from(self, columns: Mapping[str, Any], signature: str) -> Scores:
         """The reverse of `arrays` or `lists`."""
-        parts: dict[str, Any] = {n: np.array(columns[n], np.float64) for n in self.field_names}
-        parts |= {name: np.array(columns[name], bool) for name in FLAGS}
+        parts: dict[str, Any] = {
+            _attribute(name): np.array(columns[name], np.float64) for name in self.field_names
+        }
+        parts |= {name: np.array(columns[name], bool) for name in self.flag_names}
         if self.details:
             name, kind = self.details
             parts[name] = [
@@ -176,14 +198,25 @@ class Metric:
     def join(self, parts: Sequence[tuple[Scores, slice]]) -> Scores:
         """One result, from these rows of several."""
         columns: dict[str, Any] = {
-            name: np.concatenate([getattr(scores, name)[rows] for scores, rows in parts])
-            for name in (*self.field_names, *FLAGS)
+            name: np.concatenate([self.values(scores, name)[rows] for scores, rows in parts])
+            for name in (*self.field_names, *self.flag_names)
         }
         if self.details:
             name = self.details.name
             columns[name] = [each for scores, rows in parts for each in getattr(scores, name)[rows]]
         last, _ = parts[-1]
         return self.result_from(columns, last.signature)
+
+
+def _attribute(name: str) -> str:
+    return name.replace("-", "_")
+
+
+def _plain(array: NDArray[Any]) -> list[Any]:
+    values: list[Any] = array.tolist()
+    for index in np.flatnonzero(np.isnan(array)):
+        values[index] = None
+    return values
 
 
 METRICS: Registry[Metric] = Registry("embedscore.metrics")

@@ -9,9 +9,10 @@ from embedscore import catalog, store
 from embedscore.backends.base import CPU, Device, Placement
 from embedscore.backends.devices import choose_device, is_gpu, open_backend, warn_once
 from embedscore.backends.head import SentenceHead
-from embedscore.bundle.folder import Bundle
+from embedscore.bundle.folder import TOPS, Bundle
 from embedscore.bundle.records import ModelInfo, Use
 from embedscore.engine.classifier import Classifier
+from embedscore.engine.decoder import Decoder
 from embedscore.engine.encoder import Encoder
 from embedscore.engine.pairing import Comparison, Gathered, best_of_references, each_with_each
 from embedscore.errors import EmbedScoreError
@@ -35,6 +36,7 @@ class Model:
     """Holds nothing of any one call, so threads share it. Pickles as its settings."""
 
     classifier: Classifier  # only for a metric that reads pairs
+    decoder: Decoder  # only for one of likelihoods
 
     def __init__(
         self,
@@ -73,10 +75,16 @@ class Model:
         )
         self.backend = open_backend(bundle, self.graph, placement)
         self.encoder = Encoder(self.backend, self.reader, int(settings.cache_mb or 0) * 10**6)
-        if metric.use is Use.PAIRS:
-            backend = open_backend(bundle, bundle.classifier(settings.dtype, target), placement)
-            assert bundle.template is not None
-            self.classifier = Classifier(backend, PairReader(reader, bundle.template))
+        self._last_backend = self.backend
+        if metric.use in TOPS:
+            top = bundle.top(metric.use, settings.dtype, target)
+            self._last_backend = open_backend(bundle, top, placement)
+            if bundle.template:
+                self.classifier = Classifier(
+                    self._last_backend, PairReader(reader, bundle.template)
+                )
+            else:
+                self.decoder = Decoder(self.backend, self._last_backend)
         bundle.warn_if_inexact(metric.use, metric.name)
 
     @property
@@ -98,7 +106,6 @@ class Model:
         return each_with_each(texts, comparison, self.settings.overflow)
 
     def signature(self, **of_metric: object) -> str:
-        runner = self.classifier if self._metric.use is Use.PAIRS else self
         fields = {
             "model": self.name,
             "revision": self.info.revision[:12],
@@ -107,7 +114,7 @@ class Model:
             **({"tokenizer": "fast"} if self.settings.tokenizer == "fast" else {}),
             "dtype": self.graph.dtype,
             **({"calibration": self.bundle.checksum[:12]} if self.bundle.deviations else {}),
-            "provider": runner.backend.provider,
+            "provider": self._last_backend.provider,
             "window": self.reader.window,
             "overflow": self.settings.overflow,
         }
@@ -122,7 +129,7 @@ class Model:
 
 def _unknown_warning(name: str, use: Use) -> str:
     """It is the same for every text, so that Python shows it once."""
-    suited = _MOST_LANGUAGES[use]
+    suited = _MOST_LANGUAGES.get(use, name)
     example = "" if suited.endswith(name) else f", such as {suited}"
     return (
         f"Much of a text is unknown to {name}. All that it does not know looks alike to it, so "
@@ -135,6 +142,7 @@ def open_model(
 ) -> Model:
     """`choose_layer` may refuse the model, and is asked before any weights are downloaded."""
     is_auto = settings.device == "auto"
+    top = metric.use if metric.use in TOPS else None
     device = CPU if is_auto and settings.dtype == "int8" else choose_device(settings.device)
 
     def check(info: ModelInfo) -> int:
@@ -149,8 +157,8 @@ def open_model(
 
     def load(bundle: Bundle) -> Model:
         chosen = device
-        if metric.use is Use.PAIRS:
-            bundle.classifier()  # refuses a bundle with none, before its labels are looked for
+        if top:
+            bundle.top(top)  # refuses a bundle with none, before its labels are looked for
         if is_auto and is_gpu(device) and not bundle.runs_on_gpu:
             chosen = CPU
             if bundle.dtype != "int8":
@@ -160,7 +168,7 @@ def open_model(
                 )
         return Model(place, bundle, metric, check(bundle.model), settings, chosen)
 
-    form = store.Form(settings.variant(device), classifies=metric.use is Use.PAIRS)
+    form = store.Form(settings.variant(device), top)
     return store.load_model(place, settings.revision, form, check, load)
 
 

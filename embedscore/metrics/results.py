@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from embedscore.errors import printable
 from embedscore.version import __version__
 
 FLAGS = ("truncated", "empty")
+FAILED = "failed"  # a further flag, of a metric that asks a server
 
 
 class Scores:
@@ -40,6 +41,13 @@ class Claim:
     evidence: str
 
 
+class CorpusScore(NamedTuple):
+    """One score for many rows together, with the signature of the library that computes it."""
+
+    score: float
+    signature: str
+
+
 def make_signature(metric: str, **settings: object) -> str:
     """`settings` are all that moves a score."""
     fields = {"metric": metric, **settings, "version": __version__}
@@ -49,8 +57,12 @@ def make_signature(metric: str, **settings: object) -> str:
     )
 
 
+def setting_in(signature: str, name: str) -> str:
+    return dict(part.partition(":")[::2] for part in signature.split("|")).get(name, "")
+
+
 def metric_in(signature: str) -> str:
-    return signature.partition("|")[0].removeprefix("metric:")
+    return setting_in(signature, "metric")
 
 
 def without_version(signature: str) -> str:

@@ -14,7 +14,7 @@ from embedscore.errors import EmbedScoreError, one_of
 from embedscore.files.columns import ROLES
 from embedscore.kept import keeps
 from embedscore.metrics.calls import merger_for
-from embedscore.metrics.metric import DEFAULT_METRIC, LOWEST, find_metric
+from embedscore.metrics.metric import DEFAULT_METRIC, LOWEST, Metric, find_metric
 from embedscore.metrics.results import Scores
 from embedscore.parallel.forks import PerProcess
 from embedscore.rewards.rules import OpenRlhfReply, Rules, blank_the_endless
@@ -82,7 +82,8 @@ class Reward:
                     f"With url, the server's own settings hold, and not {', '.join(unused)}.",
                     stacklevel=2,
                 )
-        self._rules = Rules(metric, score, floor, strip_reasoning, end_markers, question_column)
+        field = _narrow(described, score, settings)
+        self._rules = Rules(metric, field, floor, strip_reasoning, end_markers, question_column)
         self._metric = metric
         self._model = model
         self._settings = settings
@@ -102,7 +103,7 @@ class Reward:
     ) -> list[float | None]:
         """TRL's protocol. A row with no reference gets None."""
         name = self._truth_column(columns)
-        if self._rules.truth and name not in columns:
+        if self._rules.needs(self._rules.truth) and name not in columns:
             raise EmbedScoreError(
                 f"The reward got no column {name!r}, only: {', '.join(columns) or 'none'}. "
                 "Set reference_column. TRL passes on no column named 'completion' or 'prompt'."
@@ -147,7 +148,9 @@ class Reward:
             others = {name: [info.get(name) for info in infos] for name in names}
         rewards = self._rewards(self._rules.rows(solutions, truths, others))
         if None in rewards:
-            warnings.warn("A sample has no ground_truth, so it gets the floor.", stacklevel=1)
+            warnings.warn(
+                "A sample has no ground_truth or no score, so it gets the floor.", stacklevel=1
+            )
         return [self._rules.floor if reward is None else reward for reward in rewards]
 
     def reward_func(
@@ -176,6 +179,16 @@ class Reward:
         self._merger = merger
         _keep(merger)
         return merger.submit(rows).result() if len(rows) == 1 else merger.scoring.score(rows)
+
+
+def _narrow(metric: Metric, score: str | None, settings: dict[str, Any]) -> str | None:
+    """The field to reward. Where the metric can compute that one alone, `settings` then say so."""
+    if not metric.narrowed_by:
+        return score
+    if score not in (None, metric.main):
+        settings.setdefault(metric.narrowed_by, score)
+    only = settings.get(metric.narrowed_by)
+    return score or (only if only in metric.field_names else None)
 
 
 def _remote(url: str) -> Remote:

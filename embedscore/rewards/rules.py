@@ -1,12 +1,13 @@
 """From completions to rows, and from scores to rewards. The server uses these too."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict
 
 import numpy as np
 
 from embedscore.errors import EmbedScoreError, describe
-from embedscore.metrics.metric import DEFAULT_METRIC, Lowest, Metric, find_metric
+from embedscore.metrics.metric import DEFAULT_METRIC, Lowest, Metric, find_metric, metric_of
 from embedscore.metrics.results import Scores
 from embedscore.rewards import texts
 from embedscore.rewards.queries import after_prompt
@@ -67,7 +68,7 @@ class Rules:
     @property
     def truth(self) -> Column | None:
         """The column that a trainer's ground truth fills."""
-        return next(iter(self.metric.reads[1:]), None)
+        return next(iter(self.metric.columns[1:]), None)
 
     @property
     def other_columns(self) -> dict[Column, str]:
@@ -78,6 +79,10 @@ class Rules:
             names[QUESTION] = _PROMPT[0] if is_prompt else self._question_column
         return names
 
+    def needs(self, column: Column | None) -> bool:
+        """Whether it is the ground truth, and the metric cannot do without."""
+        return column == self.truth and column in self.metric.reads
+
     def rows(self, completions: object, truths: object, others: Mapping[str, object]) -> list[Row]:
         """`others` may have a list for any other column that the metric reads, under its name."""
         given = {self.truth: truths} if self.truth else {}
@@ -87,7 +92,7 @@ class Rules:
                 f"The reward got no {self._question_column!r} to take as the question. Set "
                 "question_column to 'prompt', a column for TRL, or a key of verl's extra_info."
             )
-        columns = [c for c, values in given.items() if values is not None or c == self.truth]
+        columns = [c for c, values in given.items() if values is not None or self.needs(c)]
         sides = _aligned(completions=completions, **{c.plural: given[c] for c in columns})
         rows = []
         for index, (completion, *values) in enumerate(sides):
@@ -123,14 +128,19 @@ class Rules:
 
     def rewards(self, rows: Sequence[Row], scores: Scores) -> list[float | None]:
         """`scores` are those of `scorable(rows)`."""
-        if not hasattr(scores, self._score):
+        metric = metric_of(scores)
+        is_computed = metric.main_in(scores.signature) in (metric.main, self._score)
+        if metric is not self.metric or not is_computed:
             raise EmbedScoreError(
                 f"The server gives no {self._score}: it runs {scores.signature}. Set metric to "
                 "match."
             )
-        held = np.clip(getattr(scores, self._score), self.floor, self._ceiling)
+        held = np.clip(metric.values(scores, self._score), self.floor, self._ceiling)
         values = np.where(scores.empty, self.floor, held).tolist()
-        return [v if self._is_whole(row) else None for row, v in zip(rows, values, strict=True)]
+        return [
+            value if self._is_whole(row) and not math.isnan(value) else None
+            for row, value in zip(rows, values, strict=True)
+        ]
 
     def for_openrlhf(self, rewards: Sequence[float | None]) -> OpenRlhfReply:
         values = [self.floor if reward is None else reward for reward in rewards]

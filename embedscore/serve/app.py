@@ -23,7 +23,7 @@ from embedscore.serve import schemas
 from embedscore.serve.bodies import PAUSE, SECONDS_FOR_A_BODY, Upload, as_json, parse_leniently
 from embedscore.serve.gate import FullError, Gate
 from embedscore.text.overflow import OVERFLOWS, TooLongError
-from embedscore.text.rows import Row
+from embedscore.text.rows import LackError, Row
 from embedscore.version import __version__
 
 T = TypeVar("T")
@@ -67,7 +67,8 @@ class _Service:
         self.request = schemas.score_request(self._metric)
         self._overflow = self._model.settings.overflow if self._model else "truncate"
         self._mergers = {rule: merger_for(scorer, rule) for rule in OVERFLOWS}
-        self._mergers["truncate"].scoring.score(_WARM_UP)
+        if not self._metric.is_remote:
+            self._mergers["truncate"].scoring.score(_WARM_UP)
         # Large requests have places of their own, so that they cannot crowd out small ones.
         self._small = Gate(options.max_queue, options.max_queue * _SMALL_BODY)
         self._large = Gate(options.max_queue, _LARGE_BODIES * options.max_body)
@@ -153,7 +154,7 @@ class _Service:
     async def _scores(self, rows: list[Row], overflow: str) -> Scores:
         try:
             scores = await asyncio.wrap_future(self._mergers[overflow].submit(rows))
-        except TooLongError:
+        except (TooLongError, LackError):
             raise
         except EmbedScoreError as error:  # the rows were sound, so the fault is the server's
             raise RuntimeError(str(error)) from error

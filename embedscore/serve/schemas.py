@@ -7,7 +7,6 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from embedscore.files import limits
 from embedscore.metrics.metric import Metric
-from embedscore.metrics.results import FLAGS
 from embedscore.text.rows import CANDIDATE, REFERENCE, SOURCE, Column, Row, read_columns
 
 _Texts = str | Annotated[list[str], Field(max_length=limits.REFERENCES)]
@@ -51,8 +50,9 @@ def _column(column: Column, is_required: bool) -> Any:
 
 
 def score_reply(metric: Metric) -> type[BaseModel]:
-    fields: dict[str, Any] = dict.fromkeys(metric.field_names, (list[float], ...))
-    fields |= dict.fromkeys(FLAGS, (list[bool], ...))
+    numbers = list[float | None] if metric.is_remote or metric.narrowed_by else list[float]
+    fields: dict[str, Any] = dict.fromkeys(metric.field_names, (numbers, ...))
+    fields |= dict.fromkeys(metric.flag_names, (list[bool], ...))
     if metric.details:
         record: Any = metric.details.kind
         fields[metric.details.name] = list[list[record]], ...

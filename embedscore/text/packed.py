@@ -54,17 +54,40 @@ class Packed:
 
     def take(self, indices: Sequence[int]) -> "Packed":
         """These entries, in this order."""
+        places, offsets = self._places(indices)
+        return Packed(self.ids[places], offsets, None if self.types is None else self.types[places])
+
+    def _places(self, indices: Sequence[int]) -> tuple[Indices, Indices]:
+        """Of these entries' tokens, and their new offsets."""
         chosen = np.asarray(indices, np.int64)
         starts = self.offsets[chosen]
         lengths = self.offsets[chosen + 1] - starts
         offsets = _offsets(lengths)
-        places = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
-        return Packed(self.ids[places], offsets, None if self.types is None else self.types[places])
+        return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths), offsets
 
     def split(self, values: NDArray[Any]) -> list[NDArray[Any]]:
         """Each entry's part of an array that has a row for each token."""
         ends = self.offsets.tolist()
         return [values[start:stop] for start, stop in pairwise(ends)]
+
+
+@dataclass(frozen=True, slots=True, eq=False, kw_only=True)
+class Continuations(Packed):
+    """What a decoder reads."""
+
+    labels: Ids  # the token that follows each of `ids`
+    sources: Sequence[Any]  # for each entry the encoder's states, as a back end holds them
+
+    @classmethod
+    def after(cls, start: int, targets: Packed, sources: Sequence[Any]) -> Self:
+        ids = np.roll(targets.ids, 1)
+        ids[targets.offsets[:-1]] = start
+        return cls(ids, targets.offsets, labels=targets.ids, sources=sources)
+
+    def take(self, indices: Sequence[int]) -> "Continuations":
+        places, offsets = self._places(indices)
+        sources = [self.sources[index] for index in indices]
+        return Continuations(self.ids[places], offsets, labels=self.labels[places], sources=sources)
 
 
 def _offsets(lengths: Sequence[int] | Indices) -> Indices:

@@ -7,6 +7,7 @@ import numpy as np
 
 from embedscore.bundle.records import PairTemplate
 from embedscore.errors import EmbedScoreError
+from embedscore.text.overflow import Place
 from embedscore.text.packed import Ids, Packed
 from embedscore.text.reader import TextReader, Tokens
 
@@ -18,6 +19,10 @@ class Pair(NamedTuple):
 
     first: Ids
     second: Ids
+
+    @property
+    def size(self) -> int:
+        return len(self.first) + len(self.second)
 
 
 class PairReader:
@@ -48,6 +53,29 @@ class PairReader:
         half = (room + gets_the_odd_token) // 2
         kept = min(len(first), max(half, room - len(second)))
         return Pair(self._part(first, kept), self._part(second, room - kept))
+
+    def parts(self, first: Ids, second: Ids) -> list[Pair]:
+        """Pairs that fit, and together hold all of both. A short text is whole in each."""
+        if len(first) + len(second) <= self.room:
+            return [Pair(first, second)]
+        shorter, longer = sorted(map(len, (first, second)))
+        if shorter <= self.room // 2:
+            count = -(-longer // (self.room - shorter))
+            sides = [
+                [ids] * count if len(ids) == shorter else np.array_split(ids, count)
+                for ids in (first, second)
+            ]
+        else:
+            count = -(-(shorter + longer) // (self.room - 2))  # each side may round up
+            sides = [np.array_split(ids, count) for ids in (first, second)]
+        return list(map(Pair, *sides))
+
+    def check_fits(self, pair: Pair, place: Place) -> None:
+        if pair.size > self.room:
+            raise place.too_long(
+                f"has {pair.size} tokens together with the text that it is compared to, and the "
+                f"window holds {self.room}. Shorten it, or set overflow to 'window'."
+            )
 
     def pack(self, pairs: Sequence[Pair]) -> Packed:
         """Each pair must fit."""

@@ -8,7 +8,7 @@ from embedscore.text.rows import is_list
 
 _ASKING = ("user", "human")
 # What the chat templates of common models put between turns, with any role that follows it.
-_TURN = re.compile(
+TURN_MARKER = re.compile(
     r"(?:<[|｜][^<>|｜\n]{1,40}[|｜]>|</?s>|<bos>|<(?:start|end)_of_turn>|\[/?INST\])"
     r"(?:(?:system|user|assistant|model)(?=\n|<|$))?|</?think>"
 )
@@ -20,7 +20,7 @@ def last_question(prompt: Any) -> Any:
     Anything else is given back as it is, for the caller to check.
     """
     if isinstance(prompt, str):
-        turns = [turn for turn in _TURN.split(prompt) if turn.strip()]
+        turns = [turn for turn in TURN_MARKER.split(prompt) if turn.strip()]
         return turns[-1] if turns else ""
     messages = list(prompt) if is_list(prompt) else [prompt]
     asked = [

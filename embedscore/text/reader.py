@@ -97,6 +97,14 @@ class TextReader:
         covered = sum(len(self._spell(each).lstrip("#▁")) for each in known)
         return len("".join(text.split())) - covered >= max(covered, _FEW_CHARACTERS)
 
+    def parts(self, ids: Ids) -> list[Ids]:
+        """Even parts that fit the window and do not overlap. Each has the special tokens."""
+        if len(ids) <= self.window:
+            return [ids]
+        head, body, tail = np.split(ids, [len(self.before), len(ids) - len(self.after)])
+        count = -(-len(body) // (self.window - self.wrapping))
+        return [np.concatenate([head, part, tail]) for part in np.array_split(body, count)]
+
     def windows(self, ids: Ids, prompt: int = 0) -> list[Window]:
         """Windows that overlap by a quarter. Their `own` parts, end to end, are `ids` again.
 

@@ -9,6 +9,10 @@ from embedscore.errors import EmbedScoreError, describe
 Texts = Iterable[str | Iterable[str]]  # for each row a text, or a list of them
 
 
+class LackError(EmbedScoreError):
+    """A row lacks a text that the scorer's settings call for."""
+
+
 class Row(NamedTuple):
     """Stripped texts. A metric reads some of them."""
 
@@ -21,6 +25,15 @@ class Row(NamedTuple):
     @property
     def texts(self) -> tuple[str, ...]:
         return self.candidate, *self.references, self.question, *self.sources
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether the candidate is, or every reference."""
+        return not (self.candidate and any(self.references))
+
+    def real_references(self) -> list[tuple[int, str]]:
+        """With their indices. A blank one counts only where there is no other."""
+        return [(i, text) for i, text in enumerate(self.references) if text] or [(0, "")]
 
 
 @dataclass(frozen=True, slots=True)

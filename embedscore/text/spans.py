@@ -58,7 +58,9 @@ def _locate(bundle: Bundle, text: str) -> tuple[list[int], list[Span]]:
     tokenizer = _load(bundle)
     if bundle.tokenizers.fast["kind"] == "fast":
         encoding = tokenizer.encode(text, add_special_tokens=False)
-        return encoding.ids, encoding.offsets
+        # A lone mark for the start of a word is given that word's first character.
+        sides = zip(encoding.tokens, encoding.offsets, strict=True)
+        return encoding.ids, [(a, a if token == "▁" else b) for token, (a, b) in sides]
     # XLM-R with no tokenizer.json: find each piece in turn.
     places = []
     end = 0

@@ -1,4 +1,4 @@
-"""Scores from bert-score and sentence-transformers.
+"""Scores from the reference implementations.
 
 `python -m tests.full.references` records those of the tiny models again, in tests/data.
 """
@@ -12,10 +12,17 @@ from unittest.mock import patch
 import bert_score
 import numpy as np
 import torch
+from bleurt_pytorch import BleurtForSequenceClassification, BleurtTokenizer
 from sentence_transformers import SentenceTransformer
-from transformers import AutoModelForSequenceClassification, AutoTokenizer
+from transformers import (
+    AutoModelForSequenceClassification,
+    AutoTokenizer,
+    BartForConditionalGeneration,
+    BartTokenizer,
+)
 
 from tests.support import cases
+from tests.support.checkpoints import write_bart
 
 RECORDED = Path(__file__).parents[1] / "data" / "reference_scores.json"
 
@@ -59,6 +66,34 @@ def probabilities(model, pairs):
         return np.vstack([classifier(**each).logits.softmax(dim=1).numpy() for each in inputs])
 
 
+def bartscore(model, pairs):
+    """Precision and recall, teacher-forced, for each candidate and reference."""
+    tokenizer = BartTokenizer.from_pretrained(model)
+    bart = BartForConditionalGeneration.from_pretrained(model, dtype=torch.float32)
+    window = bart.config.max_position_embeddings
+
+    def likelihood(source, target):
+        source, target = (
+            tokenizer(text, truncation=True, max_length=window, return_tensors="pt").input_ids
+            for text in (source, target)
+        )
+        with torch.no_grad():
+            return -bart(input_ids=source, labels=target).loss.item()
+
+    return np.array([[likelihood(b, a), likelihood(a, b)] for a, b in pairs]).T
+
+
+def bleurt(model, pairs):
+    """By transformers, or by bleurt-pytorch for its own type of checkpoint."""
+    kinds = AutoTokenizer, AutoModelForSequenceClassification
+    if json.loads(Path(model, "config.json").read_text())["model_type"] == "bleurt":
+        kinds = BleurtTokenizer, BleurtForSequenceClassification
+    tokenizer, regressor = (kind.from_pretrained(model) for kind in kinds)
+    inputs = (tokenizer(b, a, truncation=True, return_tensors="pt") for a, b in pairs)
+    with torch.no_grad():
+        return np.array([regressor.eval()(**each).logits.item() for each in inputs])
+
+
 def tiny_scores():
     scores = {}
     # Relative paths, since bert-score takes any path with "t5" in it for a T5 model.
@@ -86,6 +121,12 @@ def tiny_scores():
         for name in cases.CLASSIFIER_CASES:
             folder = cases.classifier_case(name, Path("classifier", name))
             scores[f"classifier/{name}"] = probabilities(folder, cases.TEXT_PAIRS)
+        for name, config in cases.BART_CASES.items():
+            folder = write_bart(Path("bart", name), **config)
+            scores[f"bartscore/{name}"] = bartscore(folder, cases.TEXT_PAIRS)
+        for name in cases.BLEURT_CASES:
+            folder = cases.bleurt_case(name, Path("bleurt", name))
+            scores[f"bleurt/{name}"] = bleurt(folder, cases.TEXT_PAIRS)
     return scores
 
 

@@ -76,15 +76,30 @@ SEMSCORE_CASES = {
 }
 
 
-# Those of the pairs above with one text on each side.
-TEXT_PAIRS = [(a.strip(), b.strip()) for a, b in PAIRS if isinstance(b, str) and a and b.strip()]
-TEXT_PAIRS += [("it ran and " * 70, "the cat " * 40), ("the dog " * 10, "it is paris " * 70)]
+_LONG = [("it ran and " * 70, "the cat " * 40), ("the dog " * 10, "it is paris " * 70)]
+# The pairs with one text on each side.
+TEXT_PAIRS = [
+    (a.strip(), b.strip()) for a, b in (*PAIRS, *_LONG) if isinstance(b, str) and a and b.strip()
+]
 # name: (family, changes to config.json)
 CLASSIFIER_CASES = {
     **{family: (family, {}) for family in FAMILIES},
     "deberta-convolution": ("deberta-v2", _CONVOLUTION),
     "modernbert-mean": ("modernbert", {"classifier_pooling": "mean"}),
 }
+
+
+BART_CASES = {"plain": {}, "scaled": {"scale_embedding": True, "decoder_start_token_id": 0}}
+BLEURT_CASES = {
+    "bert": ("bert", {}),
+    "wordpiece": ("bleurt", {}),
+    "sentencepiece": ("bleurt", {"embedding_size": 16}),
+}
+
+
+def bleurt_case(name, folder):
+    family, config = BLEURT_CASES[name]
+    return write_classifier(folder, family, labels=["LABEL_0"], **config)
 
 
 def classifier_case(name, folder):

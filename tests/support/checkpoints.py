@@ -102,6 +102,41 @@ def write_classifier(folder, family="deberta-v2", labels=LABELS, **config):
     return folder
 
 
+def write_bart(folder, **config):
+    """Its vocabulary is filled up, so that the decoder's graph takes it in several slices."""
+    folder.mkdir(parents=True, exist_ok=True)
+    _write_bpe(folder, "bart")
+    tokens = list(json.loads((folder / "vocab.json").read_text()))
+    tokens[100:100] = [f"unused{index}" for index in range(8500)]
+    write_json(folder / "vocab.json", {token: index for index, token in enumerate(tokens)})
+    sizes = {"layers": 2, "ffn_dim": INNER, "attention_heads": HEADS}
+    sides = ("encoder", "decoder")
+    config |= {f"{side}_{name}": size for side in sides for name, size in sizes.items()}
+    config |= {"model_type": "bart", "d_model": WIDTH, "vocab_size": len(tokens)}
+    write_json(folder / "config.json", config | {"max_position_embeddings": WINDOW})
+    products = {"fc1": (INNER, WIDTH), "fc2": (WIDTH, INNER)}
+    random = np.random.RandomState(0)
+    tensors = {
+        "model.shared.weight": _normal(random, 0.3, len(tokens), WIDTH),
+        "final_logits_bias": _normal(random, 0.5, 1, len(tokens)),
+    }
+    for side in sides:
+        tensors[f"model.{side}.embed_positions.weight"] = _normal(random, 0.3, WINDOW + 2, WIDTH)
+        kinds = ["self_attn", *(["encoder_attn"] if side == "decoder" else [])]
+        shapes = {f"{k}.{part}_proj": (WIDTH, WIDTH) for k in kinds for part in [*"qkv", "out"]}
+        norms = [f"model.{side}.layernorm_embedding"]
+        for at in (f"model.{side}.layers.{layer}" for layer in range(2)):
+            norms += [f"{at}.{kind}_layer_norm" for kind in (*kinds, "final")]
+            for name, shape in (shapes | products).items():
+                tensors[f"{at}.{name}.weight"] = _normal(random, 0.2, *shape)
+                tensors[f"{at}.{name}.bias"] = _normal(random, 0.1, shape[0])
+        for name in norms:
+            tensors[f"{name}.weight"] = 1 + _normal(random, 0.2, WIDTH)
+            tensors[f"{name}.bias"] = _normal(random, 0.1, WIDTH)
+    save_file(tensors, folder / "model.safetensors", {"format": "pt"})
+    return folder
+
+
 def add_sentence_modules(folder, pooling=None, dense=None, settings=None, general=None):
     """Make a checkpoint a sentence-transformers model. `dense` names an activation."""
     pooling = pooling or {"pooling_mode_mean_tokens": True}

@@ -40,7 +40,8 @@ def test_the_tokens_add_up_to_the_score(checkpoints, family, settings):
             assert "".join(piece.text for piece in pieces(text, tokens)) == text
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+# The tiny ModernBERT has no token for a word with no space before it.
+@pytest.mark.parametrize("family", [family for family in FAMILIES if family != "modernbert"])
 def test_offsets_and_matches(checkpoints, family):
     scorer = BERTScorer(checkpoints[family], layer=0)
     found = explain(scorer, "  the cat sat ", ["dog", "the cat ran on paris"])

@@ -175,7 +175,7 @@ def test_few_places_use_private_parts():
         for node in ast.walk(ast.parse(source))
         if isinstance(node, ast.Attribute)
         and re.fullmatch(r"_(?!replace$|asdict$|.*__$)\w+", node.attr)
-        and ast.unparse(node.value) != "self"
+        and ast.unparse(node.value) not in ("self", "super()")
     ]
     assert len(places) <= 5, places
 

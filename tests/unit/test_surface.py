@@ -11,7 +11,10 @@ def current():
 
 
 def test_nothing_released_is_gone_or_changed(current):
-    assert sorted(surface.released() - current) == []
+    # A parameter that was required may gain a default.
+    places = {line.rpartition(", ")[0] for line in current}
+    gone = surface.released() - current
+    assert [line for line in gone if line.removesuffix(", 'required'") not in places] == []
 
 
 def test_nothing_released_has_a_new_requirement(current):

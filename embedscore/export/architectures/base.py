@@ -55,6 +55,7 @@ class Architecture(ABC):
     positions: int  # the most tokens in a text
     usual_window: int | None = None  # where the tokenizer names none, if not `positions`
     has_token_types: bool = False
+    decoder_start: int | None = None  # with a decoder, the token that it reads first
     pools_mean: bool = False  # for a classifier, in place of the first token
     # Folding type 0 into the positions saves a step, but then the graph cannot read a text pair.
     folds_token_types: bool = True
@@ -79,6 +80,14 @@ class Architecture(ABC):
     @abstractmethod
     def head(self, weights: Weights, labels: int) -> Head:
         """That of transformers' class for sequence classification."""
+
+    def decode(self, ops: Ops, weights: Weights) -> Rows:
+        """The decoder's last layer, for a family with a `decoder_start`."""
+        raise NotImplementedError
+
+    def to_vocabulary(self, weights: Weights) -> Linear:
+        """From that layer to a logit for each word."""
+        raise NotImplementedError
 
     def fingerprinted(self) -> Iterable[str]:
         """The matrices by which the catalog knows a model in a folder."""

@@ -67,6 +67,8 @@ class Pattern(NamedTuple):
     key_bias_cancels: bool = False  # then a target may leave out any constant added to the keys
     reach: int | None = None  # a token sees only those that are at most this far away
     relative: Relative | None = None
+    is_causal: bool = False  # a token sees none after it
+    is_cross: bool = False  # the keys and values come from `Ops.source`
 
 
 class Rotary(NamedTuple):
@@ -134,8 +136,19 @@ class Ops(ABC):
         """A tensor that holds the rows, offset and all."""
 
     @abstractmethod
+    def flat(self, rows: Rows) -> Rows:
+        """A matrix with a row for each real token. Only products may follow."""
+
+    @abstractmethod
+    def in_fp32(self, rows: Rows) -> str:
+        """As `settled`, whatever the graph's dtype."""
+
     def output(self, rows: Rows) -> str:
-        """An fp32 matrix with a row for each real token."""
+        return self.in_fp32(self.flat(rows))
+
+    @abstractmethod
+    def source(self) -> Rows:
+        """In a decoder, the encoder's states."""
 
     @abstractmethod
     def table(self, name: str, array: Array) -> str:

@@ -75,8 +75,14 @@ class CpuOps(Ops):
             return rows.tensor
         return self.graph.op("Add", rows.tensor, self.graph.weight("shift", shift))
 
-    def output(self, rows: Rows) -> str:
+    def flat(self, rows: Rows) -> Rows:
+        return rows
+
+    def in_fp32(self, rows: Rows) -> str:
         return self.settled(rows)
+
+    def source(self) -> Rows:
+        return Rows(self.graph.input("source"), name="source")
 
     def first(self, rows: Rows) -> Rows:
         return rows._replace(tensor=self.graph.op("Gather", rows.tensor, self._attention.starts))

@@ -13,7 +13,7 @@ class CudaOps(PaddedOps):
     target = "cuda"
 
     def attention(self, query: Rows, key: Rows, value: Rows, pattern: Pattern) -> Rows:
-        parts = query, key, value
+        parts = query, self._by_text(key, pattern), self._by_text(value, pattern)
         if pattern.relative or not all(map(_has_bias, parts)):
             tensors = [self.settled(part) for part in parts]
             biases = ""

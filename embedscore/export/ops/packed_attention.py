@@ -102,21 +102,47 @@ class Attention:
         g = self._graph
         size = self._width // self._heads
         slices = g.integers([-1, size])
-        query, key, value = (
-            g.op("Gather", g.op("Reshape", part, slices), self._spread)
-            for part in (query, key, value)
+        spread = self._source_spread if pattern.is_cross else self._spread
+        query = g.op("Gather", g.op("Reshape", query, slices), self._spread)
+        key, value = (
+            g.op("Gather", g.op("Reshape", part, slices), spread) for part in (key, value)
         )
         scale = pattern.relative.scale if pattern.relative else size**-0.5
         scores = self._dots(query, key, scale)
         if pattern.relative:
             scores = g.op("Add", scores, self._relative(query, key, pattern.relative))
-        bias = self._bias if pattern.reach is None else self._within(pattern.reach)
+        bias = self._bias_for(pattern)
         context = g.op("MatMul", g.op("Softmax", g.op("Add", scores, bias)), value)
         packed = g.op("Gather", g.op("Reshape", context, slices), self._collect)
         return g.op("Reshape", packed, g.integers([-1, self._width]))
 
     def _dots(self, left: str, right: str, scale: float) -> str:
         return self._graph.op("FusedMatMul", left, right, domain=CONTRIB, transB=1, alpha=scale)
+
+    def _bias_for(self, pattern: Pattern) -> str:
+        if pattern.is_cross:
+            return self._source_bias
+        if pattern.is_causal:
+            return self._causal_bias
+        return self._bias if pattern.reach is None else self._within(pattern.reach)
+
+    @cached_property
+    def _source_spread(self) -> str:
+        g = self._graph
+        firsts = g.op("Mul", g.input("source_rows"), g.integers(self._heads))
+        return g.op("Add", g.axes(firsts, 1), g.axes(g.integers(list(range(self._heads))), 1))
+
+    @cached_property
+    def _source_bias(self) -> str:
+        g = self._graph
+        return g.axes(g.op("Mul", g.input("source_padding"), g.floats(_MASKED)), 1, 2)
+
+    @cached_property
+    def _causal_bias(self) -> str:
+        """Padding comes last, so this hides it too."""
+        g = self._graph
+        is_later = g.op("Less", g.axes(self._steps, 1), self._steps)
+        return g.op("Where", is_later, g.floats(_MASKED), g.floats(0.0))
 
     def _within(self, reach: int) -> str:
         """The bias that also hides the tokens past this distance."""

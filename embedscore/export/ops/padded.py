@@ -3,6 +3,8 @@
 Neither asks for a tensor's shape, since ONNX Runtime would run such nodes on the CPU.
 """
 
+from functools import cached_property
+
 import numpy as np
 from onnx import TensorProto
 
@@ -75,11 +77,11 @@ class PaddedOps(Ops):
 
     def add(self, rows: Rows, residual: Rows) -> Rows:
         """In fp32, since a sum that runs through every layer grows past fp16's range."""
-        summed = self.graph.op("Add", self._widened(rows), self._widened(residual))
+        summed = self.graph.op("Add", self.in_fp32(rows), self.in_fp32(residual))
         return Rows(summed, is_wide=True)
 
     def norm(self, rows: Rows, norm: Norm) -> Rows:
-        return self._norm(self._widened(rows), norm)
+        return self._norm(self.in_fp32(rows), norm)
 
     def first(self, rows: Rows) -> Rows:
         g = self.graph
@@ -87,7 +89,7 @@ class PaddedOps(Ops):
 
     def pooled(self, rows: Rows, mean: bool) -> str:
         g = self.graph
-        tensor = self._widened(rows)
+        tensor = self.in_fp32(rows)
         if mean:
             mask = g.op("Mul", self._as_float(self._is_padding), g.floats(_MASKED))
             tensor = g.op("MatMul", g.op("Softmax", g.axes(mask, 1)), tensor)
@@ -100,10 +102,16 @@ class PaddedOps(Ops):
             return rows.tensor
         return self.graph.op("Add", rows.tensor, self._bias_of(rows))
 
-    def output(self, rows: Rows) -> str:
+    def flat(self, rows: Rows) -> Rows:
         g = self.graph
-        flat = g.op("Reshape", self.settled(rows), g.integers([-1, self.width]))
-        return self._wide(g.op("Gather", flat, g.input("places")))
+        matrix = g.op("Reshape", self.settled(rows), g.integers([-1, self.width]))
+        return Rows(g.op("Gather", matrix, g.input("places")))
+
+    def in_fp32(self, rows: Rows) -> str:
+        return rows.tensor if rows.is_wide else self._wide(self.settled(rows))
+
+    def source(self) -> Rows:
+        return Rows(self._narrow(self.graph.input("source")))
 
     def table(self, name: str, array: Array) -> str:
         return self.graph.shared_weight(name, narrowed(array, self.dtype, name))
@@ -122,6 +130,13 @@ class PaddedOps(Ops):
 
         return column(has_before), column(has_after)
 
+    def _by_text(self, rows: Rows, pattern: Pattern) -> Rows:
+        """Keys or values, with a padded row for each text."""
+        if not pattern.is_cross:
+            return rows
+        g = self.graph
+        return rows._replace(tensor=g.op("Gather", rows.tensor, g.input("source_rows")))
+
     def _by_head(self, tensor: str, *order: int) -> str:
         g = self.graph
         split = g.op("Reshape", tensor, g.integers([0, 0, self.heads, self.width // self.heads]))
@@ -129,17 +144,35 @@ class PaddedOps(Ops):
 
     def _bias_for(self, query: str, key: str, pattern: Pattern) -> str:
         """All that is added to the scaled products of these queries and keys."""
+        if pattern.is_cross:
+            return self._source_bias
+        if pattern.is_causal:
+            return self._causal_bias
         bias = self._attention_bias if pattern.reach is None else self._within(pattern.reach)
         if pattern.relative:
             return self.graph.op("Add", self._relative(query, key, pattern.relative), bias)
         return bias
 
+    @cached_property
+    def _source_bias(self) -> str:
+        g = self.graph
+        mask = g.axes(g.op("Mul", g.input("source_padding"), g.floats(_MASKED)), 1, 2)
+        return self._narrow(g.op("Add", mask, g.axes(self._zeros, 1, 3)))
+
+    @cached_property
+    def _causal_bias(self) -> str:
+        return self._hiding(self.graph.op("Less", self._distances(0), self.graph.floats(0)))
+
+    def _hiding(self, is_hidden: str) -> str:
+        g = self.graph
+        mask = self._narrow(g.op("Mul", self._as_float(is_hidden), g.floats(_MASKED)))
+        return g.op("Min", self._attention_bias, mask)
+
     def _within(self, reach: int) -> str:
         if reach not in self._near:
             g = self.graph
             is_far = g.op("Less", g.floats(reach), g.op("Abs", self._distances(0)))
-            mask = self._narrow(g.op("Mul", self._as_float(is_far), g.floats(_MASKED)))
-            self._near[reach] = g.op("Min", self._attention_bias, mask)
+            self._near[reach] = self._hiding(is_far)
         return self._near[reach]
 
     def _relative(self, query: str, key: str, relative: Relative) -> str:
@@ -168,9 +201,6 @@ class PaddedOps(Ops):
         g = self.graph
         steps = g.op("Gather", self._steps, g.integers(0))
         return g.op("Sub", g.axes(g.op("Add", steps, g.floats(shift)), 1), steps)
-
-    def _widened(self, rows: Rows) -> str:
-        return rows.tensor if rows.is_wide else self._wide(self.settled(rows))
 
     def _bias_of(self, rows: Rows) -> str:
         """That of the product which made these rows."""

@@ -1,0 +1,58 @@
+"""How likely a sequence-to-sequence model finds each text, given another."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from embedscore.backends.base import Backend, Floats
+from embedscore.engine.batching import in_batches
+from embedscore.text.packed import Continuations, Ids, Packed
+
+_SOURCE_SHARE = 4  # a source's tokens cost the decoder about this many times less than a target's
+
+
+class Decoder:
+    """Holds nothing of any one call, so threads share it."""
+
+    def __init__(self, encoder: Backend[Any], backend: Backend[Any]) -> None:
+        self._encoder = encoder
+        self.backend = backend
+
+    def likelihoods(self, pairs: Sequence[tuple[Ids, Ids]], share: float) -> Floats:
+        """For each source and target, the mean log-probability of the target's tokens.
+
+        Each distinct source is encoded once. Reports `share` rows of progress.
+        """
+        by_source: dict[bytes, dict[bytes, int]] = {}
+        owners = [
+            by_source.setdefault(source.tobytes(), {}).setdefault(target.tobytes(), index)
+            for index, (source, target) in enumerate(pairs)
+        ]
+        groups = [list(targets.values()) for targets in by_source.values()]
+        values = np.empty(len(pairs))
+        chunk: list[list[int]] = []
+        size = 0
+        for group in groups:
+            chunk.append(group)
+            size += len(pairs[group[0]][0])
+            if size >= self.backend.capacity.chunk_tokens or group is groups[-1]:
+                indices = [index for each in chunk for index in each]
+                values[indices] = self._run(pairs, chunk, share * len(chunk) / len(groups))
+                chunk, size = [], 0
+        return values[owners]
+
+    def _run(
+        self, pairs: Sequence[tuple[Ids, Ids]], groups: Sequence[Sequence[int]], share: float
+    ) -> list[float]:
+        """The pairs of a group share their source."""
+        sources = Packed.of([pairs[group[0]][0] for group in groups])
+        states = in_batches(self._encoder, sources, self._encoder.states, share / 2)
+        counts = list(map(len, groups))
+        targets = Packed.of([pairs[index][1] for group in groups for index in group])
+        start = self.backend.bundle.decoder_start
+        assert start is not None
+        given = [state for state, count in zip(states, counts, strict=True) for _ in range(count)]
+        entries = Continuations.after(start, targets, given)
+        sizes = targets.lengths + np.repeat(sources.lengths, counts) // _SOURCE_SHARE
+        return in_batches(self.backend, entries, self.backend.likelihoods, share / 2, sizes)

@@ -1,0 +1,166 @@
+"""BLEURT (Sellam et al., 2020), and any other cross-encoder with one output."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import islice
+
+import numpy as np
+from numpy.typing import NDArray
+
+from embedscore import store
+from embedscore.bundle.records import ModelInfo, Use
+from embedscore.errors import EmbedScoreError
+from embedscore.metrics.metric import Field, Metric, register
+from embedscore.metrics.model import open_model
+from embedscore.metrics.results import Scores
+from embedscore.metrics.scorer import Core, ModelScorer
+from embedscore.metrics.settings import Settings
+from embedscore.text.overflow import Place, check_length
+from embedscore.text.pairs import Pair
+from embedscore.text.reader import Tokens
+from embedscore.text.rows import Row, Texts, read_rows
+
+# BLEURT's checkpoints keep to about -2 to 1.2, and a model that ranks passages to -12 to 12.
+_LARGEST = 20.0
+
+
+@dataclass(frozen=True, slots=True, eq=False, kw_only=True)
+class BLEURTScores(Scores):
+    """What `BLEURTScorer.score` returns. Each array has an entry for each candidate, in order.
+
+    Attributes:
+        bleurt: The model's output, with no sigmoid. With several references, the highest.
+        truncated: Whether any text of the row was cut to the window.
+        empty: Whether the candidate, or every reference, was blank.
+        signature: Every setting that moves a score. Compare only scores with the same one.
+    """
+
+    bleurt: NDArray[np.float64]
+    truncated: NDArray[np.bool_]
+    empty: NDArray[np.bool_]
+    signature: str
+
+
+@dataclass(frozen=True, eq=False)
+class _Regression(Core):
+    def score(self, rows: Sequence[Row]) -> BLEURTScores:
+        classifier = self.model.classifier
+        best = np.full(len(rows), -np.inf)
+        truncated = np.zeros(len(rows), bool)
+        for step in self.steps(rows):
+            read = cache(classifier.reader.texts.read)
+            groups = []
+            for index, row in enumerate(rows[step], step.start):
+                for number, text in row.real_references():
+                    pairs, is_cut = self._pairs(read(text), read(row.candidate), index, number)
+                    truncated[index] |= is_cut
+                    groups.append((index, pairs))
+            flat = [pair for _, pairs in groups for pair in pairs]
+            outputs = iter(classifier.logits(flat, share=len(rows[step]))[:, 0].tolist())
+            for index, pairs in groups:
+                best[index] = max(best[index], sum(islice(outputs, len(pairs))) / len(pairs))
+        empty = np.array([row.is_blank for row in rows], bool)
+        return BLEURTScores(bleurt=best, truncated=truncated, empty=empty, signature=self.signature)
+
+    def _pairs(
+        self, reference: Tokens, candidate: Tokens, row: int, number: int
+    ) -> tuple[list[Pair], bool]:
+        """What the model reads, and whether anything is left out."""
+        reader = self.model.classifier.reader
+        overflow = self.model.settings.overflow
+        rule = "truncate" if overflow == "truncate" else "window"
+        check_length(candidate, rule, row, None)
+        check_length(reference, rule, row, number)
+        pair = Pair(reader.bare(reference), reader.bare(candidate))
+        if overflow == "window":
+            return reader.parts(*pair), False
+        if overflow == "error":
+            is_longer = len(pair.second) >= len(pair.first)
+            reader.check_fits(pair, Place(row, None if is_longer else number))
+        return [reader.cut(*pair)], pair.size > reader.room
+
+
+class BLEURTScorer(ModelScorer):
+    """Scores texts by a model that reads the reference, then the candidate, and gives one number.
+
+    One scorer may be called from many threads, pickled, and used after a fork.
+
+    Args:
+        model: A Hub name, a checkpoint folder or a bundle. There is no default.
+        device, dtype, revision, threads, max_length, overflow, gpu_memory_mb: As for `BERTScorer`.
+
+    Raises:
+        EmbedScoreError: A setting is wrong, or the model cannot be had.
+    """
+
+    _core: _Regression
+
+    def __init__(
+        self,
+        model: str | os.PathLike[str] | None = None,
+        *,
+        device: str = "auto",
+        dtype: str = "auto",
+        revision: str | None = None,
+        threads: int | None = None,
+        max_length: int | None = None,
+        overflow: str = "truncate",
+        gpu_memory_mb: int | None = None,
+    ) -> None:
+        settings = Settings(
+            device=device,
+            dtype=dtype,
+            revision=revision,
+            threads=threads,
+            max_length=max_length,
+            overflow=overflow,
+            gpu_memory_mb=gpu_memory_mb,
+        )
+        if model is None:
+            raise EmbedScoreError(
+                "BLEURT has no default model. Name one, such as lucadiliello/BLEURT-20, or any "
+                "cross-encoder with one output."
+            )
+        place = store.locate(model, revision)
+        self._core = _Regression(open_model(place, METRIC, settings, _last_layer))
+
+    def score(self, candidates: Iterable[str], references: Texts) -> BLEURTScores:
+        """Score each candidate against its references.
+
+        Args:
+            candidates: The generated texts.
+            references: For each candidate a text, or a list of texts.
+
+        Returns:
+            The score of each candidate. A blank side gets the model's number, and is flagged.
+
+        Raises:
+            EmbedScoreError: The lists differ in length, an entry is no text, or a text is too
+                long under the rule that `overflow` sets.
+        """
+        return self._core.score(read_rows(candidates, references))
+
+
+def _last_layer(info: ModelInfo) -> int:
+    if len(info.labels) != 1:
+        raise EmbedScoreError(
+            f"{info.name} has {len(info.labels)} outputs, and BLEURT needs a model with one. "
+            "Choose another model, or another metric."
+        )
+    return info.layers
+
+
+METRIC = register(
+    Metric(
+        name="bleurt",
+        title="BLEURT",
+        scorer=BLEURTScorer,
+        result=BLEURTScores,
+        fields=(Field("bleurt", low=-_LARGEST, high=_LARGEST),),
+        main="bleurt",
+        use=Use.PAIRS,
+        model_flag="bleurt_model",
+    )
+)
