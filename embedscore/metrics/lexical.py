@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from embedscore.engine import progress
 from embedscore.errors import needs_extra, one_of
 from embedscore.metrics.metric import Field, Metric, Option, metric_of, register
-from embedscore.metrics.results import CorpusScore, Scores, make_signature
+from embedscore.metrics.results import CorpusScore, Scores, make_signature, setting_in
 from embedscore.metrics.scorer import Scorer
 from embedscore.text import overlap
 from embedscore.text.overflow import Place
@@ -133,11 +133,7 @@ class _Sacrebleu(_Overlap[Result]):
         """The score of all the texts together, which papers report. It is not the rows' mean."""
         rows = read_rows(candidates, references)
         starts = range(0, len(rows), _BLOCK_ROWS)
-        return self._of_corpus(rows[start : start + _BLOCK_ROWS] for start in starts)
-
-    def _of_corpus(self, blocks: Iterable[Sequence[Row]]) -> CorpusScore:
-        metric = overlap.new_sacrebleu(self._tokenize, for_sentences=False)
-        return CorpusScore(*overlap.corpus_score(metric, blocks))
+        return _of_corpus(self, (rows[start : start + _BLOCK_ROWS] for start in starts))
 
     def _load(self) -> None:
         self._metric = overlap.new_sacrebleu(self._tokenize, for_sentences=True)
@@ -150,6 +146,11 @@ class _Sacrebleu(_Overlap[Result]):
                 stacklevel=1,
             )
         return float(self._metric.sentence_score(row.candidate, row.references).score)
+
+
+def _of_corpus(scorer: Scorer, blocks: Iterable[Sequence[Row]]) -> CorpusScore:
+    metric = overlap.new_sacrebleu(setting_in(scorer.signature, "tokenize"), for_sentences=False)
+    return CorpusScore(*overlap.corpus_score(metric, blocks))
 
 
 class BLEUScorer(_Sacrebleu[BLEUScores]):
@@ -229,7 +230,7 @@ def _describe(
         main=name,
         is_usual=True,
         options=(Option(name="tokenize", help=text),) if tokenizes else (),
-        of_corpus=scorer._of_corpus if issubclass(scorer, _Sacrebleu) else None,
+        of_corpus=_of_corpus if issubclass(scorer, _Sacrebleu) else None,
         suited_to={BLEUScorer: _bleu_for, ROUGELScorer: _rouge_for}.get(scorer),
     )
 

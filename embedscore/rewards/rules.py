@@ -7,7 +7,7 @@ from typing import Any, TypedDict
 import numpy as np
 
 from embedscore.errors import EmbedScoreError, describe
-from embedscore.metrics.metric import DEFAULT_METRIC, Lowest, Metric, find_metric, metric_of
+from embedscore.metrics.metric import Lowest, Metric, all_metrics, find_metric, metric_of
 from embedscore.metrics.results import Scores
 from embedscore.rewards import texts
 from embedscore.rewards.queries import after_prompt
@@ -27,10 +27,7 @@ class OpenRlhfReply(TypedDict):
 
 
 class Rules:
-    # Pickles from 0.2.0 lack these two. Both of its metrics read alike, and end at 1.
-    _metric = DEFAULT_METRIC
-    _ceiling = 1.0
-    _question_column: str | None = None  # and those from 0.3.0 lack this
+    _question_column: str | None = None  # pickles from before 0.4.0 lack it
 
     def __init__(
         self,
@@ -60,6 +57,13 @@ class Rules:
         if len(self._tags) not in (0, 2):
             raise EmbedScoreError("strip_reasoning must be True, or an opening and a closing tag.")
         self._markers = _strings("end_markers", end_markers, texts.END_MARKERS)
+
+    def __setstate__(self, state: Mapping[str, Any]) -> None:
+        vars(self).update(state)
+        if "_metric" not in state:  # from 0.2.0, whose two metrics share no field
+            usual = (metric for metric in all_metrics() if metric.is_usual)
+            self._metric = next(each.name for each in usual if self._score in each.field_names)
+            self._ceiling = self.metric.field(self._score).high
 
     @property
     def metric(self) -> Metric:

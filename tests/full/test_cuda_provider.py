@@ -11,8 +11,8 @@ from embedscore import BERTScorer
 from embedscore.backends import gpu
 from embedscore.backends.base import Device
 from embedscore.cli.main import main
-from tests.support import mock_cuda
-from tests.support.checkpoints import FAMILIES, write_checkpoint
+from tests.support import cases, mock_cuda
+from tests.support.checkpoints import FAMILIES, write_bart, write_checkpoint
 from tests.support.helpers import finish, start
 
 pytestmark = pytest.mark.skipif(
@@ -56,10 +56,17 @@ def test_no_node_falls_back_to_the_cpu(run, tmp_path, dtype):
             main(["export", str(model), "-o", str(target), "--device=cuda", "--dtype", dtype]) == 0
         )
         shutil.rmtree(model)
+    tops = {name: cases.classifier_case(name, tmp_path / name) for name in cases.CLASSIFIER_CASES}
+    tops["bart"] = write_bart(tmp_path / "bart")
+    for name, folder in tops.items():
+        metric = "bartscore" if name == "bart" else "correctness"
+        flags = f"--device cuda --dtype {dtype} --metric {metric}".split()
+        assert main(["export", str(folder), "-o", str(target.with_name(name)), *flags]) == 0
     assert main(["export", str(write_checkpoint(model, "bert")), "-o", f"{target}-cpu"]) == 0
     program = """
         from pathlib import Path
-        for path in Path(sys.argv[1]).glob("*/layer-03.*"):
+        names = "*/layer-02.*.onnx", "*/classifier.*.onnx", "*/decoder.*.onnx"
+        for path in (each for name in names for each in Path(sys.argv[1]).glob(name)):
             options = runtime().SessionOptions()
             options.graph_optimization_level = runtime().GraphOptimizationLevel.ORT_DISABLE_ALL
             options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
@@ -72,7 +79,7 @@ def test_no_node_falls_back_to_the_cpu(run, tmp_path, dtype):
     """
     # The CPU graph is there to show that this check can fail.
     lines = sorted(run(program, tmp_path / "bundles")[1].splitlines())
-    assert lines == ["bert-silu-cpu", *["placed"] * 2 * len(models)]
+    assert lines == ["bert-silu-cpu", *["placed"] * 2 * (len(models) + 2 * len(tops))]
 
 
 def test_auto_takes_the_gpu_with_a_fused_attention_kernel(run):

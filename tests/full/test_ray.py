@@ -3,17 +3,19 @@
 import pickle
 import signal
 import socket
+from dataclasses import asdict
 from pathlib import Path
 
 import psutil
 import pytest
 import ray
 
-from embedscore import BERTScorer, SemScorer
+from embedscore import BERTScorer, CorrectnessScorer, FaithfulnessScorer, SemScorer
 from embedscore.jobs.pool import Pool, plain_errors
 from embedscore.metrics.metric import find_metric
 from embedscore.ray import score_dataset
 from embedscore.text.rows import CANDIDATE, REFERENCE
+from tests.support.checkpoints import write_classifier
 from tests.support.helpers import Run, assert_close, finish, refused, sentences, start, write_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -66,6 +68,23 @@ def test_every_row_once_when_actors_are_killed(cluster, bert):
     numbers, values = zip(*sorted(found), strict=True)
     assert killed and seen_then < len(data) / 2 and numbers == tuple(range(len(data)))
     assert_close(values, SemScorer(bert).score(*sides(data)).similarity)
+
+
+def test_questions_sources_and_claims(cluster, tmp_path):
+    model = write_classifier(tmp_path)
+    data = [row | {"q": "it sat?", "source": row["reference"]} for row in rows(20)]
+    data[3]["candidate"] = ""
+
+    def scored(metric, **columns):
+        found = score_dataset(ray.data.from_items(data), metric, model, batch_size=1, **columns)
+        return sorted(found.take_all(), key=lambda row: row["n"])
+
+    expected = CorrectnessScorer(model).score(*sides(data), ["it sat?"] * 20).correctness
+    found = scored("correctness", question_column="q")
+    assert_close([row["correctness"] for row in found], expected)
+    claims = FaithfulnessScorer(model).score(*sides(data)).claims
+    for row, its in zip(scored("faithfulness"), claims, strict=True):
+        assert list(row["claims"]) == [pytest.approx(asdict(claim), abs=1e-6) for claim in its]
 
 
 def test_faults_show_before_any_scoring(cluster, bert):

@@ -1,6 +1,8 @@
-"""Encoders that go through optimum, against bert-score from the raw text."""
+"""DeBERTa, ModernBERT and the encoders that go through optimum, against bert-score."""
 
+import pickle
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -10,8 +12,11 @@ from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file, save_file
 
 from embedscore import BERTScorer, SemScorer
+from embedscore.analysis import fit_idf
+from embedscore.bundle import manifest
 from embedscore.cli.main import main
 from embedscore.export import traced
+from embedscore.export.architectures.base import ARCHITECTURES
 from tests.full import references
 from tests.full.test_parity import strange_texts
 from tests.support.cases import PAIRS
@@ -107,7 +112,7 @@ def test_a_native_family_with_other_settings():
 
 
 def test_the_bundle_scores_without_pytorch():
-    model = deberta(2)
+    model = deberta(1)
     assert main(["export", model, "-o", "bundle", "--layer", "2"]) == 0
     expected = references.bertscore(model, ["the cat sat"], ["a dog ran"], 2)[2]
     shutil.rmtree(model)
@@ -119,6 +124,28 @@ def test_the_bundle_scores_without_pytorch():
     assert_close(float(finish(start("-c", program))[1]), expected, 1e-5)
     with refused("has only layer 2, and layer 1 is needed"):
         BERTScorer("bundle", layer=1)
+
+
+@pytest.mark.parametrize("family", ["deberta-v2", "modernbert"])
+def test_a_native_bundle_replaces_a_traced_one_in_the_cache(family, monkeypatch):
+    monkeypatch.setenv("EMBEDSCORE_CACHE", "cache")
+    model = deberta(2) if family == "deberta-v2" else write_checkpoint(Path("model"), family)
+    assert family in ARCHITECTURES.all()
+    with monkeypatch.context() as before:
+        before.delitem(vars(ARCHITECTURES)["_entries"], family)
+        before.setattr(manifest, "__version__", "0.3.0")
+        old = BERTScorer(model, layer=2)
+        table = fit_idf(old, REFERENCES)
+        expected = score(model, layer=2, idf=table)
+    assert old._core.model.graph.is_traced
+    with monkeypatch.context() as slim:
+        slim.setitem(sys.modules, "embedscore.export.writer", None)
+        assert BERTScorer(model, layer=2)._core.model.graph.is_traced
+    new = BERTScorer(model, layer=2)
+    assert not new._core.model.graph.is_traced
+    assert not list(Path("cache").rglob("*-layer2"))
+    assert_close(score(model, layer=2, idf=table), expected, 1e-5)
+    assert pickle.loads(pickle.dumps(old)).signature == new.signature
 
 
 def test_a_graph_that_differs_from_pytorch_is_not_saved(monkeypatch, capsys):

@@ -5,12 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from benchmarks.texts import own_pairs
-from embedscore import BERTScorer, SemScorer
+from embedscore import BARTScorer, BERTScorer, CorrectnessScorer, SemScorer
 from embedscore.backends.base import Device
 from embedscore.backends.devices import examine
 from tests.support import cases
 from tests.support.checkpoints import FAMILIES
 from tests.support.helpers import assert_close, on_cases, recorded, values
+from tests.unit.test_classifiers import classify
 
 BOUNDS = {"fp16": 2e-3, "fp32": 1e-5}
 PAIRS = own_pairs(300)
@@ -49,6 +50,19 @@ def test_the_default_models_alone_in_batches_and_from_threads(kind, device):
     with ThreadPoolExecutor(8) as pool:
         alone = pool.map(lambda c, r: values(scorer.score([c], [r]))[-1, 0], *SIDES)
     assert_close(list(alone), expected[-1], BOUNDS["fp16"])
+
+
+@pytest.mark.parametrize("name", cases.CLASSIFIER_CASES)
+def test_each_classifier(device, name, tmp_path):
+    found = classify(cases.classifier_case(name, tmp_path), device=device)
+    assert_close(found, recorded(f"classifier/{name}"), 1e-2)
+
+
+@pytest.mark.parametrize("kind", [CorrectnessScorer, BARTScorer])
+def test_the_default_classifier_and_decoder(kind, device):
+    sides = [side[-60:] for side in SIDES]
+    exact, half = (values(kind(device=each).score(*sides)) for each in ("cpu", device))
+    assert abs(half - exact).mean() < 5e-3
 
 
 def test_a_tight_memory_cap(device):

@@ -53,7 +53,8 @@ def recorded(name):
 
 def values(scores):
     """A row for each score, and a column for each pair."""
-    return np.array([getattr(scores, name) for name in metric_of(scores).field_names])
+    metric = metric_of(scores)
+    return np.array([metric.values(scores, name) for name in metric.field_names])
 
 
 def on_cases(scorer):

@@ -20,8 +20,8 @@ each_case = pytest.mark.parametrize("name", cases.CLASSIFIER_CASES)
 pytestmark = pytest.mark.filterwarnings("ignore:In int8")
 
 
-def classify(model, pairs=cases.TEXT_PAIRS, **settings):
-    classifier = CorrectnessScorer(model, device="cpu", **settings)._core.model.classifier
+def classify(model, pairs=cases.TEXT_PAIRS, device="cpu", **settings):
+    classifier = CorrectnessScorer(model, device=device, **settings)._core.model.classifier
     reader = classifier.reader
     logits = classifier.logits([reader.cut(reader.ids(a), reader.ids(b)) for a, b in pairs])
     return probabilities(logits)

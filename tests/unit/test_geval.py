@@ -169,11 +169,8 @@ def test_a_job_pays_for_no_answer_twice(model, cli):
     model.bodies.clear()
     model.is_mended = True
     assert (cli(f"{line} -o out.csv --resume").code, len(model.bodies)) == (0, 1)
-    assert [row[:5] for row in Path("out.csv").read_text().splitlines()[1:]] == [
-        "1,3.5",
-        "2,2.0",
-        "3,2.7",
-    ]
+    rows = [line.split(",") for line in Path("out.csv").read_text().splitlines()[1:]]
+    assert_close([float(row[1]) for row in rows], [3.5, 2, 2.75])
     assert sorted(path.name for path in Path().iterdir()) == ["out.csv", "p.jsonl"]
 
 

@@ -1,11 +1,11 @@
 """BLEU, chrF, ROUGE-L and METEOR, against their libraries."""
 
 import pickle
+import sys
 from types import SimpleNamespace
 
 import pytest
 import sacrebleu
-from nltk import corpus
 from nltk.translate import meteor_score
 from rouge_score.rouge_scorer import RougeScorer
 
@@ -82,7 +82,7 @@ def test_other_scripts_score_alike_in_any_batch():
 def test_meteor_with_a_wordnet_that_has_no_synonyms(monkeypatch):
     wordnet = SimpleNamespace(ensure_loaded=lambda: None, synsets=lambda word: [])
     real = meteor_score.meteor_score
-    monkeypatch.setitem(vars(corpus), "wordnet", wordnet)
+    monkeypatch.setitem(vars(sys.modules["nltk.corpus"]), "wordnet", wordnet)
     monkeypatch.setattr(meteor_score, "meteor_score", lambda *sides: real(*sides, wordnet=wordnet))
     # Three words match by their stems, in one chunk: all of the recall, and 3/4 of the precision.
     expected = 0.75 / (0.9 * 0.75 + 0.1) * (1 - 0.5 / 3**3)

@@ -121,7 +121,7 @@ def test_the_overlap_metrics():
     assert_close([lexical_scores(name, *sides)[0] for name in ("bleu", "chrf")], [100, 100])
     assert_close(lexical_scores("rouge-l", ["今天下雨"], ["今天晴"]), 4 / 7)
     assert_close(lexical_scores("rouge-l", ["кот спит"], ["кот ест"]), 0.5)
-    with refused("Row 1 has 6,000 words against 5,000"):
+    with refused(r"candidates\[0\] has 6,000 words against 5,000"):
         lexical_scores("rouge-l", ["a " * 6000], ["b " * 5000])
 
 
