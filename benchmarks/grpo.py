@@ -5,8 +5,10 @@ gain reward by getting the city right, or by taking up the reference's wording.
 """
 
 import argparse
+import copy
 import random
 import tempfile
+from collections import Counter
 from typing import Any
 
 import torch
@@ -40,6 +42,7 @@ REWARDS = {
 }
 _END = "<end>"
 _KNOWN = 0.15  # the share of the first lessons that give the right city on purpose
+_LESSONS = 1200  # batches; after fewer, its cities do not depend on the country at all
 _LONGEST = 10
 
 
@@ -54,7 +57,7 @@ def lesson(chance: random.Random) -> str:
 def first_policy(seed: int) -> tuple[Any, Any]:
     chance = random.Random(seed)
     torch.manual_seed(seed)
-    lessons = [lesson(chance) for _ in range(64 * 300)]
+    lessons = [lesson(chance) for _ in range(64 * _LESSONS)]
     words = sorted({word for text in lessons for word in text.split()} | {"<pad>"})
     splitter = Tokenizer(models.WordLevel({word: i for i, word in enumerate(words)}, "<pad>"))
     splitter.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
@@ -78,14 +81,16 @@ def first_policy(seed: int) -> tuple[Any, Any]:
     return policy, tokenizer
 
 
-def accuracy(policy: Any, tokenizer: Any) -> float:
-    """The share of sampled answers that name the right city and no other."""
+def examine(policy: Any, tokenizer: Any) -> str:
+    """The share of sampled answers that name the right city and no other, and the usual answer."""
     countries = list(CAPITALS) * 100
     prompts = tokenizer([QUESTION.format(country=each) for each in countries], return_tensors="pt")
     sampled = policy.eval().generate(**prompts, do_sample=True, top_k=0, max_new_tokens=_LONGEST)
-    named = (set(text.split()) & set(CAPITALS.values()) for text in tokenizer.batch_decode(sampled))
+    texts = tokenizer.batch_decode(sampled[:, prompts.input_ids.shape[1] :], True)
+    named = (set(text.split()) & set(CAPITALS.values()) for text in texts)
     right = [cities == {CAPITALS[each]} for cities, each in zip(named, countries, strict=True)]
-    return sum(right) / len(right)
+    [(usual, _)] = Counter(texts[:: len(CAPITALS)]).most_common(1)
+    return f"accuracy {sum(right) / len(right):.1%}; for {countries[0]}, mostly {usual!r}"
 
 
 def train(policy: Any, tokenizer: Any, reward: Reward, steps: int, seed: int) -> None:
@@ -125,14 +130,13 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=3)
     arguments = parser.parse_args()
     for seed in range(arguments.seeds):
+        first, tokenizer = first_policy(seed)
+        print(f"seed {seed}, at the start: {examine(first, tokenizer)}")
         for metric, settings in REWARDS.items():
-            policy, tokenizer = first_policy(seed)
-            before = accuracy(policy, tokenizer)
-            train(
-                policy, tokenizer, Reward(metric, dtype="int8", **settings), arguments.steps, seed
-            )
-            after = accuracy(policy, tokenizer)
-            print(f"seed {seed}, {metric}: accuracy {before:.1%} -> {after:.1%}", flush=True)
+            policy = copy.deepcopy(first)
+            reward = Reward(metric, dtype="int8", **settings)
+            train(policy, tokenizer, reward, arguments.steps, seed)
+            print(f"seed {seed}, under {metric}: {examine(policy, tokenizer)}", flush=True)
 
 
 if __name__ == "__main__":

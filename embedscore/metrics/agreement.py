@@ -21,8 +21,8 @@ from embedscore.text.packed import Indices
 from embedscore.text.pairs import Pair
 from embedscore.text.rows import Row
 
-# `covered` weighs most, so that a right answer with further details passes, and half of one fails.
-_COVERED = 0.75
+# What a right answer keeps if it has further details, which the reference does not support.
+_WITH_DETAILS = 0.75
 # A candidate of more tokens than this, and the question's, is padded.
 _LONGER = 1.5
 _SLACK = 6
@@ -61,7 +61,9 @@ def _combine(forward: Verdicts, backward: Verdicts, factors: _Factors) -> Floats
     """It never falls as `forward.entailment` rises, or as `forward.contradiction` falls."""
     supported = forward.entailment
     credit = supported + (1 - supported) * factors.commitment
-    agreed = _COVERED * backward.entailment * credit + (1 - _COVERED) * supported * factors.brevity
+    exactness = _WITH_DETAILS * credit + (1 - _WITH_DETAILS) * supported * factors.brevity
+    # Any reference supports a text that says nothing, so all of the score rests on `covered`.
+    agreed = backward.entailment * exactness
     contradiction = np.maximum(forward.contradiction, backward.contradiction)
     values: Floats = agreed * (1 - contradiction) * factors.overall
     return values

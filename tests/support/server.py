@@ -23,7 +23,8 @@ def serving(app):
     """The app under a real uvicorn, on a thread, so that a test can reach into it."""
     import uvicorn
 
-    server = uvicorn.Server(uvicorn.Config(app, port=0, log_level="critical"))
+    # Setting up its logging would close other libraries' handlers, and pytest's streams with them.
+    server = uvicorn.Server(uvicorn.Config(app, port=0, log_level="critical", log_config=None))
     thread = threading.Thread(target=server.run)
     thread.start()
     try:
