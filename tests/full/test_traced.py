@@ -135,7 +135,7 @@ def test_a_native_bundle_replaces_a_traced_one_in_the_cache(family, monkeypatch)
         before.delitem(vars(ARCHITECTURES)["_entries"], family)
         before.setattr(manifest, "__version__", "0.3.0")
         old = BERTScorer(model, layer=2)
-        table = fit_idf(old, REFERENCES)
+        table = fit_idf(old, CANDIDATES)
         expected = score(model, layer=2, idf=table)
     assert old._core.model.graph.is_traced
     with monkeypatch.context() as slim:
