@@ -42,8 +42,11 @@ class ListedTokenizerFiles(TokenizerFiles):
 
     def _write(self, folder: Path, common: TokenizerSpec) -> Tokenizers:
         tokenizer = self._fast_tokenizer()
-        state = json.dumps(json.loads(tokenizer.to_str()))
-        (folder / TOKENIZER_JSON).write_text(state, encoding="utf-8")
+        state = json.loads(tokenizer.to_str())
+        if self.kind == "pieces" and not self.source.has(TOKENIZER_JSON):
+            # The tokenizer has been through JSON, which moves the last digit of a score.
+            state["model"]["vocab"] = self._scores()
+        (folder / TOKENIZER_JSON).write_text(json.dumps(state), encoding="utf-8")
         sample = tokenizer.encode("a")
         own = [
             index for index, is_special in enumerate(sample.special_tokens_mask) if not is_special
@@ -78,6 +81,9 @@ class ListedTokenizerFiles(TokenizerFiles):
 
         return schema.ModelProto.FromString(self.source.path(_MODEL).read_bytes())
 
+    def _scores(self) -> list[tuple[str, float]]:
+        return [(each.piece, each.score) for each in self._pieces().pieces]
+
     def _vocabulary(self) -> dict[str, int]:
         """The pieces. Special tokens that no file numbers follow them."""
         vocabulary = {each.piece: index for index, each in enumerate(self._pieces().pieces)}
@@ -91,7 +97,7 @@ class ListedTokenizerFiles(TokenizerFiles):
         if self.kind != "pieces":
             return super()._from_vocabulary()
         model = self._pieces()
-        scores = [(each.piece, each.score) for each in model.pieces]
+        scores = self._scores()
         tokenizer = Tokenizer(models.Unigram(scores, model.trainer_spec.unk_id, False))
         tokenizer.add_tokens(
             [

@@ -126,10 +126,14 @@ def test_the_bundle_scores_without_pytorch():
         BERTScorer("bundle", layer=1)
 
 
-@pytest.mark.parametrize("family", ["deberta-v2", "modernbert"])
-def test_a_native_bundle_replaces_a_traced_one_in_the_cache(family, monkeypatch):
+@pytest.mark.parametrize(
+    ("family", "saved_again"), [("deberta-v2", False), ("deberta-v2", True), ("modernbert", False)]
+)
+def test_a_native_bundle_replaces_a_traced_one_in_the_cache(family, saved_again, monkeypatch):
     monkeypatch.setenv("EMBEDSCORE_CACHE", "cache")
     model = deberta(2) if family == "deberta-v2" else write_checkpoint(Path("model"), family)
+    if saved_again:  # which adds a tokenizer.json
+        transformers.AutoTokenizer.from_pretrained(model).save_pretrained(model)
     assert family in ARCHITECTURES.all()
     with monkeypatch.context() as before:
         before.delitem(vars(ARCHITECTURES)["_entries"], family)
