@@ -209,6 +209,13 @@ class Fields:
                 )
             return [[role.name] for role in self.roles]
         given = {name for role in self.roles if role.given for name in role.matches(names)}
+        for role in self.roles:
+            usual = [] if role.given else role.matches(names)
+            if usual and given.issuperset(usual):
+                raise EmbedScoreError(
+                    f"{self._place} has no field for the {role.name}, since another flag names "
+                    f"{usual[0]!r}. Name it, or another, with {role.flag}."
+                )
         return [
             role.choose(names if role.given else [n for n in names if n not in given], self._place)
             for role in self.roles

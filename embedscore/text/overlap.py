@@ -80,6 +80,11 @@ def load_wordnet() -> None:
         raise NoWordNetError(
             "METEOR needs WordNet. Install it with: python -m nltk.downloader wordnet"
         ) from error
+    except OSError as error:
+        raise NoWordNetError(
+            f"NLTK cannot read WordNet, which METEOR needs: {error}. Install it again with: "
+            "python -m nltk.downloader wordnet"
+        ) from error
 
 
 def meteor(row: Row) -> float:

@@ -102,12 +102,12 @@ def write_classifier(folder, family="deberta-v2", labels=LABELS, **config):
     return folder
 
 
-def write_bart(folder, **config):
+def write_bart(folder, unused=8500, **config):
     """Its vocabulary is filled up, so that the decoder's graph takes it in several slices."""
     folder.mkdir(parents=True, exist_ok=True)
     _write_bpe(folder, "bart")
     tokens = list(json.loads((folder / "vocab.json").read_text()))
-    tokens[100:100] = [f"unused{index}" for index in range(8500)]
+    tokens[100:100] = [f"unused{index}" for index in range(unused)]
     write_json(folder / "vocab.json", {token: index for index, token in enumerate(tokens)})
     sizes = {"layers": 2, "ffn_dim": INNER, "attention_heads": HEADS}
     sides = ("encoder", "decoder")

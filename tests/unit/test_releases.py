@@ -10,14 +10,28 @@ from pathlib import Path
 
 import pytest
 
-from embedscore import BERTScorer
-from tests.support.cases import CANDIDATES, REFERENCES
-from tests.support.checkpoints import add_sentence_modules, write_checkpoint
-from tests.support.helpers import DATA, assert_close, on_cases, sentences, values, write_rows
+from embedscore import BARTScorer, BERTScorer, BLEURTScorer, GEvalScorer
+from tests.support.cases import CANDIDATES, REFERENCES, TEXT_PAIRS, bleurt_case
+from tests.support.checkpoints import (
+    add_sentence_modules,
+    write_bart,
+    write_checkpoint,
+    write_classifier,
+)
+from tests.support.helpers import (
+    DATA,
+    assert_close,
+    on_cases,
+    recorded,
+    sentences,
+    values,
+    write_rows,
+)
 from tests.support.server import mock_endpoint
 
 FIRST, SECOND = DATA / "release-0.1.0", DATA / "release-0.2.0"
-THIRD = DATA / "release-0.3.0"
+THIRD, FOURTH = DATA / "release-0.3.0", DATA / "release-0.4.0"
+SIDES = list(zip(*TEXT_PAIRS, strict=True))
 SCORERS = ("plain", "weighted", "idf-from-call", "sentences", "cls")
 each_release = pytest.mark.parametrize("release", [FIRST, SECOND], ids=lambda path: path.name)
 
@@ -39,6 +53,9 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("release")
     write_checkpoint(folder / "model", "roberta")
     write_checkpoint(folder / "xlm", "xlm-roberta")
+    write_classifier(folder / "nli")
+    write_bart(folder / "bart")
+    bleurt_case("bert", folder / "regressor")
     add_sentence_modules(
         write_checkpoint(folder / "sentences", "bert"),
         dense="Tanh",
@@ -85,6 +102,37 @@ def test_a_baseline(models):
 def test_rewards(models, name):
     found = unpickled(SECOND, name)(completions=CANDIDATES, gold=REFERENCES)
     assert found == pytest.approx(expected(SECOND, name), abs=2e-6)
+
+
+@pytest.mark.parametrize(
+    "name", ["correctness", "faithfulness", "bartscore", "bleurt", "bleu", "chrf", "rouge-l"]
+)
+def test_the_other_scorers(models, name):
+    assert_close(values(unpickled(FOURTH, name).score(*SIDES)), expected(FOURTH, name), 1e-5)
+
+
+def test_claims_and_a_reward_with_questions(models):
+    scores = unpickled(FOURTH, "claims")
+    assert scores.claims[0][0].support == pytest.approx(expected(FOURTH, "faithfulness")[0][0])
+    candidates, references = SIDES
+    found = unpickled(FOURTH, "reward")(references[::-1], candidates, reference=references)
+    assert found == pytest.approx(expected(FOURTH, "reward"), abs=1e-5)
+
+
+def test_answers_that_were_paid_for(tmp_path):
+    kept = shutil.copy(FOURTH / "geval.answers", tmp_path)
+    with mock_endpoint(lambda *_: (400, {}, {})) as url:
+        scorer = GEvalScorer("m", endpoint=url, criterion="fluency", answers=kept)
+        assert_close(scorer.score(["3", "2"]).geval, [3.5, 2.75])
+    assert unpickled(FOURTH, "geval").signature == scorer.signature
+
+
+@pytest.mark.filterwarnings("ignore:In int8")
+def test_bundles_with_a_classifier_or_a_decoder(tmp_path):
+    regressor = BLEURTScorer(DATA / "format-3/classifier")
+    assert_close(regressor.score(*SIDES).bleurt, recorded("bleurt/bert"), 0.15)
+    models = DATA / "format-3/decoder", write_bart(tmp_path, unused=0)
+    assert_close(*(values(BARTScorer(model).score(*SIDES)) for model in models), 0.1)
 
 
 def test_the_drop_in(models):

@@ -221,6 +221,15 @@ def test_correctness_in_the_commands(model, correctness, cli):
     assert cli(f"compare a.jsonl b.jsonl {flags} json").refuses("the questions differ")
 
 
+def test_one_column_as_the_reference_and_the_source(model, cli):
+    rows = zip(CANDIDATES, REFERENCES, strict=True)
+    write_rows("a.jsonl", [{"candidate": c, "reference": r, "human": len(c)} for c, r in rows])
+    line = f"correlate a.jsonl --human human --metric faithfulness,chrf --model {model}"
+    line += " --format json --source-field reference"
+    assert cli(line).refuses("since another flag names 'reference'")
+    assert len(cli(f"{line} --reference-field reference").json["metrics"]) == 2
+
+
 def test_faithfulness_in_the_commands(model, faithfulness, cli):
     sides = zip([*CLAIMS, "<b>It</b> ran\x1b[2J."], [*SOURCES, "<i>It</i> ran."], strict=True)
     write_rows("a.jsonl", [{"response": c, "contexts": s, "human": len(c)} for c, s in sides])
