@@ -5,7 +5,7 @@ BIN := .venv/bin
 PEERS := .venv-peers/bin
 GPU := .venv-gpu/bin
 
-.PHONY: demo test lint test-full test-versions lock bench gpu-check
+.PHONY: demo test lint test-full test-recipes test-versions lock bench gpu-check
 
 demo: .venv/installed
 	$(BIN)/python examples/demo.py
@@ -23,6 +23,10 @@ lint: .venv/installed
 # Real models against the reference implementations, and every way to install.
 test-full: .venv-peers/installed
 	$(PEERS)/python -m pytest tests/full
+
+# docs/recipes.md, in the tools that it names.
+test-recipes: .venv-recipes/installed
+	.venv-recipes/bin/python -m pytest tests/recipes
 
 # The unit tests at both ends of what pyproject.toml allows. uv finds or fetches each Python.
 test-versions: .venv/installed
@@ -60,6 +64,11 @@ endif
 .venv-peers/installed: pyproject.toml benchmarks/requirements.txt
 	$(PYTHON) -m venv .venv-peers
 	$(PEERS)/python -m pip install --quiet -r benchmarks/requirements.txt -e '.[test,export,ray]'
+	touch $@
+
+.venv-recipes/installed: pyproject.toml tests/recipes/requirements.txt
+	$(PYTHON) -m venv .venv-recipes
+	.venv-recipes/bin/python -m pip install --quiet -r tests/recipes/requirements.txt -e '.[test]'
 	touch $@
 
 .venv-gpu/installed: pyproject.toml benchmarks/requirements.txt

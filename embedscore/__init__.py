@@ -16,6 +16,7 @@ from embedscore.kept import release_models
 from embedscore.version import __version__
 
 if TYPE_CHECKING:
+    from embedscore.jobs.table import score_table
     from embedscore.metrics.bartscore import BARTScorer, BARTScores
     from embedscore.metrics.bertscore import BERTScorer
     from embedscore.metrics.bleurt import BLEURTScorer, BLEURTScores
@@ -52,6 +53,7 @@ __all__ = [
     "SemScores",
     "__version__",
     "release_models",
+    "score_table",
 ]
 
 # Imported on first use, so that `import embedscore` is instant.
@@ -81,6 +83,8 @@ _HOMES = {
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
+        if name == "score_table":
+            return import_module("embedscore.jobs.table").score_table
         if name not in _HOMES:
             raise AttributeError(f"module 'embedscore' has no attribute {name!r}")
         return getattr(import_module(f"embedscore.metrics.{_HOMES[name]}"), name)

@@ -1,10 +1,17 @@
 """A client for `embedscore serve`. It needs no extra."""
 
+import asyncio
 import json
 import os
+import threading
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar, copy_context
+from functools import partial
+from typing import Self
+from urllib.parse import urlencode
 
-from embedscore.errors import EmbedScoreError
+from embedscore.errors import EmbedScoreError, whole_number
 from embedscore.metrics.metric import METRICS, metric_of
 from embedscore.metrics.results import Scores, metric_in
 from embedscore.text.overflow import Place, TooLongError
@@ -22,9 +29,11 @@ from embedscore.text.rows import (
 )
 from embedscore.web import Endpoint, RequestError
 
-__all__ = ["Client"]
+__all__ = ["AsyncClient", "Client"]
 KEY_VARIABLE = "EMBEDSCORE_API_KEY"
 _REQUEST_BYTES = 900_000  # under the smallest limit that a server can have
+# Is set once the task that awaits a call has been cancelled.
+_cancelled: ContextVar[threading.Event | None] = ContextVar("cancelled", default=None)
 
 
 class Client:
@@ -36,12 +45,19 @@ class Client:
         timeout: Seconds to wait for one answer.
         retries: How often to try again after overload or a lost connection. The waits grow to
             about 8 seconds.
+        metric: Which of the server's metrics. By default, its first.
     """
 
     def __init__(
-        self, url: str, *, api_key: str | None = None, timeout: float = 600, retries: int = 10
+        self,
+        url: str,
+        *,
+        api_key: str | None = None,
+        timeout: float = 600,
+        retries: int = 10,
+        metric: str | None = None,
     ) -> None:
-        self._remote = Remote(url, api_key, timeout, retries)
+        self._remote = Remote(url, api_key, timeout, retries, metric)
 
     def score(
         self,
@@ -82,12 +98,70 @@ class Client:
         return self._remote.score(read_columns(columns), list(columns), overflow)
 
 
+class AsyncClient:
+    """As `Client`, for `await`. It needs no closing, but may be used in `async with`.
+
+    Args:
+        url, api_key, timeout, retries, metric: As for `Client`.
+        concurrency: The most requests at once. Further calls wait their turn.
+    """
+
+    def __init__(
+        self,
+        url: str,
+        *,
+        api_key: str | None = None,
+        timeout: float = 600,
+        retries: int = 10,
+        metric: str | None = None,
+        concurrency: int = 64,
+    ) -> None:
+        self._client = Client(url, api_key=api_key, timeout=timeout, retries=retries, metric=metric)
+        self._threads = ThreadPoolExecutor(whole_number("concurrency", concurrency, 1))
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+
+    async def score(
+        self,
+        candidates: Iterable[str],
+        references: Texts | None = None,
+        questions: Iterable[str] | None = None,
+        *,
+        sources: Texts | None = None,
+        overflow: str | None = None,
+    ) -> Scores:
+        """As `Client.score`. Once cancelled, it sends no further part and tries nothing again."""
+        cancelled = threading.Event()
+        context = copy_context()
+        context.run(_cancelled.set, cancelled)
+        call = partial(
+            self._client.score,
+            candidates,
+            references,
+            questions,
+            sources=sources,
+            overflow=overflow,
+        )
+        try:
+            return await asyncio.wrap_future(self._threads.submit(context.run, call))
+        finally:
+            cancelled.set()
+
+
 class Remote:
     """A server, as a scorer of checked rows. Not public."""
 
-    def __init__(self, url: str, key: str | None, timeout: float, retries: int) -> None:
+    def __init__(
+        self, url: str, key: str | None, timeout: float, retries: int, metric: str | None = None
+    ) -> None:
         key = os.environ.get(KEY_VARIABLE) if key is None else key
-        self._endpoint = Endpoint(url, "/v1/score", key, timeout)
+        query = urlencode({"metric": metric}) if metric else ""
+        self._endpoint = Endpoint(url, "/v1/score", key, timeout, query)
+        self._metric = metric
         self._retries = retries
 
     def score(self, rows: Sequence[Row], columns: Sequence[Column], overflow: str | None) -> Scores:
@@ -107,9 +181,16 @@ class Remote:
         self, rows: Sequence[Row], columns: Sequence[Column], overflow: str | None
     ) -> Scores:
         body = {**as_columns(rows, columns), **({"overflow": overflow} if overflow else {})}
+        cancelled = _cancelled.get()
+        if cancelled and cancelled.is_set():
+            raise EmbedScoreError("The call was cancelled.")
         try:
-            reply = self._endpoint.post(body, self._retries)
+            reply = self._endpoint.post(body, self._retries, cancelled)
             name = metric_in(reply["signature"])
+            if self._metric not in (None, name):  # an older server ignores the choice
+                raise EmbedScoreError(
+                    f"The server runs {name}, and not {self._metric!r}. Set metric to match."
+                )
             metric = METRICS.get(name)
             if metric is None:
                 raise EmbedScoreError(

@@ -38,8 +38,19 @@ def whole_number(name: str, value: object, least: int) -> int | None:
     return int(value)
 
 
+def is_installed(package: str) -> bool:
+    from importlib import metadata
+
+    return any(metadata.distributions(name=package))
+
+
 def install_hint(extra: str) -> str:
-    return f'In a clone of embedscore, run: pip install ".[{extra}]"'
+    """The plain install would put ONNX Runtime's GPU build over the CPU install's."""
+    command = f'pip install ".[{extra}]"'
+    if is_installed("embedscore-cpu"):
+        swap = f"pip uninstall -y embedscore-cpu onnxruntime && {command}"
+        command = swap if extra in ("cuda", "tensorrt") else f'pip install "./cpu[{extra}]"'
+    return f"In a clone of embedscore, run: {command}"
 
 
 @contextmanager

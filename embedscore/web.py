@@ -31,8 +31,10 @@ class _StayPut(request.HTTPRedirectHandler):
 
 
 class Endpoint:
-    def __init__(self, url: object, path: str, key: str | None, timeout: float) -> None:
-        """`path` is added to the URL, unless that already ends with it."""
+    def __init__(
+        self, url: object, path: str, key: str | None, timeout: float, query: str = ""
+    ) -> None:
+        """`path` is added to the URL, unless that already ends with it. So is `query`."""
         try:
             parts = urlsplit(url if isinstance(url, str) else "")
             is_sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -48,7 +50,7 @@ class Endpoint:
         if not (self._key.isascii() and self._key.isprintable()):
             raise EmbedScoreError("The API key has characters that no key has. Copy it again.")
         parts = parts._replace(path=parts.path.rstrip("/").removesuffix(path) + path, fragment="")
-        self._url = parts.geturl()
+        self._url = parts._replace(query="&".join(filter(None, [parts.query, query]))).geturl()
         self._timeout = timeout
         self.shown = parts._replace(query="").geturl()
         self.host = str(parts.hostname)

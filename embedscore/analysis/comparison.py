@@ -23,6 +23,8 @@ class SystemResult:
         difference: From the baseline's mean.
         p: Two-sided and paired, after Holm's correction for the number of systems.
         worst: The indices of the rows that lost most against the baseline.
+        difference_low, difference_high: The ends of the difference's paired 95% interval.
+        wins, ties, losses: Rows that score above the baseline's, within 1e-6 of it, and below.
     """
 
     name: str
@@ -33,6 +35,11 @@ class SystemResult:
     p: float
     p_uncorrected: float
     worst: list[int]
+    difference_low: float = 0.0
+    difference_high: float = 0.0
+    wins: int = 0
+    ties: int = 0
+    losses: int = 0
 
     @property
     def is_regression(self) -> bool:
@@ -83,6 +90,7 @@ def compare(
     results = []
     for name, values in systems.items():
         low, high = interval(values)
+        difference_low, difference_high = interval(gaps[name])
         order = np.argsort(gaps[name], kind="stable")[:worst]
         results.append(
             SystemResult(
@@ -94,6 +102,11 @@ def compare(
                 p=corrected.get(name, 1.0),
                 p_uncorrected=raw.get(name, 1.0),
                 worst=[int(row) for row in order if gaps[name][row] <= -_TIE],
+                difference_low=difference_low,
+                difference_high=difference_high,
+                wins=int((gaps[name] >= _TIE).sum()),
+                ties=int((np.abs(gaps[name]) < _TIE).sum()),
+                losses=int((gaps[name] <= -_TIE).sum()),
             )
         )
     return Comparison(baseline=baseline, systems=sorted(results, key=lambda each: -each.mean))

@@ -100,6 +100,11 @@ class Explanation:
         """That of the reference which gave the F1."""
         return self.alignments[self.winners["f1"]]
 
+    def _repr_html_(self) -> str:
+        from embedscore.analysis.page import in_a_notebook
+
+        return in_a_notebook(self)
+
 
 def explain(scorer: Scorer, candidate: str, reference: str | Iterable[str]) -> Explanation:
     """Find each token's best match.

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from importlib.resources import files
 from typing import NamedTuple
 
+from embedscore.analysis.chart import Chart
 from embedscore.analysis.explanation import WEAK, Explanation, Token
 from embedscore.analysis.marks import pieces
 from embedscore.errors import printable
@@ -45,16 +46,48 @@ class Card(NamedTuple):
     claims: Sequence[Claim] = ()
 
 
+class Panel(NamedTuple):
+    """A part of a report, above the cards."""
+
+    heading: str
+    table: Sequence[Sequence[str]]  # its first row is the header
+    chart: Chart | None = None
+
+
 def page(
     title: str,
     sections: Mapping[str, Sequence[Card]],
     signature: str,
     *,
     has_legend: bool,
-    table: Sequence[Sequence[str]] = (),
+    verdict: str = "",
+    panels: Sequence[Panel] = (),
     note: str = "",
 ) -> str:
-    """`sections` has the cards under each heading. The template escapes all that it is given."""
+    """`sections` has the cards under each heading."""
+    script = (files("embedscore.analysis") / "templates" / "page.js").read_text("utf-8")
+    return _render(
+        "page.html",
+        title=title,
+        verdict=verdict,
+        panels=panels,
+        note=note,
+        has_legend=has_legend,
+        sections=sections,
+        signature=signature,
+        supported=SUPPORTED,
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+def in_a_notebook(explanation: Explanation) -> str:
+    """With inline styles, so that none reaches the notebook's other cells."""
+    return _render("notebook.html", card=card("", explanation))
+
+
+def _render(template: str, **values: object) -> str:
+    """A template escapes all that it is given."""
     import jinja2
 
     environment = jinja2.Environment(
@@ -65,18 +98,7 @@ def page(
         keep_trailing_newline=True,
     )
     environment.filters.update(printable=printable, visible=_visible)
-    script = (files("embedscore.analysis") / "templates" / "page.js").read_text("utf-8")
-    return environment.get_template("page.html").render(
-        title=title,
-        table=table,
-        note=note,
-        has_legend=has_legend,
-        sections=sections,
-        signature=signature,
-        supported=SUPPORTED,
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-    )
+    return environment.get_template(template).render(values)
 
 
 def card(title: str, explanation: Explanation) -> Card:

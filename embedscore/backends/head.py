@@ -31,6 +31,7 @@ class SentenceHead:
             kind = StaleBundleError if spec.get("partial") else EmbedScoreError
             raise kind(spec["refusal"])
         self._spec = spec
+        self._folder = bundle.folder
         self.modes = spec["pooling"]
         self.prompt = spec.get("prompt", "")
         self.pools_prompt = spec.get("pool_prompt", True)
@@ -39,6 +40,23 @@ class SentenceHead:
     @property
     def has_dense(self) -> bool:
         return bool(self._tensors)
+
+    @property
+    def prompt_names(self) -> list[str]:
+        return list(self._spec.get("prompts", ()))
+
+    def named_prompt(self, name: str) -> str:
+        if "prompts" not in self._spec:
+            raise StaleBundleError(
+                f"{self._folder} was exported without its model's named prompts. Export it again, "
+                "or give the prompt's text as prompt."
+            )
+        if name not in self._spec["prompts"]:
+            raise EmbedScoreError(
+                f"The model has no prompt named {name!r}. Its prompts are: "
+                f"{', '.join(self.prompt_names) or 'none'}. Or give the text as prompt."
+            )
+        return self._spec["prompts"][name]
 
     def adjust(self, tokenizer: TokenizerSpec) -> TokenizerSpec:
         """The tokenizer's settings, with this model's window and letter case."""

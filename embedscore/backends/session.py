@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from embedscore.backends.private_weights import PrivateWeights
-from embedscore.backends.probe import runtime
+from embedscore.backends.runtime import runtime
 from embedscore.bundle.folder import Bundle
 from embedscore.errors import EmbedScoreError
 from embedscore.parallel.workers import Helper, Turns

@@ -149,7 +149,8 @@ class HeadSpec(TypedDict, total=False):
     file: str  # holds the weights of the dense steps
     window: int | None
     lowercase: bool
-    prompt: str
+    prompt: str  # the default
+    prompts: dict[str, str]  # by name. Releases before 0.4.0 did not keep them.
     pool_prompt: bool
     dimensions: int | None
     refusal: str

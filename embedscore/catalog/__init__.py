@@ -41,6 +41,10 @@ def default_model(lang: str | None) -> str:
     return _BY_LANGUAGE.get(lang or "en", _OTHER_LANGUAGES)
 
 
+def default_sentence_model(lang: str | None) -> str:
+    return SENTENCE_MODEL if lang in (None, "en", "en-sci") else MOST_LANGUAGES_SENTENCES
+
+
 def by_name(hub_name: str) -> str | None:
     """The catalog's name for a model on the Hub."""
     for name in _layers():
@@ -72,6 +76,10 @@ def by_weights(fingerprint: str, folder_name: str) -> str | None:
 
 def tuned_layer(name: str | None) -> int | None:
     return _layers().get(name or "")
+
+
+def tuned_layers() -> dict[str, int]:
+    return dict(_layers())
 
 
 def is_multilingual(name: str) -> bool:

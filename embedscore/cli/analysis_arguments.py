@@ -16,23 +16,25 @@ def _resampling(parser: ArgumentParser, count: int) -> None:
 
 def _compare(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    text = "a table for each system, or one with system and id columns; with -r, text files"
+    text = "pairs or saved scores: a file for each system, or one with system and id columns"
     add("files", nargs="*", metavar="FILE", help=text)
     add("--baseline", metavar="NAME", help="the system to test against (default: the first)")
     add("--worst", type=int, default=5, metavar="N", help="rows to list a system (default: 5)")
     text = "exit with 1 if a system is significantly worse than the baseline"
     add("--fail-on-regression", action="store_true", help=text)
-    add("--html", type=Path, metavar="FILE", help="also write a page that explains the worst rows")
+    add("--html", type=Path, metavar="FILE", help="also write the report as a page")
     flags.aligned(parser)
     flags.fields(parser, *flags.scored_columns(), "system", "id")
     flags.output(parser, "table", "json", "html")
+    flags.slicing(parser)
+    flags.skipping(parser)
     _resampling(parser, 9999)
-    flags.scorer(parser)
+    flags.scorer(parser, several=True)
 
 
 def _correlate(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("pairs", metavar="FILE", help="a table of pairs with ratings")
+    add("pairs", metavar="FILE", help="a table of pairs, or of saved scores, with ratings")
     add("--human", required=True, metavar="COLUMN", help="the ratings; higher is better")
     text = "a column of your own scores; may be repeated (default: every numeric one)"
     add("--column", action="append", metavar="NAME", help=text)
@@ -44,15 +46,14 @@ def _correlate(parser: ArgumentParser) -> None:
     text = f"{names}, or none (default: {usual})"
     listed("--metric", "--metrics", help=text)
     listed("--model", help="for every metric that takes one (default: each one's own)")
-    for name in dict.fromkeys(metric.model_flag for metric in metrics if metric.model_flag):
-        titles = " and ".join(metric.title for metric in metrics if metric.model_flag == name)
-        listed(flags.flag_of(name), help=f"for {titles}, in place of --model")
+    flags.own_models(listed, metrics)
     listed(
         "--score", help="of a metric with several fields, such as recall (default: the main one)"
     )
     listed("--dtype", help="fp32, fp16 or int8")
     flags.fields(parser, *flags.scored_columns(), "system", "id")
     flags.output(parser, "table", "json")
+    flags.skipping(parser)
     _resampling(parser, 1000)
     flags.runtime(parser, dtype=False)
     flags.running(parser)

@@ -1,11 +1,44 @@
 """Every command's flags. Imports neither Numba nor ONNX Runtime, so that --help is quick."""
 
-from argparse import ArgumentParser
+import os
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from embedscore.cli import analysis_arguments, flags
+from embedscore.errors import EmbedScoreError
 from embedscore.metrics.metric import LOWEST, all_metrics
 from embedscore.version import __version__
+
+_SWITCHES = dict.fromkeys(("1", "true", "yes", "on"), True)
+_SWITCHES |= dict.fromkeys(("0", "false", "no", "off"), False)
+
+
+def parse(words: Sequence[str]) -> Namespace:
+    if words and words[0] == "serve":
+        words = ["serve", *_from_the_environment(words), *words[1:]]
+    return build_parser().parse_args(words)
+
+
+def _from_the_environment(typed: Sequence[str]) -> Iterator[str]:
+    """The server's flags that were not typed, and have a variable."""
+    parser = ArgumentParser()
+    _serve(parser)
+    files = {option.name for metric in all_metrics() for option in metric.options if option.load}
+    for name, default in vars(parser.parse_args([])).items():
+        flag = flags.flag_of(name)
+        variable = f"EMBEDSCORE_{name.upper()}"
+        value = os.environ.get(variable, "")
+        # Kubernetes sets EMBEDSCORE_PORT to tcp://… for a service of that name.
+        if not value or value.startswith("tcp://") or flag in (w.split("=")[0] for w in typed):
+            continue
+        is_on = _SWITCHES.get(value.lower())
+        if default is False and is_on is None:
+            raise EmbedScoreError(f"{variable} is {value!r}. Set it to 1 or 0.")
+        if is_on is None or not (default is False or name in files):
+            yield f"{flag}={value}"
+        elif is_on:
+            yield flag
 
 
 def build_parser() -> ArgumentParser:
@@ -32,8 +65,10 @@ def build_parser() -> ArgumentParser:
 
 def _score(parser: ArgumentParser) -> None:
     flags.pairs(parser)
-    flags.output(parser, "table", "json", "jsonl", "csv", "tsv", "xlsx")
-    flags.scorer(parser)
+    flags.output(parser, "table", "json", "jsonl", "csv", "tsv", "xlsx", "parquet")
+    flags.slicing(parser)
+    parser.add_argument("--keep-texts", action="store_true", help="write each row's texts too")
+    flags.scorer(parser, several=True)
     parser.epilog = "The formats table and json give the means, and the others a row for each pair."
     add = parser.add_argument_group("the job").add_argument
     fitted = {each.name: each for m in all_metrics() for each in m.options if each.corpus}
@@ -41,13 +76,16 @@ def _score(parser: ArgumentParser) -> None:
         text = f"save the table that {flags.flag_of(name)} uses"
         add(flags.flag_of(flags.save_name(option)), metavar="FILE", type=Path, help=text)
     add("--resume", action="store_true", help="go on from where a run with this -o stopped")
-    add("--fail-under", type=flags.finite, metavar="X", help="exit with 1 if the mean is under X")
+    add("--fail-under", type=flags.finite, metavar="X", help="exit with 1 if a mean is under X")
     add("--ray", metavar="ADDRESS", help="score on a Ray cluster: auto, local or HOST:PORT")
     add("--ray-actors", type=flags.positive, metavar="N", help="(default: as many as fit)")
 
 
 def _serve(parser: ArgumentParser) -> None:
-    parser.epilog = "If EMBEDSCORE_API_KEY is set, requests must bear that key."
+    parser.epilog = (
+        "Each flag may come from the environment instead, as --max-queue from "
+        "EMBEDSCORE_MAX_QUEUE. If EMBEDSCORE_API_KEY is set, requests must bear that key."
+    )
     add = parser.add_argument_group("server").add_argument
     add("--host", default="127.0.0.1", help="(default: 127.0.0.1)")
     add("--port", type=int, default=8000, help="0 takes a free one (default: 8000)")
@@ -57,7 +95,9 @@ def _serve(parser: ArgumentParser) -> None:
     add("--max-body-mb", type=flags.positive, default=8, metavar="N", help="(default: 8)")
     text = "after SIGTERM, for requests to finish (default: 15)"
     add("--grace-seconds", type=flags.positive, default=15, metavar="N", help=text)
-    flags.scorer(parser)
+    text = "a line of JSON for each on standard error, with none of its texts"
+    add("--log-requests", action="store_true", help=text)
+    flags.scorer(parser, several=True)
     add = parser.add_argument_group("OpenRLHF's route").add_argument
     add("--score", help="one of the metric's fields (default: its main one)")
     text = "the reward of a blank (default: the metric's lowest score, such as -1)"

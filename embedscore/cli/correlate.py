@@ -12,22 +12,26 @@ from typing import NamedTuple
 
 import numpy as np
 
+from embedscore import catalog
 from embedscore.analysis.correlation import KINDS, MetricResult, check_ratings, correlate
 from embedscore.analysis.samples import Floats, check_resampling
-from embedscore.cli import paths, scorers, tables
+from embedscore.bundle.records import Use
+from embedscore.cli import paths, scorers
 from embedscore.cli.flags import flag_of
+from embedscore.cli.saved import Saved, find_saved
 from embedscore.cli.terminal import TERMINAL
 from embedscore.errors import EmbedScoreError, needs_extra, one_of
-from embedscore.files import cells
+from embedscore.files import cells, layout
 from embedscore.files.columns import Role, plain
 from embedscore.files.inputs import Input
 from embedscore.files.output import open_output
 from embedscore.files.read import Record
+from embedscore.files.saved import saved_values
+from embedscore.files.summary import Part
 from embedscore.jobs.scoring import score_records
-from embedscore.metrics.metric import Metric, all_metrics
+from embedscore.metrics.metric import Metric, all_metrics, columns_of
 from embedscore.metrics.settings import DTYPES
 from embedscore.text.overlap import NoWordNetError
-from embedscore.text.rows import CANDIDATE, REFERENCE
 
 _NOT_A_SCORE = re.compile(
     r"(.*_)?(id|idx|index)|line|row|seed|(column|unnamed:)_\d+|seg(ment)?|doc"
@@ -49,15 +53,20 @@ def run(arguments: Namespace) -> None:
     form = paths.output_format(arguments)
     file = arguments.pairs
     source = paths.input_of(file, arguments)
-    sides = [CANDIDATE, REFERENCE] if not metrics else []
-    reads = dict.fromkeys([*sides, *(column for each in metrics for column in each.reads)])
-    may_read = [column for each in metrics for column in each.may_read if column not in reads]
-    records = list(source.records(list(reads), may_read))
+    saved = _saved(arguments, metrics)
+    if saved:
+        metrics = []
+        records = saved.files[file]
+    else:
+        records = list(source.records(*columns_of(metrics)) if metrics else source.records())
 
     names = cells.other_names(records)
     [human] = Role("rating", "", "--human").named(arguments.human).choose(names, file)
     roles = cells.SYSTEM.named(arguments.system_field), cells.ID.named(arguments.id_field)
     used = [human, *(cells.optional_column(role, names, file) for role in roles)]
+    parts = [by_file[file] for by_file in saved.parts] if saved else []
+    for part in saved.every_part if saved else ():
+        used += map(part.column, part.metric.output_names)
     records, ratings = _rated(records, human, file)
     own = _own_columns(records, [name for name in names if name not in used], arguments)
     for role in roles:
@@ -65,10 +74,14 @@ def run(arguments: Namespace) -> None:
 
     # Every scorer that runs no model comes first, since it is quick to fail.
     in_turn = sorted(metrics, key=lambda metric: metric.use is not None)
-    found = {metric: list(_sweep(metric, source, records, arguments)) for metric in in_turn}
+    found = {
+        metric: list(_sweep(metric, source, records, _flags_for(metric, metrics, arguments)))
+        for metric in in_turn
+    }
     ours = [
         each for metric in sorted(metrics, key=lambda m: m.use is None) for each in found[metric]
     ]
+    ours += [each for part in parts for each in _as_saved(part, records, arguments)]
     columns = {each.name: each.values for each in ours}
     columns |= {f"input_{name}" if name in columns else name: v for name, v in own.items()}
     if not columns:
@@ -85,11 +98,37 @@ def run(arguments: Namespace) -> None:
     if form == "json":
         signatures = {each.name: each.signature for each in ours}
         entries = [asdict(each) | {"signature": signatures.get(each.name)} for each in results]
-        text = tables.as_json({"human": human, "count": len(records), "metrics": entries})
+        text = layout.as_json({"human": human, "count": len(records), "metrics": entries})
     else:
         text = "\n".join(filter(None, (_table(results, level) for level in ("segment", "system"))))
     with open_output(arguments.output) as stream:
         stream.write(text)
+
+
+def _saved(arguments: Namespace, metrics: Sequence[Metric]) -> Saved | None:
+    wanted = [metric.name for metric in metrics] if arguments.metric else None
+    saved = find_saved([arguments.pairs], wanted, arguments)
+    return saved._replace(parts=[]) if saved and wanted == [] else saved
+
+
+def _as_saved(part: Part, records: Sequence[Record], arguments: Namespace) -> Iterator[_Scored]:
+    fields = [name for name in arguments.score or () if name in part.metric.field_names]
+    for field in fields or [""]:
+        values = saved_values(records, part.column(field) if field else part.main, arguments.pairs)
+        yield _Scored(f"{part.metric.name} {field}".strip(), values, part.signature)
+
+
+def _flags_for(metric: Metric, metrics: Sequence[Metric], arguments: Namespace) -> Namespace:
+    """Beside token matching, --lang has always left the sentence model alone."""
+    is_beside = metric.use is Use.SENTENCES and any(each.matches_tokens for each in metrics)
+    if not (is_beside and arguments.lang):
+        return arguments
+    if arguments.lang != "en" and not (arguments.model or vars(arguments)[str(metric.model_flag)]):
+        TERMINAL.tell(
+            f"Here --lang does not choose {metric.title}'s model. For a multilingual one, add "
+            f"{flag_of(str(metric.model_flag))} {catalog.MOST_LANGUAGES_SENTENCES}"
+        )
+    return Namespace(**vars(arguments) | {"lang": None})
 
 
 def _wanted(arguments: Namespace) -> list[Metric]:
@@ -116,8 +155,6 @@ def _wanted(arguments: Namespace) -> list[Metric]:
 
 def _flags_of(metric: Metric) -> Iterator[str]:
     yield from scorers.own_flags(metric)
-    if metric.model_flag:
-        yield metric.model_flag
     if len(metric.fields) > 1:
         yield "score"
 
@@ -195,7 +232,7 @@ def _table(results: list[MetricResult], level: str) -> str:
     rows = [[f"by {level} ({next(iter(found.values())).count:,})", *map(str.title, KINDS)]]
     for name, each in sorted(found.items(), key=lambda item: -(item[1].spearman or 0)):
         rows.append([name, *(_cell(getattr(each, kind), each.intervals[kind]) for kind in KINDS)])
-    return tables.table(rows)
+    return layout.table(rows)
 
 
 def _cell(value: float | None, interval: tuple[float, float] | None) -> str:

@@ -12,13 +12,15 @@ import numpy as np
 from embedscore.analysis import page
 from embedscore.analysis.explanation import WEAK, Explanation, Token, explain
 from embedscore.analysis.marks import pieces
-from embedscore.cli import paths, scorers, tables
+from embedscore.cli import paths, scorers
 from embedscore.cli.claims import claim_lines
 from embedscore.cli.terminal import TERMINAL
 from embedscore.errors import EmbedScoreError, needs_extra, printable
+from embedscore.files import layout
 from embedscore.files.inputs import Input
 from embedscore.files.output import open_output
-from embedscore.files.read import Record, text_of
+from embedscore.files.read import Record
+from embedscore.files.texts import text_of
 from embedscore.jobs.scoring import score_records
 from embedscore.metrics.metric import Metric, metric_of
 from embedscore.metrics.scorer import Scorer
@@ -63,7 +65,7 @@ def run(arguments: Namespace) -> None:
             stream.buffer.write(picture(found[0].explanation.best, form))
         elif form == "json":
             rows = [{"line": each.line, **_as_dict(each.explanation)} for each in found]
-            stream.write(tables.as_json({"signature": scorer.signature, "rows": rows}))
+            stream.write(layout.as_json({"signature": scorer.signature, "rows": rows}))
         elif form == "html":
             cards = [page.card(each.title, each.explanation) for each in found]
             title = "Why these scores?"
@@ -88,7 +90,7 @@ def _write_claims(
             listed = [
                 dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
             ]
-            stream.write(tables.as_json({"signature": scorer.signature, "rows": listed}))
+            stream.write(layout.as_json({"signature": scorer.signature, "rows": listed}))
         elif form == "html":
             cards = [
                 page.claims_card(_title(record), f"{metric.main} {value:.4f}", claims)
@@ -207,5 +209,5 @@ def _details(explanation: Explanation) -> str:
             added = sum(token.similarity * token.weight for token in rest)
             rows.append([f"({len(rest)} more)", "", "", "", "", f"{added:.4f}"])
         rows.append([name, "", "", "", "", f"{getattr(alignment, name):.4f}"])
-        text += f"{tables.table(rows, (0, 2))}\n"
+        text += f"{layout.table(rows, (0, 2))}\n"
     return text

@@ -4,6 +4,7 @@ from argparse import Namespace
 
 from embedscore import catalog, store
 from embedscore.backends.devices import parse_device
+from embedscore.backends.runtime import runtime
 from embedscore.bundle.folder import TOPS, Bundle
 from embedscore.bundle.records import ModelInfo, Use
 from embedscore.cli.terminal import TERMINAL
@@ -19,6 +20,7 @@ def run(arguments: Namespace) -> None:
     layer = whole_number("layer", arguments.layer, 0)
     if metric and use is not Use.TOKENS and layer is not None:
         raise EmbedScoreError(f"{metric.title} always uses the last layer. Drop --layer.")
+    runtime()  # if it is broken, say so before a download
 
     def depth(model: ModelInfo, made_for: Use) -> int:
         if layer is not None:

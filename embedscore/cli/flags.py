@@ -1,6 +1,7 @@
 """Groups of flags that several commands take."""
 
 import math
+import warnings
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -69,14 +70,27 @@ def pairs(parser: ArgumentParser) -> None:
     )
     aligned(parser)
     fields(parser, *scored_columns())
+    skipping(parser)
 
 
 def aligned(parser: ArgumentParser, *, references: bool = True) -> None:
-    add = parser.add_argument_group("line-aligned files").add_argument
-    add("-c", "--candidates", metavar="FILE", action="append", help="a candidate on each line")
+    add = parser.add_argument_group("a file for each side").add_argument
+    text = f"a candidate on each line{', or a table of them' * references}"
+    add("-c", "--candidates", metavar="FILE", action="append", help=text)
     if references:
-        text = "a reference on each line; repeat for several references"
+        text = "a reference on each line, or a table of them; repeat for several references"
         add("-r", "--references", metavar="FILE", action="extend", nargs="+", help=text)
+        text = "matches the tables' rows; id=qid names it for each side (default: a shared id)"
+        add("--join-on", metavar="NAME", help=text)
+
+
+def skipping(parser: ArgumentParser) -> None:
+    text = "leave out and count the rows that lack a text, or an id's partner"
+    parser.add_argument("--skip-missing", action="store_true", help=text)
+
+
+def slicing(parser: ArgumentParser) -> None:
+    parser.add_argument("--by", metavar="COLUMN", help="also give the means for each of its values")
 
 
 def fields(parser: ArgumentParser, *names: str) -> None:
@@ -85,11 +99,12 @@ def fields(parser: ArgumentParser, *names: str) -> None:
     for given in names:
         name = given.removesuffix("s")
         several = name != given
+        again = "; may be repeated" * several
         add(
             f"--{name}-field",
             metavar="NAME",
             action="append" if several else "store",
-            help=f"the {name}'s column{'; may be repeated' * several} (default: by usual names)",
+            help=f"the {name}'s column or path{again} (default: by usual names)",
         )
     add("--encoding", help="of text files (default: Unicode, or else Windows-1252)")
     add("--sheet", metavar="NAME", help="of a workbook with several")
@@ -128,16 +143,61 @@ def token_matchers() -> list[Metric]:
     return [metric for metric in all_metrics() if metric.matches_tokens]
 
 
-def scorer(parser: ArgumentParser, metrics: Sequence[Metric] = (), *, files: bool = True) -> None:
-    """All that makes a scorer of one of these metrics, or of any."""
+class Unasked(str):
+    """A default, which can be told from the same word as typed."""
+
+
+class _AnyOf(list[str]):
+    """Choices that may be listed with commas."""
+
+    def __contains__(self, text: object) -> bool:
+        return set(names(str(text))) <= set(self)
+
+
+def _last_metric(can_list: bool) -> Callable[[str], str]:
+    """For one parsing. It warns where --metric comes again."""
+    seen: list[str] = []
+
+    def parse(text: str) -> str:
+        if seen:
+            hint = f" For several, give a list: --metric {','.join([*seen, text])}" * can_list
+            warnings.warn(f"Of a repeated --metric, only the last counts.{hint}", stacklevel=1)
+        seen.append(text)
+        return text
+
+    return parse
+
+
+def scorer(
+    parser: ArgumentParser,
+    metrics: Sequence[Metric] = (),
+    *,
+    files: bool = True,
+    several: bool = False,
+) -> None:
+    """All that makes a scorer of one of these metrics, or of any; or `several` scorers."""
     metrics = metrics or all_metrics()
     add = parser.add_argument_group("model").add_argument
     choices = [metric.name for metric in metrics]
-    add("--metric", choices=choices, default=DEFAULT_METRIC, help=f"(default: {DEFAULT_METRIC})")
+    add(
+        "--metric",
+        choices=_AnyOf(choices) if several else choices,
+        type=_last_metric(several),
+        default=Unasked(DEFAULT_METRIC),
+        help=f"{'one, or a list such as a,b ' * several}(default: {DEFAULT_METRIC})",
+    )
     add("--model", help="a Hub name, a checkpoint folder or a bundle")
+    if several:
+        own_models(add, metrics)
     runtime(parser)
     running(parser)
     options(parser, metrics, files=files)
+
+
+def own_models(add: Callable[..., object], metrics: Sequence[Metric]) -> None:
+    for name in dict.fromkeys(metric.model_flag for metric in metrics if metric.model_flag):
+        titles = " and ".join(metric.title for metric in metrics if metric.model_flag == name)
+        add(flag_of(name), metavar="MODEL", help=f"for {titles}, in place of --model")
 
 
 def options(

@@ -6,9 +6,10 @@ from argparse import Namespace
 from collections.abc import Mapping, Sequence
 
 from embedscore.chat import USUAL_KEY_VARIABLE, Answer, is_meant_for_the_usual_key, key_for
-from embedscore.cli import paths, tables
+from embedscore.cli import paths
 from embedscore.cli.terminal import TERMINAL
 from embedscore.errors import printable
+from embedscore.files import layout
 from embedscore.files.cells import ID
 from embedscore.files.output import open_output
 from embedscore.jobs.generation import PROMPT, Asking, answer_file, read_tasks
@@ -76,7 +77,7 @@ def _summarise(answers: Mapping[str, Sequence[Answer]], arguments: Namespace) ->
     ]
     with open_output(None) as stream:
         if arguments.format == "json":
-            stream.write(tables.as_json({"file": str(arguments.output), "models": models}))
+            stream.write(layout.as_json({"file": str(arguments.output), "models": models}))
         else:
             rows = [list(map(str, each.values())) for each in models]
-            stream.write(tables.table([["model", "answered", "failed", "cut short"], *rows]))
+            stream.write(layout.table([["model", "answered", "failed", "cut short"], *rows]))

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from embedscore.analysis.fitting import fit_idf
-from embedscore.cli import paths, scorers, tables
+from embedscore.cli import paths, scorers
+from embedscore.files import layout
 from embedscore.files.columns import REFERENCE
 from embedscore.files.output import open_output
 from embedscore.files.read import read_corpus
@@ -35,7 +36,7 @@ def corpus(arguments: Namespace) -> Iterator[tuple[Scorer, Iterator[str]]]:
 def summarise(facts: Mapping[str, object], flag: str, arguments: Namespace) -> None:
     with open_output(None) as stream:
         if arguments.format == "json":
-            stream.write(tables.as_json({"file": str(arguments.output), **facts}))
+            stream.write(layout.as_json({"file": str(arguments.output), **facts}))
             return
         rows = [[k, f"{v:.6f}" if isinstance(v, float) else str(v)] for k, v in facts.items()]
-        stream.write(tables.table([*rows, ["use with", f"{flag} {arguments.output}"]], (0, 1)))
+        stream.write(layout.table([*rows, ["use with", f"{flag} {arguments.output}"]], (0, 1)))

@@ -7,10 +7,11 @@ from pathlib import Path
 from embedscore import store
 from embedscore.backends.base import Device
 from embedscore.backends.devices import examine
-from embedscore.backends.probe import PROVIDERS, runtime
+from embedscore.backends.probe import PROVIDERS
+from embedscore.backends.runtime import clash, runtime
 from embedscore.bundle.folder import Bundle
-from embedscore.cli import tables
 from embedscore.errors import EmbedScoreError, printable
+from embedscore.files import layout
 from embedscore.files.output import open_output
 from embedscore.parallel.cores import allowed_cores, processor
 from embedscore.version import __version__
@@ -23,6 +24,7 @@ def run(arguments: Namespace) -> None:
         "embedscore": __version__,
         "python": platform.python_version(),
         "onnxruntime": runtime().__version__,
+        **({"clash": clash()} if clash() else {}),
         "processor": name,
         "features": features,
         "threads": allowed_cores(),
@@ -34,7 +36,7 @@ def run(arguments: Namespace) -> None:
     models = [_describe(folder) for folder in store.cached_bundles()]
     with open_output(None) as stream:
         if arguments.format == "json":
-            stream.write(tables.as_json(facts | {"models": models}))
+            stream.write(layout.as_json(facts | {"models": models}))
             return
         facts["features"] = " ".join(features)
         facts["models"] = [

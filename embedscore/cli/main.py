@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Sequence
 from importlib import import_module
 
-from embedscore.cli.arguments import build_parser
+from embedscore.cli.arguments import parse
 from embedscore.cli.terminal import TERMINAL
 from embedscore.errors import EmbedScoreError
 from embedscore.files.output import discard
@@ -20,13 +20,13 @@ _OUR_FAULT = 70  # Python's own code for a crash is 1, which here means that a g
 
 def main(argv: Sequence[str] | None = None) -> int:
     _fill_closed_streams()
-    arguments = build_parser().parse_args(argv)
     if threading.current_thread() is threading.main_thread():
         # Unwind as for Ctrl-C, so that unfinished files are removed.
         signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _say("warning", message)
+            arguments = parse(sys.argv[1:] if argv is None else argv)
             command = import_module(f"embedscore.cli.{arguments.command.replace('-', '_')}")
             return command.run(arguments) or 0
     except KeyboardInterrupt:

@@ -14,7 +14,9 @@ from embedscore import store
 from embedscore.cli.flags import corpus_name, save_name
 from embedscore.errors import EmbedScoreError
 from embedscore.files.columns import ROLES
-from embedscore.files.inputs import Input
+from embedscore.files.inputs import Input, Skips
+from embedscore.files.join import Joining
+from embedscore.files.read import Keeping
 from embedscore.files.streams import STDIN, suffix_of
 from embedscore.files.tables import TABLE_SUFFIXES, Reading
 from embedscore.jobs.journal import journal_path
@@ -25,14 +27,34 @@ _NOT_TEXT = ("parquet", "gz", "xls", "xlsx", "csv", "tsv", "jsonl", "pdf", "jpg"
 
 
 def reading_of(arguments: Namespace) -> Reading:
-    return Reading(arguments.encoding, arguments.sheet)
+    names = [name for name in vars(arguments) if name.endswith("_field")]
+    fields = [*_given(arguments, [*names, "by", "human", "column"]), *_joining(arguments).columns]
+    return Reading(arguments.encoding, arguments.sheet, fields)
+
+
+def _joining(arguments: Namespace) -> Joining:
+    flags = vars(arguments)
+    return Joining(flags.get("join_on"), flags.get("system_field"), bool(flags.get("skip_missing")))
 
 
 def input_of(file: str, arguments: Namespace) -> Input:
     """A table; or if there is -r, a file of candidates."""
-    fields = {column: getattr(arguments, f"{column.name}_field", None) for column in ROLES}
-    named = {column: given for column, given in fields.items() if given}
-    return Input(file, getattr(arguments, "references", None) or (), reading_of(arguments), named)
+    flags = vars(arguments)
+    fields = {column: flags.get(f"{column.name}_field") for column in ROLES}
+    joining = _joining(arguments)
+    return Input(
+        file,
+        flags.get("references") or (),
+        reading_of(arguments),
+        named={column: given for column, given in fields.items() if given},
+        keeping=Keeping(
+            texts=flags.get("keep_texts", False),
+            columns=[*_given(arguments, ["by"]), *joining.columns],
+            empty_cells=not joining.may_skip,
+        ),
+        joining=joining,
+        skips=Skips() if joining.may_skip else None,
+    )
 
 
 def only_input(arguments: Namespace) -> Input:

@@ -2,6 +2,7 @@
 
 import sys
 from argparse import Namespace
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -10,63 +11,87 @@ from embedscore.cli import paths, scorers
 from embedscore.cli.flags import corpus_name, flag_of, save_name
 from embedscore.cli.terminal import TERMINAL
 from embedscore.errors import EmbedScoreError, needs_extra
-from embedscore.files.output import is_plain_file
+from embedscore.files.output import is_plain_file, open_output
+from embedscore.files.report import SUMMARIES
+from embedscore.files.slices import slice_column
 from embedscore.files.spool import spooled
+from embedscore.files.summary import Summary
 from embedscore.files.write import check_format
 from embedscore.jobs.journal import journal_path
 from embedscore.jobs.scoring import Local, Output, Runner, score_file
-from embedscore.metrics.metric import Metric
+from embedscore.metrics.metric import Metric, columns_of
+from embedscore.metrics.results import FAILED
 
 
 def run(arguments: Namespace) -> int:
     source = paths.only_input(arguments)
-    metric = scorers.chosen_metric(arguments)
-    saves = _saves(arguments, metric)
+    metrics = scorers.chosen_metrics(arguments)
+    saves = _saves(arguments, metrics)
     output = Output(arguments.output, paths.output_format(arguments), arguments.resume, sys.stdout)
     if arguments.ray_actors and not arguments.ray:
         raise EmbedScoreError("--ray-actors needs --ray ADDRESS. Add it.")
+    if arguments.ray and len(metrics) > 1:
+        raise EmbedScoreError("--ray scores by one metric a run. Name one.")
+    ledger = _usual_ledger(arguments, metrics)
 
-    ledger = _usual_ledger(arguments, metric)
-
-    with spooled(source.records(metric.reads, metric.may_read)) as spool, ExitStack() as stack:
+    with spooled(source.records(*columns_of(metrics))) as spool, ExitStack() as stack:
         check_format(output.form, spool.count)
+        by = arguments.by and slice_column(arguments.by, spool.others, source.file)
+        output = replace(output, by=by, skipped=source.skips.count if source.skips else None)
         runner: Runner
         if arguments.ray:
             with needs_extra("ray", "--ray"):
                 from embedscore.jobs.on_ray import OnRay, connected
-            settings = scorers.scorer_settings(arguments, metric)
+            settings = scorers.scorer_settings(arguments, metrics[0])
             stack.enter_context(connected(arguments.ray))
-            runner = OnRay(metric, settings, spool, arguments.ray_actors)
+            runner = OnRay(metrics[0], settings, spool, arguments.ray_actors)
         else:
-            runner = Local(scorers.open_scorer(arguments, spool.references()), source)
+            runner = Local(scorers.open_scorers(arguments, spool.references), source, spool)
         for name, path in saves.items():
             runner.fitted[name].save(path)
-        if metric.of_corpus:
-            blocks = ([record.row for record in block] for block in spool.blocks())
-            output = replace(
-                output, corpus=metric.of_corpus(scorers.open_scorer(arguments), blocks)
-            )
         summary = score_file(runner, spool, output, TERMINAL)
 
-    if output.corpus and output.form not in ("table", "json"):
-        TERMINAL.tell(f"The corpus score is {output.corpus.score:.6f}  {output.corpus.signature}")
-    if summary.failed:
+    if output.form not in SUMMARIES:
+        _show_the_rest(summary, output)
+    failed = sum(summary.flagged(part, FAILED) for part in summary.parts)
+    if failed:
         again = " Repeat the command to ask only those again." if arguments.answers else ""
-        TERMINAL.tell(f"{summary.failed:,} rows failed, and have no score.{again}")
+        TERMINAL.tell(f"{failed:,} rows failed, and have no score.{again}")
         return 1
     if ledger:
         ledger.unlink(missing_ok=True)
-    main = metric.main_in(runner.signature)
-    mean = summary.means[main]
-    if arguments.fail_under is not None and mean is not None and mean < arguments.fail_under:
-        TERMINAL.tell(f"The mean {main}, {mean:.6f}, is under {arguments.fail_under}.")
-        return 1
-    return 0
+    return 0 if arguments.fail_under is None else _gate(summary, arguments.fail_under)
 
 
-def _usual_ledger(arguments: Namespace, metric: Metric) -> Path | None:
+def _show_the_rest(summary: Summary, output: Output) -> None:
+    """What a file of rows does not hold."""
+    for part in summary.parts:
+        if part.corpus:
+            whose = "The" if part.is_alone else f"{part.metric.title}'s"
+            TERMINAL.tell(
+                f"{whose} corpus score is {part.corpus.score:.6f}  {part.corpus.signature}"
+            )
+    if output.by and is_plain_file(output.path):
+        with open_output(None) as stream:
+            stream.write(summary.slice_table())
+    elif output.by:
+        for line in summary.slice_table().splitlines():
+            TERMINAL.tell(line)
+
+
+def _gate(summary: Summary, least: float) -> int:
+    code = 0
+    for part in summary.parts:
+        mean = summary.whole.means()[part.main]
+        if mean is not None and mean < least:
+            TERMINAL.tell(f"The mean {part.main}, {mean:.6f}, is under {least}.")
+            code = 1
+    return code
+
+
+def _usual_ledger(arguments: Namespace, metrics: Sequence[Metric]) -> Path | None:
     """Sets --answers to a file beside the output, which lasts until every row has its score."""
-    if not metric.is_remote or arguments.answers or arguments.ray:
+    if not any(metric.is_remote for metric in metrics) or arguments.answers or arguments.ray:
         return None
     if not is_plain_file(arguments.output):
         return None
@@ -75,11 +100,11 @@ def _usual_ledger(arguments: Namespace, metric: Metric) -> Path | None:
     return ledger
 
 
-def _saves(arguments: Namespace, metric: Metric) -> dict[str, Path]:
+def _saves(arguments: Namespace, metrics: Sequence[Metric]) -> dict[str, Path]:
     """Where to save each setting that is fitted to a corpus."""
     flags = vars(arguments)
     saves = {}
-    for option in metric.options:
+    for option in (option for metric in metrics for option in metric.options):
         if not flags.get(save_name(option)):
             continue
         if not (flags[option.name] or flags[corpus_name(option)]):

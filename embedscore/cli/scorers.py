@@ -1,10 +1,10 @@
 """Flags -> a scorer's settings."""
 
 from argparse import Namespace
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from embedscore.cli.flags import SHARED, corpus_name, flag_of, save_name
+from embedscore.cli.flags import SHARED, corpus_name, flag_of, names, save_name
 from embedscore.errors import EmbedScoreError
 from embedscore.files.lines import read_lines
 from embedscore.files.streams import STDIN
@@ -14,6 +14,8 @@ from embedscore.metrics.scorer import Scorer
 
 def own_flags(metric: Metric) -> Iterator[str]:
     """The names of the flags that come from the metric's description."""
+    if metric.model_flag:
+        yield metric.model_flag
     for option in metric.options:
         yield option.name
         if option.corpus:
@@ -33,9 +35,14 @@ def check_flags(arguments: Namespace, metrics: Iterable[Metric]) -> None:
                 )
 
 
+def chosen_metrics(arguments: Namespace) -> list[Metric]:
+    metrics = list(map(find_metric, dict.fromkeys(names(arguments.metric))))
+    check_flags(arguments, metrics)
+    return metrics
+
+
 def chosen_metric(arguments: Namespace) -> Metric:
-    metric = find_metric(arguments.metric)
-    check_flags(arguments, [metric])
+    [metric] = chosen_metrics(arguments)
     return metric
 
 
@@ -44,8 +51,10 @@ def scorer_settings(
 ) -> Keywords:
     """`references` are the corpus of a bare --idf and its like: one table serves the command."""
     flags = vars(arguments)
-    names = [*SHARED, *(option.name for option in metric.options)]
-    settings = {n: flags[n] for n in names if n in metric.keywords and flags.get(n) is not None}
+    known = [*SHARED, *(option.name for option in metric.options)]
+    settings = {n: flags[n] for n in known if n in metric.keywords and flags.get(n) is not None}
+    if isinstance(flags.get(metric.model_flag or ""), str):  # `correlate` has a list to sweep
+        settings["model"] = flags[str(metric.model_flag)]
     for option in metric.options:
         corpus = flags.get(corpus_name(option))
         if corpus is None:
@@ -66,3 +75,20 @@ def scorer_settings(
 def open_scorer(arguments: Namespace, references: Iterable[str] | None = None) -> Scorer:
     metric = chosen_metric(arguments)
     return metric.open(**scorer_settings(arguments, metric, references))
+
+
+def open_scorers(arguments: Namespace, references: Callable[[], Iterable[str]]) -> list[Scorer]:
+    """Those that run no model are opened first, since they are quick to fail."""
+    metrics = chosen_metrics(arguments)
+    opened = {
+        metric: metric.open(**scorer_settings(arguments, metric, references()))
+        for metric in sorted(metrics, key=lambda metric: metric.use is not None)
+    }
+    return [opened[metric] for metric in metrics]
+
+
+def settings_given(arguments: Namespace) -> list[str]:
+    """The flags that ask for scores other than any that were saved."""
+    own = [name for metric in all_metrics() for name in own_flags(metric)]
+    moving = [*own, "model", "device", "dtype", "revision", "max_length", "overflow"]
+    return [flag_of(n) for n in moving if getattr(arguments, n, None) not in (None, "auto")]

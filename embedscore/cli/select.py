@@ -4,9 +4,10 @@ from argparse import Namespace
 from collections.abc import Sequence
 
 from embedscore.analysis.selection import Selection, check_group, select
-from embedscore.cli import paths, scorers, tables
+from embedscore.cli import paths, scorers
 from embedscore.cli.terminal import TERMINAL
 from embedscore.errors import EmbedScoreError, printable
+from embedscore.files import layout
 from embedscore.files.cells import ID
 from embedscore.files.columns import Cells
 from embedscore.files.groups import CANDIDATES, Member, aligned_groups, table_groups
@@ -35,7 +36,7 @@ def run(arguments: Namespace) -> None:
             advance(1)
     with open_output(arguments.output) as stream:
         if form == "json":
-            stream.write(tables.as_json({"signature": scorer.signature, "rows": rows}))
+            stream.write(layout.as_json({"signature": scorer.signature, "rows": rows}))
         elif form == "table":
             stream.write(f"{_table(rows)}\n{scorer.signature}\n")
         else:
@@ -57,7 +58,7 @@ def _table(rows: Sequence[Cells]) -> str:
         chosen = f"{row['index'] + 1} of {row['count']}"
         text = printable(row["candidate"], 70)
         lines.append([str(row["line"]), chosen, f"{row['agreement']:.4f}", text])
-    return tables.table(lines, (3,))
+    return layout.table(lines, (3,))
 
 
 def _groups(arguments: Namespace) -> list[list[Member]]:

@@ -15,10 +15,12 @@ def run(arguments: Namespace) -> None:
     with needs_extra("serve", "The server"):
         from embedscore.serve.app import Options, build_app
         from embedscore.serve.running import run_app
-    metric = scorers.chosen_metric(arguments)
-    settings = scorers.scorer_settings(arguments, metric)
-    metric.check_mergeable(settings)
-    only = settings.get(metric.narrowed_by or "")
+    metrics = scorers.chosen_metrics(arguments)
+    settings = {each: scorers.scorer_settings(arguments, each) for each in metrics}
+    for each in metrics:
+        each.check_mergeable(settings[each])
+    metric = metrics[0]  # OpenRLHF's route has only this one
+    only = settings[metric].get(metric.narrowed_by or "")
     only = only if only in metric.field_names else None
     markers = arguments.end_marker or True
     options = Options(
@@ -34,13 +36,14 @@ def run(arguments: Namespace) -> None:
         max_queue=arguments.max_queue,
         max_body=arguments.max_body_mb * 10**6,
         key=os.environ.get(KEY_VARIABLE, "").strip() or None,
+        log=TERMINAL.tell if arguments.log_requests else None,
     )
     with _bind(arguments.host, arguments.port) as listener:  # a taken port fails before the load
-        scorer = metric.open(**settings)
-        app = build_app(scorer, options)
+        opened = [each.open(**settings[each]) for each in metrics]
+        app = build_app(opened[0], options, opened[1:])
         host, port = listener.getsockname()[:2]
         url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
-        news = f"Serving {scorer.signature} at {url}"
+        news = f"Serving {' and '.join(scorer.signature for scorer in opened)} at {url}"
         run_app(app, listener, arguments.grace_seconds, lambda: TERMINAL.tell(news))
 
 

@@ -29,6 +29,11 @@ class Tensor(np.ndarray[Any, np.dtype[np.float32]]):
         named.setdefault("ddof", 1)
         return as_tensor(self.numpy().std(axis if dim is None else dim, *given, **named))
 
+    def var(self, axis: Any = None, *given: Any, dim: Any = None, **named: Any) -> Any:
+        """Of a sample, as `std` is."""
+        named.setdefault("ddof", 1)
+        return as_tensor(self.numpy().var(axis if dim is None else dim, *given, **named))
+
     def __getitem__(self, key: Any) -> Any:
         return as_tensor(self.numpy()[key])
 

@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from embedscore import catalog, version
+from embedscore import catalog
 from embedscore.analysis.explanation import explain
+from embedscore.compat import hashes
 from embedscore.compat.arrays import Tensor, as_tensor
 from embedscore.errors import EmbedScoreError, needs_extra
 from embedscore.kept import keeps, release_models
@@ -23,7 +24,7 @@ from embedscore.metrics.model import Model
 from embedscore.text.rows import Row, Texts, clean_text, ordered, read_rows
 
 __all__ = ["BERTScorer", "plot_example", "release_models", "score"]
-__version__ = "0.3.12"  # what bert-score 0.3.13 calls itself
+__version__ = hashes.VERSION
 
 Path = str | os.PathLike[str]
 
@@ -31,6 +32,12 @@ Path = str | os.PathLike[str]
 @keeps(2)
 def _load(model: str, layer: int | None, **settings: Any) -> bertscore.BERTScorer:
     return bertscore.BERTScorer(model, layer=layer, **settings)
+
+
+def _device(given: object) -> str:
+    """Other packages ask for Apple's GPU wherever PyTorch has one."""
+    name = "auto" if given is None else str(given)
+    return "cpu" if name.partition(":")[0] == "mps" else name
 
 
 class BERTScorer:
@@ -76,7 +83,7 @@ class BERTScorer:
         if isinstance(model_type, str) and model_type.startswith("scibert-"):
             self._name = f"allenai/{model_type.replace('-', '_')}"
         self._settings: dict[str, Any] = settings | {
-            "device": "auto" if device is None else str(device),
+            "device": _device(device),
             "tokenizer": "fast" if use_fast_tokenizer else "slow",
         }
         if not os.path.isfile(os.path.join(self._name, "manifest.json")):  # noqa: PTH113, PTH118
@@ -121,18 +128,15 @@ class BERTScorer:
     @property
     def hash(self) -> str:
         """The settings, as bert-score spells them."""
-        own = {name: self._settings.get(name) for name in ("max_length", "overflow")}
-        model = self._loaded
-        parts = [
-            f"{self.model_type}_L{self.num_layers}_{'idf' if self.idf else 'no-idf'}",
-            f"_version={__version__}(hug_trans=embedscore-{version.__version__})",
-            "-custom" * bool(self.rescale_with_baseline and self.use_custom_baseline),
-            "-rescaled" * bool(self.rescale_with_baseline),
-            "_fast-tokenizer" * bool(self.use_fast_tokenizer),
-            f"_{model.graph.dtype}" * (model.graph.dtype != "fp32"),
-            *(f"_{name}={value}" for name, value in own.items() if value),
-        ]
-        return "".join(parts)
+        return hashes.get_hash(
+            self.model_type,
+            self.num_layers,
+            self.idf,
+            self.rescale_with_baseline,
+            self.use_custom_baseline,
+            self.use_fast_tokenizer,
+            self._settings | {"dtype": self._loaded.graph.dtype},
+        )
 
     def __repr__(self) -> str:
         return (

@@ -50,7 +50,8 @@ class Encoder(Generic[Held]):
         """The cosine of the sentence vectors of each of the chunk's pairs."""
         backend = self._backend
         pool = partial(backend.pool, pooling=pooling)
-        vectors = self._embed(chunk, pool, backend.blend, pooling.label, pooling.prompt)
+        kind = f"{pooling.label} {pooling.prompt} {pooling.skip}"  # scorers may share a model
+        vectors = self._embed(chunk, pool, backend.blend, kind, pooling.prompt)
         return backend.similarities(vectors, chunk.pairs)
 
     def _embed(

@@ -70,7 +70,7 @@ class _UnsupportedError(Exception):
 
 
 def _read_head(folder: Path, source: Source, width: int) -> HeadSpec:
-    head: HeadSpec = {"pooling": ["mean"], "steps": []}
+    head: HeadSpec = {"pooling": ["mean"], "steps": [], "prompts": {}}
     modules = source.json("modules.json")
     if not modules:
         return head
@@ -133,6 +133,7 @@ def _text_settings(source: Source, encoder: Source) -> HeadSpec:
         "window": config.get("max_seq_length"),
         "lowercase": bool(config.get("do_lower_case")),
         "prompt": prompts.get(prompt_name) or "",
+        "prompts": {name: text or "" for name, text in prompts.items()},
         "dimensions": general.get("truncate_dim"),
     }
 

@@ -7,8 +7,9 @@ from typing import Any
 
 from embedscore.errors import EmbedScoreError
 from embedscore.files.columns import Role
-from embedscore.files.read import Record, is_missing
+from embedscore.files.read import Record
 from embedscore.files.streams import name_of
+from embedscore.files.texts import is_missing
 
 SYSTEM = Role("system", "system|sys|model", "--system-field")
 ID = Role("id", "id|(?:seg|segment|sample|example|task|question|prompt)_id", "--id-field")

@@ -1,6 +1,7 @@
 """Which columns of a table hold what."""
 
 import re
+import shlex
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -11,6 +12,10 @@ from embedscore.text import rows as text
 
 HEADER_ROWS = 50  # a header is looked for in this many rows
 Cells = dict[str, Any]  # a row of a user's table, by column. A cell may hold anything.
+
+
+class MissingError(EmbedScoreError):
+    """A row lacks a text. The user may choose to skip such rows."""
 
 
 class Entry(NamedTuple):
@@ -40,6 +45,11 @@ class Role:
     def named(self, given: str | Sequence[str] | None) -> "Role":
         return replace(self, given=[given] if isinstance(given, str) else given or ())
 
+    def asking(self, column: str) -> str:
+        """How a user names this column for the role."""
+        is_flag = self.flag.startswith("-")
+        return f"{self.flag} {shlex.quote(column)}" if is_flag else f"{self.flag}={column!r}"
+
     def stem(self, column: str) -> str | None:
         """The usual name in a column's name, without any number."""
         match = re.fullmatch(rf"({self.usual})s?(?:_?text)?(?:[_.]?#?\d+|_[a-d])?", plain(column))
@@ -58,7 +68,7 @@ class Role:
         found = self.matches(columns)
         if not found:
             missing = [name for name in self.given if not self.named(name).matches(columns)]
-            raise EmbedScoreError(
+            raise MissingError(
                 f"{place} has no field {(missing or [self.name])[0]!r}, only: {listed(columns)}. "
                 f"Name the right one with {self.flag}."
             )

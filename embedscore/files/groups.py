@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from embedscore.files.aligned import read_aligned
 from embedscore.files.cells import label, optional_column
 from embedscore.files.columns import CANDIDATE, Cells, Role
-from embedscore.files.read import Fields, others_of, read_aligned, texts_of
+from embedscore.files.fields import Fields
 from embedscore.files.tables import Reading, read_table
+from embedscore.files.texts import others_of, texts_of
 
 CANDIDATES = replace(CANDIDATE, several=True)
 

@@ -13,6 +13,7 @@ from typing import Any
 from embedscore.errors import EmbedScoreError
 from embedscore.files import limits
 from embedscore.files.columns import Cells, Entry, Role
+from embedscore.files.nested import with_paths
 from embedscore.files.streams import name_of
 from embedscore.text.rows import unequal_counts
 
@@ -59,9 +60,11 @@ def _rows_inside(whole: Any, file: str, roles: Sequence[Role]) -> list[Any] | No
     if not isinstance(whole, dict):
         return None
     found = roles[0].matches(whole)
+    if not found and roles[0].matches(with_paths(whole, roles[0].given)):
+        return None
     if not found:
         lists = [v for v in whole.values() if v and isinstance(v, list) and isinstance(v[0], dict)]
-        lists = [rows for rows in lists if roles[0].matches(rows[0])]
+        lists = [rows for rows in lists if roles[0].matches(with_paths(rows[0], roles[0].given))]
         return lists[0] if len(lists) == 1 else None
     main = whole[found[0]]
     if isinstance(main, dict) and all(isinstance(column, dict) for column in whole.values()):

@@ -1,12 +1,13 @@
 """Several systems' answers, lined up on the same rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from embedscore.errors import EmbedScoreError
 from embedscore.files.cells import labels, place_of
 from embedscore.files.columns import Role
+from embedscore.files.inputs import Skips
 from embedscore.files.read import Record
 from embedscore.text.rows import QUESTION, REFERENCE, Column
 
@@ -16,15 +17,23 @@ class System(NamedTuple):
     rows: dict[str, Record]  # by id, or else by position
 
 
-def line_up(files: Mapping[str, Sequence[Record]], system: Role, id_: Role) -> dict[str, System]:
-    """Each system's rows, in the order of the first system's. A file's one system has its name."""
+def line_up(
+    files: Mapping[str, Sequence[Record]], system: Role, id_: Role, skips: Skips | None = None
+) -> dict[str, System]:
+    """Each system's rows, in the order of the first system's. A file's one system has its name.
+
+    With `skips`, a row is left out for all systems if one of them lacks it or its text.
+    """
     stems = [Path(file.removesuffix(".gz")).stem for file in files]
     systems: dict[str, System] = {}
-    for (file, records), stem in zip(files.items(), stems, strict=True):
+    has_ids = True
+    for (file, given), stem in zip(files.items(), stems, strict=True):
+        records = [record for record in given if record.line]  # 0 is a reference with no answer
         names = labels(records, system, file)
         if names is None or (len(files) > 1 and len(set(names)) == 1):
             names = [stem if stems.count(stem) == 1 else file] * len(records)
         ids = labels(records, id_, file)
+        has_ids = has_ids and ids is not None
         for index, (name, record) in enumerate(zip(names, records, strict=True)):
             found = systems.setdefault(name, System(file, {}))
             key = ids[index] if ids else str(len(found.rows) + 1)
@@ -38,10 +47,40 @@ def line_up(files: Mapping[str, Sequence[Record]], system: Role, id_: Role) -> d
                     "its own id, or name other columns with --id-field and --system-field."
                 )
             found.rows[key] = record
+    if skips:
+        _count_unanswered(files.values(), skips)
+        systems = _without_gaps(systems, skips, has_ids)
     (first_name, first), *_ = systems.items()
     for name, other in systems.items():
         _check_same(first_name, first, name, other)
     return {n: System(s.file, {key: s.rows[key] for key in first.rows}) for n, s in systems.items()}
+
+
+def _count_unanswered(files: Iterable[Sequence[Record]], skips: Skips) -> None:
+    """The references that no file has a candidate for."""
+    first, *others = ({r.others["id"]: r.lack for r in rows if not r.line} for rows in files)
+    for key, lack in first.items():
+        if all(key in other for other in others):
+            skips.add(lack)
+
+
+def _without_gaps(systems: dict[str, System], skips: Skips, has_ids: bool) -> dict[str, System]:
+    """Without ids, nothing says which of a shorter system's rows is absent."""
+    gaps = set()
+    keys = dict.fromkeys(key for system in systems.values() for key in system.rows)
+    for key in keys:
+        for name, system in systems.items():
+            absent = f"{name} lacks the id {key!r}." if has_ids else ""
+            lack = system.rows[key].lack if key in system.rows else absent
+            if lack:
+                skips.add(lack)
+                gaps.add(key)
+                break
+    skips.report(has_rows_left=len(gaps) < len(keys))
+    return {
+        name: System(system.file, {k: row for k, row in system.rows.items() if k not in gaps})
+        for name, system in systems.items()
+    }
 
 
 def _check_same(first_name: str, first: System, name: str, other: System) -> None:
@@ -54,7 +93,8 @@ def _check_same(first_name: str, first: System, name: str, other: System) -> Non
         )
     for key, record in first.rows.items():
         for column in (REFERENCE, QUESTION):  # but each system may have found its own sources
-            if _in_any_order(column, record) != _in_any_order(column, other.rows[key]):
+            ours, theirs = (_in_any_order(column, each) for each in (record, other.rows[key]))
+            if ours != theirs and ours and theirs:  # saved scores may have no texts
                 raise EmbedScoreError(
                     f"The systems have different rows: the {column.plural} differ in "
                     f"{place_of(record, first.file)} and {place_of(other.rows[key], other.file)}. "

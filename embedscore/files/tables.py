@@ -11,6 +11,7 @@ from embedscore.files.decoding import decode
 from embedscore.files.delimited import read_delimited
 from embedscore.files.jsons import read_json
 from embedscore.files.lines import split_lines
+from embedscore.files.nested import is_path, with_paths
 from embedscore.files.streams import PARQUET, ZIP, check_unpacked, name_of, open_bytes, suffix_of
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
@@ -22,10 +23,18 @@ class Reading(NamedTuple):
 
     encoding: str | None = None
     sheet: str | None = None
+    fields: Sequence[str] = ()  # that flags name, which may be paths
 
 
 def read_table(file: str, roles: Sequence[Role], reading: Reading) -> Iterator[Entry]:
-    """`roles` tell the header from any title above it."""
+    """`roles` tell the header from any title above it. Each named path becomes a field."""
+    named = [*reading.fields, *(name for role in roles for name in role.given)]
+    paths = list(filter(is_path, named))
+    for entry in _entries(file, roles, reading):
+        yield entry._replace(fields=with_paths(entry.fields, paths)) if paths else entry
+
+
+def _entries(file: str, roles: Sequence[Role], reading: Reading) -> Iterator[Entry]:
     with open_bytes(file) as raw:
         if raw.peek(8).startswith(ZIP):
             with needs_extra("analysis", f"Reading {name_of(file)}, a workbook,"):

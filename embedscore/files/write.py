@@ -1,21 +1,16 @@
-"""Scores as a summary, or as a row for each pair."""
+"""Rows as JSON Lines, CSV, TSV or a workbook."""
 
 import csv
 import json
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any, NamedTuple, TextIO
+from typing import Any, TextIO
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from embedscore.errors import EmbedScoreError, needs_extra, printable
 from embedscore.files.columns import Cells
-from embedscore.files.read import Record
-from embedscore.metrics.results import FAILED, FLAGS, CorpusScore
 
-# A row's scores, then its flags, then any details.
-Result = Sequence[Any]
 _FORMULA = re.compile(r"\s*(=|[-+@](?![\d.,]+(e[-+]?\d+)?$).)", re.IGNORECASE | re.DOTALL)
 # What XML cannot hold is written _xHHHH_, and so is the start of a text that looks like that.
 _ESCAPED = re.compile("[\0-\x08\x0b-\x1f\ufffe\uffff\ud800-\udfff]|_(?=x[0-9A-Fa-f]{4})")
@@ -97,6 +92,9 @@ class RowWriter:
 
 def check_format(form: str, rows: int) -> None:
     """Refuses before the work what would fail after it."""
+    if form == "parquet":
+        with needs_extra("analysis", "Writing Parquet"):
+            import pyarrow  # noqa: F401
     if form == "xlsx":
         with needs_extra("analysis", "Writing a workbook"):
             import openpyxl  # noqa: F401
@@ -126,76 +124,3 @@ def renamed(others: Iterable[str], ours: Sequence[str]) -> dict[str, str]:
         while names[name] in ours or (names[name] != name and names[name] in names):
             names[name] = f"input_{names[name]}"
     return names
-
-
-class Summary(NamedTuple):
-    pairs: int
-    means: dict[str, float | None]  # over the rows that have the score
-    empty: int
-    truncated: int
-    failed: int = 0
-
-
-class Report:
-    """Takes scores block by block. Rows are written as they come, and a summary at the end."""
-
-    def __init__(
-        self,
-        stream: TextIO,
-        form: str,
-        scores: Sequence[str],
-        outputs: Sequence[str],
-        others: Iterable[str],
-        signature: str,
-    ) -> None:
-        """`outputs` names all the parts of a result, and `scores` those that have a mean."""
-        self._stream = stream
-        self._form = form
-        self._signature = signature
-        self._sums = dict.fromkeys(scores, 0.0)
-        self._counts = dict.fromkeys(scores, 0)
-        self._ours = ["line", *outputs, "signature"]
-        self._others = renamed(others, self._ours)
-        self._rows: RowWriter | None = None
-        self._flags: Counter[str] = Counter()
-        self._count = 0
-
-    def add(self, records: Sequence[Record], results: Iterable[Result]) -> None:
-        if not self._rows and self._form not in ("table", "json"):
-            self._rows = RowWriter(self._stream, self._form, [*self._ours, *self._others.values()])
-        for record, result in zip(records, results, strict=True):
-            values: list[Any] = [record.line, *result, self._signature]
-            row = dict(zip(self._ours, values, strict=True))
-            for name in self._sums:
-                if row[name] is not None:
-                    self._sums[name] += row[name]
-                    self._counts[name] += 1
-            self._flags.update(name for name in (*FLAGS, FAILED) if row.get(name))
-            if self._rows:
-                self._rows.add(row | {self._others[k]: v for k, v in record.others.items()})
-        self._count += len(records)
-        self._stream.flush()
-
-    def finish(self, corpus: CorpusScore | None = None) -> Summary:
-        means = {
-            name: total / self._counts[name] if self._counts[name] else None
-            for name, total in self._sums.items()
-        }
-        flags = self._flags
-        failures = {FAILED: flags[FAILED]} if FAILED in self._ours else {}
-        if self._rows:
-            self._rows.finish()
-        elif self._form == "json":
-            summary = {"signature": self._signature, "count": self._count, "mean": means}
-            whole = {"corpus": corpus._asdict()} if corpus else {}
-            self._stream.write(json.dumps({**summary, **failures, **whole}) + "\n")
-        else:
-            cells: dict[str, object] = {"pairs": self._count, **failures}
-            cells |= {name: f"{mean:.6f}" for name, mean in means.items() if mean is not None}
-            if corpus:
-                cells["corpus"] = f"{corpus.score:.6f}  {corpus.signature}"
-            width = max(12, *(len(name) + 2 for name in cells))
-            for name, cell in (cells | {"signature": self._signature}).items():
-                self._stream.write(f"{name:<{width}}{cell}\n")
-        self._stream.flush()
-        return Summary(self._count, means, flags["empty"], flags["truncated"], flags[FAILED])

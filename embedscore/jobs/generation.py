@@ -11,9 +11,10 @@ from embedscore.chat import Answer, after_reasoning, as_messages, generate
 from embedscore.errors import EmbedScoreError
 from embedscore.files.cells import label, optional_column
 from embedscore.files.columns import CANDIDATE, REFERENCE, Cells, Role
+from embedscore.files.fields import Fields
 from embedscore.files.output import is_plain_file, open_output
-from embedscore.files.read import Fields, others_of, text_of, texts_of
 from embedscore.files.tables import Reading, read_table
+from embedscore.files.texts import others_of, text_of, texts_of
 from embedscore.files.write import renamed
 from embedscore.jobs.journal import Job, Journal, open_journal
 from embedscore.jobs.watcher import SILENT, Watcher

@@ -13,8 +13,9 @@ import ray
 from embedscore.engine import progress
 from embedscore.errors import EmbedScoreError
 from embedscore.files.read import Record
+from embedscore.files.report import Result
 from embedscore.files.spool import Spool
-from embedscore.files.write import Result
+from embedscore.files.summary import Part
 from embedscore.jobs.pool import Pool, plain_errors
 from embedscore.metrics.metric import Keywords, Metric
 from embedscore.text.rows import REFERENCE, Column, as_columns
@@ -67,6 +68,9 @@ class OnRay:
         self.metric = metric
         self.signature = self._pool.signature
         self.fitted = self._pool.fitted
+        blocks = ([record.row for record in block] for block in spool.blocks())
+        corpus = metric.of_corpus(metric.open(**settings), blocks) if metric.of_corpus else None
+        self.parts = [Part(metric, self.signature, corpus=corpus)]
 
     def score(self, steps: Iterable[list[Record]]) -> Iterator[list[Result]]:
         dataset = _dataset(steps, self.metric.columns)

@@ -11,18 +11,19 @@ from typing import Any, Protocol, TextIO
 import numpy as np
 
 from embedscore.engine.chunks import scoring_order
-from embedscore.engine.progress import watching
+from embedscore.engine.progress import scaled, watching
 from embedscore.errors import EmbedScoreError
 from embedscore.files.inputs import Input, RowError
 from embedscore.files.output import is_plain_file, open_output
 from embedscore.files.read import Record
+from embedscore.files.report import Report, Result
 from embedscore.files.spool import Spool
-from embedscore.files.write import Report, Result, Summary
+from embedscore.files.summary import Part, Summary
 from embedscore.jobs.journal import Job, Step, open_journal
 from embedscore.jobs.watcher import SILENT, Watcher
 from embedscore.metrics.calls import capacity_of, score_rows
-from embedscore.metrics.metric import Metric, metric_of
-from embedscore.metrics.results import FLAGS, CorpusScore, Scores
+from embedscore.metrics.metric import metric_of
+from embedscore.metrics.results import FLAGS, Scores, without_version
 from embedscore.metrics.scorer import Scorer
 from embedscore.text.overflow import TooLongError
 
@@ -33,19 +34,19 @@ class Output:
     form: str
     resume: bool = False
     stdout: TextIO | None = None
-    corpus: CorpusScore | None = None  # for a summary to show
+    by: str | None = None  # the column whose slices get their own means
+    skipped: int | None = None  # how many rows were, if the user chose to skip any
 
     def __post_init__(self) -> None:
-        if not is_plain_file(self.path) and (self.resume or self.form == "xlsx"):
-            what = "--resume" if self.resume else "xlsx"
+        if not is_plain_file(self.path) and (self.resume or self.form in ("xlsx", "parquet")):
+            what = "--resume" if self.resume else self.form
             raise EmbedScoreError(f"{what} needs -o FILE. Add it.")
 
 
 class Runner(Protocol):
     """Where the scoring happens."""
 
-    metric: Metric
-    signature: str
+    parts: list[Part]
     step_rows: int
     fitted: dict[str, Any]  # the value of each setting that is fitted to a corpus
 
@@ -54,20 +55,29 @@ class Runner(Protocol):
 
 
 class Local:
-    """Scores in this process."""
+    """Scores in this process. Each step goes through every scorer in turn."""
 
-    def __init__(self, scorer: Scorer, source: Input) -> None:
-        self._scorer = scorer
+    def __init__(self, scorers: Sequence[Scorer], source: Input, spool: Spool) -> None:
+        self._scorers = scorers
         self._source = source
-        self.metric = metric_of(scorer)
-        self.signature = scorer.signature
-        self.step_rows = capacity_of(scorer).step_rows
-        self.fitted = self.metric.fitted(scorer)
+        self.parts = []
+        self.fitted: dict[str, Any] = {}
+        for scorer in scorers:
+            metric = metric_of(scorer)
+            blocks = ([record.row for record in block] for block in spool.blocks())
+            corpus = metric.of_corpus(scorer, blocks) if metric.of_corpus else None
+            self.parts.append(Part(metric, scorer.signature, len(scorers) == 1, corpus))
+            self.fitted |= metric.fitted(scorer)
+        self.step_rows = max(capacity_of(scorer).step_rows for scorer in scorers)
 
     def score(self, steps: Iterable[list[Record]]) -> Iterator[list[Result]]:
         for step in steps:
-            scores = _score(self._scorer, [(self._source, record) for record in step])
-            yield list(zip(*self.metric.lists(scores).values(), strict=True))
+            records = [(self._source, record) for record in step]
+            columns: list[list[Any]] = []
+            for scorer, part in zip(self._scorers, self.parts, strict=True):
+                with scaled(1 / len(self._scorers)):
+                    columns += part.metric.lists(_score(scorer, records)).values()
+            yield list(zip(*columns, strict=True))
 
 
 def score_records(
@@ -76,7 +86,8 @@ def score_records(
     """Score records that are in memory. Each comes with its files, for any error to name."""
     with _progress(watcher, len(records)):
         scores = _score(scorer, records)
-    _tell_flags(watcher, len(records), int(scores.empty.sum()), int(scores.truncated.sum()))
+    flags = int(scores.empty.sum()), int(scores.truncated.sum())
+    watcher.tell(_news(len(records), *flags))
     return scores
 
 
@@ -88,14 +99,18 @@ def score_file(runner: Runner, spool: Spool, output: Output, watcher: Watcher = 
         with _progress(watcher, spool.count):
             steps = runner.score(_steps(spool, runner.step_rows))
             summary = _write(runner, spool, output, chain.from_iterable(steps))
-    _tell_flags(watcher, summary.pairs, summary.empty, summary.truncated)
+    for part in summary.parts:
+        flags = summary.flagged(part, "empty"), summary.flagged(part, "truncated")
+        watcher.tell(_news(summary.whole.count, *flags, "" if part.is_alone else part.metric.title))
     return summary
 
 
 def _through_journal(
     runner: Runner, spool: Spool, output: Output, path: Path, watcher: Watcher
 ) -> Summary:
-    with open_journal(path, Job(spool.digest, runner.signature)) as journal:
+    *first, last = (part.signature for part in runner.parts)
+    signature = " ".join([*map(without_version, first), last])
+    with open_journal(path, Job(spool.digest, signature)) as journal:
         if output.resume:
             journal.resume(partial(_passes_a_spot_check, runner, spool))
         else:
@@ -118,7 +133,7 @@ def _through_journal(
 def _passes_a_spot_check(runner: Runner, spool: Spool, steps: Iterator[Step]) -> bool:
     """Whether the last row of each step scores as stored. After a lost line it would not."""
     waiting = chain.from_iterable(_steps(spool, runner.step_rows))
-    width = len(runner.metric.fields) + len(FLAGS)
+    width = sum(len(part.metric.fields) + len(FLAGS) for part in runner.parts)
     records = []
     stored = []
     for step in steps:
@@ -152,20 +167,14 @@ def _order(block: Sequence[Record]) -> list[int]:
 
 def _write(runner: Runner, spool: Spool, output: Output, results: Iterator[Result]) -> Summary:
     """`results` are in the order of scoring."""
-    metric = runner.metric
+    summary = Summary(runner.parts, output.by, output.skipped)
     with open_output(output.path, output.stdout) as stream:
-        report = Report(
-            stream,
-            output.form,
-            metric.field_names,
-            metric.output_names,
-            spool.others,
-            runner.signature,
-        )
+        report = Report(stream, output.form, summary, spool)
         for block in spool.blocks():
             placed = dict(zip(_order(block), islice(results, len(block)), strict=True))
             report.add(block, (placed[index] for index in range(len(block))))
-        return report.finish(output.corpus)
+        report.finish()
+    return summary
 
 
 def _score(scorer: Scorer, records: Sequence[tuple[Input, Record]]) -> Scores:
@@ -182,6 +191,6 @@ def _progress(watcher: Watcher, total: int, done: int = 0) -> Iterator[None]:
         yield
 
 
-def _tell_flags(watcher: Watcher, count: int, blank: int, truncated: int) -> None:
+def _news(count: int, blank: int, truncated: int, metric: str = "") -> str:
     pairs = f"{count:,} {'pair' if count == 1 else 'pairs'}"
-    watcher.tell(f"Scored {pairs}: {blank:,} blank, {truncated:,} truncated.")
+    return f"Scored {pairs}{metric and f' by {metric}'}: {blank:,} blank, {truncated:,} truncated."

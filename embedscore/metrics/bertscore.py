@@ -1,7 +1,6 @@
 """BERTScore (Zhang et al., 2020)."""
 
 import os
-import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -16,7 +15,7 @@ from embedscore.metrics.matching import FIELDS, BERTScores, Matching, matching_o
 from embedscore.metrics.metric import Corpus, Field, Metric, Option, register
 from embedscore.metrics.model import open_model
 from embedscore.metrics.scorer import Scorer
-from embedscore.metrics.settings import CACHE_MB, Settings
+from embedscore.metrics.settings import CACHE_MB, Settings, language
 from embedscore.text.rows import Texts, clean_texts, is_list, read_rows
 
 # The keys of a pickle, in every release, and the parts of `Matching` that they hold.
@@ -90,7 +89,7 @@ class BERTScorer(Scorer):
             gpu_memory_mb=gpu_memory_mb,
             tokenizer=tokenizer,
         )
-        lang = _language(lang)
+        lang = language(lang)
         layer = whole_number("layer", layer, 0)
         idf = _idf_setting(idf)
         if is_list(rescale):
@@ -157,17 +156,6 @@ def tuned_layer(info: ModelInfo) -> int:
     return layer
 
 
-def _language(lang: object) -> str | None:
-    if lang is None:
-        return None
-    if not isinstance(lang, str) or not re.fullmatch("[a-z]{2}|en-sci", lang.lower()):
-        raise EmbedScoreError(
-            f"lang must be a two-letter code such as 'en' or 'zh', or 'en-sci', not "
-            f"{describe(lang)}. For a language without one, set model instead."
-        )
-    return lang.lower()
-
-
 def _idf_setting(idf: object) -> bool | IdfTable | Texts:
     if idf is None or isinstance(idf, bool | np.bool_):
         return bool(idf)
@@ -211,7 +199,7 @@ METRIC = register(
             ),
             Option(
                 name="lang",
-                help="language code; picks the default model and the baseline (default: en)",
+                help="language code; picks the default model, and any baseline (default: en)",
             ),
             Option(
                 name="tokenizer", help="slow (default), or fast as in bert-score on transformers 5"

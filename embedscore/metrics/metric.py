@@ -91,7 +91,7 @@ class Metric:
     of_corpus: Callable[[Any, Iterable[Sequence[Row]]], CorpusScore] | None = None
     # Rows -> the settings that suit them, for a caller that has all of its rows at hand.
     suited_to: Callable[[Sequence[Row]], Keywords] | None = None
-    model_flag: str | None = None  # in `correlate`, names a model for this metric alone
+    model_flag: str | None = None  # among several metrics, names a model for this one alone
 
     @property
     def field_names(self) -> list[str]:
@@ -245,3 +245,10 @@ def metric_of(value: object) -> Metric:
         if isinstance(value, metric.scorer | metric.result):
             return metric
     raise EmbedScoreError(f"Give one of embedscore's scorers, not a {type(value).__name__}.")
+
+
+def columns_of(metrics: Sequence[Metric]) -> tuple[list[Column], list[Column]]:
+    """Those that some of the metrics need, and the others that they may read."""
+    reads = dict.fromkeys(column for metric in metrics for column in metric.reads)
+    may_read = dict.fromkeys(column for metric in metrics for column in metric.may_read)
+    return list(reads), [column for column in may_read if column not in reads]

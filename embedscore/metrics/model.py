@@ -9,6 +9,7 @@ from embedscore import catalog, store
 from embedscore.backends.base import CPU, Device, Placement
 from embedscore.backends.devices import choose_device, is_gpu, open_backend, warn_once
 from embedscore.backends.head import SentenceHead
+from embedscore.backends.runtime import runtime
 from embedscore.bundle.folder import TOPS, Bundle
 from embedscore.bundle.records import ModelInfo, Use
 from embedscore.engine.classifier import Classifier
@@ -138,9 +139,17 @@ def _unknown_warning(name: str, use: Use) -> str:
 
 
 def open_model(
-    place: str | Path, metric: Metric, settings: Settings, choose_layer: Callable[[ModelInfo], int]
+    place: str | Path,
+    metric: Metric,
+    settings: Settings,
+    choose_layer: Callable[[ModelInfo], int],
+    check_bundle: Callable[[Bundle], object] = lambda _: None,
 ) -> Model:
-    """`choose_layer` may refuse the model, and is asked before any weights are downloaded."""
+    """`choose_layer` may refuse the model, and is asked before any weights are downloaded.
+
+    A cached bundle that `check_bundle` finds stale is exported again.
+    """
+    runtime()  # if it is broken, say so before a download
     is_auto = settings.device == "auto"
     top = metric.use if metric.use in TOPS else None
     device = CPU if is_auto and settings.dtype == "int8" else choose_device(settings.device)
@@ -156,6 +165,7 @@ def open_model(
         return layer
 
     def load(bundle: Bundle) -> Model:
+        check_bundle(bundle)
         chosen = device
         if top:
             bundle.top(top)  # refuses a bundle with none, before its labels are looked for

@@ -3,12 +3,12 @@
 import re
 from dataclasses import dataclass
 from importlib import import_module
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from embedscore.errors import printable
+from embedscore.errors import EmbedScoreError, printable
 from embedscore.version import __version__
 
 FLAGS = ("truncated", "empty")
@@ -22,6 +22,29 @@ class Scores:
     truncated: NDArray[np.bool_]
     empty: NDArray[np.bool_]
     signature: str
+
+    def to_dict(self) -> dict[str, list[Any]]:
+        """Plain lists by column, as `embedscore score` names them. None stands for NaN."""
+        from embedscore.metrics.metric import metric_of
+
+        return metric_of(self).lists(self) | {"signature": [self.signature] * len(self.empty)}
+
+    def to_pandas(self) -> Any:
+        """A DataFrame with the columns of `to_dict`."""
+        from embedscore.metrics.metric import metric_of
+
+        try:
+            import pandas
+        except ImportError as error:
+            raise EmbedScoreError("to_pandas needs pandas. Run: pip install pandas") from error
+        if self.empty.ndim > 1:
+            raise EmbedScoreError("These scores are squares. Make a DataFrame of one field.")
+        return pandas.DataFrame(self.to_dict() | metric_of(self).arrays(self))
+
+    def _repr_html_(self) -> str | None:
+        from embedscore.metrics.notebook import first_rows
+
+        return first_rows(self) if self.empty.ndim == 1 else None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

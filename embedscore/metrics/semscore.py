@@ -1,15 +1,18 @@
 """SemScore (Aynetdinov and Akbik, 2024)."""
 
 import os
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import quote
 
 import numpy as np
 from numpy.typing import NDArray
 
 from embedscore import catalog, store
-from embedscore.backends.head import Pooling
+from embedscore.backends.head import Pooling, SentenceHead
+from embedscore.bundle.folder import Bundle
 from embedscore.bundle.records import Use
 from embedscore.engine.chunks import Chunk
 from embedscore.engine.pairing import Compared, Comparison, Gathered
@@ -18,9 +21,9 @@ from embedscore.metrics.metric import Field, Metric, Option, register
 from embedscore.metrics.model import Model, open_model
 from embedscore.metrics.results import Scores
 from embedscore.metrics.scorer import Core, Scorer
-from embedscore.metrics.settings import CACHE_MB, Settings
+from embedscore.metrics.settings import CACHE_MB, Settings, language
 from embedscore.text.reader import Tokens
-from embedscore.text.rows import Row, Texts, read_rows
+from embedscore.text.rows import Row, Texts, clean_text, read_rows
 
 POOLINGS = ("mean", "cls")
 
@@ -45,10 +48,14 @@ class SemScores(Scores):
 @dataclass(frozen=True, eq=False)
 class _Cosine(Core):
     pooling: Pooling
+    prompt: str
 
     @property
     def signature(self) -> str:
-        return self.model.signature(pooling=self.pooling.label)
+        """A prompt is quoted as in a URL, since its spaces move the scores."""
+        is_default = self.prompt == self.pooling.head.prompt
+        prompt = {} if is_default else {"prompt": quote(self.prompt, safe=":")}
+        return self.model.signature(pooling=self.pooling.label, **prompt)
 
     def score(self, rows: Sequence[Row]) -> SemScores:
         return self._result(self.model.best_of_references(rows, self._comparison))
@@ -61,7 +68,7 @@ class _Cosine(Core):
         return Comparison(self._read, self._compare, mirror=(0,))
 
     def _read(self, text: str) -> Tokens | None:
-        return self.model.reader.read(self.pooling.head.prompt + text) if text else None
+        return self.model.reader.read(self.prompt + text) if text else None
 
     def _compare(self, chunk: Chunk) -> Compared:
         cosines = self.model.encoder.similarities(chunk, self.pooling)
@@ -82,7 +89,11 @@ class SemScorer(Scorer):
     One scorer may be called from many threads, pickled, and used after a fork.
 
     Args:
-        model: A Hub name, a checkpoint folder or a bundle. By default, all-mpnet-base-v2.
+        model: A Hub name, a checkpoint folder or a bundle. By default, the model for `lang`.
+        lang: A language code such as "de". English gets all-mpnet-base-v2, and any other
+            language paraphrase-multilingual-MiniLM-L12-v2.
+        prompt: Goes before every text, such as "query: " for e5. By default the model's own.
+        prompt_name: One of the model's named prompts, in place of `prompt`.
         pooling: "mean" or "cls". By default the model's own, or "mean" if it names none.
         device, dtype, revision, threads, max_length, overflow, cache_mb, gpu_memory_mb: As for
             `BERTScorer`.
@@ -97,6 +108,9 @@ class SemScorer(Scorer):
         self,
         model: str | os.PathLike[str] | None = None,
         *,
+        lang: str | None = None,
+        prompt: str | None = None,
+        prompt_name: str | None = None,
         pooling: str | None = None,
         device: str = "auto",
         dtype: str = "auto",
@@ -119,10 +133,21 @@ class SemScorer(Scorer):
         )
         if pooling is not None:
             one_of("pooling", pooling, POOLINGS)
-        name = catalog.SENTENCE_MODEL if model is None else model
-        place = store.locate(name, revision, Use.SENTENCES)
-        loaded = open_model(place, METRIC, settings, lambda info: info.layers)
-        self._core = _Cosine(loaded, _pooling(loaded, [pooling] if pooling else None))
+        _check_prompts(prompt, prompt_name)
+        default = catalog.default_sentence_model(language(lang))
+        place = store.locate(default if model is None else model, revision, Use.SENTENCES)
+
+        def named(bundle: Bundle) -> str | None:
+            return prompt if prompt_name is None else SentenceHead(bundle).named_prompt(prompt_name)
+
+        loaded = open_model(place, METRIC, settings, lambda info: info.layers, named)
+        if loaded.head and prompt in loaded.head.prompt_names:
+            warnings.warn(
+                f"prompt={prompt!r} is taken as a text. For the model's prompt of that name, set "
+                "prompt_name.",
+                stacklevel=2,
+            )
+        self._core = _cosine(loaded, [pooling] if pooling else None, named(loaded.bundle))
 
     @property
     def signature(self) -> str:
@@ -146,23 +171,39 @@ class SemScorer(Scorer):
         return self._core.score(read_rows(candidates, references))
 
     def __getstate__(self) -> dict[str, object]:
-        return {"_model": self._core.model, "_pooling": list(self._core.pooling.modes)}
+        core = self._core
+        return {"_model": core.model, "_pooling": list(core.pooling.modes), "_prompt": core.prompt}
 
     def __setstate__(self, state: Mapping[str, Any]) -> None:
-        self._core = _Cosine(state["_model"], _pooling(state["_model"], state["_pooling"]))
+        self._core = _cosine(state["_model"], state["_pooling"], state.get("_prompt"))
 
 
-def _pooling(model: Model, modes: list[str] | None) -> Pooling:
+def _check_prompts(prompt: object, prompt_name: object) -> None:
+    if prompt is not None and prompt_name is not None:
+        raise EmbedScoreError("prompt and prompt_name both choose the prompt. Give one.")
+    for name, value in (("prompt", prompt), ("prompt_name", prompt_name)):
+        if value is not None:
+            clean_text(value, name)
+
+
+def _cosine(model: Model, modes: list[str] | None, prompt: str | None) -> _Cosine:
     head = model.head
     assert head is not None
+    prompt = head.prompt if prompt is None else prompt
     if modes and head.has_dense and len(modes) != len(head.modes):
         raise EmbedScoreError(
             f"{model.info.name} feeds {' and '.join(head.modes)} pooling together "
             "into a dense layer, so its pooling cannot be changed. Leave pooling unset."
         )
-    wrapped = len(model.reader.read(head.prompt).ids)
-    skip = wrapped - 1 if head.prompt and not head.pools_prompt else 0
-    return Pooling(head, tuple(modes or head.modes), wrapped - model.reader.wrapping, skip)
+    wrapped = len(model.reader.read(prompt).ids)
+    if prompt != head.prompt and wrapped > model.reader.window // 2:
+        raise EmbedScoreError(
+            f"The prompt fills over half of the window of {model.reader.window} tokens, and would "
+            "crowd out the texts. Shorten it, or raise max_length."
+        )
+    skip = wrapped - 1 if prompt and not head.pools_prompt else 0
+    pooling = Pooling(head, tuple(modes or head.modes), wrapped - model.reader.wrapping, skip)
+    return _Cosine(model, pooling, prompt)
 
 
 METRIC = register(
@@ -183,6 +224,9 @@ METRIC = register(
                 choices=POOLINGS,
                 is_swept=True,
             ),
+            Option(name="lang", help="language code; picks the default model (default: en)"),
+            Option(name="prompt", metavar="TEXT", help='goes before every text, such as "query: "'),
+            Option(name="prompt_name", metavar="NAME", help="one of the model's own prompts"),
         ),
     )
 )

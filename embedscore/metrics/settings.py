@@ -1,10 +1,11 @@
 """The settings of any scorer that runs a model."""
 
+import re
 from dataclasses import dataclass, fields
 
 from embedscore.backends.base import Device
 from embedscore.backends.devices import is_gpu, parse_device
-from embedscore.errors import EmbedScoreError, one_of, whole_number
+from embedscore.errors import EmbedScoreError, describe, one_of, whole_number
 from embedscore.text.overflow import OVERFLOWS
 
 DTYPES = ("auto", "fp32", "fp16", "int8")
@@ -49,3 +50,14 @@ class Settings:
         if is_gpu(device):
             return "fp32-gpu" if self.dtype == "fp32" else "fp16"
         return "fp32" if self.dtype == "auto" else self.dtype
+
+
+def language(lang: object) -> str | None:
+    if lang is None:
+        return None
+    if not isinstance(lang, str) or not re.fullmatch("[a-z]{2}|en-sci", lang.lower()):
+        raise EmbedScoreError(
+            f"lang must be a two-letter code such as 'en' or 'zh', or 'en-sci', not "
+            f"{describe(lang)}. For a language without one, set model instead."
+        )
+    return lang.lower()

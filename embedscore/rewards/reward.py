@@ -75,7 +75,7 @@ class Reward:
             one_of("overflow", settings.setdefault("overflow", "window"), OVERFLOWS)
         described.check_mergeable(settings)
         if url is not None:
-            _remote(url)  # checks the URL now
+            _remote(url, metric)  # checks the URL now
             unused = sorted(given - {"overflow"})
             if unused:
                 warnings.warn(
@@ -171,7 +171,7 @@ class Reward:
     def _score(self, rows: list[Row], overflow: str | None) -> Scores:
         metric = find_metric(self._metric)
         if self._url is not None:
-            return _remote(self._url).score(rows, metric.columns, overflow)
+            return _remote(self._url, self._metric).score(rows, metric.columns, overflow)
         with _loading.get():
             merger = _loaded.get(self._key)
             if merger is None:
@@ -191,9 +191,9 @@ def _narrow(metric: Metric, score: str | None, settings: dict[str, Any]) -> str 
     return score or (only if only in metric.field_names else None)
 
 
-def _remote(url: str) -> Remote:
+def _remote(url: str, metric: str) -> Remote:
     """A trainer had better wait out minutes of overload than stop."""
-    return Remote(url, key=None, timeout=600, retries=40)
+    return Remote(url, key=None, timeout=600, retries=40, metric=metric)
 
 
 def _fixed(setting: Any) -> Any:

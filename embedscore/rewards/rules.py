@@ -11,6 +11,7 @@ from embedscore.metrics.metric import Lowest, Metric, all_metrics, find_metric, 
 from embedscore.metrics.results import Scores
 from embedscore.rewards import texts
 from embedscore.rewards.queries import after_prompt
+from embedscore.text.messages import message_text
 from embedscore.text.overflow import TooLongError
 from embedscore.text.prompts import last_question
 from embedscore.text.reasoning import TAGS, without_reasoning
@@ -108,7 +109,7 @@ class Rules:
                 cut = self._answer if column == REFERENCE else str.strip
                 kept = tuple(filter(None, map(cut, found)))
                 parts[column.attribute] = kept if column.is_list else " ".join(kept)
-            answer = self._answer(texts.message_text(completion, f"completions[{index}]"))
+            answer = self._answer(message_text(completion, f"completions[{index}]"))
             rows.append(Row(answer, **parts))
         return rows
 

@@ -4,7 +4,7 @@ import asyncio
 import hmac
 import logging
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import prometheus_client as prometheus
@@ -14,15 +14,17 @@ from pydantic import BaseModel, ValidationError
 from starlette.requests import ClientDisconnect
 
 from embedscore.errors import EmbedScoreError
-from embedscore.metrics.calls import merger_for
 from embedscore.metrics.metric import metric_of
 from embedscore.metrics.results import Scores
-from embedscore.metrics.scorer import Scorer, model_of
+from embedscore.metrics.scorer import Scorer
 from embedscore.rewards.rules import Rules, blank_the_endless
 from embedscore.serve import schemas
 from embedscore.serve.bodies import PAUSE, SECONDS_FOR_A_BODY, Upload, as_json, parse_leniently
 from embedscore.serve.gate import FullError, Gate
-from embedscore.text.overflow import OVERFLOWS, TooLongError
+from embedscore.serve.log import FACTS, Log, RequestLog
+from embedscore.serve.pages import add_pages
+from embedscore.serve.served import Served
+from embedscore.text.overflow import TooLongError
 from embedscore.text.rows import LackError, Row
 from embedscore.version import __version__
 
@@ -30,11 +32,6 @@ T = TypeVar("T")
 _SMALL_BODY = 16_000  # bytes
 _LARGE_BODIES = 8  # of the greatest size, in progress at once
 _GONE = 499
-# A short row and a long one, which load the weights and compile the kernels.
-_WARM_UP = [
-    Row("Warm.", ("Ready.",), "Ready?", ("Ready.",)),
-    Row("up " * 140, ("go " * 140,), "Ready?", ("go " * 140,)),
-]
 
 
 class Options(NamedTuple):
@@ -43,32 +40,37 @@ class Options(NamedTuple):
     max_queue: int = 128
     max_body: int = 8 * 10**6
     key: str | None = None
+    log: Log | None = None
 
 
-def build_app(scorer: Scorer, options: Options) -> FastAPI:
-    """Returns once the model is warm."""
-    service = _Service(scorer, options)
-    app = FastAPI(title="embedscore", version=__version__, description=scorer.signature)
-    score = schemas.documented(service.request, schemas.score_reply(metric_of(scorer)), 429)
-    app.post("/v1/score", **score)(service.score)
-    reward = schemas.documented(schemas.RewardRequest, schemas.RewardReply)
+def build_app(scorer: Scorer, options: Options, more: Sequence[Scorer] = ()) -> FastAPI:
+    """Returns once the models are warm. `scorer` answers a request that names no metric."""
+    scorers = [scorer, *more]
+    service = _Service(scorers, options)
+    app = FastAPI(
+        title="embedscore",
+        version=__version__,
+        description="\n\n".join(each.signature for each in scorers),
+        docs_url=None,  # FastAPI's own pages load their scripts from a CDN
+        redoc_url=None,
+    )
+    metrics = list(map(metric_of, scorers))
+    app.post("/v1/score", **schemas.score_route(metrics))(service.score)
+    reward = schemas.documented([schemas.RewardRequest], [schemas.RewardReply])
     app.post("/get_reward", **reward)(service.get_reward)
     for route in (service.health, service.info, service.metrics):
         app.get(f"/{route.__name__}")(route)
+    add_pages(app)
+    if options.log:
+        app.add_middleware(RequestLog, log=options.log)
     return app
 
 
 class _Service:
-    def __init__(self, scorer: Scorer, options: Options) -> None:
-        self._scorer = scorer
+    def __init__(self, scorers: Sequence[Scorer], options: Options) -> None:
         self._options = options
-        self._metric = metric_of(scorer)
-        self._model = model_of(scorer)
-        self.request = schemas.score_request(self._metric)
-        self._overflow = self._model.settings.overflow if self._model else "truncate"
-        self._mergers = {rule: merger_for(scorer, rule) for rule in OVERFLOWS}
-        if not self._metric.is_remote:
-            self._mergers["truncate"].scoring.score(_WARM_UP)
+        self._served = {each.metric.name: each for each in map(Served, scorers)}
+        self._first = next(iter(self._served.values()))
         # Large requests have places of their own, so that they cannot crowd out small ones.
         self._small = Gate(options.max_queue, options.max_queue * _SMALL_BODY)
         self._large = Gate(options.max_queue, _LARGE_BODIES * options.max_body)
@@ -86,19 +88,26 @@ class _Service:
 
     async def score(self, request: Request) -> Response:
         """Score each candidate."""
+        name = request.query_params.get("metric", self._first.metric.name)
+        served = self._served.get(name, self._first)
 
         def parse(data: bytes) -> tuple[list[Row], str]:
-            body = self.request.model_validate_json(data)
-            return body.rows(self._metric), body.overflow or self._overflow
+            if name not in self._served:
+                raise EmbedScoreError(
+                    f"The server runs {', '.join(self._served)}, and not {name[:40]!r}. Set metric "
+                    "to match."
+                )
+            body = served.request.model_validate_json(data)
+            return body.rows(served.metric), body.overflow or served.overflow
 
         def reply(scores: Scores) -> str:
-            return as_json({**self._metric.lists(scores), "signature": scores.signature})
+            return as_json({**served.metric.lists(scores), "signature": scores.signature})
 
         async def work(data: bytes) -> str:
-            scores = await self._scores(*await _aside(data, parse, data))
+            scores = await self._scores(request, served, *await _aside(data, parse, data))
             return await _aside(data, reply, scores)
 
-        return await self._answer(request, self.request, work, wait=False)
+        return await self._answer(request, served, served.request, work, wait=False)
 
     async def get_reward(self, request: Request) -> Response:
         """OpenRLHF's remote reward. Under overload it waits. A key may be given as `?key=`."""
@@ -116,12 +125,13 @@ class _Service:
             rows = await _aside(data, parse, data)
             while True:
                 try:
-                    scores = await self._scores(await _aside(data, rules.scorable, rows), overflow)
+                    scorable = await _aside(data, rules.scorable, rows)
+                    scores = await self._scores(request, self._first, scorable, overflow)
                     return await _aside(data, reply, rows, scores)
                 except TooLongError as error:
                     blank_the_endless(rows, error, overflow)
 
-        return await self._answer(request, schemas.RewardRequest, work, wait=True)
+        return await self._answer(request, self._first, schemas.RewardRequest, work, wait=True)
 
     async def health(self) -> dict[str, str]:
         """The port opens only once the model is warm. Needs no key."""
@@ -130,16 +140,8 @@ class _Service:
     async def info(self, request: Request) -> dict[str, object]:
         """The model, the settings and the limits."""
         self._check_key(request)
-        facts: dict[str, object] = {
-            "signature": self._scorer.signature,
-            "metric": self._metric.name,
-        }
-        if self._model:
-            facts["model"] = self._model.info.name
-            facts["dtype"] = self._model.graph.dtype
-            facts["provider"] = self._model.backend.provider
-            facts["window"] = self._model.reader.window
-        return facts | {
+        return self._first.facts() | {
+            "metrics": {name: served.facts() for name, served in self._served.items()},
             "max_queue": self._options.max_queue,
             "max_body_bytes": self._options.max_body,
             "version": __version__,
@@ -151,9 +153,12 @@ class _Service:
         text = prometheus.generate_latest(self._registry)
         return Response(text, media_type=prometheus.CONTENT_TYPE_LATEST)
 
-    async def _scores(self, rows: list[Row], overflow: str) -> Scores:
+    async def _scores(
+        self, request: Request, served: Served, rows: list[Row], overflow: str
+    ) -> Scores:
+        request.scope[FACTS] = {"metric": served.metric.name, "pairs": len(rows)}
         try:
-            scores = await asyncio.wrap_future(self._mergers[overflow].submit(rows))
+            scores = await asyncio.wrap_future(served.mergers[overflow].submit(rows))
         except (TooLongError, LackError):
             raise
         except EmbedScoreError as error:  # the rows were sound, so the fault is the server's
@@ -164,6 +169,7 @@ class _Service:
     async def _answer(
         self,
         request: Request,
+        served: Served,
         kind: type[BaseModel],
         work: Callable[[bytes], Awaitable[str]],
         wait: bool,
@@ -176,7 +182,7 @@ class _Service:
             response = Response(text, media_type="application/json")
             self._seconds.labels(route).observe(time.perf_counter() - began)
         except Exception as error:
-            response = _refusal(error, kind, self._metric.name)
+            response = _refusal(error, kind, served.metric.name)
         self._requests.labels(route, response.status_code).inc()
         return response
 

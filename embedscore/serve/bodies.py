@@ -9,7 +9,7 @@ from typing import TypeVar
 from fastapi import HTTPException, Request
 from pydantic import BaseModel, ValidationError
 
-from embedscore.rewards.texts import without_surrogates
+from embedscore.text.messages import without_surrogates
 
 Body = TypeVar("Body", bound=BaseModel)
 SECONDS_FOR_A_BODY = 60

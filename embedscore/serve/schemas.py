@@ -1,6 +1,8 @@
 """The bodies of requests and replies, which also make the OpenAPI document."""
 
-from collections.abc import Mapping
+import functools
+import operator
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
@@ -60,9 +62,15 @@ def score_reply(metric: Metric) -> type[BaseModel]:
 
 
 class RewardRequest(BaseModel):
-    query: list[str | None] = Field(description="Each prompt with its completion.", fail_fast=True)
-    prompts: list[str] = Field(fail_fast=True)
-    labels: list[str | int | float | _Record | _Several | None] = Field(fail_fast=True)
+    query: list[str | None] = Field(
+        description="Each prompt with its completion.",
+        examples=[[f"What happened? {_EXAMPLES[CANDIDATE]}"]],
+        fail_fast=True,
+    )
+    prompts: list[str] = Field(examples=[["What happened? "]], fail_fast=True)
+    labels: list[str | int | float | _Record | _Several | None] = Field(
+        examples=[[_EXAMPLES[REFERENCE]]], fail_fast=True
+    )
 
 
 class RewardReply(BaseModel):
@@ -75,11 +83,32 @@ class Refusal(BaseModel):
     detail: str
 
 
-def documented(body: type[BaseModel], reply: type[BaseModel], *refusals: int) -> Mapping[str, Any]:
+def score_route(metrics: Sequence[Metric]) -> Mapping[str, Any]:
+    """With several metrics, each one's bodies bear its name."""
+    requests: list[type[BaseModel]] = list(map(score_request, metrics))
+    replies = list(map(score_reply, metrics))
+    if len(metrics) > 1:
+        requests = list(map(_titled, metrics, requests))
+        replies = list(map(_titled, metrics, replies))
+    route = documented(requests, replies, 429)
+    names = [metric.name for metric in metrics]
+    choice = {"type": "string", "enum": names, "default": names[0]}
+    route["openapi_extra"]["parameters"] = [{"name": "metric", "in": "query", "schema": choice}]
+    return route
+
+
+def _titled(metric: Metric, body: type[BaseModel]) -> type[BaseModel]:
+    return create_model(f"{body.__name__}_{metric.name}", __base__=body)
+
+
+def documented(
+    bodies: Sequence[type[BaseModel]], replies: Sequence[type[BaseModel]], *refusals: int
+) -> dict[str, Any]:
     """A route's OpenAPI settings. The routes read their own bodies, to bound them."""
-    content = {"application/json": {"schema": body.model_json_schema()}}
+    first, *more = (body.model_json_schema() for body in bodies)
+    content = {"application/json": {"schema": {"anyOf": [first, *more]} if more else first}}
     return {
-        "response_model": reply,
+        "response_model": functools.reduce(operator.or_, replies),
         "responses": {
             status: {"model": Refusal} for status in (400, 401, 408, 413, 422, *refusals)
         },

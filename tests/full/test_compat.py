@@ -1,6 +1,7 @@
 """The drop-in beside bert-score itself."""
 
 import inspect
+import json
 import re
 import sys
 from pathlib import Path
@@ -13,7 +14,7 @@ from bert_score_cli.score import main as original_main
 from benchmarks.texts import own_pairs
 from embedscore.cli.main import main
 from embedscore.compat import bert_score
-from tests.support.helpers import assert_close
+from tests.support.helpers import assert_close, finish, start
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 MODEL = "distilroberta-base"
@@ -70,3 +71,39 @@ def test_the_same_output(flags, tmp_path, monkeypatch, capsys):
     ours, number = without_versions(capsys.readouterr().out), re.compile(r"-?\d\.\d{6}")
     assert number.sub("#", ours) == number.sub("#", theirs)
     assert_close(*([float(x) for x in number.findall(text)] for text in (ours, theirs)), 2e-5)
+
+
+AS_OTHER_PACKAGES_DO = """
+import json, sys, torch
+if sys.argv[2] == "replaced":
+    from embedscore.compat import replace_bert_score
+    replace_bert_score()
+import bert_score
+from bert_score.utils import get_idf_dict, get_tokenizer, lang2model, model2layers
+
+model = sys.argv[1]
+candidates, references = json.load(sys.stdin)
+weights = get_idf_dict(candidates, get_tokenizer(model), nthreads=0)
+P, R, F = bert_score.score(candidates, references, model, idf=weights)
+scorer = bert_score.BERTScorer(model, lang="en", rescale_with_baseline=True)
+with torch.no_grad():
+    _, _, rescaled = scorer.score(cands=candidates, refs=references)
+parts = [
+    torch.mean(P), torch.stack([P, R]), torch.cat([F, rescaled]), F.var(), F.median(),
+    F.reshape(2, 3).max(axis=1).values, scorer.baseline_vals,
+]
+numbers = torch.cat([part.flatten() for part in parts]).tolist()
+print(json.dumps([numbers, str(F.dtype), model2layers, lang2model]))
+"""
+
+
+def test_a_program_for_bert_score_runs_unchanged():
+    def run(how):
+        process = start("-c", AS_OTHER_PACKAGES_DO, MODEL, how, stdin=-1)
+        code, out, err = finish(process, json.dumps([CANDIDATES, REFERENCES]), timeout=600)
+        assert code == 0, err
+        return json.loads(out)
+
+    ours, theirs = run("replaced"), run("original")
+    assert_close(ours[0], theirs[0], 2e-5)
+    assert ours[1:] == theirs[1:]

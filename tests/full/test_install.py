@@ -66,6 +66,16 @@ def test_a_folder_a_wheel_and_a_git_url(clone, tmp_path, bert):
         run(programs / "pip", "uninstall", "-y", "embedscore")
 
 
+def test_the_cpu_install_leaves_a_runtime_alone(clone, tmp_path, bert):
+    programs = new_environment(tmp_path / "env")
+    run(programs / "pip", "install", "onnxruntime")
+    run(programs / "pip", "install", clone / "cpu")
+    assert installed(programs) & {"onnxruntime", "onnxruntime-gpu", "torch"} == {"onnxruntime"}
+    assert_scores(programs, shutil.copytree(bert, tmp_path / "model"), tmp_path)
+    done = run(programs / "embedscore", "serve", check=False)
+    assert 'pip install "./cpu[serve]"' in done.stderr
+
+
 def test_the_slim_install(clone, tmp_path, bert):
     programs = new_environment(tmp_path / "env")
     run(programs / "pip", "install", "-r", clone / "requirements-slim.txt")

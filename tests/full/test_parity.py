@@ -158,3 +158,13 @@ def test_the_catalog_holds_bert_scores_figures():
         lang, name = path.relative_to(root).as_posix().removesuffix(".tsv").split("/", 1)
         for layer, row in enumerate(list(csv.reader(path.read_text().splitlines()))[1:]):
             assert catalog.baselines(name, layer)[lang] == tuple(map(float, row[1:]))
+
+
+def test_a_prompt_as_in_sentence_transformers():
+    from sentence_transformers import SentenceTransformer
+
+    pairs = ["It rained.", "Paris", "déjà vu"], ["It was wet.", "It is Paris", "Seen before"]
+    peer = SentenceTransformer(MINILM)
+    left, right = (peer.encode(t, prompt="query: ", normalize_embeddings=True) for t in pairs)
+    found = SemScorer(MINILM, prompt="query: ").score(*pairs).similarity
+    assert_close(found, (left * right).sum(axis=1), 2e-6)

@@ -18,7 +18,7 @@ from embedscore.serve.app import Options, build_app
 from tests.support.helpers import DATA, ROOT
 
 SNAPSHOT = DATA / "surface.txt"
-MODULES = ("", ".analysis", ".client", ".compat.bert_score", ".rewards")
+MODULES = ("", ".analysis", ".client", ".compat.bert_score", ".compat", ".rewards")
 # Callers get these as results, and read their attributes.
 RESULTS = {
     "analysis.comparison": ("Comparison", "SystemResult"),

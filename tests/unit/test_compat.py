@@ -12,7 +12,7 @@ from embedscore import BERTScorer
 from embedscore.cli.main import main
 from embedscore.compat import bert_score
 from tests.support.cases import CANDIDATES, REFERENCES
-from tests.support.helpers import assert_close, on_cases, recorded, refused
+from tests.support.helpers import assert_close, finish, on_cases, recorded, refused, start
 
 
 def test_score_and_what_scripts_do_with_it(bert):
@@ -101,3 +101,36 @@ def test_the_tool(tool, bert):
     assert_close(float(tool("-c", "the cat", "-r", "the dog")[1].split()[-1]), scores.f1[0], 2e-6)
     for names in (("hyps.txt", "refs.txt"), ("c.txt", "the dog"), ("out/hyps", "r.txt")):
         assert tool("-c", names[0], "-r", names[1])[:2] == (2, "")
+
+
+def test_variance_is_a_samples_as_in_pytorch(bert):
+    *_, f1 = bert_score.score(CANDIDATES, REFERENCES, bert, 2)
+    plain = f1.numpy()
+    assert (f1.var().item(), np.var(f1).item()) == (plain.var(ddof=1), plain.var())
+
+
+REPLACING = """
+import importlib.util, pickle, sys
+from embedscore.compat import replace_bert_score
+
+replace_bert_score(max_length=40)
+import bert_score.utils
+from bert_score import score
+from bert_score.scorer import BERTScorer
+
+assert importlib.util.find_spec("bert_score") and bert_score.score is score
+utils = bert_score.utils
+assert utils.model2layers[utils.lang2model["en"]] == 17
+assert utils.lang2model["de"] == "bert-base-multilingual-cased"
+scorer = pickle.loads(pickle.dumps(BERTScorer(sys.argv[1], 2, device="mps")))
+assert scorer.hash == utils.get_hash(sys.argv[1], 2, False, False, False, False)
+assert scorer.hash.endswith("max_length=40")
+pair = ["Paris"], ["It is Paris"]
+print(scorer.score(*pair)[2].item(), score(*pair, sys.argv[1], 2)[2].item())
+"""
+
+
+def test_replace_bert_score(bert):
+    code, out, err = finish(start("-c", REPLACING, bert))
+    assert (code, err) == (0, "")
+    assert_close(list(map(float, out.split())), [recorded("bertscore/bert")[2][1]] * 2, 2e-6)

@@ -1,0 +1,92 @@
+"""Scores that `embedscore score` wrote, read again."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from embedscore.errors import EmbedScoreError
+from embedscore.files.cells import numbers, place_of
+from embedscore.files.columns import Cells, Role
+from embedscore.files.read import Record
+from embedscore.files.streams import name_of
+from embedscore.files.summary import Part
+from embedscore.files.tables import Reading, read_table
+from embedscore.files.texts import others_of
+from embedscore.metrics.metric import find_metric
+from embedscore.metrics.results import metric_in, without_version
+from embedscore.text.rows import Row
+
+_LINE = Role("line", "line", "")
+Files = Mapping[str, Sequence[Record]]
+
+
+def saved_parts(file: str, reading: Reading) -> list[Part]:
+    """The metrics in a file that `score` wrote. None for another file, or for a pipe."""
+    cells: Cells = {}
+    if Path(file).is_file():
+        with warnings.catch_warnings(action="ignore"), suppress(EmbedScoreError, StopIteration):
+            cells = next(read_table(file, [_LINE], reading)).fields
+    if ("signature" in cells and "mean" in cells) or ("metrics" in cells and "count" in cells):
+        raise EmbedScoreError(
+            f"{file} holds only the means of a run. Score again with -o FILE.jsonl, which saves a "
+            "row for each pair."
+        )
+    if _LINE.name not in cells:
+        return []
+    parts = []
+    for name, signature in cells.items():
+        metric = metric_in(signature) if isinstance(signature, str) else ""
+        if metric and name in ("signature", f"{metric}_signature"):
+            parts.append(Part(find_metric(metric), signature, is_alone=name == "signature"))
+    return [part for part in parts if part.main in cells]
+
+
+def read_saved(file: str, reading: Reading) -> list[Record]:
+    """Every column is among a record's others. Its row has any texts that were kept."""
+    records = []
+    for entry in read_table(file, [_LINE], reading):
+        cells = others_of(entry.fields, ())
+        row = Row("".join(_texts(cells, "candidate")), _texts(cells, "reference"))
+        records.append(Record(entry.number, row, cells, entry.unit))
+    return records
+
+
+def _texts(cells: Cells, column: str) -> list[str]:
+    found = []
+    for name, value in cells.items():
+        if name.rstrip("0123456789") in (column, f"{column}_"):
+            found += value if isinstance(value, list) else [value]
+    return [str(text).strip() for text in found if text not in (None, "")]
+
+
+def check_signatures(files: Files, parts: Mapping[str, Part]) -> None:
+    """`parts` has one metric's in each file. Releases give the same scores, and may differ."""
+    (first_file, first), *_ = parts.items()
+    for file, records in files.items():
+        column = parts[file].column("signature")
+        for signature, record in {str(r.others.get(column)): r for r in records[::-1]}.items():
+            if without_version(signature) != without_version(first.signature):
+                raise EmbedScoreError(
+                    f"The signatures differ, so the scores cannot be compared: "
+                    f"{place_of(record, file)} has {_own(signature, first.signature)}, and "
+                    f"{name_of(first_file)} starts with {_own(first.signature, signature)}. "
+                    "Score them all with the same settings."
+                )
+
+
+def _own(signature: str, other: str) -> str:
+    """The settings that only it has."""
+    theirs = without_version(other).split("|")
+    return " ".join(s for s in without_version(signature).split("|") if s not in theirs) or "none"
+
+
+def saved_values(records: Sequence[Record], column: str, file: str) -> NDArray[np.float64]:
+    return np.array(numbers(records, column, file))
+
+
+def saved_flags(records: Sequence[Record], column: str) -> NDArray[np.bool_]:
+    return np.array([str(record.others.get(column)).lower() == "true" for record in records])
