@@ -26,7 +26,7 @@ test-full: .venv-peers/installed
 
 # docs/recipes.md, in the tools that it names.
 test-recipes: .venv-recipes/installed
-	.venv-recipes/bin/python -m pytest tests/recipes
+	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 .venv-recipes/bin/python -m pytest tests/recipes
 
 # The unit tests at both ends of what pyproject.toml allows. uv finds or fetches each Python.
 test-versions: .venv/installed

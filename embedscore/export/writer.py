@@ -104,9 +104,11 @@ class Export:
         if not self._source.commit:
             files = [file_digest(path) for path in (*weights, *sorted(folder.iterdir()))]
             config = self._encoder.json("config.json")
+            # A named prompt moves no score until it is chosen, and a signature then has its text.
+            in_use = {key: value for key, value in head.items() if key != "prompts"}
             model = replace(
                 model,
-                revision=digest([files, config, stored_tokenizers(tokenizers), head]),
+                revision=digest([files, config, stored_tokenizers(tokenizers), in_use]),
                 catalog_name=catalog.by_weights(self._route.fingerprint(), model.name),
             )
         return Contents(model, [], tokenizers, head, {}, template, self._route.decoder_start)

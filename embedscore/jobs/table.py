@@ -36,14 +36,14 @@ def score_table(
 
     Args:
         table: A pandas DataFrame, a `datasets.Dataset` or a list of dicts.
-        metrics: Names such as "correctness", or scorers. A name's model is loaded for this call.
+        metrics: Names of metrics, or scorers. A name's model is loaded for this call.
         candidate_field, reference_field, question_field, source_field: A column, or a path such
             as "answers.text". By default they are found as in a file.
         skip_missing: Give a row that lacks a text no scores, and do not refuse it.
         settings: Such as `dtype`. Each goes to those of the named metrics that take it.
 
     Returns:
-        A new table of the same kind, with columns such as `correctness_supported` added.
+        A new table of the same kind, with a column METRIC_FIELD for each part of each result.
     """
     chosen = _chosen(metrics)
     described = [each if isinstance(each, Metric) else metric_of(each) for each in chosen]

@@ -33,7 +33,7 @@ def test_several_metrics(url):
     assert_close(on_cases(Client(url)), recorded("bertscore/bert"), 2e-6)
     assert_close(on_cases(Client(url, metric="semscore")), similarity, 2e-6)
     rewards = Reward("semscore", url=url)(completions=["Paris"], reference=["It is Paris"])
-    assert_close(rewards, similarity[0][1], 2e-6)
+    assert_close(rewards, similarity[1], 2e-6)
     assert list(ask(url, "/info")[1]["metrics"]) == ["bertscore", "semscore"]
     with refused("runs bertscore, semscore, and not 'bleu'"):
         Client(url, metric="bleu").score(["a"], ["b"])

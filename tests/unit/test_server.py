@@ -70,7 +70,7 @@ def test_scores(url):
 def test_semscore(bert):
     with serving(build_app(SemScorer(bert), Options(RULES))) as url:
         assert_close(on_cases(Client(url)), recorded("semscore/no-modules"), 2e-6)
-        with refused("gives no f1"):
+        with refused("runs semscore, and not 'bertscore'"):
             Reward(url=url)(completions=["a"], reference=["b"])
 
 

@@ -159,8 +159,8 @@ def test_saved_scores_give_the_same_report(cli, without_a_model, flags):
             assert_close(ours, theirs)
     assert ("(not saved)" in Path("page.html").read_text()) == ("keep" not in flags)
 
-    fresh = cli(f"correlate new.jsonl {BOTH} --human rating --format json").json
-    saved = without_a_model(f"correlate {new} --human rating --format json").json
+    fresh = cli(f"correlate new.jsonl {BOTH} --human rating --resamples 99 --format json").json
+    saved = without_a_model(f"correlate {new} --human rating --resamples 99 --format json").json
     assert [m["name"] for m in saved["metrics"]] == ["bertscore", "semscore"]
     assert_close(*([m["segment"]["pearson"] for m in x["metrics"]] for x in (saved, fresh)), 1e-5)
 
