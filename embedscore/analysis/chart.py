@@ -37,7 +37,8 @@ def chart(comparison: Comparison) -> Chart:
         Bar(
             each.name,
             outcome(each),
-            f"{each.difference:+.4f} ({each.difference_low:+.4f} to {each.difference_high:+.4f})",
+            f"{each.difference:+.4f} ({each.difference_low:+.4f} to {each.difference_high:+.4f}), "
+            f"p = {each.p:.4f}",
             place(each.difference_low),
             place(each.difference),
             place(each.difference_high),

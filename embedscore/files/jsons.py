@@ -35,7 +35,10 @@ class Typed(float):
         return number
 
 
-def read_json(file: str, pieces: Iterator[str], roles: Sequence[Role]) -> Iterator[Entry]:
+def read_json(
+    file: str, pieces: Iterator[str], roles: Sequence[Role], bare: str | None = None
+) -> Iterator[Entry]:
+    """A row that is only a text, or a list, is the column `bare`."""
     reader = _Reader(file, pieces, roles)
     if reader.peek() == "[":
         rows = (("item", number, value) for number, value in enumerate(reader.items(), 1))
@@ -48,6 +51,8 @@ def read_json(file: str, pieces: Iterator[str], roles: Sequence[Role]) -> Iterat
         else:
             rows = (("line", line, value) for line, value in chain(first, values))
     for unit, number, value in rows:
+        if bare and isinstance(value, str | list):
+            value = {bare: value}
         if not isinstance(value, dict):
             raise EmbedScoreError(
                 f"{name_of(file)}, {unit} {number}, is not a JSON object. {_SHAPE}"

@@ -11,7 +11,7 @@ from embedscore.files.columns import ROLES, Cells, Entry, MissingError, Role, li
 from embedscore.files.fields import Fields, likelihood
 from embedscore.files.lines import read_lines
 from embedscore.files.nested import texts_inside
-from embedscore.files.shapes import answer_in, reshaped
+from embedscore.files.shapes import answer_in, as_list, reshaped
 from embedscore.files.streams import name_of, suffix_of
 from embedscore.files.tables import TABLE_SUFFIXES, Reading, read_table
 from embedscore.files.texts import is_missing, others_of, text_of, texts_of
@@ -82,10 +82,11 @@ class RowReader:
         for column, names in found.items():
             for name in names:
                 cells[name] = self._unwrapped(column, name, cells)
-            is_empty = all(is_missing(cells[name]) for name in names)
-            if is_empty and column in self._optional:
-                continue
-            if is_empty and entry.is_grid and not self._keeping.empty_cells:
+            is_optional = column in self._optional
+            may_lack = is_optional or (entry.is_grid and not self._keeping.empty_cells)
+            if may_lack and all(is_missing(cells[name]) for name in names):
+                if is_optional:
+                    continue
                 raise MissingError(f"{self._place}: {names[0]} is empty.")
             texts[column.attribute] = self._texts(column, names, cells)
         if CANDIDATE in found and (SOURCE in found or REFERENCE not in found):
@@ -115,9 +116,13 @@ class RowReader:
 
     def _unwrapped(self, column: Column, name: str, cells: Cells) -> object:
         value = cells[name]
+        if isinstance(value, str) and column in (CANDIDATE, REFERENCE):
+            return value
         if column == QUESTION:
             value = last_question(value)
-        elif column != SOURCE and isinstance(value, dict | list):
+        elif column == SOURCE:  # a retriever may find nothing, and pandas writes a list as text
+            value = "" if value in ([], "[]") else as_list(value)
+        elif isinstance(value, dict | list):
             is_chat = isinstance(value, list)
             value = answer_in(value, f"{self._place}: {name}")
             if value is None and is_chat:

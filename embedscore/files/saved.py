@@ -12,6 +12,7 @@ from embedscore.errors import EmbedScoreError
 from embedscore.files.cells import numbers, place_of
 from embedscore.files.columns import Cells, Role
 from embedscore.files.read import Record
+from embedscore.files.shapes import as_list
 from embedscore.files.streams import name_of
 from embedscore.files.summary import Part
 from embedscore.files.tables import Reading, read_table
@@ -30,7 +31,7 @@ def saved_parts(file: str, reading: Reading) -> list[Part]:
     if Path(file).is_file():
         with warnings.catch_warnings(action="ignore"), suppress(EmbedScoreError, StopIteration):
             cells = next(read_table(file, [_LINE], reading)).fields
-    if ("signature" in cells and "mean" in cells) or ("metrics" in cells and "count" in cells):
+    if _is_summary(cells):
         raise EmbedScoreError(
             f"{file} holds only the means of a run. Score again with -o FILE.jsonl, which saves a "
             "row for each pair."
@@ -43,6 +44,15 @@ def saved_parts(file: str, reading: Reading) -> list[Part]:
         if metric and name in ("signature", f"{metric}_signature"):
             parts.append(Part(find_metric(metric), signature, is_alone=name == "signature"))
     return [part for part in parts if part.main in cells]
+
+
+def _is_summary(cells: Cells) -> bool:
+    match cells:
+        case {"count": int(), "mean": dict(), "signature": str()}:
+            return True
+        case {"count": int(), "metrics": dict(), **others}:
+            return others.keys() <= {"groups", "skipped"}
+    return False
 
 
 def read_saved(file: str, reading: Reading) -> list[Record]:
@@ -59,7 +69,8 @@ def _texts(cells: Cells, column: str) -> list[str]:
     found = []
     for name, value in cells.items():
         if name.rstrip("0123456789") in (column, f"{column}_"):
-            found += value if isinstance(value, list) else [value]
+            texts = value if column == "candidate" else as_list(value)  # a cell holds it as JSON
+            found += texts if isinstance(texts, list) else [texts]
     return [str(text).strip() for text in found if text not in (None, "")]
 
 

@@ -1,6 +1,7 @@
 """Rows as other tools write them -> rows with our usual columns."""
 
 import ast
+import json
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -13,7 +14,7 @@ from embedscore.text.messages import is_answer, is_message, message_text
 from embedscore.text.rows import CANDIDATE, QUESTION, REFERENCE, Column
 
 _CHATS = ("messages", "conversations", "conversation")
-_LONGEST_TARGET = 100_000  # characters of a list that was written out as text
+_LONGEST_LIST = 1_000_000  # characters of a list that was written out as text
 Roles = Mapping[Column, Role]
 
 
@@ -114,22 +115,23 @@ def _harness_sample(cells: Cells, roles: Roles, place: str) -> Cells:
                     "writes texts. Of several, name one, as in --candidate-field resps.0.0."
                 )
     if "target" in cells:
-        found["target"] = _unquoted(cells["target"])
+        found["target"] = as_list(cells["target"])  # the harness writes a list as text
     match cells:
         case {"doc": {"question": str(question)}} if _lacks(cells, roles, QUESTION):
             found[QUESTION.name] = question
     return found
 
 
-def _unquoted(target: Any) -> Any:
-    """The harness writes a list of references as Python prints it."""
-    if isinstance(target, str) and target.startswith("[") and len(target) < _LONGEST_TARGET:
+def as_list(cell: Any) -> Any:
+    """The texts of a list that Python or JSON wrote out, to the letter. Else the cell itself."""
+    if isinstance(cell, str) and cell.startswith("[") and len(cell) < _LONGEST_LIST:
         with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
             with warnings.catch_warnings(action="ignore"):
-                texts = ast.literal_eval(target)
-            if str(texts) == target and texts and all(isinstance(text, str) for text in texts):
+                texts = ast.literal_eval(cell)
+            is_exact = cell in (str(texts), json.dumps(texts, ensure_ascii=False))
+            if is_exact and texts and all(isinstance(text, str) for text in texts):
                 return texts
-    return target
+    return cell
 
 
 def _squad(cells: Cells, roles: Roles) -> Cells:

@@ -33,7 +33,7 @@ def holds_records(file: str, role: Role, reading: Reading) -> bool:
     with warnings.catch_warnings(action="ignore"):  # they come when it is read
         first = next(filter(str.strip, read_lines(file, reading.encoding)), "").strip()
     if suffix in JSON_SUFFIXES:
-        return first.startswith(("{", "["))
+        return first.startswith(("{", "[")) or first[:1] == first[-1:] == '"'
     names = [name.strip('"') for name in re.split("[,\t;|]", first[:10_000])]
     return bool(role.matches(names) or ID.matches(names))
 
@@ -53,7 +53,7 @@ def side_entries(
     """The first row, and all the rows. `main` has the one column that the file is read for."""
     [(column, role)] = main.items()
     if is_table:
-        entries = table_entries(file, reading, main, optional)
+        entries = table_entries(file, reading._replace(bare=column.name), main, optional)
     else:
         lines = enumerate(read_lines(file, reading.encoding), 1)
         entries = (Entry("line", number, {column.name: text}) for number, text in lines)

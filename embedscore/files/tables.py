@@ -24,6 +24,7 @@ class Reading(NamedTuple):
     encoding: str | None = None
     sheet: str | None = None
     fields: Sequence[str] = ()  # that flags name, which may be paths
+    bare: str | None = None  # the column of a JSON row that is no object
 
 
 def read_table(file: str, roles: Sequence[Role], reading: Reading) -> Iterator[Entry]:
@@ -56,7 +57,7 @@ def _entries(file: str, roles: Sequence[Role], reading: Reading) -> Iterator[Ent
             or suffix in JSON_SUFFIXES
             or (start == "[" and suffix not in TABLE_SUFFIXES)
         ):
-            yield from read_json(file, pieces, roles)
+            yield from read_json(file, pieces, roles, reading.bare)
             return
         if "\r" in first.rstrip():  # rows end in carriage returns, whatever cells hold
             pieces = chain.from_iterable(io.StringIO(piece, newline=None) for piece in pieces)

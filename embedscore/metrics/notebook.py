@@ -32,7 +32,7 @@ def first_rows(scores: Scores) -> str:
     if count > _MOST_ROWS:
         lines.append(_line("td", ["…"]))
     table = f'<table class="tex2jax_ignore mathjax_ignore">{"".join(lines)}</table>'
-    return f"{table}<small>{escape(scores.signature)}</small>"
+    return f"{table}<small>{escape(scores.signature).replace('|', '|<wbr>')}</small>"
 
 
 def _line(tag: str, cells: Iterable[str]) -> str:

@@ -15,9 +15,9 @@ _Texts = str | Annotated[list[str], Field(max_length=limits.REFERENCES)]
 _Record = dict[str, object]
 _Several = Annotated[list[object], Field(max_length=limits.REFERENCES)]
 _EXAMPLES = {
-    CANDIDATE: "Bad weather kept the boat in port.",
+    CANDIDATE: "The storm forced them to call off the ferry.",
     REFERENCE: "The ferry was cancelled because of the storm.",
-    SOURCE: "A storm closed the harbour on Monday, and no boat sailed.",
+    SOURCE: "A storm closed the harbour on Monday, and the ferry was cancelled.",
 }
 
 

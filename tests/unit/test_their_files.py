@@ -78,6 +78,13 @@ def test_shapes_give_their_question(shape):
     assert list(record.row.sources) == ["x"] * (shape == "ragas")
 
 
+@pytest.mark.usefixtures("in_empty_folder")
+def test_contexts_as_pandas_saves_them():
+    Path("p.csv").write_text("response,retrieved_contexts\na,\"['b', 'c']\"\na,[]\na,[1] says so\n")
+    found = [record.row.sources for record in Input("p.csv").records([CANDIDATE, SOURCE])]
+    assert found == [["b", "c"], [""], ["[1] says so"]]
+
+
 @pytest.mark.parametrize(
     "shape",
     [
@@ -190,6 +197,9 @@ def test_without_ids_rows_go_by_position(cli, expected):
         run = cli(f"score -c {file} -r r.txt --format jsonl")
         assert_close(f1(run), expected)
         assert warning in run.err
+    write_rows("texts.jsonl", CANDIDATES)
+    Path("lists.json").write_text(json.dumps([[text, text] for text in REFERENCES]))
+    assert_close(f1(cli("score -c texts.jsonl -r lists.json --format jsonl")), expected)
     assert cli("score -c c.jsonl -r few.txt").refuses("c.jsonl has 4 and few.txt has 3")
 
 
