@@ -113,7 +113,9 @@ def _keys(
 
 
 def _key(record: Record, column: str, file: str) -> str:
-    return label(record.others.get(column), f"{place_of(record, file)}: {column}")
+    """pandas writes 7 as 7.0 once a column has had a gap."""
+    key = label(record.others.get(column), f"{place_of(record, file)}: {column}")
+    return key.removesuffix(".0") if re.fullmatch(r"[0-9]+\.0", key) else key
 
 
 def _by_id(file: str, records: Iterable[Record], column: str) -> dict[str, Record]:

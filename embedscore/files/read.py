@@ -42,7 +42,9 @@ def table_entries(
     file: str, reading: Reading, needed: Mapping[Column, Role], optional: Mapping[Column, Role]
 ) -> Iterator[Entry]:
     sides = list(needed.values())
-    entries = _without_totals(file, read_table(file, sides, reading), sides)
+    entries = read_table(file, sides, reading)
+    if len(sides) > 1:  # with one side, a row without it is a blank text
+        entries = _without_totals(file, entries, sides)
     return reshaped(file, entries, {**needed, **optional})
 
 

@@ -5,12 +5,12 @@ import re
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 from embedscore.errors import EmbedScoreError
 from embedscore.files.cells import ID
-from embedscore.files.columns import Entry, Role
+from embedscore.files.columns import HEADER_ROWS, Entry, Role
 from embedscore.files.lines import read_lines
 from embedscore.files.read import table_entries
 from embedscore.files.shapes import reshaped
@@ -22,7 +22,7 @@ Roles = Mapping[Column, Role]
 
 
 def holds_records(file: str, role: Role, reading: Reading) -> bool:
-    """By its name and its first line. A pipe cannot be looked into, and holds lines."""
+    """By its name and its first lines. A pipe cannot be looked into, and holds lines."""
     suffix = suffix_of(file)
     if role.given or suffix in (".xlsx", ".parquet"):
         return True
@@ -31,11 +31,17 @@ def holds_records(file: str, role: Role, reading: Reading) -> bool:
     if not Path(file).is_file():
         return suffix in JSON_SUFFIXES
     with warnings.catch_warnings(action="ignore"):  # they come when it is read
-        first = next(filter(str.strip, read_lines(file, reading.encoding)), "").strip()
+        top = list(islice(filter(str.strip, read_lines(file, reading.encoding)), HEADER_ROWS))
+    first = "".join(top[:1]).strip()
     if suffix in JSON_SUFFIXES:
         return first.startswith(("{", "[")) or first[:1] == first[-1:] == '"'
-    names = [name.strip('"') for name in re.split("[,\t;|]", first[:10_000])]
-    return bool(role.matches(names) or ID.matches(names))
+    if role.matches(_cells(first)) or ID.matches(_cells(first)):
+        return True
+    return any(role.matches(names) and ID.matches(names) for names in map(_cells, top))
+
+
+def _cells(line: str) -> list[str]:
+    return [name.strip('"') for name in re.split("[,\t;|]", line[:10_000])]
 
 
 def looks_like_a_record(line: str, column: Column, role: Role) -> bool:

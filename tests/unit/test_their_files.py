@@ -189,6 +189,13 @@ def test_records_are_never_scored_as_lines(cli, expected):
     assert cli("score -c c.jsonl -r r.jsonl --candidate-field words").refuses("--join-on qid=uid")
 
 
+@pytest.mark.usefixtures("sides")
+def test_a_side_as_a_spreadsheet_saves_it(cli, expected):
+    rows = "".join(f"{i}.0;{c if i else ''}\n" for i, (c, _) in PAIRS)
+    Path("c.csv").write_text(f"Run of Monday\n\nID;Prediction\n{rows}")
+    assert_close(f1(cli("score -c c.csv -r r.jsonl --format jsonl")), [0, *expected[1:]])
+
+
 def test_without_ids_rows_go_by_position(cli, expected):
     write_rows("c.jsonl", [{"prediction": text} for text in CANDIDATES])
     for name, texts in (("r.txt", REFERENCES), ("c.csv", CANDIDATES), ("few.txt", REFERENCES[1:])):
