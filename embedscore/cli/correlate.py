@@ -22,7 +22,7 @@ from embedscore.cli.saved import Saved, find_saved
 from embedscore.cli.terminal import TERMINAL
 from embedscore.errors import EmbedScoreError, needs_extra, one_of
 from embedscore.files import cells, layout
-from embedscore.files.columns import Role, plain
+from embedscore.files.columns import ROLES, Role, plain
 from embedscore.files.inputs import Input
 from embedscore.files.output import open_output
 from embedscore.files.read import Record
@@ -67,6 +67,7 @@ def run(arguments: Namespace) -> None:
     parts = [by_file[file] for by_file in saved.parts] if saved else []
     for part in saved.every_part if saved else ():
         used += map(part.column, part.metric.output_names)
+        used += [name for name in names if any(role.stem(name) for role in ROLES.values())]
     records, ratings = _rated(records, human, file)
     own = _own_columns(records, [name for name in names if name not in used], arguments)
     for role in roles:

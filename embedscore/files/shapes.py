@@ -115,7 +115,9 @@ def _harness_sample(cells: Cells, roles: Roles, place: str) -> Cells:
                     "writes texts. Of several, name one, as in --candidate-field resps.0.0."
                 )
     if "target" in cells:
-        found["target"] = as_list(cells["target"])  # the harness writes a list as text
+        texts = as_list(cells["target"])
+        if str(texts) == cells["target"]:  # as the harness writes a list. JSON is an answer.
+            found["target"] = texts
     match cells:
         case {"doc": {"question": str(question)}} if _lacks(cells, roles, QUESTION):
             found[QUESTION.name] = question

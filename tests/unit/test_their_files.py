@@ -129,6 +129,14 @@ def test_rows_with_no_answer_are_refused(cli, row, message):
     assert cli("score p.jsonl").refuses(message)
 
 
+@pytest.mark.usefixtures("in_empty_folder")
+def test_a_harness_target_in_json_is_one_text():
+    write_rows("p.jsonl", [sample("a", '["b", "c"]')])
+    with pytest.warns(UserWarning, match="looks like a list"):
+        [record] = Input("p.jsonl").records()
+    assert record.row.references == ['["b", "c"]']
+
+
 def test_a_harness_file_with_two_filters_warns(cli):
     write_rows("p.jsonl", [sample("a", "b", filter=name) for name in ("strict", "flexible")])
     assert "--by filter" in cli("score p.jsonl").err

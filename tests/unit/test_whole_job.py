@@ -239,3 +239,10 @@ def test_score_table(bert, scorers):
         score_table(rows, "chrf")
     with pytest.warns(UserWarning, match="Skipped 1 row"):
         assert [r["chrf_chrf"] for r in score_table(rows, "chrf", skip_missing=True)] == [None, 100]
+
+
+def test_kept_texts_are_no_scores(cli, without_a_model):
+    write_rows("p.jsonl", [{"hyp": str(n), "ref": str(n * n), "rating": n} for n in range(6)])
+    assert cli("score p.jsonl --keep-texts -o a.csv").code == 0
+    found = without_a_model("correlate a.csv --human rating --resamples 99 --format json").json
+    assert [metric["name"] for metric in found["metrics"]] == ["bertscore"]
