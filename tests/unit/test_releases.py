@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from embedscore import BARTScorer, BERTScorer, BLEURTScorer, GEvalScorer
+from embedscore.cli.main import main
 from tests.support.cases import CANDIDATES, REFERENCES, TEXT_PAIRS, bleurt_case
 from tests.support.checkpoints import (
     add_sentence_modules,
@@ -105,7 +106,8 @@ def test_rewards(models, name):
 
 
 @pytest.mark.parametrize(
-    "name", ["correctness", "faithfulness", "bartscore", "bleurt", "bleu", "chrf", "rouge-l"]
+    "name",
+    ["correctness", "faithfulness", "bartscore", "bleurt", "bleu", "chrf", "rouge-l", "prompted"],
 )
 def test_the_other_scorers(models, name):
     assert_close(values(unpickled(FOURTH, name).score(*SIDES)), expected(FOURTH, name), 1e-5)
@@ -154,6 +156,13 @@ def test_a_score_job_resumes(cli, folder, release, lost_line):
     for found, old in zip(read_rows("out.jsonl"), read_rows(SECOND / "scores.jsonl"), strict=True):
         assert list(found) == list(old)
         assert found | {"signature": ""} == pytest.approx(old | {"signature": ""}, abs=1e-6)
+
+
+def test_saved_scores_are_compared(capsys):
+    saved = SECOND / "scores.jsonl"
+    assert main(["compare", str(saved), str(saved), "--format", "json"]) == 0
+    [system, _] = json.loads(capsys.readouterr().out)["systems"]
+    assert system["mean"] == pytest.approx(sum(row["f1"] for row in read_rows(saved)) / 30)
 
 
 def test_a_generate_job_resumes(cli):
