@@ -39,8 +39,9 @@ class Stored(NamedTuple):
         return np.fromfile(self.file, self.dtype, count, offset=self.offset).reshape(self.shape)
 
 
-def left_mapped(graph_file: Path) -> Iterator[Stored]:
-    graph = _fields(_fields(graph_file.read_bytes())[_GRAPH][0])
+def left_mapped(graph_file: Path, content: bytes | None = None) -> Iterator[Stored]:
+    """`content` is a graph that stands in for the file's."""
+    graph = _fields(_fields(content or graph_file.read_bytes())[_GRAPH][0])
     used_otherwise = {
         name
         for node in map(_fields, graph[_NODE])

@@ -72,10 +72,10 @@ class WordTable:
 class PrivateWeights:
     """With `by_need`, the caller must `fetch` each batch's token ids before it runs."""
 
-    def __init__(self, graph_file: Path, by_need: bool) -> None:
+    def __init__(self, graph_file: Path, by_need: bool, content: bytes | None = None) -> None:
         self.arrays: dict[str, NDArray[Any]] = {}
         self._words: WordTable | None = None
-        for stored in left_mapped(graph_file):
+        for stored in left_mapped(graph_file, content):
             if by_need and stored.name.startswith(_WORDS):
                 self._words = WordTable(stored)
                 self.arrays[stored.name] = self._words.array

@@ -21,11 +21,17 @@ ON_CPU: Providers = [("CPUExecutionProvider", {})]
 
 
 def load_graph(
-    bundle: Bundle, file: str, threads: int, providers: Providers = ON_CPU, by_need: bool = False
+    bundle: Bundle,
+    file: str,
+    threads: int,
+    providers: Providers = ON_CPU,
+    by_need: bool = False,
+    content: bytes | None = None,
 ) -> Any:
     """An InferenceSession that runs on the first of `providers`, and never moves off it.
 
     With `by_need`, call its `private_weights.fetch` with each batch's token ids.
+    `content` is a graph to run in place of the file's, on the same weights.
     """
     onnxruntime = runtime()
     options = onnxruntime.SessionOptions()
@@ -38,16 +44,19 @@ def load_graph(
         # Export has already chosen the fastest nodes, and the optimiser would undo some.
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.add_session_config_entry("session.force_spinning_stop", "1")  # idle between calls
+    if content:
+        key = "session.model_external_initializers_file_folder_path"
+        options.add_session_config_entry(key, str(bundle.folder))
     place = bundle.folder / file
     files = [file, *(graph.weights if graph else ())]
     with bundle.reading([name for name in files if name in bundle.files]):
         try:
             weights, values = None, []
             if providers == ON_CPU:  # a GPU gets its own copy of every weight
-                weights = PrivateWeights(place, by_need and not is_traced)
+                weights = PrivateWeights(place, by_need and not is_traced, content)
                 values = _hand_over(weights.arrays, options, is_traced)
             session = onnxruntime.InferenceSession(
-                str(place), options, providers, enable_fallback=0
+                content or str(place), options, providers, enable_fallback=0
             )
         except Exception as error:  # its exceptions have no common base
             memory = "memory" if providers == ON_CPU else "GPU memory and gpu_memory_mb"
@@ -80,9 +89,11 @@ def _hand_over(arrays: dict[str, NDArray[Any]], options: Any, is_optimised: bool
 class Session:
     """One graph on the CPU, with a pool of `threads - 1` threads beside the caller's."""
 
-    def __init__(self, bundle: Bundle, file: str, threads: int) -> None:
+    def __init__(
+        self, bundle: Bundle, file: str, threads: int, content: bytes | None = None
+    ) -> None:
         self._place = bundle.folder / file
-        self._session = load_graph(bundle, file, threads, by_need=True)
+        self._session = load_graph(bundle, file, threads, by_need=True, content=content)
         self.input_names = [each.name for each in self._session.get_inputs()]
         self._outputs = [output.name for output in self._session.get_outputs()]
         self._has_pool = threads > 1

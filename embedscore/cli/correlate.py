@@ -1,14 +1,12 @@
 """`embedscore correlate`."""
 
 import re
-import time
 import warnings
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict
-from itertools import compress, product
-from typing import NamedTuple
+from itertools import compress
 
 import numpy as np
 
@@ -19,29 +17,21 @@ from embedscore.bundle.records import Use
 from embedscore.cli import paths, scorers
 from embedscore.cli.flags import flag_of
 from embedscore.cli.saved import Saved, find_saved
+from embedscore.cli.sweeps import Scored, each_mix
 from embedscore.cli.terminal import TERMINAL
 from embedscore.errors import EmbedScoreError, needs_extra, one_of
 from embedscore.files import cells, layout
 from embedscore.files.columns import ROLES, Role, plain
-from embedscore.files.inputs import Input
 from embedscore.files.output import open_output
 from embedscore.files.read import Record
 from embedscore.files.saved import saved_values
 from embedscore.files.summary import Part
-from embedscore.jobs.scoring import score_records
 from embedscore.metrics.metric import Metric, all_metrics, columns_of
 from embedscore.metrics.settings import DTYPES
-from embedscore.text.overlap import NoWordNetError
 
 _NOT_A_SCORE = re.compile(
     r"(.*_)?(id|idx|index)|line|row|seed|(column|unnamed:)_\d+|seg(ment)?|doc"
 )
-
-
-class _Scored(NamedTuple):
-    name: str
-    values: Floats
-    signature: str
 
 
 def run(arguments: Namespace) -> None:
@@ -76,7 +66,7 @@ def run(arguments: Namespace) -> None:
     # Every scorer that runs no model comes first, since it is quick to fail.
     in_turn = sorted(metrics, key=lambda metric: metric.use is not None)
     found = {
-        metric: list(_sweep(metric, source, records, _flags_for(metric, metrics, arguments)))
+        metric: list(each_mix(metric, source, records, _flags_for(metric, metrics, arguments)))
         for metric in in_turn
     }
     ours = [
@@ -112,11 +102,11 @@ def _saved(arguments: Namespace, metrics: Sequence[Metric]) -> Saved | None:
     return saved._replace(parts=[]) if saved and wanted == [] else saved
 
 
-def _as_saved(part: Part, records: Sequence[Record], arguments: Namespace) -> Iterator[_Scored]:
+def _as_saved(part: Part, records: Sequence[Record], arguments: Namespace) -> Iterator[Scored]:
     fields = [name for name in arguments.score or () if name in part.metric.field_names]
     for field in fields or [""]:
         values = saved_values(records, part.column(field) if field else part.main, arguments.pairs)
-        yield _Scored(f"{part.metric.name} {field}".strip(), values, part.signature)
+        yield Scored(f"{part.metric.name} {field}".strip(), values, part.signature)
 
 
 def _flags_for(metric: Metric, metrics: Sequence[Metric], arguments: Namespace) -> Namespace:
@@ -191,39 +181,6 @@ def _own_columns(
         for record in compress(records, np.isnan(found[name])):
             raise EmbedScoreError(f"{cells.place_of(record, file)} has no {name}. Fill it in.")
     return found
-
-
-def _sweep(
-    metric: Metric, source: Input, records: Sequence[Record], arguments: Namespace
-) -> Iterator[_Scored]:
-    """The scores for each mix of the settings that were given as lists."""
-    flags = vars(arguments)
-    swept = ["model", *(option.name for option in metric.options if option.is_swept), "dtype"]
-    sweeps = {name: flags[name] or [None] for name in swept if name in metric.keywords}
-    if metric.model_flag and flags[metric.model_flag]:
-        sweeps["model"] = flags[metric.model_flag]
-    fields = [name for name in arguments.score or () if name in metric.field_names]
-    if metric.narrowed_by and flags[metric.narrowed_by] in metric.field_names:
-        fields = [flags[metric.narrowed_by]]
-    for values in product(*sweeps.values()):
-        chosen = dict(zip(sweeps, values, strict=True))
-        references = (text for record in records for text in record.row.references)
-        settings = scorers.scorer_settings(Namespace(**flags | chosen), metric, references)
-        try:
-            scorer = metric.open(**{**metric.settings_for([r.row for r in records]), **settings})
-        except NoWordNetError as error:
-            if arguments.metric:
-                raise
-            TERMINAL.tell(f"Leaving out {metric.name}. {error}")
-            return
-        start = time.perf_counter()
-        scores = score_records(scorer, [(source, record) for record in records], TERMINAL)
-        took = 1e3 * (time.perf_counter() - start) / len(records)
-        TERMINAL.tell(f"{metric.title} took {took:,.2f} ms a row.")
-        varied = [f"{name}={value}" for name, value in chosen.items() if len(sweeps[name]) > 1]
-        for field in fields or [""]:
-            title = " ".join(filter(None, [metric.name, field, *varied]))
-            yield _Scored(title, metric.values(scores, field), scores.signature)
 
 
 def _table(results: list[MetricResult], level: str) -> str:

@@ -19,7 +19,7 @@ from embedscore.kept import keeps, release_models
 from embedscore.metrics import bertscore
 from embedscore.metrics.baseline import find_baseline
 from embedscore.metrics.idf import IdfTable, Weighting, count_corpus
-from embedscore.metrics.matching import matching_of
+from embedscore.metrics.matching import BERTScores, matching_of
 from embedscore.metrics.model import Model
 from embedscore.text.rows import Row, Texts, clean_text, ordered, read_rows
 
@@ -172,15 +172,9 @@ class BERTScorer:
             weighting = Weighting.from_mapping(weights, texts, model)
         else:
             weighting = Weighting(weights, model)
-        layers = []
-        for layer, baseline in zip(self._layers, self._baselines, strict=True):
-            scorer = self._scorer
-            if layer != model.layer:
-                scorer = bertscore.BERTScorer(self._name, layer=layer, **self._settings)
-            scores = replace(matching_of(scorer), weighting=weighting, baseline=baseline).score(
-                rows
-            )
-            layers.append([scores.precision, scores.recall, scores.f1])
+        found = self._at_each_layer(rows, weighting)
+        layers = [[each.precision, each.recall, each.f1] for each in found]
+        scores = found[-1]
         for count, what in ((scores.empty.sum(), "blank"), (scores.truncated.sum(), "truncated")):
             if count:
                 sys.stderr.write(f"Warning: {count} of {len(rows)} rows are {what}.\n")
@@ -192,6 +186,20 @@ class BERTScorer:
         values = np.array(layers, np.float32).swapaxes(0, 1)
         result = tuple(as_tensor(part if self.all_layers else part[0]) for part in values)
         return (result, self.hash) if return_hash else result
+
+    def _at_each_layer(self, rows: list[Row], weighting: Weighting) -> list[BERTScores]:
+        baselines = dict(zip(self._layers, self._baselines, strict=True))
+        if self.all_layers and self._loaded.has_layers_at_once:
+            deepest = matching_of(_load(os.fspath(self._name), max(baselines), **self._settings))
+            return replace(deepest, weighting=weighting).score_layers(rows, baselines)
+        found = []
+        for layer, baseline in baselines.items():
+            scorer = self._scorer
+            if layer != self._loaded.layer:
+                scorer = bertscore.BERTScorer(self._name, layer=layer, **self._settings)
+            matching = replace(matching_of(scorer), weighting=weighting, baseline=baseline)
+            found.append(matching.score(rows))
+        return found
 
     def plot_example(self, candidate: str, reference: str, fname: Path = "") -> None:
         """Show the similarity of each pair of tokens, and save the picture if `fname` is given."""

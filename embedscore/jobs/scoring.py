@@ -22,7 +22,7 @@ from embedscore.files.summary import Part, Summary
 from embedscore.jobs.journal import Job, Step, open_journal
 from embedscore.jobs.watcher import SILENT, Watcher
 from embedscore.metrics.calls import capacity_of, score_rows
-from embedscore.metrics.metric import metric_of
+from embedscore.metrics.metric import Sweep, metric_of
 from embedscore.metrics.results import FLAGS, Scores, without_version
 from embedscore.metrics.scorer import Scorer
 from embedscore.text.overflow import TooLongError
@@ -84,11 +84,19 @@ def score_records(
     scorer: Scorer, records: Sequence[tuple[Input, Record]], watcher: Watcher = SILENT
 ) -> Scores:
     """Score records that are in memory. Each comes with its files, for any error to name."""
-    with _progress(watcher, len(records)):
-        scores = _score(scorer, records)
-    flags = int(scores.empty.sum()), int(scores.truncated.sum())
-    watcher.tell(_news(len(records), *flags))
+    [scores] = sweep_records(lambda rows: [score_rows(scorer, rows)], records, watcher)
     return scores
+
+
+def sweep_records(
+    sweep: Sweep, records: Sequence[tuple[Input, Record]], watcher: Watcher = SILENT
+) -> Sequence[Scores]:
+    """As `score_records`, for several results from one pass."""
+    with _progress(watcher, len(records)), _placing_faults(records):
+        results = sweep([record.row for _, record in records])
+    flags = int(results[0].empty.sum()), int(results[0].truncated.sum())
+    watcher.tell(_news(len(records), *flags))
+    return results
 
 
 def score_file(runner: Runner, spool: Spool, output: Output, watcher: Watcher = SILENT) -> Summary:
@@ -178,8 +186,14 @@ def _write(runner: Runner, spool: Spool, output: Output, results: Iterator[Resul
 
 
 def _score(scorer: Scorer, records: Sequence[tuple[Input, Record]]) -> Scores:
-    try:
+    with _placing_faults(records):
         return score_rows(scorer, [record.row for _, record in records])
+
+
+@contextmanager
+def _placing_faults(records: Sequence[tuple[Input, Record]]) -> Iterator[None]:
+    try:
+        yield
     except TooLongError as error:
         source, record = records[error.row]
         raise source.placed(error, record) from error

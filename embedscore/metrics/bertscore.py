@@ -1,7 +1,8 @@
 """BERTScore (Zhang et al., 2020)."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from embedscore.errors import EmbedScoreError, describe, whole_number
 from embedscore.metrics.baseline import FittedBaseline, find_baseline
 from embedscore.metrics.idf import IdfTable, Weighting, combine_counts, count_corpus, count_tokens
 from embedscore.metrics.matching import FIELDS, BERTScores, Matching, matching_of
-from embedscore.metrics.metric import Corpus, Field, Metric, Option, register
+from embedscore.metrics.metric import Corpus, Field, Keywords, Metric, Option, Sweep, register
 from embedscore.metrics.model import open_model
 from embedscore.metrics.scorer import Scorer
 from embedscore.metrics.settings import CACHE_MB, Settings, language
@@ -178,6 +179,21 @@ _IDF_CORPUS = Corpus(
         "from `embedscore idf`, or a corpus."
     ),
 )
+
+
+def _sweep_layers(settings: Keywords, layers: Sequence[int]) -> Sweep | None:
+    """A baseline of the user's own serves only one layer."""
+    rescale = settings.get("rescale", False)
+    if not isinstance(rescale, bool):
+        return None
+    deepest = matching_of(BERTScorer(**{**settings, "layer": max(layers)}))
+    if not deepest.model.has_layers_at_once:
+        return None
+    lang = language(settings.get("lang"))
+    baselines = {layer: find_baseline(rescale, deepest.model.info, layer, lang) for layer in layers}
+    return partial(deepest.score_layers, baselines=baselines)
+
+
 METRIC = register(
     Metric(
         name="bertscore",
@@ -192,6 +208,7 @@ METRIC = register(
         options=(
             Option(
                 name="layer",
+                sweep=_sweep_layers,
                 help="the layer to match (default: the model's tuned layer)",
                 parse=int,
                 metavar="N",

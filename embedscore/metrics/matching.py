@@ -1,7 +1,7 @@
 """Token matching: the inside of BERTScore, which explanations and fitting also use."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -20,6 +20,7 @@ from embedscore.text.reader import Tokens
 from embedscore.text.rows import Row
 
 FIELDS = ("precision", "recall", "f1")
+_MIRROR = (1, 0, 2)  # precision and recall swap with the sides
 
 
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)
@@ -52,9 +53,9 @@ class Matcher:
 
     def scores(self, pairs: Indices) -> NDArray[np.float64]:
         """Raw precision, recall and F1 for each pair of indices into the texts."""
-        values = np.zeros((len(pairs), len(FIELDS)))
-        # Rounding can lift a perfect match past 1.
-        values[:, :2] = np.clip(self._vectors.match(pairs, self.weights), -1.0, 1.0)
+        sums = self._vectors.match(pairs, self.weights)
+        values = np.zeros((len(sums), len(FIELDS)))
+        values[:, :2] = np.clip(sums, -1.0, 1.0)  # rounding can lift a perfect match past 1
         precision, recall, f1 = values.T
         np.divide(2 * precision * recall, precision + recall, out=f1, where=precision + recall != 0)
         return values
@@ -73,7 +74,11 @@ class Matching(Core):
 
     @property
     def signature(self) -> str:
+        return self._signature_at(self.model.layer)
+
+    def _signature_at(self, layer: int) -> str:
         return self.model.signature(
+            layer=layer,
             idf="references" if self.idf_from_call else self.weighting.label,
             baseline=self.baseline.label if self.baseline else "none",
         )
@@ -94,18 +99,34 @@ class Matching(Core):
     def score(self, rows: Sequence[Row]) -> BERTScores:
         fixed = self.weighted_for(text for row in rows for text in row.references)
         found = self.model.best_of_references(rows, fixed.comparison)
-        if found.weightless:
-            warnings.warn(
-                f"In {found.weightless} of {len(rows)} rows, every token of one side weighs 0: "
-                "each is a start or end token, or occurs in every text of the IDF corpus. That "
-                "side and F1 score 0 before rescaling, and the row is flagged as empty.",
-                stacklevel=3,
-            )
-        return self._result(found, fixed.signature)
+        _warn_of_weightless(found)
+        return fixed.result(found, self.model.layer)
+
+    def score_layers(
+        self, rows: Sequence[Row], baselines: Mapping[int, Baseline | None]
+    ) -> list[BERTScores]:
+        """From one pass, the scores at each of these layers. The model must allow `with_layers`."""
+        fixed = self.weighted_for(text for row in rows for text in row.references)
+        model = self.model.with_layers(list(baselines))
+        count = len(baselines)
+
+        def compare(chunk: Chunk) -> Compared:
+            matcher = Matcher(chunk, model, fixed.weighting)
+            by_layer = np.split(matcher.scores(chunk.pairs), count)
+            return Compared(np.hstack(by_layer), matcher.totals > 0)
+
+        mirror = tuple(len(FIELDS) * layer + field for layer in range(count) for field in _MIRROR)
+        found = model.best_of_references(rows, Comparison(self.read, compare, mirror))
+        _warn_of_weightless(found)
+        parts = zip(baselines.items(), np.split(found.values, count, axis=1), strict=True)
+        return [
+            replace(fixed, baseline=baseline).result(found._replace(values=values), layer)
+            for (layer, baseline), values in parts
+        ]
 
     def all_pairs(self, texts: Sequence[str], corpus: Sequence[str]) -> BERTScores:
         fixed = self.weighted_for(corpus)
-        return self._result(self.model.each_with_each(texts, fixed.comparison), fixed.signature)
+        return fixed.result(self.model.each_with_each(texts, fixed.comparison), self.model.layer)
 
     @property
     def comparison(self) -> Comparison:
@@ -113,9 +134,9 @@ class Matching(Core):
             matcher = Matcher(chunk, self.model, self.weighting)
             return Compared(matcher.scores(chunk.pairs), matcher.totals > 0)
 
-        return Comparison(self.read, compare, mirror=(1, 0, 2))
+        return Comparison(self.read, compare, _MIRROR)
 
-    def _result(self, found: Gathered, signature: str) -> BERTScores:
+    def result(self, found: Gathered, layer: int) -> BERTScores:
         values = self.baseline.apply(found.values) if self.baseline else found.values
         precision, recall, f1 = np.moveaxis(values, -1, 0).copy()
         return BERTScores(
@@ -124,7 +145,17 @@ class Matching(Core):
             f1=f1,
             truncated=found.truncated,
             empty=found.empty,
-            signature=signature,
+            signature=self._signature_at(layer),
+        )
+
+
+def _warn_of_weightless(found: Gathered) -> None:
+    if found.weightless:
+        warnings.warn(
+            f"In {found.weightless} of {len(found.empty)} rows, every token of one side weighs 0: "
+            "each is a start or end token, or occurs in every text of the IDF corpus. That "
+            "side and F1 score 0 before rescaling, and the row is flagged as empty.",
+            stacklevel=4,
         )
 
 

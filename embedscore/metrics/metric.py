@@ -18,6 +18,7 @@ from embedscore.text.rows import CANDIDATE, REFERENCE, Column, Row
 
 DEFAULT_METRIC = "bertscore"
 Keywords = Mapping[str, Any]  # of a scorer
+Sweep = Callable[[Sequence[Row]], Sequence[Scores]]  # a result for each value of a setting
 
 
 class Field(NamedTuple):
@@ -63,6 +64,8 @@ class Option:
     metavar: str | None = None
     choices: Sequence[str] = ()
     is_swept: bool = False  # whether `correlate` takes a list of values, and tries each
+    # The other settings, and such a list -> what scores them all in one pass; None if nothing can.
+    sweep: Callable[[Keywords, Sequence[Any]], Sweep | None] | None = None
     # For a setting that is True or a file: the path -> a value that another machine can use.
     load: Callable[[Any], object] | None = None
     corpus: Corpus | None = None

@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from embedscore import catalog, store
-from embedscore.backends.base import CPU, Device, Placement
+from embedscore.backends.base import CPU, Backend, Device, Placement
+from embedscore.backends.cpu import CpuBackend
 from embedscore.backends.devices import choose_device, is_gpu, open_backend, warn_once
 from embedscore.backends.head import SentenceHead
+from embedscore.backends.layers import LayersBackend
 from embedscore.backends.runtime import runtime
 from embedscore.bundle.folder import TOPS, Bundle
 from embedscore.bundle.records import ModelInfo, Use
@@ -94,10 +97,27 @@ class Model:
 
     def with_overflow(self, overflow: str) -> "Model":
         """The same loaded model, under another rule for long texts."""
-        twin = object.__new__(Model)  # `copy` would go through __reduce__, and its cache
-        vars(twin).update(vars(self))
+        twin = self._twin()
         twin.settings = replace(self.settings, overflow=overflow)
         twin.reader = self.reader.keeping_whole(overflow == "window")
+        return twin
+
+    @property
+    def has_layers_at_once(self) -> bool:
+        """In windows, a long text's layers would fill the memory. A slim install has no onnx."""
+        is_plain = self.graph.target == "cpu" and self.settings.overflow != "window"
+        return is_plain and type(self.backend) is CpuBackend and find_spec("onnx") is not None
+
+    def with_layers(self, layers: Sequence[int]) -> "Model":
+        """One that gives these layers' vectors together. None may lie past its own."""
+        twin = self._twin()
+        twin.backend = _layers_backend(self.backend, tuple(layers))
+        twin.encoder = Encoder(twin.backend, self.reader, cache_bytes=0)
+        return twin
+
+    def _twin(self) -> "Model":
+        twin = object.__new__(Model)  # `copy` would go through __reduce__, and its cache
+        vars(twin).update(vars(self))
         return twin
 
     def best_of_references(self, rows: Sequence[Row], comparison: Comparison) -> Gathered:
@@ -126,6 +146,12 @@ class Model:
         if isinstance(self._place, str):  # another machine's "main" may be another commit
             settings = replace(settings, revision=self.info.revision)
         return _restore, (self._place, self._metric.name, self.layer, settings, self.info.revision)
+
+
+@keeps(1)
+def _layers_backend(like: Backend[Any], layers: tuple[int, ...]) -> LayersBackend:
+    graphs = [like.bundle.graph(layer) for layer in layers]
+    return LayersBackend(like.bundle, graphs, like.placement)
 
 
 def _unknown_warning(name: str, use: Use) -> str:

@@ -1,0 +1,74 @@
+"""Several layers' token vectors from one pass, on a CPU."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from embedscore.backends.base import Capacity, Floats, Placement
+from embedscore.backends.batches import graph_inputs
+from embedscore.backends.cpu import CpuBackend
+from embedscore.backends.host import Array
+from embedscore.backends.session import Session
+from embedscore.bundle.folder import Bundle
+from embedscore.bundle.records import Graph
+from embedscore.kernels.matching import normalize_rows
+from embedscore.parallel.forks import PerProcess
+from embedscore.text.packed import Indices, Packed
+
+_MOST_SHRINKING = 4  # of a chunk, whose vectors are held for every layer
+
+
+class LayersBackend(CpuBackend):
+    """A text has a matrix for each layer. This only encodes and matches, with no windows."""
+
+    def __init__(self, bundle: Bundle, graphs: Sequence[Graph], placement: Placement) -> None:
+        deepest = max(graphs, key=lambda graph: graph.layer)
+        super().__init__(bundle, deepest, placement)
+        self._count = len(graphs)
+        content = _merged(bundle, graphs)
+        self._session = PerProcess(
+            partial(Session, bundle, deepest.file, placement.threads, content)
+        )
+
+    @property
+    def capacity(self) -> Capacity:
+        usual = super().capacity
+        return usual._replace(chunk_tokens=usual.chunk_tokens // min(self._count, _MOST_SHRINKING))
+
+    def encode(self, batch: Packed) -> list[Array]:
+        session = self._session.get()
+        layers = session.run_in_turn(graph_inputs(batch, session.input_names))
+        units = np.empty((len(layers), *layers[0].shape), np.float32)
+        if not all(map(normalize_rows, layers, units)):
+            raise self._not_finite()
+        return np.split(units, batch.offsets[1:-1], axis=1)
+
+    def match(self, texts: Sequence[Array], weights: Sequence[Floats], pairs: Indices) -> Floats:
+        """The sums of each pair at the first layer, then those at the second, and so on."""
+        by_layer = [text[layer] for layer in range(self._count) for text in texts]
+        shifted = [pairs + layer * len(texts) for layer in range(self._count)]
+        return super().match(by_layer, [*weights] * self._count, np.concatenate(shifted))
+
+
+def _merged(bundle: Bundle, graphs: Sequence[Graph]) -> bytes:
+    """One graph with the output of each. Export gave a tensor the same name in all of them."""
+    import onnx
+
+    with bundle.reading([graph.file for graph in graphs]):
+        models = [onnx.load(bundle.folder / each.file, load_external_data=False) for each in graphs]
+    for index, model in enumerate(models):
+        [output] = model.graph.output
+        [last] = (node for node in model.graph.node if output.name in node.output)
+        output.name = last.name = last.output[0] = f"{output.name}_{index}"
+    parts = [model.graph for model in models]
+    models[0].graph.CopyFrom(
+        onnx.helper.make_graph(
+            list({node.output[0]: node for part in parts for node in part.node}.values()),
+            "layers",
+            list({each.name: each for part in parts for each in part.input}.values()),
+            [part.output[0] for part in parts],
+            list({each.name: each for part in parts for each in part.initializer}.values()),
+        )
+    )
+    return bytes(models[0].SerializeToString())
