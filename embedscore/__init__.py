@@ -58,36 +58,35 @@ __all__ = [
 
 # Imported on first use, so that `import embedscore` is instant.
 _HOMES = {
-    "BARTScorer": "bartscore",
-    "BARTScores": "bartscore",
-    "BERTScorer": "bertscore",
-    "BERTScores": "matching",
-    "BLEURTScorer": "bleurt",
-    "BLEURTScores": "bleurt",
-    "BLEUScorer": "lexical",
-    "ChrFScorer": "lexical",
-    "Claim": "results",
-    "CorrectnessScorer": "correctness",
-    "CorrectnessScores": "correctness",
-    "FaithfulnessScorer": "faithfulness",
-    "FaithfulnessScores": "faithfulness",
-    "GEvalScorer": "geval",
-    "GEvalScores": "geval",
-    "IdfTable": "idf",
-    "METEORScorer": "lexical",
-    "ROUGELScorer": "lexical",
-    "SemScorer": "semscore",
-    "SemScores": "semscore",
+    "BARTScorer": "metrics.bartscore",
+    "BARTScores": "metrics.bartscore",
+    "BERTScorer": "metrics.bertscore",
+    "BERTScores": "metrics.matching",
+    "BLEURTScorer": "metrics.bleurt",
+    "BLEURTScores": "metrics.bleurt",
+    "BLEUScorer": "metrics.lexical",
+    "ChrFScorer": "metrics.lexical",
+    "Claim": "metrics.results",
+    "CorrectnessScorer": "metrics.correctness",
+    "CorrectnessScores": "metrics.correctness",
+    "FaithfulnessScorer": "metrics.faithfulness",
+    "FaithfulnessScores": "metrics.faithfulness",
+    "GEvalScorer": "metrics.geval",
+    "GEvalScores": "metrics.geval",
+    "IdfTable": "metrics.idf",
+    "METEORScorer": "metrics.lexical",
+    "ROUGELScorer": "metrics.lexical",
+    "SemScorer": "metrics.semscore",
+    "SemScores": "metrics.semscore",
+    "score_table": "jobs.table",
 }
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        if name == "score_table":
-            return import_module("embedscore.jobs.table").score_table
         if name not in _HOMES:
             raise AttributeError(f"module 'embedscore' has no attribute {name!r}")
-        return getattr(import_module(f"embedscore.metrics.{_HOMES[name]}"), name)
+        return getattr(import_module(f"embedscore.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -118,9 +118,13 @@ class ByMetric:
             is_baseline = each.name == self.result.baseline
             test = [""] * len(test) if is_baseline else test
             flags = map(str, self._flags(each.name).values())
-            finding = "baseline" if is_baseline else outcome(each)
-            rows.append([each.name, f"{each.mean:.4f}", interval, *test, *flags, finding])
+            rows.append(
+                [each.name, f"{each.mean:.4f}", interval, *test, *flags, self.finding(each)]
+            )
         return rows
+
+    def finding(self, system: SystemResult) -> str:
+        return "baseline" if system.name == self.result.baseline else outcome(system)
 
     def by_slice(self, column: str, slices: Sequence[Slice]) -> Table:
         baseline = self.result.baseline

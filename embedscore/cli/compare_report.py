@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from embedscore.analysis import page
 from embedscore.analysis.chart import chart
 from embedscore.analysis.comparison import Comparison, SystemResult
-from embedscore.analysis.verdict import outcome, verdict
+from embedscore.analysis.verdict import verdict
 from embedscore.cli.compare_metric import ByMetric, Measured, Table, slices_of
 from embedscore.errors import printable
 from embedscore.files import layout
@@ -85,19 +85,17 @@ class Report:
     def _panels(self) -> list[page.Panel]:
         panels = [page.Panel("Side by side", self._side_by_side())] if len(self._parts) > 1 else []
         for part in self._parts:
-            title = part.title.capitalize() if part.title.islower() else part.title
-            panels.append(page.Panel(title, part.ranking(), chart(part.result)))
+            panels.append(page.Panel(part.title, part.ranking(), chart(part.result)))
             if self._slices:
                 table = part.by_slice(self._by, self._slices)
-                panels.append(page.Panel(f"{title} by {self._by}", table))
+                panels.append(page.Panel(f"{part.title} by {self._by}", table))
         return panels
 
     def _side_by_side(self) -> Table:
         rows = {system.name: [system.name] for system in self._first.result.systems}
         for part in self._parts:
             for each in part.result.systems:
-                finding = "baseline" if each.name == self._baseline else outcome(each)
-                rows[each.name].append(f"{each.mean:.4f} ({finding})")
+                rows[each.name].append(f"{each.mean:.4f} ({part.finding(each)})")
         return [["system", *(part.title for part in self._parts)], *rows.values()]
 
     def _method(self) -> str:

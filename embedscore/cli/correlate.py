@@ -55,9 +55,10 @@ def run(arguments: Namespace) -> None:
     roles = cells.SYSTEM.named(arguments.system_field), cells.ID.named(arguments.id_field)
     used = [human, *(cells.optional_column(role, names, file) for role in roles)]
     parts = [by_file[file] for by_file in saved.parts] if saved else []
-    for part in saved.every_part if saved else ():
-        used += map(part.column, part.metric.output_names)
+    if saved:
         used += [name for name in names if any(role.stem(name) for role in ROLES.values())]
+        for part in saved.every_part:
+            used += map(part.column, part.metric.output_names)
     records, ratings = _rated(records, human, file)
     own = _own_columns(records, [name for name in names if name not in used], arguments)
     for role in roles:

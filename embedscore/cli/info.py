@@ -20,11 +20,12 @@ from embedscore.version import __version__
 def run(arguments: Namespace) -> None:
     findings = {provider: examine(Device(provider)) for provider in PROVIDERS}
     name, features = processor()
+    two_builds = clash()
     facts: dict[str, object] = {
         "embedscore": __version__,
         "python": platform.python_version(),
         "onnxruntime": runtime().__version__,
-        **({"clash": clash()} if clash() else {}),
+        **({"clash": two_builds} if two_builds else {}),
         "processor": name,
         "features": features,
         "threads": allowed_cores(),

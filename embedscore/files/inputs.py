@@ -14,7 +14,7 @@ from embedscore.files.sides import holds_records, looks_like_a_record, side_entr
 from embedscore.files.streams import name_of
 from embedscore.files.tables import Reading
 from embedscore.text.overflow import TooLongError
-from embedscore.text.rows import CANDIDATE, REFERENCE, Column
+from embedscore.text.rows import CANDIDATE, REFERENCE, Column, Row
 
 _PAIR = (CANDIDATE, REFERENCE)
 
@@ -124,15 +124,20 @@ class Input:
 
     def _aligned(self) -> Iterator[Record]:
         for record in read_aligned(self.file, self.reference_files, self.reading):
-            texts = {CANDIDATE: [record.row.candidate], REFERENCE: record.row.references}
-            if record.line == 1 and all(
-                looks_like_a_record(texts[column][0], column, ROLES[column]) for column in _PAIR
-            ):
-                raise EmbedScoreError(
-                    f"{name_of(self.file)} and its references hold JSON records, and their whole "
-                    "lines would be scored. Add --join-on id, or end both names in .jsonl."
-                )
-            yield record._replace(others=with_texts({}, texts)) if self.keeping.texts else record
+            if record.line == 1:
+                self._check_not_records(record.row)
+            if self.keeping.texts:
+                texts = {CANDIDATE: [record.row.candidate], REFERENCE: record.row.references}
+                record = record._replace(others=with_texts({}, texts))
+            yield record
+
+    def _check_not_records(self, row: Row) -> None:
+        lines = {CANDIDATE: row.candidate, REFERENCE: row.references[0]}
+        if all(looks_like_a_record(line, column, ROLES[column]) for column, line in lines.items()):
+            raise EmbedScoreError(
+                f"{name_of(self.file)} and its references hold JSON records, and their whole "
+                "lines would be scored. Add --join-on id, or end both names in .jsonl."
+            )
 
     def _joined(
         self,

@@ -33,16 +33,12 @@ class Joining(NamedTuple):
 
 
 def joined(candidates: Side, references: Side, joining: Joining) -> Iterator[Record]:
-    """In the order of the candidates. The references are held in memory.
+    """In the order of the candidates. No side is empty. The references are held in memory.
 
     Under `may_skip`, a reference with no candidate comes last, as a record on line 0.
     """
     held = list(references.records)
-    first = next(candidates.records, None)
-    if first is None:
-        return
-    if not held:
-        raise EmbedScoreError(f"There are no rows in {name_of(references.file)}. Give them.")
+    first = next(candidates.records)
     candidates = candidates._replace(records=chain([first], candidates.records))
     keys = _keys(candidates.file, first, references.file, held[0], joining)
     if keys is None:
@@ -82,22 +78,10 @@ def _keys(
     file: str, first: Record, other_file: str, other: Record, joining: Joining
 ) -> tuple[str, str] | None:
     """The id's column on each side, or None where there is none."""
-    sides = [(file, first), (other_file, other)]
-    ids = [[name for name in r.others if _LIKE_AN_ID.fullmatch(plain(name))] for _, r in sides]
     if joining.on:
-        wanted = joining.columns[0], joining.columns[-1]
-        for name, (its_file, record) in zip(wanted, sides, strict=True):
-            if not _KEY.named(name).matches(record.others):
-                raise EmbedScoreError(
-                    f"{place_of(record, its_file)} has no field {name!r} to join on, only: "
-                    f"{listed(record.others)}. Where the files' names for it differ, give both, "
-                    "as in --join-on id=qid."
-                )
-        ours, theirs = (
-            _KEY.named(name).matches(record.others)[0]
-            for name, (_, record) in zip(wanted, sides, strict=True)
-        )
-        return ours, theirs
+        wanted = joining.columns
+        return _named_key(wanted[0], first, file), _named_key(wanted[-1], other, other_file)
+    ids = [_like_ids(first), _like_ids(other)]
     shared = [(a, b) for a in ids[0] for b in ids[1] if plain(a) == plain(b)]
     # OpenAI's `custom_id` is also our `id`.
     usual = [pair for name in ("custom_id", "id") for pair in shared if plain(pair[0]) == name]
@@ -110,6 +94,21 @@ def _keys(
             f"{listed(ids[1])}. Say which match their rows, as in --join-on {example}"
         )
     return None
+
+
+def _like_ids(record: Record) -> list[str]:
+    return [name for name in record.others if _LIKE_AN_ID.fullmatch(plain(name))]
+
+
+def _named_key(name: str, record: Record, file: str) -> str:
+    found = _KEY.named(name).matches(record.others)
+    if not found:
+        raise EmbedScoreError(
+            f"{place_of(record, file)} has no field {name!r} to join on, only: "
+            f"{listed(record.others)}. Where the files' names for it differ, give both, "
+            "as in --join-on id=qid."
+        )
+    return found[0]
 
 
 def _key(record: Record, column: str, file: str) -> str:

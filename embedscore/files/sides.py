@@ -3,7 +3,7 @@
 import json
 import re
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
@@ -13,12 +13,10 @@ from embedscore.files.cells import ID
 from embedscore.files.columns import HEADER_ROWS, Entry, Role
 from embedscore.files.lines import read_lines
 from embedscore.files.read import table_entries
-from embedscore.files.shapes import reshaped
+from embedscore.files.shapes import Roles, reshaped
 from embedscore.files.streams import name_of, suffix_of
 from embedscore.files.tables import JSON_SUFFIXES, TABLE_SUFFIXES, Reading
 from embedscore.text.rows import Column
-
-Roles = Mapping[Column, Role]
 
 
 def holds_records(file: str, role: Role, reading: Reading) -> bool:

@@ -17,6 +17,7 @@ from embedscore.files.report import Result
 from embedscore.files.spool import Spool
 from embedscore.files.summary import Part
 from embedscore.jobs.pool import Pool, plain_errors
+from embedscore.jobs.scoring import corpus_score
 from embedscore.metrics.metric import Keywords, Metric
 from embedscore.text.rows import REFERENCE, Column, as_columns
 
@@ -68,8 +69,7 @@ class OnRay:
         self.metric = metric
         self.signature = self._pool.signature
         self.fitted = self._pool.fitted
-        blocks = ([record.row for record in block] for block in spool.blocks())
-        corpus = metric.of_corpus(metric.open(**settings), blocks) if metric.of_corpus else None
+        corpus = corpus_score(metric.open(**settings), spool) if metric.of_corpus else None
         self.parts = [Part(metric, self.signature, corpus=corpus)]
 
     def score(self, steps: Iterable[list[Record]]) -> Iterator[list[Result]]:

@@ -23,7 +23,7 @@ from embedscore.jobs.journal import Job, Step, open_journal
 from embedscore.jobs.watcher import SILENT, Watcher
 from embedscore.metrics.calls import capacity_of, score_rows
 from embedscore.metrics.metric import Sweep, metric_of
-from embedscore.metrics.results import FLAGS, Scores, without_version
+from embedscore.metrics.results import FLAGS, CorpusScore, Scores, without_version
 from embedscore.metrics.scorer import Scorer
 from embedscore.text.overflow import TooLongError
 
@@ -64,8 +64,7 @@ class Local:
         self.fitted: dict[str, Any] = {}
         for scorer in scorers:
             metric = metric_of(scorer)
-            blocks = ([record.row for record in block] for block in spool.blocks())
-            corpus = metric.of_corpus(scorer, blocks) if metric.of_corpus else None
+            corpus = corpus_score(scorer, spool)
             self.parts.append(Part(metric, scorer.signature, len(scorers) == 1, corpus))
             self.fitted |= metric.fitted(scorer)
         self.step_rows = max(capacity_of(scorer).step_rows for scorer in scorers)
@@ -78,6 +77,13 @@ class Local:
                 with scaled(1 / len(self._scorers)):
                     columns += part.metric.lists(_score(scorer, records)).values()
             yield list(zip(*columns, strict=True))
+
+
+def corpus_score(scorer: Scorer, spool: Spool) -> CorpusScore | None:
+    """None for a metric that has none."""
+    of_corpus = metric_of(scorer).of_corpus
+    blocks = ([record.row for record in block] for block in spool.blocks())
+    return of_corpus(scorer, blocks) if of_corpus else None
 
 
 def score_records(

@@ -56,7 +56,8 @@ def score_table(
         SOURCE: source_field,
     }
     records = _records(rows, described, named, skip_missing)
-    sound = [(Input(_PLACE.lower()), record) for record in records if not record.lack]
+    source = Input(_PLACE.lower())
+    sound = [(source, record) for record in records if not record.lack]
     added: dict[str, list[Any]] = {}
     for each, metric in zip(chosen, described, strict=True):
         own = {name: value for name, value in settings.items() if name in metric.keywords}
