@@ -39,7 +39,7 @@ def run(arguments: Namespace) -> int:
     skips = Skips() if arguments.skip_missing else None
     id_field = arguments.id_field or (arguments.join_on or "").partition("=")[0] or None
     roles = SYSTEM.named(arguments.system_field), ID.named(id_field)
-    systems = line_up(files, *roles, skips)
+    systems = line_up(files, *roles, skips, is_saved=saved is not None)
     options = {name: getattr(arguments, name) for name in ("seed", "resamples", "worst")}
     baseline = check_systems(list(systems), _named(arguments.baseline, systems), **options)
     base = systems[baseline]

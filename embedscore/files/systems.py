@@ -18,11 +18,16 @@ class System(NamedTuple):
 
 
 def line_up(
-    files: Mapping[str, Sequence[Record]], system: Role, id_: Role, skips: Skips | None = None
+    files: Mapping[str, Sequence[Record]],
+    system: Role,
+    id_: Role,
+    skips: Skips | None = None,
+    is_saved: bool = False,
 ) -> dict[str, System]:
     """Each system's rows, in the order of the first system's. A file's one system has its name.
 
     With `skips`, a row is left out for all systems if one of them lacks it or its text.
+    Only files of saved scores may come without their texts.
     """
     stems = [Path(file.removesuffix(".gz")).stem for file in files]
     systems: dict[str, System] = {}
@@ -52,7 +57,7 @@ def line_up(
         systems = _without_gaps(systems, skips, has_ids)
     (first_name, first), *_ = systems.items()
     for name, other in systems.items():
-        _check_same(first_name, first, name, other)
+        _check_same(first_name, first, name, other, is_saved)
     return {n: System(s.file, {key: s.rows[key] for key in first.rows}) for n, s in systems.items()}
 
 
@@ -83,7 +88,7 @@ def _without_gaps(systems: dict[str, System], skips: Skips, has_ids: bool) -> di
     }
 
 
-def _check_same(first_name: str, first: System, name: str, other: System) -> None:
+def _check_same(first_name: str, first: System, name: str, other: System, is_saved: bool) -> None:
     fix = "A paired test needs the same rows from every system."
     odd = [key for key in first.rows | other.rows if (key in first.rows) != (key in other.rows)]
     if odd:
@@ -94,7 +99,8 @@ def _check_same(first_name: str, first: System, name: str, other: System) -> Non
     for key, record in first.rows.items():
         for column in (REFERENCE, QUESTION):  # but each system may have found its own sources
             ours, theirs = (_in_any_order(column, each) for each in (record, other.rows[key]))
-            if ours != theirs and ours and theirs:  # saved scores may have no texts
+            is_unknown = is_saved and not (ours and theirs)
+            if ours != theirs and not is_unknown:
                 raise EmbedScoreError(
                     f"The systems have different rows: the {column.plural} differ in "
                     f"{place_of(record, first.file)} and {place_of(other.rows[key], other.file)}. "

@@ -246,3 +246,13 @@ def test_kept_texts_are_no_scores(cli, without_a_model):
     assert cli("score p.jsonl --keep-texts -o a.csv").code == 0
     found = without_a_model("correlate a.csv --human rating --resamples 99 --format json").json
     assert [metric["name"] for metric in found["metrics"]] == ["bertscore"]
+
+
+def test_only_saved_scores_may_lack_their_references(cli, without_a_model):
+    for flags in ("-o a.jsonl", "--keep-texts -o b.jsonl"):
+        assert cli(f"score new.jsonl {flags}").code == 0
+    assert without_a_model("compare a.jsonl b.jsonl").code == 0
+    write_rows("c.jsonl", [{"candidate": "a", "reference": "b"}] * 2)
+    write_rows("d.jsonl", [{"candidate": "a"}] * 2)
+    run = without_a_model("compare c.jsonl d.jsonl --metric geval --criterion fluency")
+    assert run.refuses("the references differ")
