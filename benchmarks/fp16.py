@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.texts import own_pairs, read_rows
 from embedscore import BERTScorer, SemScorer
-from tests.support.half import on_cpu
+from tests.support.half import TARGETS, on_cpu
 from tests.support.helpers import values
 
 
@@ -25,7 +25,7 @@ def main() -> None:
     for kind in (BERTScorer, SemScorer):
         exact = values(kind(device="cpu").score(*sides))[-1]
         kind(device="cpu", dtype="fp16")  # exports
-        for target in ("cuda", "tensorrt"):
+        for target in TARGETS:
             with on_cpu(target, rounded=True):
                 gaps = np.abs(values(kind(device="cpu", dtype="fp16").score(*sides))[-1] - exact)
             print(f"{kind.__name__}, {target}: {gaps.mean():.1e} / {gaps.max():.1e}", flush=True)

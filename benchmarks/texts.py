@@ -2,6 +2,7 @@
 
 import json
 import random
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
@@ -80,3 +81,15 @@ def read_rows(path: Path, count: int | None = None) -> list[dict[str, Any]]:
         rows = [json.loads(line) for line in stream if line.strip()]
     count = min(count or len(rows), len(rows))
     return [rows[index * len(rows) // count] for index in range(count)]
+
+
+def unrepeated_pairs(path: Path | None, count: int | None = None) -> list[Pair]:
+    """A file's pairs, over and over if need be. Each text ends in a number of its own."""
+    if path is None:
+        return own_pairs(count or 6000)
+    rows = read_rows(path)
+    numbered = enumerate(islice(cycle(rows), count or len(rows)))
+    return [
+        (f"{row['candidate']} {2 * index}", f"{row['reference']} {2 * index + 1}")
+        for index, row in numbered
+    ]

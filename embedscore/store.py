@@ -121,9 +121,12 @@ def load_model(
 
 
 def _is_superseded(bundle: Bundle) -> bool:
-    """Whether it was traced, and would now be written node by node."""
+    """Whether it was traced or padded for CUDA, and would now be written in a faster way."""
     release = tuple(map(int, re.findall(r"\d+", bundle.written_by)[:2]))
-    return bundle.graphs[0].is_traced and release < _NATIVE_SINCE.get(bundle.model.family, ())
+    first = bundle.graphs[0]
+    if first.is_traced:
+        return release < _NATIVE_SINCE.get(bundle.model.family, ())
+    return first.target == "cuda"
 
 
 def _pointer(entry: Path, revision: str | None) -> Path:

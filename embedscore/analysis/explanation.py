@@ -157,7 +157,7 @@ class _Aligner:
             candidate_tokens = self._matched(0, index)
             reference_tokens = self._matched(index, 0)
             if math.prod(lengths) <= _LARGEST_MATRIX:
-                [cosines] = self._matcher.cosines(0, index)
+                cosines = np.vstack(list(self._matcher.cosines(0, index)))
         precision, recall, f1 = self._baseline.apply(values).tolist()
         return Alignment(
             candidate=self._texts[0],
@@ -177,7 +177,7 @@ class _Aligner:
         best = [(b.argmax(axis=1), b.max(axis=1)) for b in self._matcher.cosines(index, other)]
         matches, cosines = (np.concatenate(parts).tolist() for parts in zip(*best, strict=True))
         floor = self._baseline.values[FIELDS.index("recall" if index else "precision")]
-        weights = self._matcher.weights[index].tolist()
+        weights = self._tokens.split(self._matcher.weights)[index].tolist()
         return [
             Token(
                 text=text[start:stop],

@@ -1,10 +1,10 @@
 """The Backend seam: what the engine may ask of a device."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,12 +12,33 @@ from numpy.typing import NDArray
 from embedscore.backends.head import Pooling
 from embedscore.bundle.folder import Bundle
 from embedscore.bundle.records import Graph
+from embedscore.errors import EmbedScoreError
 from embedscore.registry import Registry
 from embedscore.text.packed import Indices, Packed
 
-# The vector or vectors of one text, wherever a back end keeps them. Nothing else looks inside.
-Held = TypeVar("Held")
 Floats = NDArray[np.float64]
+
+
+class Matrix(Protocol):
+    """Vectors, wherever a back end keeps them. Nothing else looks inside. A slice is a view."""
+
+    @property
+    def nbytes(self) -> int: ...
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, rows: slice, /) -> Self: ...
+
+
+Held = TypeVar("Held", bound=Matrix)
+
+
+class Placed(NamedTuple, Generic[Held]):
+    """The vectors of some texts. Each text's lie together, but the texts are in any order."""
+
+    rows: Held
+    starts: Indices
+    lengths: Indices
 
 
 class Device(NamedTuple):
@@ -60,7 +81,6 @@ class Capacity(NamedTuple):
 class Backend(ABC, Generic[Held]):
     """One graph on one device. Any number of threads may call it, in any process after a fork."""
 
-    targets: ClassVar[tuple[str, ...]]  # of the graphs that it runs
     is_gpu: ClassVar[bool] = False
 
     def __init__(self, bundle: Bundle, graph: Graph, placement: Placement) -> None:
@@ -79,52 +99,63 @@ class Backend(ABC, Generic[Held]):
     def capacity(self) -> Capacity: ...
 
     @abstractmethod
-    def plan(self, lengths: Sequence[int]) -> list[list[int]]:
+    def plan(self, lengths: Indices) -> list[Indices]:
         """The indices of the texts in each batch."""
 
     @abstractmethod
-    def encode(self, batch: Packed) -> Sequence[Held]:
-        """For each text, a vector of length 1 for each token."""
+    def allocate(self, rows: int, pooling: Pooling | None = None) -> Held:
+        """Room for so many tokens' vectors, or with `pooling` for so many texts'."""
 
     @abstractmethod
-    def pool(self, batch: Packed, pooling: Pooling) -> Sequence[Held]:
-        """For each text, one vector of length 1."""
+    def encode(self, batch: Packed, out: Held) -> None:
+        """A vector for each token, for `match` and `cosines`."""
 
     @abstractmethod
-    def classify(self, batch: Packed) -> Floats:
-        """For each pair of texts, the logits of a classifier's graph."""
+    def pool(self, batch: Packed, out: Held, pooling: Pooling) -> None:
+        """A vector of length 1 for each text."""
 
     @abstractmethod
-    def states(self, batch: Packed) -> Sequence[Held]:
-        """For each text, its tokens' vectors as they are, for a decoder to attend to."""
+    def states(self, batch: Packed, out: Held) -> None:
+        """The tokens' vectors as they are, for a decoder to attend to."""
 
     @abstractmethod
-    def likelihoods(self, batch: Packed) -> Sequence[float]:
-        """For each of some `Continuations`, its tokens' mean log-probability under a decoder."""
+    def numbers(self, batch: Packed) -> Floats:
+        """A classifier's logits for each pair, or a decoder's log-probability for each token."""
 
     @abstractmethod
-    def stitch(self, windows: Sequence[Held], owned: Sequence[slice]) -> Held:
-        """A long text's token vectors, from the part that each of its windows owns."""
+    def gather(self, source: Held, rows: Indices, out: Held) -> None:
+        """Copy these rows."""
 
     @abstractmethod
-    def blend(self, windows: Sequence[Held], owned: Sequence[slice]) -> Held:
-        """A long text's pooled vector: its windows', weighed by the tokens that each owns."""
+    def blend(self, windows: Held, rows: Indices, weights: Floats, out: Held) -> None:
+        """One pooled vector: the weighted sum of these rows, scaled to length 1."""
 
     @abstractmethod
-    def detach(self, vectors: Held) -> tuple[Held, int]:
-        """A copy that keeps no batch alive, and its size in bytes."""
+    def match(self, texts: Placed[Held], weights: Floats, pairs: Indices) -> Floats:
+        """For each pair of indices, each side's weighted sum of its tokens' best cosines.
+
+        `weights` has one for each token, in the order of the texts.
+        """
 
     @abstractmethod
-    def match(self, texts: Sequence[Held], weights: Sequence[Floats], pairs: Indices) -> Floats:
-        """For each pair of indices, each side's weighted sum of its tokens' best cosines."""
-
-    @abstractmethod
-    def cosines(self, left: Held, right: Held) -> Iterator[NDArray[np.float32]]:
+    def cosines(self, texts: Placed[Held], left: int, right: int) -> Iterator[NDArray[np.float32]]:
         """Of each token on the left with each on the right, in blocks of rows."""
 
     @abstractmethod
-    def similarities(self, texts: Sequence[Held], pairs: Indices) -> Floats:
-        """The cosine of each pair of pooled vectors."""
+    def similarities(self, vectors: Held, pairs: Indices) -> Floats:
+        """The cosine of each pair of rows, which are pooled."""
+
+    def _checked(self, numbers: NDArray[Any]) -> NDArray[Any]:
+        if not np.isfinite(numbers).all():
+            raise self._not_finite()
+        return numbers
+
+    def _not_finite(self) -> EmbedScoreError:
+        fix = "set dtype to 'fp32'" if self.graph.dtype == "fp16" else "use another checkpoint"
+        return EmbedScoreError(
+            f"{self.bundle.model.name} gave NaN or infinity at layer {self.graph.layer}, so there "
+            f"is no score. Its weights overflow on these texts: {fix}."
+        )
 
 
 BACKENDS: Registry[type[Backend]] = Registry("embedscore.backends")  # type: ignore[type-arg]

@@ -1,14 +1,14 @@
 """Sorts texts into batches of like length, and pads them."""
 
-from collections.abc import Collection, Sequence
-from itertools import accumulate
+from collections.abc import Callable, Collection, Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from embedscore.errors import EmbedScoreError
-from embedscore.text.packed import Continuations, Packed
+from embedscore.text.packed import Continuations, Indices, Packed, offsets_of, spans
 
 TOKEN_BUDGET = 320
 _FEWEST_TOKENS = 96  # each batch reads all the weights from memory, so tiny ones waste time
@@ -17,28 +17,49 @@ _PADDING_ALLOWED = 3
 _FEWEST_ON_GPU = 1024  # below this, padding a shorter text costs less than another run
 
 
-def plan_batches(lengths: Sequence[int], workers: int) -> list[list[int]]:
+def plan_batches(lengths: Indices, workers: int) -> list[Indices]:
     """Indices of texts, in batches of about TOKEN_BUDGET tokens, longest texts first.
 
     Batches come in a multiple of `workers` and are even in size, so that cores finish together.
-    A small call is one batch, which the cores share. A text is never split, so a batch may pass
-    the budget by part of one.
+    A small call is one batch, which the cores share.
     """
-    total = sum(lengths)
+    total = int(lengths.sum())
     count = max(1, min(-(-total // (TOKEN_BUDGET * workers)) * workers, total // _FEWEST_TOKENS))
-    batches: list[list[int]] = []
-    placed = 0
-    share = -1
-    for index in sorted(range(len(lengths)), key=lambda index: -lengths[index]):
-        # A text goes to the share of the total that its middle token falls in.
-        its_share = (2 * placed + lengths[index]) * count // (2 * total)
-        padded = (len(batches[-1]) + 1) * lengths[batches[-1][0]] if batches else 0
-        if its_share != share or padded > _PADDING_ALLOWED * TOKEN_BUDGET:
-            batches.append([])
-        batches[-1].append(index)
-        placed += lengths[index]
-        share = its_share
+    return plan_evenly(lengths, count, _PADDING_ALLOWED * TOKEN_BUDGET)
+
+
+def plan_evenly(lengths: Indices, count: int, slots: int) -> list[Indices]:
+    """`count` even batches, longest texts first; or more, where one would pass `slots` if padded.
+
+    A text is never split, so a batch may pass its share by part of one.
+    """
+    if not len(lengths):
+        return []
+    order = np.argsort(-lengths, kind="stable")
+    sizes = lengths[order]
+    ends = np.cumsum(sizes)
+    # A text goes to the share of the total that its middle token falls in.
+    shares = (2 * ends - sizes) * count // (2 * ends[-1])
+    cuts = np.flatnonzero(shares[1:] != shares[:-1]) + 1
+    batches = []
+    for start, stop in pairwise([0, *cuts.tolist(), len(order)]):
+        batch = order[start:stop]
+        if len(batch) * sizes[start] <= slots:
+            batches.append(batch)
+        else:
+            batches += [batch[part] for part in within_slots(sizes[start:stop], slots)]
     return batches
+
+
+def within_slots(lengths: Indices, slots: int) -> Iterator[slice]:
+    """Runs of texts that fill at most so many slots when padded, or are alone."""
+    start = 0
+    while start < len(lengths):
+        widths = np.maximum.accumulate(lengths[start : start + slots // lengths[start]])
+        fitting = np.count_nonzero(widths * np.arange(1, len(widths) + 1) <= slots)
+        stop = start + max(1, int(fitting))
+        yield slice(start, stop)
+        start = stop
 
 
 def bucket(length: int) -> int:
@@ -50,28 +71,37 @@ def bucket(length: int) -> int:
     return power * 3 // 4 if power > 16 and length <= power * 3 // 4 else power
 
 
-def plan_buckets(lengths: Sequence[int], budget: int, most_texts: int) -> list[list[int]]:
+def plan_buckets(lengths: Indices, budget: int, most_texts: int) -> list[Indices]:
     """Indices of texts, in batches that hold at most `budget` tokens once padded to a bucket."""
-    batches: list[list[int]] = []
-    width = 0
-    for index in sorted(range(len(lengths)), key=lambda index: -lengths[index]):
-        count = len(batches[-1]) if batches else most_texts
-        is_full = count >= most_texts or (count + 1) * width > budget
-        if is_full or (bucket(lengths[index]) < width and count * width >= _FEWEST_ON_GPU):
-            batches.append([])
-            width = bucket(lengths[index])
-        batches[-1].append(index)
+    order = np.argsort(-lengths, kind="stable")
+    kinds, kind_of = np.unique(lengths[order], return_inverse=True)
+    widths = np.array([bucket(length) for length in kinds.tolist()])[kind_of]
+    batches = []
+    start = 0
+    while start < len(order):
+        width = int(widths[start])
+        alike = int(np.count_nonzero(widths[start:] == width))
+        count = max(1, min(max(alike, -(-_FEWEST_ON_GPU // width)), most_texts, budget // width))
+        batches.append(order[start : start + count])
+        start += count
     return batches
 
 
 def graph_inputs(
-    batch: Packed, names: Collection[str], length: int | None = None
+    batch: Packed,
+    names: Collection[str],
+    length: int | None = None,
+    take: Callable[[Any, Indices], Any] = lambda states, rows: states[rows],
 ) -> dict[str, NDArray[Any]]:
-    """The inputs with these names, padded to `length` or else to what a CPU's graph needs."""
+    """The inputs with these names, padded to `length` or else to what a CPU's graph needs.
+
+    `take` copies rows of the states that a decoder attends to.
+    """
     lengths = batch.lengths
     # On ARM, softmax sums a row's last few values in another order unless they fill a vector of
     # 4. int8 would magnify that rounding, and a score would depend on its batch.
-    is_real = np.arange(length or -(-lengths.max() // 4) * 4) < lengths[:, None]
+    steps = np.arange(length or -(-max(lengths.tolist()) // 4) * 4)
+    is_real = steps < lengths[:, None]
 
     def padded(values: NDArray[Any] | int) -> NDArray[np.int64]:
         grid = np.zeros(is_real.shape, np.int64)
@@ -84,26 +114,34 @@ def graph_inputs(
     }
     if "places" in names:
         inputs["places"] = np.flatnonzero(is_real).astype(np.int64)
+    if "offsets" in names:
+        inputs["offsets"] = batch.offsets.astype(np.int32)
+    if "slots" in names:
+        slots = np.concatenate([np.flatnonzero(is_real), np.flatnonzero(~is_real)])
+        inputs["slots"] = slots.astype(np.int32).reshape(is_real.shape)
+    if "rows" in names:
+        inputs["rows"] = batch.offsets[:-1, None] + steps * is_real
     if "token_types" in names:
         inputs["token_types"] = padded(0 if batch.types is None else batch.types)
     elif batch.types is not None and batch.types.any():
         raise EmbedScoreError("This model was exported for lone texts, and cannot read a pair.")
     if isinstance(batch, Continuations):
-        inputs |= _source_inputs(batch.sources, is_bucketed=length is not None)
+        inputs |= _source_inputs(batch, take, is_bucketed=length is not None)
         inputs["labels"] = batch.labels
     return inputs
 
 
-def _source_inputs(sources: Sequence[NDArray[Any]], is_bucketed: bool) -> dict[str, NDArray[Any]]:
+def _source_inputs(
+    batch: Continuations, take: Callable[[Any, Indices], Any], is_bucketed: bool
+) -> dict[str, NDArray[Any]]:
     """A source that several texts share is there once. Padding borrows its first row."""
-    distinct = {id(states): states for states in sources}
-    starts = dict(zip(distinct, accumulate(map(len, distinct.values()), initial=0), strict=False))
-    lengths = np.array([len(states) for states in sources])
+    starts, lengths = batch.sources.T
+    _, firsts, owners = np.unique(starts, return_index=True, return_inverse=True)
     longest = int(lengths.max())
     steps = np.arange(bucket(longest) if is_bucketed else -(-longest // 4) * 4)
     is_real = steps < lengths[:, None]
     return {
-        "source": np.concatenate(list(distinct.values())),
-        "source_rows": np.array([[starts[id(states)]] for states in sources]) + steps * is_real,
+        "source": take(batch.states, spans(starts[firsts], lengths[firsts])),
+        "source_rows": offsets_of(lengths[firsts])[owners, None] + steps * is_real,
         "source_padding": (~is_real).astype(np.float32),
     }

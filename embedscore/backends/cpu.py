@@ -1,6 +1,5 @@
 """ONNX Runtime on a CPU, a batch on each core."""
 
-from collections.abc import Sequence
 from functools import partial
 
 from embedscore.backends.base import BACKENDS, Capacity, Placement
@@ -10,7 +9,7 @@ from embedscore.backends.session import Session
 from embedscore.bundle.folder import Bundle
 from embedscore.bundle.records import Graph
 from embedscore.parallel.forks import PerProcess
-from embedscore.text.packed import Packed
+from embedscore.text.packed import Indices, Packed
 
 # Each is for one core.
 CHUNK_TOKENS = 4096
@@ -19,8 +18,6 @@ STEP_ROWS = 64
 
 
 class CpuBackend(HostBackend):
-    targets = ("cpu", "any")
-
     def __init__(self, bundle: Bundle, graph: Graph, placement: Placement) -> None:
         super().__init__(bundle, graph, placement)
         self._session = PerProcess(partial(Session, bundle, graph.file, placement.threads))
@@ -29,7 +26,7 @@ class CpuBackend(HostBackend):
     def capacity(self) -> Capacity:
         return cpu_capacity(self.placement.threads)
 
-    def plan(self, lengths: Sequence[int]) -> list[list[int]]:
+    def plan(self, lengths: Indices) -> list[Indices]:
         return plan_batches(lengths, self.placement.threads)
 
     def run(self, batch: Packed) -> Vectors:

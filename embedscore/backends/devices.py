@@ -1,5 +1,6 @@
 """The device that was asked for -> one that works, and the back end for it."""
 
+import os
 import re
 import warnings
 from functools import cache
@@ -41,23 +42,30 @@ def examine(device: Device) -> Finding:
 def choose_device(wanted: str) -> Device:
     device = parse_device(wanted)
     if device == AUTO:
-        finding = examine(_PREFERRED)
+        preferred = _own_card(_PREFERRED)
+        finding = examine(preferred)
         if finding.problem and not finding.is_absent:
             warn_once(f"Scoring on the CPU, as the GPU cannot be used: {finding.problem}")
-        return CPU if finding.problem else _PREFERRED
+        return CPU if finding.problem else preferred
+    if is_gpu(device) and ":" not in wanted:
+        device = _own_card(device)
     problem = examine(device).problem
     if problem:
         raise EmbedScoreError(f"The device {wanted!r} cannot be used: {problem}")
     return device
 
 
+def _own_card(device: Device) -> Device:
+    """That of this rank, under a launcher such as torchrun. A rank may see only some cards."""
+    rank = os.environ.get("LOCAL_RANK", "")
+    if not re.fullmatch("[0-9]{1,3}", rank):
+        return device
+    cards = examine(device._replace(number=int(rank))).cards
+    return device._replace(number=int(rank) % len(cards)) if cards else device
+
+
 def open_backend(bundle: Bundle, graph: Graph, placement: Placement) -> Backend[Any]:
-    """The device's own back end. A GPU's graph on a CPU still needs the GPU's batches."""
-    kinds = BACKENDS.all()
-    kind = kinds[placement.device.provider]
-    if graph.target not in kind.targets:
-        kind = kinds[graph.target]
-    return kind(bundle, graph, placement)
+    return BACKENDS.all()[placement.device.provider](bundle, graph, placement)
 
 
 @cache

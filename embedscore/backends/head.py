@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load
 
 from embedscore.bundle.folder import Bundle, StaleBundleError
-from embedscore.bundle.records import TokenizerSpec
+from embedscore.bundle.records import HeadStep, TokenizerSpec
 from embedscore.errors import EmbedScoreError
 from embedscore.kernels.pooling import MODES, pool
 
@@ -20,6 +21,12 @@ _ACTIVATIONS: dict[str, Callable[[Rows], Rows]] = {
     "relu": lambda rows: np.maximum(rows, 0.0),
     "sigmoid": lambda rows: 0.5 + 0.5 * np.tanh(0.5 * rows),
 }
+
+
+class Dense(NamedTuple):
+    weight: NDArray[np.float32]  # (outputs, inputs)
+    bias: NDArray[np.float32]
+    activation: str
 
 
 class SentenceHead:
@@ -35,11 +42,19 @@ class SentenceHead:
         self.modes = spec["pooling"]
         self.prompt = spec.get("prompt", "")
         self.pools_prompt = spec.get("pool_prompt", True)
-        self._tensors = load(bundle.path(spec["file"]).read_bytes()) if "file" in spec else {}
+        self.dimensions = spec.get("dimensions")  # to which the result is cut
+        tensors = load(bundle.path(spec["file"]).read_bytes()) if "file" in spec else {}
+
+        def dense(step: HeadStep) -> Dense:
+            name = step["name"]
+            return Dense(tensors[f"{name}.weight"], tensors[f"{name}.bias"], step["activation"])
+
+        # None scales to length 1.
+        self.steps = [dense(step) if step["kind"] == "dense" else None for step in spec["steps"]]
 
     @property
     def has_dense(self) -> bool:
-        return bool(self._tensors)
+        return any(self.steps)
 
     @property
     def prompt_names(self) -> list[str]:
@@ -68,15 +83,14 @@ class SentenceHead:
 
     def finish(self, rows: Rows) -> Rows:
         """Pooled rows -> vectors of length 1."""
-        for step in self._spec["steps"]:
-            if step["kind"] == "normalize":
+        for step in self.steps:
+            if step is None:
                 rows = unit_rows(rows)
                 continue
-            weight = self._tensors[f"{step['name']}.weight"]
-            bias = self._tensors[f"{step['name']}.bias"]
             # einsum stays on this thread, where `@` would start BLAS's pool.
-            rows = _ACTIVATIONS[step["activation"]](np.einsum("ti,oi->to", rows, weight) + bias)
-        return unit_rows(rows[:, : self._spec.get("dimensions")])
+            product = np.einsum("ti,oi->to", rows, step.weight)
+            rows = _ACTIVATIONS[step.activation](product + step.bias)
+        return unit_rows(rows[:, : self.dimensions])
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +103,12 @@ class Pooling:
     @property
     def label(self) -> str:
         return "+".join(self.modes)
+
+    def width(self, of_tokens: int) -> int:
+        """That of a pooled vector."""
+        dense = [step.weight for step in self.head.steps if step]
+        joined = len(dense[-1]) if dense else len(self.modes) * of_tokens
+        return min(joined, self.head.dimensions or joined)
 
     def apply(self, vectors: NDArray[np.float32], offsets: NDArray[np.int64]) -> Rows:
         """A vector of length 1 for each text, on the host."""

@@ -1,23 +1,22 @@
 """Pooling and matching in the host's memory, for any back end that brings its vectors there."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from embedscore.backends.base import Backend, Floats, Placement
+from embedscore.backends.base import Backend, Floats, Placed, Placement
 from embedscore.backends.head import Pooling, unit_rows
 from embedscore.backends.session import Session
 from embedscore.bundle.folder import PRODUCT_GRAPH, Bundle
 from embedscore.bundle.records import Graph
-from embedscore.errors import EmbedScoreError
-from embedscore.kernels.matching import dot_products, normalize_rows, weighted_best
+from embedscore.kernels.matching import match_pairs, normalize_rows
 from embedscore.parallel.forks import PerProcess
 from embedscore.parallel.workers import check_wanted, run_all
-from embedscore.text.packed import Indices, Packed
+from embedscore.text.packed import Indices, Packed, offsets_of
 
 Array = NDArray[Any]
 Vectors = NDArray[np.float32]
@@ -25,7 +24,7 @@ Vectors = NDArray[np.float32]
 # From this many cosines a pair, ONNX Runtime's matrix product is faster than our kernel.
 LARGE_PRODUCT = 128 * 128
 _MOST_COSINES = 1 << 24  # held at once, for texts of many windows
-_PAIRS_A_JOB = 16
+_WORK_A_JOB = 1 << 24  # multiplications, which take a millisecond or two
 _POOLED_PAIRS_AT_ONCE = 128
 
 
@@ -41,97 +40,78 @@ class HostBackend(Backend[Array]):
     def run(self, batch: Packed) -> Vectors:
         """The graph's output: a row for each token, or a classifier's for each entry."""
 
-    def encode(self, batch: Packed) -> list[Array]:
-        vectors = self.run(batch)
-        units = np.empty_like(vectors)  # a copy, so that ONNX Runtime gets its memory back
-        if not normalize_rows(vectors, units):
-            raise self._not_finite()
-        return batch.split(units)
+    def allocate(self, rows: int, pooling: Pooling | None = None) -> Array:
+        width = self.bundle.model.width
+        if pooling:
+            return np.empty((rows, pooling.width(width)))
+        return np.empty((rows, width), np.float32)
 
-    def pool(self, batch: Packed, pooling: Pooling) -> list[Array]:
+    def encode(self, batch: Packed, out: Array) -> None:
+        if not normalize_rows(self.run(batch), out):
+            raise self._not_finite()
+
+    def pool(self, batch: Packed, out: Array, pooling: Pooling) -> None:
         vectors = self.run(batch)
         with np.errstate(invalid="ignore"):
-            rows = pooling.apply(vectors, batch.offsets)
-        if not np.isfinite(rows).all():
-            raise self._not_finite()
-        return list(rows)
+            out[:] = self._checked(pooling.apply(vectors, batch.offsets))
 
-    def classify(self, batch: Packed) -> Floats:
-        return self._run_checked(batch).astype(np.float64)
+    def states(self, batch: Packed, out: Array) -> None:
+        out[:] = self._checked(self.run(batch))
 
-    def states(self, batch: Packed) -> list[Array]:
-        return batch.split(self._run_checked(batch).copy())
+    def numbers(self, batch: Packed) -> Floats:
+        return self._checked(self.run(batch)).astype(np.float64)
 
-    def likelihoods(self, batch: Packed) -> list[float]:
-        return [
-            float(each.mean(dtype=np.float64)) for each in batch.split(self._run_checked(batch))
-        ]
+    def gather(self, source: Array, rows: Indices, out: Array) -> None:
+        np.take(source, rows, axis=0, out=out, mode="clip")  # "raise" would copy twice
 
-    def stitch(self, windows: Sequence[Array], owned: Sequence[slice]) -> Array:
-        return np.concatenate([part[own] for part, own in zip(windows, owned, strict=True)])
+    def blend(self, windows: Array, rows: Indices, weights: Floats, out: Array) -> None:
+        out[0] = unit_rows((windows[rows] * weights[:, None]).sum(axis=0))
 
-    def blend(self, windows: Sequence[Array], owned: Sequence[slice]) -> Array:
-        sizes = np.array([[own.stop - own.start] for own in owned])
-        return unit_rows((np.array(windows) * sizes).sum(axis=0))
-
-    def detach(self, vectors: Array) -> tuple[Array, int]:
-        return vectors.copy(), vectors.nbytes
-
-    def match(self, texts: Sequence[Array], weights: Sequence[Floats], pairs: Indices) -> Floats:
+    def match(self, texts: Placed[Array], weights: Floats, pairs: Indices) -> Floats:
         sums = np.empty((len(pairs), 2))
+        offsets = offsets_of(texts.lengths)
+        sizes = texts.lengths[pairs].prod(axis=1)
+        is_large = sizes >= LARGE_PRODUCT
 
-        def work(first: int) -> None:
-            job = pairs[first : first + _PAIRS_A_JOB].tolist()
-            for index, (left, right) in enumerate(job, first):
-                sums[index] = self._match(texts[left], texts[right], weights[left], weights[right])
+        def match_small(chosen: Indices) -> None:
+            found = np.empty((len(chosen), 2))
+            match_pairs(texts.rows, texts.starts, offsets, weights, pairs[chosen], found)
+            sums[chosen] = found
 
-        run_all(work, range(0, len(pairs), _PAIRS_A_JOB), self.placement.threads)
+        def match_large(index: int) -> None:
+            left, right = pairs[index]
+            for side, best in enumerate(self._best(texts, left, right)):
+                first = offsets[pairs[index, side]]
+                sums[index, side] = (best * weights[first : first + len(best)]).sum()
+
+        small = np.flatnonzero(~is_large)
+        job = np.cumsum(sizes[small]) * texts.rows.shape[1] // _WORK_A_JOB
+        jobs = np.split(small, np.flatnonzero(job[1:] != job[:-1]) + 1)
+        run_all(match_small, jobs, self.placement.threads)
+        run_all(match_large, np.flatnonzero(is_large).tolist(), self.placement.threads)
         return sums
 
-    def cosines(self, left: Array, right: Array) -> Iterator[Vectors]:
-        step = _MOST_COSINES // len(right)
-        for start in range(0, len(left), step):
+    def cosines(self, texts: Placed[Array], left: int, right: int) -> Iterator[Vectors]:
+        """On the calling thread. NumPy's BLAS would start a pool of its own."""
+        a, b = (texts.rows[texts.starts[i] :][: texts.lengths[i]] for i in (left, right))
+        step = _MOST_COSINES // len(b)
+        for start in range(0, len(a), step):
             check_wanted()
-            yield self._products(left[start : start + step], right)
+            yield self._product.get().run({"a": a[start : start + step], "b": b})[0]
 
-    def similarities(self, texts: Sequence[Array], pairs: Indices) -> Floats:
-        rows = np.array(texts)
+    def similarities(self, vectors: Array, pairs: Indices) -> Floats:
         cosines = np.empty(len(pairs))
         for first in range(0, len(pairs), _POOLED_PAIRS_AT_ONCE):
             part = slice(first, first + _POOLED_PAIRS_AT_ONCE)
             left, right = pairs[part].T
-            cosines[part] = (rows[left] * rows[right]).sum(axis=1)
+            cosines[part] = np.einsum("ik,ik->i", vectors[left], vectors[right])
         return cosines
 
-    def _match(
-        self, left: Vectors, right: Vectors, left_weights: Floats, right_weights: Floats
-    ) -> tuple[float, float]:
-        if len(left) * len(right) <= _MOST_COSINES:
-            return weighted_best(self._products(left, right), left_weights, right_weights)
+    def _best(self, texts: Placed[Array], left: int, right: int) -> tuple[Vectors, Vectors]:
+        """Each token's highest cosine, for either side."""
         left_best = []
-        right_best = np.full(len(right), -np.inf)
-        for block in self.cosines(left, right):
+        right_best = np.full(texts.lengths[right], -np.inf, np.float32)
+        for block in self.cosines(texts, left, right):
             left_best.append(block.max(axis=1))
             np.maximum(right_best, block.max(axis=0), out=right_best)
-        return (np.concatenate(left_best) * left_weights).sum(), (right_best * right_weights).sum()
-
-    def _products(self, a: Vectors, b: Vectors) -> Vectors:
-        """`a @ b.T` on the calling thread. NumPy's BLAS would start a pool of its own."""
-        if len(a) * len(b) >= LARGE_PRODUCT:
-            return self._product.get().run({"a": a, "b": b})[0]
-        products = np.empty((len(a), len(b)), np.float32)
-        dot_products(a, b, products)
-        return products
-
-    def _run_checked(self, batch: Packed) -> Vectors:
-        output = self.run(batch)
-        if not np.isfinite(output).all():
-            raise self._not_finite()
-        return output
-
-    def _not_finite(self) -> EmbedScoreError:
-        fix = "set dtype to 'fp32'" if self.graph.dtype == "fp16" else "use another checkpoint"
-        return EmbedScoreError(
-            f"{self.bundle.model.name} gave NaN or infinity at layer {self.graph.layer}, so there "
-            f"is no score. Its weights overflow on these texts: {fix}."
-        )
+        return np.concatenate(left_best), right_best

@@ -5,9 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from embedscore.backends.base import Capacity, Floats, Placement
+from embedscore.backends.base import Capacity, Floats, Placed, Placement
 from embedscore.backends.batches import graph_inputs
 from embedscore.backends.cpu import CpuBackend
+from embedscore.backends.head import Pooling
 from embedscore.backends.host import Array
 from embedscore.backends.session import Session
 from embedscore.bundle.folder import Bundle
@@ -36,19 +37,24 @@ class LayersBackend(CpuBackend):
         usual = super().capacity
         return usual._replace(chunk_tokens=usual.chunk_tokens // min(self._count, _MOST_SHRINKING))
 
-    def encode(self, batch: Packed) -> list[Array]:
+    def allocate(self, rows: int, pooling: Pooling | None = None) -> Array:
+        """Indexed by token and then by layer, though each layer's rows lie together."""
+        return np.empty((self._count, rows, self.bundle.model.width), np.float32).swapaxes(0, 1)
+
+    def encode(self, batch: Packed, out: Array) -> None:
         session = self._session.get()
         layers = session.run_in_turn(graph_inputs(batch, session.input_names))
-        units = np.empty((len(layers), *layers[0].shape), np.float32)
-        if not all(map(normalize_rows, layers, units)):
+        if not all(map(normalize_rows, layers, out.swapaxes(0, 1))):
             raise self._not_finite()
-        return np.split(units, batch.offsets[1:-1], axis=1)
 
-    def match(self, texts: Sequence[Array], weights: Sequence[Floats], pairs: Indices) -> Floats:
+    def gather(self, source: Array, rows: Indices, out: Array) -> None:
+        out[:] = source[rows]
+
+    def match(self, texts: Placed[Array], weights: Floats, pairs: Indices) -> Floats:
         """The sums of each pair at the first layer, then those at the second, and so on."""
-        by_layer = [text[layer] for layer in range(self._count) for text in texts]
-        shifted = [pairs + layer * len(texts) for layer in range(self._count)]
-        return super().match(by_layer, [*weights] * self._count, np.concatenate(shifted))
+        match = super().match
+        layers = [texts._replace(rows=rows) for rows in texts.rows.swapaxes(0, 1)]
+        return np.concatenate([match(layer, weights, pairs) for layer in layers])
 
 
 def _merged(bundle: Bundle, graphs: Sequence[Graph]) -> bytes:

@@ -16,6 +16,7 @@ from importlib import import_module
 from typing import Any
 
 DRIVER = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
+_TENSORRT = "nvinfer_10.dll" if sys.platform == "win32" else "libnvinfer.so.10"
 PROVIDERS = {"cuda": "CUDAExecutionProvider", "tensorrt": "TensorrtExecutionProvider"}
 # The driver's error codes.
 _NO_DEVICE = 100
@@ -40,6 +41,13 @@ def load_libraries(provider: str) -> None:
     if provider == "tensorrt":
         with suppress(ImportError):  # then it may be installed system-wide
             import_module("tensorrt_libs")
+
+
+def tensorrt_version() -> int:
+    """That of the library which is loaded, from a wheel or from the system; 0 if there is none."""
+    with suppress(OSError, AttributeError):
+        return int(ctypes.CDLL(_TENSORRT).getInferLibVersion())
+    return 0
 
 
 def _cards() -> list[str]:

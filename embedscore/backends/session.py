@@ -34,16 +34,10 @@ def load_graph(
     `content` is a graph to run in place of the file's, on the same weights.
     """
     onnxruntime = runtime()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.log_severity_level = 4  # failures reach the caller as exceptions
-    options.enable_mem_pattern = False  # it would keep a plan for every batch shape
     graph = next((graph for graph in bundle.all_graphs if graph.file == file), None)
     is_traced = graph is not None and graph.is_traced
-    if not is_traced:
-        # Export has already chosen the fastest nodes, and the optimiser would undo some.
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.add_session_config_entry("session.force_spinning_stop", "1")  # idle between calls
+    is_for_cpus = graph is None or graph.target == "cpu"
+    options = _options(threads, optimise=is_traced)
     if content:
         key = "session.model_external_initializers_file_folder_path"
         options.add_session_config_entry(key, str(bundle.folder))
@@ -53,7 +47,7 @@ def load_graph(
         try:
             weights, values = None, []
             if providers == ON_CPU:  # a GPU gets its own copy of every weight
-                weights = PrivateWeights(place, by_need and not is_traced, content)
+                weights = PrivateWeights(place, by_need and is_for_cpus, content)
                 values = _hand_over(weights.arrays, options, is_traced)
             session = onnxruntime.InferenceSession(
                 content or str(place), options, providers, enable_fallback=0
@@ -73,6 +67,29 @@ def load_graph(
             "missing, or set device to 'cpu'."
         )
     return session
+
+
+def load_small_graph(content: bytes, threads: int, providers: Providers) -> Any:
+    """One that is no part of a bundle."""
+    options = _options(threads, optimise=False)
+    try:
+        return runtime().InferenceSession(content, options, providers, enable_fallback=0)
+    except Exception as error:  # its exceptions have no common base
+        raise EmbedScoreError(
+            f"ONNX Runtime cannot start: {error} Check the free GPU memory, or use the CPU."
+        ) from error
+
+
+def _options(threads: int, optimise: bool) -> Any:
+    onnxruntime = runtime()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 4  # failures reach the caller as exceptions
+    options.enable_mem_pattern = False  # it would keep a plan for every batch shape
+    if not optimise:  # we have chosen the fastest nodes, and the optimiser would undo some
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.add_session_config_entry("session.force_spinning_stop", "1")  # idle between calls
+    return options
 
 
 def _hand_over(arrays: dict[str, NDArray[Any]], options: Any, is_optimised: bool) -> list[Any]:

@@ -20,6 +20,8 @@ ERROR_BOUNDS = {
 }
 # The uses that need a graph on top of the encoder.
 TOPS = {Use.PAIRS: (PairGraph, "classifier"), Use.LIKELIHOOD: (DecoderGraph, "decoder")}
+# The targets that a kind of device runs, the best first, if not just its own.
+_SUITED = {"cpu": ("cuda", "tensorrt"), "cuda": ("packed", "cuda")}
 _Stamp = tuple[int, ...]  # changes whenever a file is written to
 
 
@@ -87,7 +89,7 @@ class Bundle:
                 f"The bundle {self.folder} {has} layer {self.depth}, and layer {layer} is "
                 f"needed. Export {name} again with --layer {layer}."
             )
-        return next((graph for graph in graphs if graph.target == target), graphs[0])
+        return self.twin(graphs[0], target)
 
     def top(self, use: Use, dtype: str = "auto", target: str = "cpu") -> Graph:
         """The classifier or the decoder."""
@@ -98,8 +100,18 @@ class Bundle:
                 f"The bundle {self.folder} has no {name}. Export one again, with the --metric "
                 "that it is for."
             )
-        target = self.graph(self.depth, dtype, target).target
-        return next(graph for graph in graphs if graph.target == target)
+        self.graph(self.depth, dtype, target)  # refuses another dtype or device
+        return self.twin(graphs[0], target)
+
+    def twin(self, like: Graph, device: str) -> Graph:
+        """Of the graphs that compute the same, the one that suits this kind of device."""
+        twins = {
+            graph.target: graph
+            for graph in self.all_graphs
+            if type(graph) is type(like) and graph.layer == like.layer
+        }
+        suited = (twins[target] for target in _SUITED.get(device, [device]) if target in twins)
+        return next(suited, like)
 
     def tokenizer_for(self, use: Use) -> TokenizerSpec:
         """The one that the reference implementation of this use runs."""

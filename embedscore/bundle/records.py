@@ -51,12 +51,17 @@ class Graph:
     layer: int
     dtype: str
     weights: list[str]
-    target: str = "cpu"  # or "cuda" or "tensorrt"; "any" for a graph traced from PyTorch
+    target: str = "cpu"  # or "packed", "cuda" or "tensorrt"; "any" if traced from PyTorch
     output: ClassVar[str] = "vectors"
 
     @property
     def is_traced(self) -> bool:
         return self.target == "any"
+
+    @property
+    def is_packed(self) -> bool:
+        """Whether it is CUDA's own, with an operator that no other provider has."""
+        return self.target == "packed"
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,17 +2,19 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Any
 
 import numpy as np
 
 from embedscore.parallel.workers import check_wanted
 from embedscore.text.overflow import check_length
-from embedscore.text.packed import Ids, Indices, Packed
+from embedscore.text.packed import ID_BYTES, Indices, Packed
 from embedscore.text.reader import Tokens
 from embedscore.text.rows import Row
 
 Read = Callable[[str], Tokens | None]  # None for a blank
+_QUICK_TO_READ = 1000  # characters
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,21 +36,17 @@ class Distinct:
     def __init__(self) -> None:
         self.size = 0  # in tokens
         self._indices: dict[bytes, int] = {}
-        self._texts: list[Ids] = []
 
-    def add(self, ids: Ids) -> int:
+    def add(self, tokens: Tokens) -> int:
         """The text's index."""
-        index = self._indices.setdefault(ids.tobytes(), len(self._texts))
-        if index == len(self._texts):
-            self._texts.append(ids)
-            self.size += len(ids)
+        count = len(self._indices)
+        index = self._indices.setdefault(tokens.key, count)
+        if index == count:
+            self.size += len(tokens.key) // ID_BYTES
         return index
 
-    def find(self, ids: Ids) -> int | None:
-        return self._indices.get(ids.tobytes())
-
     def packed(self) -> Packed:
-        return Packed.of(self._texts)
+        return Packed.of_keys(self._indices)
 
 
 @dataclass(slots=True)
@@ -57,20 +55,20 @@ class _Draft:
 
     read: dict[str, Tokens | None] = field(default_factory=dict)
     size: int = 0  # of those texts, in tokens
-    distinct: Distinct = field(default_factory=Distinct)
-    pairs: list[tuple[int, int]] = field(default_factory=list)
+    sides: list[bytes] = field(default_factory=list)  # each pair's candidate, then its reference
     rows: list[int] = field(default_factory=list)
     share: float = 0.0
 
     def chunk(self, carry: dict[bytes, Any], carried: Iterable[Tokens | None] = ()) -> Chunk:
-        found = (self.distinct.find(tokens.ids) for tokens in carried if tokens)
+        indices = dict(zip(dict.fromkeys(self.sides), count()))
+        sides = np.fromiter(map(indices.__getitem__, self.sides), np.int64, len(self.sides))
         return Chunk(
-            texts=self.distinct.packed(),
-            pairs=np.array(self.pairs, np.int64).reshape(-1, 2),
+            texts=Packed.of_keys(indices),
+            pairs=sides.reshape(-1, 2),
             rows=self.rows,
-            references=list({reference for _, reference in self.pairs}),
+            references=list(dict.fromkeys(sides[1::2].tolist())),
             share=self.share,
-            carried=[index for index in found if index is not None],
+            carried=[indices[each.key] for each in carried if each and each.key in indices],
             carry=carry,
         )
 
@@ -106,7 +104,7 @@ class Chunker:
                 if left is None or right is None:
                     self.has_blank_pair[index] = True
                     continue
-                draft.pairs.append((draft.distinct.add(left.ids), draft.distinct.add(right.ids)))
+                draft.sides += left.key, right.key
                 draft.rows.append(index)
         yield draft.chunk(carry)
 
@@ -114,9 +112,10 @@ class Chunker:
         if text in draft.read:
             tokens = draft.read[text]
         else:
-            check_wanted()
+            if len(text) > _QUICK_TO_READ:
+                check_wanted()
             tokens = draft.read[text] = self._read(text)
-            draft.size += len(tokens.ids) if tokens else 0
+            draft.size += len(tokens.key) // ID_BYTES if tokens else 0
         if tokens and tokens.truncated:
             check_length(tokens, self._overflow, row, reference)
             self.truncated[row] = True

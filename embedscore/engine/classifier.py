@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from embedscore.backends.base import Backend, Floats
-from embedscore.engine.batching import in_batches
+from embedscore.engine.batching import Batches
 from embedscore.text.pairs import Pair, PairReader
 
 
@@ -24,10 +24,10 @@ class Classifier:
         """
         packed = self.reader.pack(pairs)
         firsts: dict[bytes, int] = {}
-        owners = [firsts.setdefault(packed.key(index), index) for index in range(len(packed))]
+        owners = [firsts.setdefault(key, index) for index, key in enumerate(packed.keys())]
         distinct = list(firsts.values())
-        logits = np.empty((len(pairs), len(self.backend.bundle.model.labels)))
-        found = in_batches(self.backend, packed.take(distinct), self.backend.classify, share)
-        if found:
-            logits[distinct] = found
+        labels = len(self.backend.bundle.model.labels)
+        logits = np.empty((len(pairs), labels))
+        batches = Batches(self.backend, packed.take(distinct))
+        logits[distinct] = batches.numbers(self.backend.numbers, labels, share)
         return logits[owners]

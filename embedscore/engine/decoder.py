@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from embedscore.backends.base import Backend, Floats
-from embedscore.engine.batching import in_batches
+from embedscore.engine.batching import Batches
 from embedscore.text.packed import Continuations, Ids, Packed
 
 _SOURCE_SHARE = 4  # a source's tokens cost the decoder about this many times less than a target's
@@ -44,15 +44,21 @@ class Decoder:
 
     def _run(
         self, pairs: Sequence[tuple[Ids, Ids]], groups: Sequence[Sequence[int]], share: float
-    ) -> list[float]:
+    ) -> Floats:
         """The pairs of a group share their source."""
+        encoder = self._encoder
         sources = Packed.of([pairs[group[0]][0] for group in groups])
-        states = in_batches(self._encoder, sources, self._encoder.states, share / 2)
+        states = encoder.allocate(len(sources.ids))
+        starts = Batches(encoder, sources).fill(states, sources.lengths, encoder.states, share / 2)
         counts = list(map(len, groups))
+        given = np.repeat(np.stack([starts, sources.lengths], axis=1), counts, axis=0)
         targets = Packed.of([pairs[index][1] for group in groups for index in group])
         start = self.backend.bundle.decoder_start
         assert start is not None
-        given = [state for state, count in zip(states, counts, strict=True) for _ in range(count)]
-        entries = Continuations.after(start, targets, given)
-        sizes = targets.lengths + np.repeat(sources.lengths, counts) // _SOURCE_SHARE
-        return in_batches(self.backend, entries, self.backend.likelihoods, share / 2, sizes)
+        entries = Continuations.after(start, targets, states, given)
+        sizes = targets.lengths + given[:, 1] // _SOURCE_SHARE
+        return Batches(self.backend, entries, sizes).numbers(self._means, 1, share / 2)[:, 0]
+
+    def _means(self, batch: Packed) -> Floats:
+        sums: Floats = np.add.reduceat(self.backend.numbers(batch), batch.offsets[:-1])
+        return sums / batch.lengths[:, None]

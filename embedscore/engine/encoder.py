@@ -1,37 +1,55 @@
 """A chunk's texts -> their vectors: from the cache, or in windows and batches from a back end."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import islice
 from typing import Any, Generic
 
 import numpy as np
 from numpy.typing import NDArray
 
-from embedscore.backends.base import Backend, Floats, Held
+from embedscore.backends.base import Backend, Floats, Held, Placed
 from embedscore.backends.head import Pooling
-from embedscore.engine.batching import in_batches
+from embedscore.engine.batching import Batches
 from embedscore.engine.cache import Cache
 from embedscore.engine.chunks import Chunk
 from embedscore.parallel.forks import PerProcess
-from embedscore.text.packed import Indices, Packed
+from embedscore.text.packed import Indices, Packed, offsets_of, spans
 from embedscore.text.reader import TextReader
 
 
 class TokenVectors:
     """Those of a chunk's texts, which are named by their indices."""
 
-    def __init__(self, backend: Backend[Any], texts: Sequence[Any]) -> None:
+    def __init__(self, backend: Backend[Any], texts: Placed[Any]) -> None:
         self._backend = backend
         self._texts = texts
 
-    def match(self, pairs: Indices, weights: Sequence[Floats]) -> Floats:
+    def match(self, pairs: Indices, weights: Floats) -> Floats:
         """For each pair, each side's weighted sum of its tokens' best cosines."""
         return self._backend.match(self._texts, weights, pairs)
 
     def cosines(self, left: int, right: int) -> Iterator[NDArray[np.float32]]:
         """Of each token on the left with each on the right, in blocks of rows."""
-        return self._backend.cosines(self._texts[left], self._texts[right])
+        return self._backend.cosines(self._texts, left, right)
+
+
+class _Filling(Generic[Held]):
+    """Hands out the rows of one matrix to texts, as their vectors turn up."""
+
+    def __init__(self, rows: Held, lengths: Indices) -> None:
+        self.texts = Placed(rows, np.full(len(lengths), -1, np.int64), lengths)
+        self.used = 0
+
+    @property
+    def missing(self) -> Indices:
+        return np.flatnonzero(self.texts.starts < 0)
+
+    def place(self, indices: Indices) -> Held:
+        """The rows for these texts, in this order."""
+        offsets = self.used + offsets_of(self.texts.lengths[indices])
+        self.texts.starts[indices] = offsets[:-1]
+        self.used = int(offsets[-1])
+        return self.texts.rows[int(offsets[0]) : self.used]
 
 
 class Encoder(Generic[Held]):
@@ -40,50 +58,93 @@ class Encoder(Generic[Held]):
     def __init__(self, backend: Backend[Held], reader: TextReader, cache_bytes: int) -> None:
         self._backend = backend
         self._reader = reader
-        self._cache = PerProcess(partial(Cache[Held], cache_bytes, backend.detach))
+        self._cache_bytes = cache_bytes
+        self._caches = PerProcess(dict[object, Cache[Held]])
 
     def token_vectors(self, chunk: Chunk) -> TokenVectors:
-        backend = self._backend
-        return TokenVectors(backend, self._embed(chunk, backend.encode, backend.stitch))
+        return TokenVectors(self._backend, self._embed(chunk, None))
 
     def similarities(self, chunk: Chunk, pooling: Pooling) -> Floats:
         """The cosine of the sentence vectors of each of the chunk's pairs."""
+        texts = self._embed(chunk, pooling)
+        return self._backend.similarities(texts.rows, texts.starts[chunk.pairs])
+
+    def _embed(self, chunk: Chunk, pooling: Pooling | None) -> Placed[Held]:
         backend = self._backend
-        pool = partial(backend.pool, pooling=pooling)
-        kind = f"{pooling.label} {pooling.prompt} {pooling.skip}"  # scorers may share a model
-        vectors = self._embed(chunk, pool, backend.blend, kind, pooling.prompt)
-        return backend.similarities(vectors, chunk.pairs)
+        lengths = _rows_of(chunk.texts, pooling)
+        filling = _Filling(backend.allocate(int(lengths.sum()), pooling), lengths)
+        texts = filling.texts
+        keys = chunk.texts.keys()
+        self._take_over(chunk, keys, filling)
+        cache = self._cache(pooling)
+        if cache:
+            cache.fetch(keys, filling.missing, lengths, filling.place)
 
-    def _embed(
-        self,
-        chunk: Chunk,
-        encode: Callable[[Packed], Sequence[Held]],
-        join: Callable[[Sequence[Held], Sequence[slice]], Held],
-        kind: str = "",  # tells the cache's entries for one text apart
-        prompt: int = 0,
-    ) -> list[Held]:
-        cache = self._cache.get()
-        texts = chunk.texts
-        keys = [f"{kind}:".encode() + texts.key(index) for index in range(len(texts))]
-        carried = chunk.carry.copy()
-        cached = enumerate(carried[key] if key in carried else cache.get(key) for key in keys)
-        found = {index: vectors for index, vectors in cached if vectors is not None}
-        missing = [index for index in range(len(texts)) if index not in found]
-
-        if texts.lengths.max(initial=0) <= self._reader.window:
-            encoded = in_batches(self._backend, texts.take(missing), encode, chunk.share)
-            found.update(zip(missing, encoded, strict=True))
+        missing = filling.missing
+        if chunk.texts.lengths[missing].max(initial=0) > self._reader.window:
+            self._in_windows(chunk, missing, filling, pooling)
         else:
-            groups = [self._reader.windows(texts[index], prompt) for index in missing]
-            windows = Packed.of([window.ids for group in groups for window in group])
-            in_order = iter(in_batches(self._backend, windows, encode, chunk.share))
-            for index, group in zip(missing, groups, strict=True):
-                parts = list(islice(in_order, len(group)))
-                owned = [window.own for window in group]
-                found[index] = parts[0] if len(parts) == 1 else join(parts, owned)
+            rest = texts.rows[filling.used :]
+            starts = self._encode(chunk.texts.take(missing), rest, pooling, chunk.share)
+            texts.starts[missing] = filling.used + starts
 
-        for index in chunk.references:
-            cache.put(keys[index], found[index])
+        if cache:
+            cache.keep(keys, texts, chunk.references)
+        for index in chunk.carried:
+            start = int(texts.starts[index])
+            chunk.carry[keys[index]] = texts.rows[start : start + int(lengths[index])]
+        return texts
+
+    def _take_over(self, chunk: Chunk, keys: list[bytes], filling: _Filling[Held]) -> None:
+        """Copy what the last chunk left for this one, and so let go of its matrix."""
+        carried = chunk.carry.copy()
         chunk.carry.clear()
-        chunk.carry.update({keys[index]: found[index] for index in chunk.carried})
-        return [found[index] for index in range(len(texts))]
+        for key, rows in carried.items():
+            if key in keys:
+                out = filling.place(np.array([keys.index(key)]))
+                self._backend.gather(rows, np.arange(len(rows)), out)
+
+    def _encode(self, texts: Packed, out: Held, pooling: Pooling | None, share: float) -> Indices:
+        """Gives the row of `out` at which each text starts."""
+        run: Callable[[Packed, Held], None] = self._backend.encode
+        if pooling:
+            run = partial(self._backend.pool, pooling=pooling)
+        return Batches(self._backend, texts).fill(out, _rows_of(texts, pooling), run, share)
+
+    def _in_windows(
+        self, chunk: Chunk, missing: Indices, filling: _Filling[Held], pooling: Pooling | None
+    ) -> None:
+        """A token's vector comes from the window that owns it. Pooled ones weigh by those."""
+        backend = self._backend
+        prompt = pooling.prompt if pooling else 0
+        groups = [self._reader.windows(chunk.texts[index], prompt) for index in missing.tolist()]
+        windows = [window for group in groups for window in group]
+        packed = Packed.of([window.ids for window in windows])
+        found = backend.allocate(int(_rows_of(packed, pooling).sum()), pooling)
+        starts = self._encode(packed, found, pooling, chunk.share)
+        firsts, stops = np.array([(window.own.start, window.own.stop) for window in windows]).T
+        owned = stops - firsts
+        if not pooling:
+            backend.gather(found, spans(starts + firsts, owned), filling.place(missing))
+            return
+        offsets = offsets_of(list(map(len, groups)))
+        is_whole = np.diff(offsets) == 1
+        backend.gather(found, starts[offsets[:-1][is_whole]], filling.place(missing[is_whole]))
+        for index in np.flatnonzero(~is_whole):
+            its = slice(offsets[index], offsets[index + 1])
+            out = filling.place(missing[[index]])
+            backend.blend(found, starts[its], owned[its].astype(np.float64), out)
+
+    def _cache(self, pooling: Pooling | None) -> Cache[Held] | None:
+        """One for each kind of vector, since scorers may share a model."""
+        if not self._cache_bytes:
+            return None
+        caches = self._caches.get()
+        kind = pooling and (pooling.modes, pooling.prompt, pooling.skip)
+        if kind not in caches:
+            caches.setdefault(kind, Cache(self._backend, pooling, self._cache_bytes))
+        return caches[kind]
+
+
+def _rows_of(texts: Packed, pooling: Pooling | None) -> Indices:
+    return np.ones(len(texts), np.int64) if pooling else texts.lengths

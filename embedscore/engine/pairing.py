@@ -74,7 +74,7 @@ def each_with_each(texts: Sequence[str], comparison: Comparison, overflow: str) 
     for index, tokens in enumerate(map(comparison.read, texts)):
         if tokens is not None:
             check_length(tokens, overflow, index, None)
-            codes[index] = distinct.add(tokens.ids)
+            codes[index] = distinct.add(tokens)
             is_cut[index] = tokens.truncated
         if distinct.size > _MOST_TOKENS_TOGETHER:
             raise EmbedScoreError(

@@ -20,12 +20,16 @@ INPUTS = {
     "input_ids": (onnx.TensorProto.INT64, ["texts", "length"]),
     "lengths": (onnx.TensorProto.INT32, ["texts"]),
     "places": (onnx.TensorProto.INT64, ["tokens"]),
+    "offsets": (onnx.TensorProto.INT32, ["offsets"]),
+    "slots": (onnx.TensorProto.INT32, ["texts", "length"]),
+    "rows": (onnx.TensorProto.INT64, ["texts", "length"]),
     "token_types": (onnx.TensorProto.INT64, ["texts", "length"]),
     "labels": (onnx.TensorProto.INT32, ["tokens"]),
     "source": (onnx.TensorProto.FLOAT, ["source_tokens", "width"]),
     "source_rows": (onnx.TensorProto.INT64, ["texts", "source_length"]),
     "source_padding": (onnx.TensorProto.FLOAT, ["texts", "source_length"]),
 }
+_ONLY_BY_NEED = ("places", "offsets", "slots", "rows")
 
 
 class Builder:
@@ -113,7 +117,8 @@ class Builder:
                 nodes.append(node)
                 needed.update(node.input)
         tensors = [tensor for tensor in self._tensors if tensor.name in needed]
-        inputs = [each for name, each in self.inputs.items() if name in needed or name != "places"]
+        unused = set(_ONLY_BY_NEED) - needed
+        inputs = [each for name, each in self.inputs.items() if name not in unused]
         model = helper.make_model(
             helper.make_graph(nodes[::-1], file, inputs, outputs, tensors),
             opset_imports=[helper.make_opsetid("", OPSET), helper.make_opsetid(CONTRIB, 1)],

@@ -38,7 +38,7 @@ def _watch(bundle: Bundle, ops: Ops, texts: Packed) -> dict[str, Channels]:
         return {}
     ops.graph.save(_TAPS, **{f"tap{index}": rows.tensor for index, rows in enumerate(taps)})
     session = Session(bundle, _TAPS, allowed_cores())
-    batches = map(texts.take, plan_batches(texts.lengths.tolist(), 1))
+    batches = map(texts.take, plan_batches(texts.lengths, 1))
     outputs = [session.run(graph_inputs(batch, session.input_names)) for batch in batches]
     found = {}
     for rows, parts in zip(taps, zip(*outputs, strict=True), strict=True):

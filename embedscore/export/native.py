@@ -99,7 +99,8 @@ class Native(Route):
 
         sizes: dict[str, Any] = {"width": self.width, "heads": self._architecture.heads}
         if self.variant not in ("fp32", "int8"):
-            write(*(partial(kind, dtype=self.dtype, **sizes) for kind in (CudaOps, TensorRtOps)))
+            # A release that does not know the packed graph takes the first, which runs anywhere.
+            write(*(partial(kind, dtype=self.dtype, **sizes) for kind in (TensorRtOps, CudaOps)))
             return
         kept = set(folder.iterdir())
         bundle, exact = write(partial(CpuOps, dtype="fp32", **sizes))

@@ -100,7 +100,7 @@ class Tracer(Route):
         tokens = read_tokens(bundle, Use.TOKENS, ["a", *texts, " ".join(texts * 10)], most=600)
         run = runner(bundle, bundle.graphs[0], allowed_cores())
         gaps = []
-        for indices in plan_batches(tokens.lengths.tolist(), 1):
+        for indices in plan_batches(tokens.lengths, 1):
             batch = tokens.take(indices)
             found: Array = run(batch)
             with self._step("run"):

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from embedscore import catalog
 from embedscore.backends.base import Placement
 from embedscore.backends.batches import plan_batches
-from embedscore.backends.devices import open_backend
+from embedscore.backends.cpu import CpuBackend
 from embedscore.backends.head import probabilities, unit_rows
-from embedscore.backends.host import HostBackend, Vectors
+from embedscore.backends.host import Vectors
 from embedscore.bundle.folder import Bundle
 from embedscore.bundle.records import Deviation, Graph, PairGraph, Use
 from embedscore.errors import EmbedScoreError
@@ -55,21 +55,20 @@ def read_continuations(bundle: Bundle, pairs: Sequence[Sequence[str]]) -> Packed
         read_tokens(bundle, Use.LIKELIHOOD, side) for side in zip(*pairs, strict=True)
     )
     states = runner(bundle, bundle.graph(bundle.depth), allowed_cores())(sources)
-    return Continuations.after(bundle.decoder_start, targets, sources.split(states))
+    given = np.stack([sources.offsets[:-1], sources.lengths], axis=1)
+    return Continuations.after(bundle.decoder_start, targets, states, given)
 
 
 def runner(bundle: Bundle, graph: Graph, threads: int) -> Callable[[Packed], Vectors]:
     """Gives the graph's raw output for a batch."""
-    backend = open_backend(bundle, graph, Placement(threads=threads))
-    assert isinstance(backend, HostBackend)
-    return backend.run
+    return CpuBackend(bundle, graph, Placement(threads=threads)).run
 
 
 def check_runs(bundle: Bundle) -> None:
     texts = ["A first check.", "Again"]
     lone = [read_tokens(bundle, use, texts) for use in (Use.TOKENS, Use.SENTENCES)]
     for graph in bundle.all_graphs:
-        if graph.layer != bundle.depth:
+        if graph.layer != bundle.depth or graph.is_packed:
             continue
         batches = lone
         if type(graph) is not Graph:
@@ -124,7 +123,7 @@ def _outputs(bundle: Bundle) -> Array:
     """Probabilities, unless there is only one output."""
     run = runner(bundle, bundle.top(Use.PAIRS), allowed_cores())
     pairs = read_pairs(bundle, own_texts("check"))
-    batches = plan_batches(pairs.lengths.tolist(), 1)
+    batches = plan_batches(pairs.lengths, 1)
     logits = np.concatenate([run(pairs.take(batch)) for batch in batches]).astype(np.float64)
     return logits if logits.shape[1] == 1 else probabilities(logits)
 

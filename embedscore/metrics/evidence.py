@@ -166,9 +166,9 @@ class Examiner:
 
     def _search_all(self, group: Sequence[_Split], share: float) -> list[list[_Search]]:
         distinct = Distinct()
-        claims = [[distinct.add(each.tokens.ids) for each in split.claims] for split in group]
+        claims = [[distinct.add(each.tokens) for each in split.claims] for split in group]
         passages = [
-            {distinct.add(each.sentence.tokens.ids): each for each in reversed(split.passages)}
+            {distinct.add(each.sentence.tokens): each for each in reversed(split.passages)}
             for split in group
         ]
         kept = list({index for its in passages for index in its})

@@ -191,12 +191,12 @@ class Weighting:
             self.by_id[ids] = np.log((contents.texts + 1) / (counts + 1))
         self.by_id[weightless] = 0.0
 
-    def of(self, texts: Packed) -> tuple[list[NDArray[np.float64]], NDArray[np.float64]]:
-        """Each text's weights, scaled to sum to 1, and what they summed to before."""
+    def of(self, texts: Packed) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The tokens' weights, scaled to sum to 1 in each text, and what they summed to before."""
         weights = np.empty(len(texts.ids))
         totals = np.empty(len(texts))
         token_weights(texts.ids, texts.offsets, self.by_id, self.default, weights, totals)
-        return texts.split(weights), totals
+        return weights, totals
 
     @classmethod
     def from_mapping(

@@ -94,7 +94,7 @@ class Matching(Core):
         """None for a blank."""
         reader = self.model.reader
         tokens = reader.read(text)
-        return tokens if tokens.truncated or len(tokens.ids) > reader.wrapping else None
+        return tokens if tokens.truncated or tokens.full_length > reader.wrapping else None
 
     def score(self, rows: Sequence[Row]) -> BERTScores:
         fixed = self.weighted_for(text for row in rows for text in row.references)

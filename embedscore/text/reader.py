@@ -8,8 +8,9 @@ import numpy as np
 
 from embedscore.bundle.folder import Bundle
 from embedscore.bundle.records import TokenizerSpec
-from embedscore.text.packed import Ids
+from embedscore.text.packed import ID_BYTES, Ids
 from embedscore.text.tokenizers import load_tokenizer
+from embedscore.text.words import as_bytes
 
 MOST_TOKENS = 131_072  # of a text that is scored whole, in windows
 MOST_CHARACTERS = 1_000_000  # of a text that are tokenised
@@ -19,14 +20,15 @@ _CHARACTERS_A_TOKEN = 8  # a first guess, on the high side
 
 
 class Tokens(NamedTuple):
-    ids: Ids
+    key: bytes  # the ids, in a form that a dictionary takes
     full_length: int  # before the cut
+    truncated: bool = False
     counted: bool = True  # if not, full_length is only what was read of a far longer text
     is_sparse: bool = False  # whether MOST_CHARACTERS ran out before the window was full
 
     @property
-    def truncated(self) -> bool:
-        return self.full_length > len(self.ids) or self.is_sparse
+    def ids(self) -> Ids:
+        return np.frombuffer(self.key, np.int32)
 
 
 class Window(NamedTuple):
@@ -55,7 +57,10 @@ class TextReader:
         self.wrapping = len(self.before) + len(self.after)
         self.limit = window
         tokenizer = load_tokenizer(bundle.path(spec["file"]), spec)
-        self._tokenize, self._unknown, self._spell, self._shorten = tokenizer
+        self._tokenize, self._unknown, self._spell, self._shorten, by_words = tokenizer
+        self._by_words = None if spec.get("ends_once") else by_words
+        self._head = as_bytes(self.before)
+        self._tail = as_bytes(self.after)
 
     def keeping_whole(self, whole: bool) -> Self:
         """With `whole`, a text is kept past the window, for `windows` to split."""
@@ -64,6 +69,14 @@ class TextReader:
         return twin
 
     def read(self, text: str) -> Tokens:
+        if self._by_words and len(text) <= self.window * _CHARACTERS_A_TOKEN:
+            body = self._by_words.read(text)
+            if body is not None and len(body) // ID_BYTES + self.wrapping <= self.limit:
+                key = self._head + body + self._tail
+                return Tokens(key, len(key) // ID_BYTES)
+        return self._read_whole(text)
+
+    def _read_whole(self, text: str) -> Tokens:
         room = self.limit - self.wrapping
         ids, counted = self._enough_ids(text, room + _MARGIN)
         has_unknown = self._unknown_warning and self._unknown in ids
@@ -71,9 +84,11 @@ class TextReader:
             warnings.warn(self._unknown_warning, stacklevel=1)
         kept = ids[-room:] if self.spec["keep_end"] else ids[:room]
         has_end = self.spec.get("ends_once") and kept[-1:] == self.after  # T5 adds no second one
-        wrapped = np.array([*self.before, *kept, *([] if has_end else self.after)], np.int32)
+        wrapped = [*self.before, *kept, *([] if has_end else self.after)]
         is_sparse = not counted and len(ids) < room + _MARGIN
-        return Tokens(wrapped, len(wrapped) + len(ids) - len(kept), counted, is_sparse)
+        cut = len(ids) - len(kept)
+        truncated = cut > 0 or is_sparse
+        return Tokens(as_bytes(wrapped), len(wrapped) + cut, truncated, counted, is_sparse)
 
     def _enough_ids(self, text: str, wanted: int) -> tuple[list[int], bool]:
         """Of a very long text, tokenise only the end that is kept. True if that is all of it."""

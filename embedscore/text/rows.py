@@ -1,7 +1,9 @@
 """Checks the texts that a caller hands in."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence, Set, Sized
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import filterfalse, repeat
 from typing import Any, NamedTuple, TypeGuard
 
 from embedscore.errors import EmbedScoreError, describe
@@ -81,12 +83,21 @@ def read_columns(columns: Mapping[Column, object]) -> list[Row]:
         name = column.plural
         if len(entries) != len(candidates):
             raise EmbedScoreError(unequal_counts(candidates, entries, name))
-        clean = clean_texts if column.is_list else clean_text
-        cleaned[column.attribute] = [clean(x, f"{name}[{i}]") for i, x in enumerate(entries)]
+        cleaned[column.attribute] = _clean_column(column, entries)
     if SOURCE in columns:
         cleaned["indent"] = list(map(indent_of, candidates))
-    by_row = zip(*cleaned.values(), strict=True)
-    return [Row(**dict(zip(cleaned, values, strict=True))) for values in by_row]
+    blank = Row("")._asdict()
+    return list(map(Row, *(cleaned.get(name, repeat(value)) for name, value in blank.items())))
+
+
+def _clean_column(column: Column, entries: list[Any]) -> list[Any]:
+    with suppress(TypeError, UnicodeEncodeError):  # most columns are one sound text a row
+        texts = list(map(str.strip, entries))
+        for text in filterfalse(str.isascii, texts):
+            text.encode()
+        return list(zip(texts)) if column.is_list else texts
+    clean = clean_texts if column.is_list else clean_text
+    return [clean(entry, f"{column.plural}[{index}]") for index, entry in enumerate(entries)]
 
 
 def as_columns(rows: Sequence[Row], columns: Iterable[Column]) -> dict[str, list[Any]]:

@@ -1,17 +1,18 @@
 """Text -> token ids, for each kind of tokenizer that a bundle can describe."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
+from types import NoneType
 from typing import NamedTuple
 
 from tokenizers import Tokenizer, normalizers, pre_tokenizers
 
 from embedscore.bundle.records import AddedToken, TokenizerSpec
 from embedscore.text.wordpiece import LONGEST_WORD, LOWER_EACH, shorten_runs, split_words
+from embedscore.text.words import ByWords, Tokenize
 
-Tokenize = Callable[[str], list[int]]
 _LONG_TEXT = 20_000  # characters
 
 
@@ -20,6 +21,7 @@ class Loaded(NamedTuple):
     unknown: int | None  # the id of whatever the vocabulary lacks
     spell: Callable[[int], str]  # an id's token
     shorten: Callable[[str], str] = str  # takes out what is slow to read and changes no token
+    by_words: ByWords | None = None  # gives the same ids sooner, for most texts
 
 
 def load_tokenizer(path: Path, spec: TokenizerSpec) -> Loaded:
@@ -29,21 +31,42 @@ def load_tokenizer(path: Path, spec: TokenizerSpec) -> Loaded:
     plain = kinds[spec["kind"]](path, spec)
     tokenize = _AddedTokens(spec, plain.tokenize)
     # RoBERTa's leading space makes the first word read like any other.
-    if spec["kind"] == "bpe" and spec.get("prefix_space", True):
-        return plain._replace(tokenize=lambda text: tokenize(f" {text}") if text else [])
-    return plain._replace(tokenize=tokenize)
+    has_prefix = spec["kind"] == "bpe" and spec.get("prefix_space", True)
+    loaded = plain._replace(tokenize=partial(_after_a_space, tokenize) if has_prefix else tokenize)
+    if spec["kind"] == "sentencepiece" or any(token["single_word"] for token in spec["added"]):
+        return loaded
+    added = {token["id"]: token["content"] for token in spec["added"]}
+    return _with_words(loaded, " " if spec["kind"] == "bpe" and not has_prefix else "", added)
+
+
+def _after_a_space(tokenize: Tokenize, text: str) -> list[int]:
+    return tokenize(f" {text}") if text else []
+
+
+def _with_words(loaded: Loaded, space: str, added: Mapping[int, str]) -> Loaded:
+    """An added token with a space in it could reach from one word into the next."""
+    if any(char.isspace() for text in added.values() for char in text):
+        return loaded
+    return loaded._replace(by_words=ByWords(loaded.tokenize, space, {*added, loaded.unknown}))
 
 
 def _fast(path: Path, spec: TokenizerSpec) -> Loaded:
     tokenizer = _read(path)
+    is_local = isinstance(tokenizer.normalizer, normalizers.BertNormalizer | NoneType)
     if spec.get("lowercase"):
         steps = filter(None, [normalizers.Lowercase(), tokenizer.normalizer])
         tokenizer.normalizer = normalizers.Sequence(list(steps))
     loaded = _loaded(tokenizer)
-    if not isinstance(tokenizer.pre_tokenizer, pre_tokenizers.BertPreTokenizer):
-        return loaded
-    added = [token.content for token in tokenizer.get_added_tokens_decoder().values()]
-    return loaded._replace(shorten=_shortener(tokenizer, added))
+    tokens = tokenizer.get_added_tokens_decoder()
+    added = {number: token.content for number, token in tokens.items()}
+    splitter = tokenizer.pre_tokenizer
+    if isinstance(splitter, pre_tokenizers.BertPreTokenizer):
+        loaded = loaded._replace(shorten=_shortener(tokenizer, added.values()))
+        return _with_words(loaded, "", added) if is_local else loaded
+    is_byte_level = isinstance(splitter, pre_tokenizers.ByteLevel) and splitter.use_regex
+    if is_byte_level and tokenizer.normalizer is None:
+        return _with_words(loaded, " ", added)
+    return loaded
 
 
 def _shortener(tokenizer: Tokenizer, added: Iterable[str]) -> Callable[[str], str]:

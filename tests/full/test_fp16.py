@@ -5,13 +5,13 @@ import pytest
 from benchmarks.texts import own_pairs
 from embedscore import BERTScorer, SemScorer
 from tests.support.cases import PAIRS
-from tests.support.half import on_cpu
+from tests.support.half import TARGETS, on_cpu
 from tests.support.helpers import assert_close, values
 
 SIDES = list(zip(*own_pairs(12), *PAIRS, strict=True))
 
 
-@pytest.mark.parametrize("target", ["cuda", "tensorrt"])
+@pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize(("kind", "model"), [(BERTScorer, "distilroberta-base"), (SemScorer, None)])
 def test_rounded_scores(kind, model, target):
     exact = values(kind(model).score(*SIDES))

@@ -42,6 +42,7 @@ PIECES = [
     *string.punctuation,
     *"    \t\n\r\x00\x0b\x1c\x1f\x85\xa0\xad\u0301\u200b\u200d\u2028\u2581\u3000\ufeff\ufffd",
     "x" * 101,
+    *[" "] * 20,
 ]
 
 

@@ -21,7 +21,7 @@ from tests.full import references
 from tests.full.test_parity import strange_texts
 from tests.support.cases import PAIRS
 from tests.support.checkpoints import write_checkpoint
-from tests.support.half import with_rounding
+from tests.support.half import on_cpu
 from tests.support.helpers import assert_close, finish, refused, start, values
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -100,7 +100,10 @@ def test_each_layer_and_metric_gets_its_graph_and_fp16_is_close():
         assert_close(score(model, layer=layer), expected, 1e-5)
     half = BERTScorer(model, layer=3, dtype="fp16", device="cpu")
     assert_close(values(half.score(CANDIDATES, REFERENCES)), expected, 2e-3)
-    assert b"_16" in with_rounding(half._core.model.bundle.folder / half._core.model.graph.file)
+    with on_cpu("any", rounded=True):
+        rounded = score(model, layer=3, dtype="fp16", device="cpu")
+    assert_close(rounded, expected, 2e-3)
+    assert abs(rounded - values(half.score(CANDIDATES, REFERENCES))).max() > 0
     expected = references.semscore(model, CANDIDATES, REFERENCES)
     assert_close(SemScorer(model).score(CANDIDATES, REFERENCES).similarity, expected, 1e-5)
 

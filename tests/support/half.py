@@ -7,20 +7,22 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from embedscore.backends import gpu
+from embedscore.backends.base import Device, Placement
+from embedscore.backends.gpu import GpuBackend, providers, runner
 from embedscore.backends.probe import runtime
 from embedscore.bundle.folder import Bundle
+from embedscore.metrics import model as metrics_model
 
+TARGETS = ("packed", "tensorrt")
 HALF, FLOAT = TensorProto.FLOAT16, TensorProto.FLOAT
 _GIVES_OTHER_TYPE = ("Less", "Equal", "Not", "Shape")
 
 
-def with_rounding(path):
+def round_halves(model):
     """The graph in fp32, with every tensor that was fp16 rounded to fp16.
 
     Left to itself, the CPU provider would keep most of them in fp32.
     """
-    model = onnx.load(path)
     halves = {tensor.name for tensor in model.graph.initializer if tensor.data_type == HALF}
     for tensor in model.graph.initializer:
         if tensor.name in halves:
@@ -40,24 +42,89 @@ def with_rounding(path):
             node.output[0] = f"{name}_exact"
             nodes.append(helper.make_node("Cast", [f"{name}_exact"], [f"{name}_16"], to=HALF))
             nodes.append(helper.make_node("Cast", [f"{name}_16"], [name], to=FLOAT))
+    set_nodes(model, nodes)
+
+
+def set_nodes(model, nodes):
     graph = model.graph
     graph.CopyFrom(helper.make_graph(nodes, "g", graph.input, graph.output, graph.initializer))
-    return model.SerializeToString()
+
+
+# CUDA's packed attention as ONNX Runtime specifies it. `slots` has each token's place in a padded
+# grid, and then the places of the padding. `offsets` has where each text starts.
+_UNPACKED = """
+    _zero = Constant <value_ints = [0]> ()
+    _one = Constant <value_ints = [1]> ()
+    _last = Constant <value_ints = [-1]> ()
+    _far = Constant <value_ints = [1000000000]> ()
+    _starts = Slice(offsets, _zero, _last)
+    _stops = Slice(offsets, _one, _far)
+    _lengths = Sub(_stops, _starts)
+    _wide = Cast <to = 7> (slots)
+    _flat = Reshape(_wide, _last)
+    _size = Shape(_flat)
+    _tokens = Shape <end = 1> ({0})
+    _sorted, _row_of_slot = TopK <largest = 0> (_flat, _size)
+    _rows = Mod(_row_of_slot, _tokens)
+    _grid = Shape(slots)
+    _row_grid = Reshape(_rows, _grid)
+    _q = Gather({0}, _row_grid)
+    _k = Gather({1}, _row_grid)
+    _v = Gather({2}, _row_grid)
+    _padded = com.microsoft.MultiHeadAttention <num_heads = {heads}> (_q, _k, _v, {3}, _lengths)
+    _matrix = Flatten <axis = 2> (_padded)
+    _real = Slice(_flat, _zero, _tokens)
+    {out} = Gather(_matrix, _real)
+"""
+
+
+def unpack_attention(model):
+    """The CPU provider has no PackedMultiHeadAttention."""
+    nodes = []
+    for node in model.graph.node:
+        if node.op_type != "PackedMultiHeadAttention":
+            nodes.append(node)
+            continue
+        assert node.input[4:] == ["slots", "offsets"]
+        [heads] = node.attribute
+        text = _UNPACKED.format("Q", "K", "V", "BIAS", heads=heads.i, out="OUT")
+        names = dict(zip(["Q", "K", "V", "BIAS"], node.input, strict=False), OUT=node.output[0])
+        for part in onnx.parser.parse_graph(f"g () => () {{{text}}}").node:
+            for place in (part.input, part.output):
+                place[:] = [node.name + n if n[0] == "_" else names.get(n, n) for n in place]
+            nodes.append(part)
+    set_nodes(model, nodes)
 
 
 @contextmanager
 def on_cpu(target, rounded=False):
-    """In the block, scorers on the CPU take the graph that was written for `target`."""
-    choose, load = Bundle.graph, gpu.load_graph
+    """In the block, scorers on the CPU get the GPU's back end, and the graph for `target`."""
+    twin = Bundle.twin
 
-    def load_rounded(bundle, file, *_):
+    def load(bundle, file, *_):
+        model = onnx.load(bundle.folder / file)
+        if rounded:
+            round_halves(model)
+        unpack_attention(model)
         options = runtime().SessionOptions()
         options.graph_optimization_level = runtime().GraphOptimizationLevel.ORT_DISABLE_ALL
-        graph = with_rounding(bundle.folder / file)
-        return runtime().InferenceSession(graph, options, ["CPUExecutionProvider"])
+        options.log_severity_level = 3
+        return runtime().InferenceSession(
+            model.SerializeToString(), options, ["CPUExecutionProvider"]
+        )
 
     with (
-        patch.object(Bundle, "graph", lambda b, layer, dtype, _: choose(b, layer, dtype, target)),
-        patch.object(gpu, "load_graph", load_rounded if rounded else load),
+        patch.object(Bundle, "twin", lambda bundle, like, _: twin(bundle, like, target)),
+        patch.object(metrics_model, "open_backend", GpuBackend),
+        patch.object(runner, "load_graph", load),
     ):
         yield
+
+
+def profiled_inputs(backend):
+    """Those that TensorRT is given shapes for, and those that the back end's graph takes."""
+    placement = Placement(Device("tensorrt"))
+    options = providers.tensorrt_options(backend.bundle, backend.graph, placement, None, 4, 16)
+    shaped = {shape.split(":")[0] for shape in options["trt_profile_max_shapes"].split(",")}
+    graph = onnx.load(backend.bundle.folder / backend.graph.file).graph
+    return shaped, {each.name for each in graph.input}

@@ -68,9 +68,12 @@ def test_both_ways_to_multiply_agree(bert, monkeypatch):
 def encoded(monkeypatch):
     """The lengths of the texts in each chunk."""
     chunks, plan = [], cpu.CpuBackend.plan
-    monkeypatch.setattr(
-        cpu.CpuBackend, "plan", lambda self, lengths: chunks.append(lengths) or plan(self, lengths)
-    )
+
+    def watched(self, lengths):
+        chunks.append(lengths.tolist())
+        return plan(self, lengths)
+
+    monkeypatch.setattr(cpu.CpuBackend, "plan", watched)
     return chunks
 
 
@@ -100,7 +103,7 @@ def test_chunks_are_bounded_and_change_nothing(make_scorer, bert, encoded, monke
 
 @given(st.lists(st.integers(2, 512), max_size=200), st.integers(1, 8))
 def test_batches_hold_every_text_once_within_the_budget(lengths, workers):
-    batches = plan_batches(lengths, workers)
+    batches = plan_batches(np.array(lengths, np.int64), workers)
     order = [index for batch in batches for index in batch]
     assert sorted(order) == list(range(len(lengths)))
     assert [lengths[index] for index in order] == sorted(lengths, reverse=True)
@@ -111,8 +114,8 @@ def test_batches_hold_every_text_once_within_the_budget(lengths, workers):
 
 
 def test_a_small_call_is_one_batch_and_a_larger_one_feeds_each_core():
-    assert plan_batches([12, 30], 8) == [[1, 0]]
-    assert [len(batch) for batch in plan_batches([25] * 16, 4)] == [4, 4, 4, 4]
+    assert [batch.tolist() for batch in plan_batches(np.array([12, 30]), 8)] == [[1, 0]]
+    assert [len(batch) for batch in plan_batches(np.full(16, 25), 4)] == [4, 4, 4, 4]
 
 
 def test_references_are_remembered_within_a_bound(make_scorer, encoded):

@@ -7,13 +7,12 @@ import numpy as np
 import pytest
 
 from embedscore import BERTScorer, CorrectnessScorer
-from embedscore.backends import gpu
-from embedscore.backends.base import Device
+from embedscore.backends.gpu import runner
 from embedscore.backends.head import probabilities
 from embedscore.cli.main import main
 from tests.support import cases
 from tests.support.checkpoints import edit_json, write_checkpoint, write_classifier
-from tests.support.half import on_cpu
+from tests.support.half import TARGETS, on_cpu, profiled_inputs
 from tests.support.helpers import assert_close, on_cases, recorded, refused
 
 each_case = pytest.mark.parametrize("name", cases.CLASSIFIER_CASES)
@@ -49,22 +48,22 @@ def test_both_gpu_graphs(name, tmp_path):
     model = cases.classifier_case(name, tmp_path / "model")
     for dtype, bound in (("fp16", 1e-2), ("fp32", 1e-5)):
         bundle = export(model, tmp_path / dtype, "--dtype", dtype, "--device", "cuda")
-        for target in ("cuda", "tensorrt"):
+        for target in TARGETS:
             with on_cpu(target, rounded=dtype == "fp16"):
                 assert_close(classify(bundle), recorded(f"classifier/{name}"), bound)
 
 
 def test_a_gpu_batch_is_halved_and_tensorrt_knows_every_input(tmp_path, monkeypatch):
     model = cases.classifier_case("bert", tmp_path)
-    monkeypatch.setattr(gpu.BucketSession, "plan", lambda _, lengths: [list(range(len(lengths)))])
-    monkeypatch.setattr(gpu, "TOKEN_BUDGET", 400)
-    assert_close(classify(model, dtype="fp16"), recorded("classifier/bert"), 1e-2)
+    monkeypatch.setattr(runner.Runner, "plan", lambda _, lengths: [np.arange(len(lengths))])
+    monkeypatch.setattr(runner, "TOKEN_BUDGET", 400)
     loaded = CorrectnessScorer(model, dtype="fp16", device="cpu")._core.model
+    for target in TARGETS:
+        with on_cpu(target):
+            assert_close(classify(model, dtype="fp16"), recorded("classifier/bert"), 1e-2)
     for backend in (loaded.backend, loaded.classifier.backend):
-        placement = gpu.Placement(Device("tensorrt"))
-        [(_, options)] = gpu._tensorrt(loaded.bundle, backend.graph, placement, 4, 16)
-        shaped = {shape.split(":")[0] for shape in options["trt_profile_max_shapes"].split(",")}
-        assert shaped == set(backend._session.get()._input_names)
+        shaped, taken = profiled_inputs(backend)
+        assert shaped == taken
 
 
 def test_a_bundle_serves_every_metric_without_its_checkpoint(tmp_path):

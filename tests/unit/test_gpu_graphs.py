@@ -1,24 +1,20 @@
 """The GPU graphs and the code around them, on the CPU provider."""
 
 import json
-import threading
 
 import onnx
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from safetensors.numpy import load_file, save_file
 
 from embedscore import BERTScorer, SemScorer
-from embedscore.backends import gpu, nvidia
-from embedscore.backends.batches import bucket, plan_buckets
+from embedscore.backends import nvidia
+from embedscore.bundle.folder import Bundle
 from embedscore.cli.main import main
-from embedscore.metrics.matching import Matcher
 from tests.support import cases
-from tests.support.half import on_cpu
-from tests.support.helpers import assert_close, on_cases, recorded, refused
+from tests.support.half import TARGETS, on_cpu
+from tests.support.helpers import DATA, assert_close, on_cases, recorded, refused
 
-TARGETS = pytest.mark.parametrize("target", ["cuda", "tensorrt"])
+each_target = pytest.mark.parametrize("target", TARGETS)
 CASES = ["bert", "roberta", "xlm-roberta-idf", "distilbert", "mpnet", "embeddings"]
 CASES += ["deberta-v2", "deberta-convolution", "modernbert", "modernbert-biases"]
 
@@ -33,7 +29,7 @@ def test_both_graphs_give_the_references_scores(name, tmp_path):
     settings = cases.bertscore_case(name, tmp_path / "model")
     for dtype, bound in (("fp16", 2e-3), ("fp32", 2e-6)):
         bundle = export(tmp_path / "model", tmp_path / dtype, "--dtype", dtype, "--device", "cuda")
-        for target in ("cuda", "tensorrt"):
+        for target in TARGETS:
             for rounded in {False, dtype == "fp16"}:
                 with on_cpu(target, rounded):
                     scorer = BERTScorer(bundle, device="cpu", **settings)
@@ -44,13 +40,30 @@ def test_both_graphs_give_the_references_scores(name, tmp_path):
                 )
 
 
+@pytest.mark.parametrize("name", cases.SEMSCORE_CASES)
+def test_pooling_on_the_device_gives_the_references_scores(name, tmp_path):
+    cases.semscore_case(name, tmp_path / "model")
+    bundle = export(tmp_path / "model", tmp_path / "b", "--dtype", "fp32", "--device", "cuda")
+    with on_cpu("packed"):
+        assert_close(on_cases(SemScorer(bundle, device="cpu")), recorded(f"semscore/{name}"), 2e-6)
+
+
+def test_the_padded_cuda_graph_of_an_earlier_release():
+    bundle = DATA / "format-2/fp16"
+    expected = on_cases(BERTScorer(bundle, layer=1, device="cpu"))
+    with on_cpu("cuda"):
+        scorer = BERTScorer(bundle, layer=1, device="cpu")
+        assert_close(on_cases(scorer), expected, 1e-4)
+    assert scorer._core.model.graph == Bundle(bundle).graph(1, target="cuda")
+
+
 def test_semscore_in_fp16(bert):
     scorer = SemScorer(bert, dtype="fp16", device="cpu")
     assert_close(on_cases(scorer), recorded("semscore/no-modules"), 2e-3)
     assert "dtype:fp16|provider:cpu" in scorer.signature
 
 
-@TARGETS
+@each_target
 def test_large_activations_survive_and_an_overflow_is_refused(own_bert, target):
     tensors, name = load_file(own_bert / "model.safetensors"), "encoder.layer.0.output.dense"
     tensors[f"{name}.bias"][0] = 2000.0  # its square is far past fp16's range
@@ -91,53 +104,6 @@ def test_only_gpu_bundles_need_format_2(bert, tmp_path):
         content = json.loads(manifest.read_text())
         assert content["format_version"] == version
         assert ("target" in content["graphs"][0]) == (version == 2)
-
-
-@given(st.lists(st.integers(1, 600), max_size=200), st.integers(64, 20_000), st.integers(1, 80))
-def test_buckets_hold_each_text_once_within_the_budget(lengths, budget, most):
-    batches = plan_buckets(lengths, budget, most)
-    assert sorted(index for batch in batches for index in batch) == list(range(len(lengths)))
-    for batch in batches:
-        width = bucket(longest := max(lengths[index] for index in batch))
-        assert width % 8 == 0 and longest <= width <= max(16, 1.5 * longest)
-        assert len(batch) <= most and (len(batch) == 1 or len(batch) * width <= budget)
-
-
-def test_out_of_memory_halves_the_batch(bert, monkeypatch):
-    run, sizes, limit = gpu.BucketSession._run, [], 200
-
-    def scarce(self, inputs, out):
-        sizes.append(inputs["input_ids"].size)
-        if sizes[-1] > limit:
-            raise RuntimeError("Available memory of 10 is smaller than requested bytes of 99")
-        run(self, inputs, out)
-
-    scorer = BERTScorer(bert, layer=2, dtype="fp16", device="cpu", cache_mb=0)
-    monkeypatch.setattr(gpu.BucketSession, "_run", scarce)
-    assert_close(on_cases(scorer), recorded("bertscore/bert"), 2e-3)
-    assert max(sizes) > limit
-    sizes.clear()
-    on_cases(scorer)
-    assert max(sizes) <= limit  # it has learnt
-    limit = 100
-    with refused("no memory for one text of 160 tokens"):
-        on_cases(scorer)
-
-
-def test_the_next_chunk_is_encoded_during_matching(bert, monkeypatch):
-    scorer = BERTScorer(bert, layer=2, dtype="fp16", device="cpu")
-    both, scores, calls = threading.Barrier(2, timeout=30), Matcher.scores, []
-
-    def meet(self, pairs):
-        calls.append(pairs)
-        if len(calls) <= 2:
-            both.wait()
-        return scores(self, pairs)
-
-    monkeypatch.setattr(gpu, "TOKEN_BUDGET", 50)
-    monkeypatch.setattr(Matcher, "scores", meet)
-    assert_close(on_cases(scorer), recorded("bertscore/bert"), 2e-3)
-    assert len(calls) > 2
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from embedscore.kernels.matching import dot_products, normalize_rows, weighted_best
+from embedscore.kernels.matching import match_pairs, normalize_rows
 from embedscore.kernels.pooling import MODES, pool
 from embedscore.kernels.weights import token_weights
 from tests.support.helpers import assert_close
@@ -39,20 +39,18 @@ def test_a_zero_row_stays_zero():
     assert not out.any()
 
 
-@given(sizes, sizes, sizes)
-def test_dot_products(rows, columns, width):
-    a, b = floats(rows, width), floats(columns, width)[::-1].copy()
-    out = np.full((rows, columns), np.nan, np.float32)
-    dot_products(a, b, out)
-    assert_close(out, a.astype(float) @ b.T, 2e-5)
-
-
-@given(sizes, sizes, st.sampled_from([0.0, -10.0]))
-def test_weighted_best(rows, columns, shift):
-    cosines = floats(rows, columns) + np.float32(shift)  # all negative: 0 must not win
-    left, right = np.arange(rows) / rows, np.arange(columns) / columns
-    expected = left @ cosines.max(axis=1), right @ cosines.max(axis=0)
-    assert_close(weighted_best(cosines, left, right), expected, 1e-9)
+@given(sizes, sizes, sizes, st.booleans())
+def test_match_pairs(rows, columns, width, opposed):
+    a, b = floats(rows, width), floats(columns, width)[::-1]
+    if opposed:  # every product is negative, and 0 must not win
+        a, b = np.abs(a), -np.abs(b)
+    left, right = np.arange(rows) / rows**2, np.arange(columns) / columns**2
+    starts, offsets = np.array([columns, 0]), np.cumsum([0, rows, columns])
+    sums, pairs = np.empty((2, 2)), np.array([[0, 1], [1, 0]])
+    match_pairs(np.vstack([b, a]), starts, offsets, np.hstack([left, right]), pairs, sums)
+    cosines = a.astype(float) @ b.T
+    expected = [left @ cosines.max(axis=1), right @ cosines.max(axis=0)]
+    assert_close(sums, [expected, expected[::-1]], 2e-5)
 
 
 @given(lengths)

@@ -42,7 +42,9 @@ def test_int8_and_the_first_releases_bundles(bert):
 def passes(monkeypatch):
     """How many texts went through all the layers together."""
     counts, real = [], LayersBackend.encode
-    monkeypatch.setattr(LayersBackend, "encode", lambda s, b: counts.append(len(b)) or real(s, b))
+    monkeypatch.setattr(
+        LayersBackend, "encode", lambda s, b, out: counts.append(len(b)) or real(s, b, out)
+    )
     return counts
 
 

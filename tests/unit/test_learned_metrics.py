@@ -6,13 +6,12 @@ import numpy as np
 import pytest
 
 from embedscore import BARTScorer, BLEURTScorer
-from embedscore.backends import gpu
-from embedscore.backends.base import Device
 from embedscore.backends.cpu import CpuBackend
+from embedscore.backends.gpu import runner
 from embedscore.rewards import Reward
 from tests.support import cases
 from tests.support.checkpoints import write_bart, write_classifier
-from tests.support.half import on_cpu
+from tests.support.half import TARGETS, on_cpu, profiled_inputs
 from tests.support.helpers import assert_close, recorded, refused, values, write_rows
 
 CANDIDATES, REFERENCES = map(list, zip(*cases.TEXT_PAIRS, strict=True))
@@ -34,7 +33,9 @@ def bleurt(tmp_path_factory):
 def encoded(monkeypatch):
     """How many texts go through the encoder."""
     counts, states = [], CpuBackend.states
-    monkeypatch.setattr(CpuBackend, "states", lambda s, b: counts.append(len(b)) or states(s, b))
+    monkeypatch.setattr(
+        CpuBackend, "states", lambda s, b, out: counts.append(len(b)) or states(s, b, out)
+    )
     return counts
 
 
@@ -52,19 +53,16 @@ def test_bartscore_on_a_cpu(name, tmp_path):
             assert_close(values(alone), together[:, index], 2e-6)
 
 
-@pytest.mark.parametrize("target", ["cuda", "tensorrt"])
+@pytest.mark.parametrize("target", TARGETS)
 def test_bartscore_on_the_gpu_graphs(bart, target, monkeypatch):
-    BARTScorer(bart, dtype="fp16", device="cpu")
-    monkeypatch.setattr(gpu, "TOKEN_BUDGET", 600)
+    standard = BARTScorer(bart, dtype="fp16", device="cpu")._core.model.decoder.backend
+    monkeypatch.setattr(runner, "TOKEN_BUDGET", 600)
     with on_cpu(target, rounded=True):
         scorer = BARTScorer(bart, dtype="fp16", device="cpu")
         scores = scorer.score(CANDIDATES, REFERENCES)
     assert_close(values(scores)[:2], recorded("bartscore/plain"), 1e-2)
-    backend = scorer._core.model.decoder.backend
-    placement = gpu.Placement(Device("tensorrt"))
-    [(_, options)] = gpu._tensorrt(backend.bundle, backend.graph, placement, 4, 16)
-    shaped = {shape.split(":")[0] for shape in options["trt_profile_max_shapes"].split(",")}
-    assert shaped == set(backend._session.get()._input_names)
+    shaped, taken = profiled_inputs(standard)
+    assert shaped == taken
 
 
 def test_one_direction_and_a_shared_source_cost_one_encoding(bart, encoded):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from safetensors.numpy import load_file
 
 from embedscore import BERTScorer, SemScorer
-from embedscore.backends.base import BACKENDS
+from embedscore.backends.base import BACKENDS, Placed
 from embedscore.backends.cpu import CpuBackend
 from embedscore.bundle.folder import Bundle
 from embedscore.cli.main import main
@@ -37,7 +37,7 @@ def test_packed_pairs_keep_their_tokens_and_types(pairs, data):
     types = [[0] * len(a) + [1] * len(b) for a, b in chosen]
     assert [part.tolist() for part in taken.split(taken.types)] == types
     distinct = {(tuple(a), tuple(b)) for a, b in chosen}
-    assert len({taken.key(index) for index in range(len(taken))}) == len(distinct)
+    assert len(set(taken.keys())) == len(distinct)
 
 
 def plain_bert(tensors, first, second):
@@ -99,7 +99,7 @@ def test_a_new_family_reads_pairs_on_every_target(pair_bert, tmp_path, flags, bo
     expected = np.vstack([plain_bert(tensors, *pair) for pair in PAIRS])
     as_one_text = np.vstack([plain_bert(tensors, [*a, *b], []) for a, b in PAIRS])
     assert np.abs(expected - as_one_text).max() > 0.5
-    for graph in (graph for graph in bundle.graphs if graph.layer == 1):
+    for graph in (graph for graph in bundle.graphs if graph.layer == 1 and not graph.is_packed):
         assert_close(runner(bundle, graph, threads=1)(PACKED), expected, bound)
     found = on_cases(BERTScorer(bundle.folder, layer=2, device="cpu"))
     assert_close(found, recorded("bertscore/bert"), bound / 5)
@@ -107,7 +107,7 @@ def test_a_new_family_reads_pairs_on_every_target(pair_bert, tmp_path, flags, bo
 
 def test_a_graph_for_lone_texts_refuses_a_pair(bert):
     with refused("cannot read a pair"):
-        BERTScorer(bert, layer=1)._core.model.backend.encode(PACKED)
+        BERTScorer(bert, layer=1)._core.model.backend.run(PACKED)
 
 
 class Sealed:
@@ -115,33 +115,35 @@ class Sealed:
 
     def __init__(self, array):
         self.array = array
+        self.nbytes = array.nbytes
+
+    def __len__(self):
+        return len(self.array)
+
+    def __getitem__(self, rows):
+        assert isinstance(rows, slice)
+        return Sealed(self.array[rows])
 
 
-def opened(held):
-    return [each.array for each in held]
+def unsealing(method):
+    def opened(value):
+        if isinstance(value, Placed):
+            return value._replace(rows=value.rows.array)
+        return value.array if isinstance(value, Sealed) else value
+
+    return lambda self, *given, **named: method(self, *map(opened, given), **named)
 
 
 class SealedBackend(CpuBackend):
-    def encode(self, batch):
-        return list(map(Sealed, super().encode(batch)))
+    encode = unsealing(CpuBackend.encode)
+    pool = unsealing(CpuBackend.pool)
+    gather = unsealing(CpuBackend.gather)
+    blend = unsealing(CpuBackend.blend)
+    match = unsealing(CpuBackend.match)
+    similarities = unsealing(CpuBackend.similarities)
 
-    def pool(self, batch, pooling):
-        return list(map(Sealed, super().pool(batch, pooling)))
-
-    def stitch(self, windows, owned):
-        return Sealed(super().stitch(opened(windows), owned))
-
-    def blend(self, windows, owned):
-        return Sealed(super().blend(opened(windows), owned))
-
-    def detach(self, vectors):
-        return Sealed(vectors.array.copy()), vectors.array.nbytes
-
-    def match(self, texts, weights, pairs):
-        return super().match(opened(texts), weights, pairs)
-
-    def similarities(self, texts, pairs):
-        return super().similarities(opened(texts), pairs)
+    def allocate(self, rows, pooling=None):
+        return Sealed(super().allocate(rows, pooling))
 
 
 def test_a_new_back_end_keeps_its_vectors_to_itself(bert, request):

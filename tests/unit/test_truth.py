@@ -173,7 +173,7 @@ def test_rows_past_the_limits_are_refused_before_any_inference(faithfulness, pas
 
 @given(st.text("ab 1.\n\"'!。😀", max_size=60), st.integers(1, 20))
 def test_sentences_hold_every_letter_once_and_fit(text, most):
-    found = list(split_sentences(text, lambda piece: Tokens(None, len(piece)), most))
+    found = list(split_sentences(text, lambda piece: Tokens(b"", len(piece)), most))
     assert all(
         text[each.start : each.end] == each.text and len(each.text) <= most for each in found
     )
@@ -183,7 +183,7 @@ def test_sentences_hold_every_letter_once_and_fit(text, most):
 
 def test_sentences_as_people_write_them():
     text = 'Dr. Lee paid $3.50. "I came. I saw." She left.\n\n1. Buy milk.\n2. Go home.'
-    found = split_sentences(text, lambda piece: Tokens(None, 1), 9)
+    found = split_sentences(text, lambda piece: Tokens(b"", 1), 9)
     expected = 'Dr. Lee paid $3.50.|"I came.|I saw."|She left.|1. Buy milk.|2. Go home.'
     assert "|".join(each.text for each in found) == expected
 

@@ -1,4 +1,4 @@
-"""What the two GPU targets share: padded rows, in fp16 or fp32, and one copy of the weights.
+"""What the two GPU targets share: a padded grid of ids, fp16 or fp32, and one copy of the weights.
 
 Neither asks for a tensor's shape, since ONNX Runtime would run such nodes on the CPU.
 """
@@ -43,21 +43,19 @@ class PaddedOps(Ops):
         is_padding = g.op("Not", g.op("Less", steps, g.axes(self._as_float(g.input("lengths")), 1)))
         self._is_padding = is_padding
         mask = self._narrow(g.op("Mul", self._as_float(is_padding), g.floats(_MASKED)))
-        # As an attention bias, the mask gets CUDA's memory-efficient kernel on every card. Plain
-        # lengths would get cuDNN's on some, which plans anew for each shape.
         self._attention_bias = g.op("Add", g.axes(mask, 1, 2), g.axes(self._narrow(zeros), 1, 3))
         if tables.padding_id is not None:
             pad = g.floats(tables.padding_id)
             counts = self._as_float(g.op("Not", g.op("Equal", ids, pad)))
             steps = g.op("Add", g.op("Mul", g.op("CumSum", counts, across), counts), pad)
-        found = g.op("Gather", self.table("words", tables.words), g.input("input_ids"))
+        found = g.op("Gather", self.table("words", tables.words), self._own(g.input("input_ids")))
         if tables.positions is None:
             return self._norm(self._wide(found), norm)
         positions = g.shared_weight("positions", tables.positions)
-        placed = g.op("Gather", positions, self._index(steps, len(tables.positions) - 1))
+        placed = g.op("Gather", positions, self._own(self._index(steps, len(tables.positions) - 1)))
         if tables.token_types is not None:
             types = g.shared_weight("token_types", tables.token_types)
-            placed = g.op("Add", placed, g.op("Gather", types, g.input("token_types")))
+            placed = g.op("Add", placed, g.op("Gather", types, self._own(g.input("token_types"))))
         return self._norm(g.op("Add", self._wide(found), placed), norm)
 
     def bias_attention(self, by_distance: Array) -> None:
@@ -91,6 +89,7 @@ class PaddedOps(Ops):
         g = self.graph
         tensor = self.in_fp32(rows)
         if mean:
+            tensor = self._padded(tensor)
             mask = g.op("Mul", self._as_float(self._is_padding), g.floats(_MASKED))
             tensor = g.op("MatMul", g.op("Softmax", g.axes(mask, 1)), tensor)
         return g.op("Reshape", tensor, g.integers([-1, self.width]))
@@ -117,7 +116,7 @@ class PaddedOps(Ops):
         return self.graph.shared_weight(name, narrowed(array, self.dtype, name))
 
     def steps(self, last: int) -> str:
-        return self._index(self._steps, last)
+        return self._own(self._index(self._steps, last))
 
     def has_neighbours(self) -> tuple[str, str]:
         g = self.graph
@@ -126,14 +125,22 @@ class PaddedOps(Ops):
         has_after = g.op("Less", g.op("Add", self._steps, g.floats(1)), lengths)
 
         def column(flags: str) -> str:
-            return g.axes(self._narrow(self._as_float(flags)), 2)
+            return g.axes(self._own(self._narrow(self._as_float(flags))), self.token_axes)
 
         return column(has_before), column(has_after)
 
-    def _by_text(self, rows: Rows, pattern: Pattern) -> Rows:
-        """Keys or values, with a padded row for each text."""
-        if not pattern.is_cross:
-            return rows
+    def _own(self, grid: str) -> str:
+        """A value for each slot of the grid -> one for each row that this target computes."""
+        return grid
+
+    def _padded(self, tensor: str) -> str:
+        """This target's rows -> a padded matrix for each text."""
+        return tensor
+
+    def _by_text(self, rows: Rows, is_source: bool = False) -> Rows:
+        """Queries, keys or values, with a padded matrix for each text."""
+        if not is_source:
+            return rows._replace(tensor=self._padded(rows.tensor))
         g = self.graph
         return rows._replace(tensor=g.op("Gather", rows.tensor, g.input("source_rows")))
 

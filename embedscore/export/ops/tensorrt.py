@@ -12,7 +12,7 @@ class TensorRtOps(PaddedOps):
     def attention(self, query: Rows, key: Rows, value: Rows, pattern: Pattern) -> Rows:
         g = self.graph
         queries = self.settled(query)
-        keys, values = (self.settled(self._by_text(rows, pattern)) for rows in (key, value))
+        keys, values = (self.settled(self._by_text(r, pattern.is_cross)) for r in (key, value))
         factor = pattern.relative.scale if pattern.relative else (self.width // self.heads) ** -0.5
         scale = g.constant(narrowed(np.array(factor), self.dtype, "scale"))
         scaled = g.op("Mul", self._by_head(queries, 0, 2, 1, 3), scale)

@@ -1,0 +1,119 @@
+"""Matrices in a GPU's memory, and how a cap on it is shared out."""
+
+import threading
+import weakref
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from embedscore.backends.base import CPU, Device
+from embedscore.backends.gpu.thread import GpuThread
+from embedscore.backends.runtime import runtime
+
+FLOAT_BYTES = 4
+_SMALLEST_BUFFER = 1 << 20
+_SMALL_BUFFER = 1 << 22  # up to this size, one of each is kept while idle, for single pairs
+_LEAST_FOR_VECTORS = 512 * 10**6
+
+
+class Shares(NamedTuple):
+    """Of `gpu_memory_mb`, in bytes. None is no limit."""
+
+    model: int | None = None
+    vectors: int | None = None  # with 0, they are kept and matched on the host
+    each_step: int | None = None  # of the two that need room to work: pooling and matching
+
+    @classmethod
+    def of(cls, cap_mb: int | None, weights: int) -> Self:
+        if cap_mb is None:
+            return cls()
+        half = (cap_mb * 10**6 - weights) // 2
+        if half < _LEAST_FOR_VECTORS:
+            return cls(cap_mb * 10**6, 0, None)
+        return cls(cap_mb * 10**6 - half, half // 2, half // 4)
+
+
+@dataclass(frozen=True, slots=True)
+class DeviceRows:
+    """An fp32 matrix, known by its address."""
+
+    owner: object  # keeps the memory alive
+    device: Device
+    address: int
+    shape: tuple[int, int]
+
+    @property
+    def nbytes(self) -> int:
+        return self.shape[0] * self.shape[1] * FLOAT_BYTES
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, rows: slice, /) -> Self:
+        start, stop, _ = rows.indices(len(self))
+        width = self.shape[1]
+        address = self.address + start * width * FLOAT_BYTES
+        return replace(self, address=address, shape=(stop - start, width))
+
+
+class _Lease:
+    """When this goes, its buffer is spare again."""
+
+
+class Memory:
+    """Lends buffers, since CUDA stops the whole device to free one.
+
+    What passes `limit` bytes, or finds no room, lies on the host instead.
+    """
+
+    def __init__(self, thread: GpuThread, limit: int | None) -> None:
+        self._thread = thread
+        self._limit = limit
+        self._lent = 0
+        self._lock = threading.RLock()  # a finaliser may interrupt its holder
+        self._free_spares = partial(_free_spares, thread)
+
+    def allocate(self, rows: int, width: int) -> DeviceRows:
+        size = max(_SMALLEST_BUFFER, 1 << (rows * width * FLOAT_BYTES - 1).bit_length())
+        buffer = None if self._thread.device == CPU else self._borrow(size)
+        if buffer is None:
+            array = np.empty((rows, width), np.float32)
+            return DeviceRows(array, CPU, array.ctypes.data, (rows, width))
+        lease = _Lease()
+        weakref.finalize(lease, self._give_back, size, [buffer]).atexit = False
+        return DeviceRows(lease, self._thread.device, buffer.data_ptr(), (rows, width))
+
+    def _borrow(self, size: int) -> Any:
+        with self._lock:
+            if self._limit is not None and self._lent + size > self._limit:
+                return None
+            self._lent += size
+        with suppress(KeyError, IndexError):
+            return self._thread.spare[size].pop()
+        try:
+            return self._thread.call(partial(self._new_buffer, size))
+        except RuntimeError:
+            self._give_back(size, [])
+            return None
+
+    def _new_buffer(self, size: int) -> Any:
+        if self._limit is not None:  # spares of other sizes must not pile up past it
+            self._thread.spare.clear()
+        make = runtime().OrtValue.ortvalue_from_shape_and_type
+        return make([size], np.uint8, *self._thread.device)
+
+    def _give_back(self, size: int, buffers: list[Any]) -> None:
+        with self._lock:
+            self._lent -= size
+        while buffers:
+            self._thread.spare.setdefault(size, []).append(buffers.pop())
+        self._thread.when_idle(self._free_spares)
+
+
+def _free_spares(thread: GpuThread) -> None:
+    for size, buffers in thread.spare.copy().items():
+        kept = 1 if size <= _SMALL_BUFFER else 0
+        del buffers[kept:]
