@@ -111,10 +111,10 @@ def table(rates: dict[tuple[str, int], list[float]], counts: list[int]) -> str:
     lines = [["", *heads], ["---"] * (len(heads) + 1)]
     medians = {key: np.median(each) for key, each in rates.items()}
     for name in CONTENDERS:
-        cells = [
-            f"{medians[name, count]:,.0f} ({medians[name, count] / medians['tokenizer', count]:.0%})"
-            for count in counts
-        ]
+        cells = []
+        for count in counts:
+            rate = medians[name, count]
+            cells.append(f"{rate:,.0f} ({rate / medians['tokenizer', count]:.0%})")
         one = medians[name, 1]
         share = serial_share(one, medians[name, counts[-1]], counts[-1])
         ceilings = [f"{one / (share + (1 - share) / cores):,.0f}" for cores in CEILINGS]

@@ -1,11 +1,13 @@
 import os
 import shlex
 import warnings
+from unittest.mock import patch
 
 import pytest
 from hypothesis import settings
 
 from embedscore import BERTScorer, SemScorer
+from embedscore.backends import batches
 from embedscore.cli.main import main
 from tests.support.checkpoints import FAMILIES, write_checkpoint
 from tests.support.helpers import Run
@@ -24,6 +26,13 @@ def private_cache(tmp_path_factory):
 def hidden_gpus():
     """The tests' bounds are fp32's, so "auto" must mean the CPU."""
     os.environ["CUDA_VISIBLE_DEVICES"] = ""
+
+
+@pytest.fixture(scope="session", autouse=True)
+def usual_batches():
+    """The tiny models would get such large ones that few tests had two."""
+    with patch.object(batches, "_MOST_TOKENS", batches.TOKEN_BUDGET):
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -76,6 +76,7 @@ class Capacity(NamedTuple):
     chunks_at_once: int
     step_characters: int  # in a step of merged calls
     step_rows: int  # in a step of a job, which is the most that an interruption loses
+    reads_ahead: bool = False  # whether a further thread tokenises the next chunk meanwhile
 
 
 class Backend(ABC, Generic[Held]):

@@ -11,21 +11,30 @@ from embedscore.errors import EmbedScoreError
 from embedscore.text.packed import Continuations, Indices, Packed, offsets_of, spans
 
 TOKEN_BUDGET = 320
+_LEAST_OPERATIONS = 1 << 30  # in a batch, which take a core about 10 ms
+_MOST_TOKENS = 2048
 _FEWEST_TOKENS = 96  # each batch reads all the weights from memory, so tiny ones waste time
 # Attention alone works on padded rows. This bounds its memory where lengths differ widely.
 _PADDING_ALLOWED = 3
 _FEWEST_ON_GPU = 1024  # below this, padding a shorter text costs less than another run
 
 
-def plan_batches(lengths: Indices, workers: int) -> list[Indices]:
-    """Indices of texts, in batches of about TOKEN_BUDGET tokens, longest texts first.
+def token_budget(width: int, layers: int) -> int:
+    """More for an encoder so small that starting a batch would cost as much as running it."""
+    operations = 24 * width**2 * layers  # for a token
+    return max(TOKEN_BUDGET, min(_MOST_TOKENS, _LEAST_OPERATIONS // max(1, operations)))
+
+
+def plan_batches(lengths: Indices, workers: int, budget: int = TOKEN_BUDGET) -> list[Indices]:
+    """Indices of texts, in batches of about `budget` tokens, longest texts first.
 
     Batches come in a multiple of `workers` and are even in size, so that cores finish together.
     A small call is one batch, which the cores share.
     """
     total = int(lengths.sum())
-    count = max(1, min(-(-total // (TOKEN_BUDGET * workers)) * workers, total // _FEWEST_TOKENS))
-    return plan_evenly(lengths, count, _PADDING_ALLOWED * TOKEN_BUDGET)
+    count = -(-total // (budget * workers)) * workers
+    most = total * TOKEN_BUDGET // (_FEWEST_TOKENS * budget)
+    return plan_evenly(lengths, max(1, min(count, most)), _PADDING_ALLOWED * budget)
 
 
 def plan_evenly(lengths: Indices, count: int, slots: int) -> list[Indices]:

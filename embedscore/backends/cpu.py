@@ -3,7 +3,7 @@
 from functools import partial
 
 from embedscore.backends.base import BACKENDS, Capacity, Placement
-from embedscore.backends.batches import graph_inputs, plan_batches
+from embedscore.backends.batches import TOKEN_BUDGET, graph_inputs, plan_batches, token_budget
 from embedscore.backends.host import HostBackend, Vectors
 from embedscore.backends.session import Session
 from embedscore.bundle.folder import Bundle
@@ -21,13 +21,14 @@ class CpuBackend(HostBackend):
     def __init__(self, bundle: Bundle, graph: Graph, placement: Placement) -> None:
         super().__init__(bundle, graph, placement)
         self._session = PerProcess(partial(Session, bundle, graph.file, placement.threads))
+        self._budget = token_budget(bundle.model.width, graph.layer)
 
     @property
     def capacity(self) -> Capacity:
-        return cpu_capacity(self.placement.threads)
+        return cpu_capacity(self.placement.threads, self._budget)
 
     def plan(self, lengths: Indices) -> list[Indices]:
-        return plan_batches(lengths, self.placement.threads)
+        return plan_batches(lengths, self.placement.threads, self._budget)
 
     def run(self, batch: Packed) -> Vectors:
         session = self._session.get()
@@ -35,12 +36,14 @@ class CpuBackend(HostBackend):
         return session.run_in_turn(graph_inputs(batch, session.input_names, length))[0]
 
 
-def cpu_capacity(threads: int) -> Capacity:
+def cpu_capacity(threads: int, budget: int = TOKEN_BUDGET) -> Capacity:
+    """A chunk has as many batches of `budget` tokens as it would of the usual size."""
     return Capacity(
-        chunk_tokens=CHUNK_TOKENS * max(2, threads),
+        chunk_tokens=CHUNK_TOKENS * max(2, threads) * budget // TOKEN_BUDGET,
         chunks_at_once=1,
         step_characters=STEP_CHARACTERS * threads,
         step_rows=STEP_ROWS * max(2, threads),
+        reads_ahead=threads > 1,
     )
 
 

@@ -71,11 +71,13 @@ class HostBackend(Backend[Array]):
         sums = np.empty((len(pairs), 2))
         offsets = offsets_of(texts.lengths)
         sizes = texts.lengths[pairs].prod(axis=1)
+        longest = texts.lengths.max(initial=0)
         is_large = sizes >= LARGE_PRODUCT
 
         def match_small(chosen: Indices) -> None:
             found = np.empty((len(chosen), 2))
-            match_pairs(texts.rows, texts.starts, offsets, weights, pairs[chosen], found)
+            room = np.empty(longest, np.float32)
+            match_pairs(texts.rows, texts.starts, offsets, weights, pairs[chosen], room, found)
             sums[chosen] = found
 
         def match_large(index: int) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,8 +13,15 @@ from embedscore.text.packed import ID_BYTES, Indices, Packed
 from embedscore.text.reader import Tokens
 from embedscore.text.rows import Row
 
-Read = Callable[[str], Tokens | None]  # None for a blank
-_QUICK_TO_READ = 1000  # characters
+_CHARACTERS_A_TOKEN = 4
+_MOST_CHARACTERS_AHEAD = 128_000
+
+
+class Reading(NamedTuple):
+    """How a metric turns texts into tokens."""
+
+    one: Callable[[str], Tokens | None]  # None for a blank
+    many: Callable[[Iterable[str]], dict[str, bytes]]  # keys; quicker, but may leave texts out
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +33,7 @@ class Chunk:
     rows: Sequence[int] = ()  # the row that each pair belongs to
     references: Sequence[int] = ()  # the texts that a later call may need again
     share: float = 0.0  # how many of the call's rows this is; a row may span chunks
+    is_last: bool = True
     carried: Sequence[int] = ()  # the texts that the next chunk starts with
     carry: dict[bytes, Any] = field(default_factory=dict)  # their vectors; one for the whole call
 
@@ -53,13 +61,15 @@ class Distinct:
 class _Draft:
     """A chunk that is still growing."""
 
-    read: dict[str, Tokens | None] = field(default_factory=dict)
-    size: int = 0  # of those texts, in tokens
+    read: dict[str, bytes] = field(default_factory=dict)  # each text's key; empty for a blank
+    cut: set[str] = field(default_factory=set)  # those that were truncated
+    size: int = 0  # of the texts that were read, in bytes
     sides: list[bytes] = field(default_factory=list)  # each pair's candidate, then its reference
     rows: list[int] = field(default_factory=list)
     share: float = 0.0
 
-    def chunk(self, carry: dict[bytes, Any], carried: Iterable[Tokens | None] = ()) -> Chunk:
+    def chunk(self, carry: dict[bytes, Any], carried: Iterable[bytes] | None = None) -> Chunk:
+        """With nothing `carried`, it is the last."""
         indices = dict(zip(dict.fromkeys(self.sides), count()))
         sides = np.fromiter(map(indices.__getitem__, self.sides), np.int64, len(self.sides))
         return Chunk(
@@ -68,7 +78,8 @@ class _Draft:
             rows=self.rows,
             references=list(dict.fromkeys(sides[1::2].tolist())),
             share=self.share,
-            carried=[indices[each.key] for each in carried if each and each.key in indices],
+            is_last=carried is None,
+            carried=[indices[key] for key in carried or () if key in indices],
             carry=carry,
         )
 
@@ -76,50 +87,74 @@ class _Draft:
 class Chunker:
     """Iterates over a call's chunks, and flags its rows on the way."""
 
-    def __init__(self, rows: Sequence[Row], read: Read, budget: int, overflow: str) -> None:
+    def __init__(self, rows: Sequence[Row], reading: Reading, budget: int, overflow: str) -> None:
         self.truncated = np.zeros(len(rows), bool)
         self.has_blank_pair = np.zeros(len(rows), bool)
         self._rows = rows
-        self._read = read
+        self._reading = reading
         self._budget = budget
         self._overflow = overflow
 
     def __iter__(self) -> Iterator[Chunk]:
         draft = _Draft()
         carry: dict[bytes, Any] = {}
+        for pairs in self._pairs():
+            check_wanted()
+            _, _, candidates, references, _ = zip(*pairs, strict=True)
+            ahead = self._reading.many(set(candidates + references).difference(draft.read))
+            for index, number, candidate, reference, share in pairs:
+                if draft.size >= self._budget * ID_BYTES:
+                    # A text that the next pair needs again is neither read nor encoded again,
+                    # and is not counted: one long text could fill every chunk by itself.
+                    again = {t: draft.read[t] for t in (candidate, reference) if t in draft.read}
+                    yield draft.chunk(carry, again.values())
+                    draft = _Draft(again, draft.cut & again.keys())
+                draft.share += share
+                left = self._key(draft, ahead, candidate, index, None)
+                right = self._key(draft, ahead, reference, index, number)
+                if left and right:
+                    draft.sides += left, right
+                    draft.rows.append(index)
+                else:
+                    self.has_blank_pair[index] = True
+        yield draft.chunk(carry)
+
+    def _pairs(self) -> Iterator[list[tuple[int, int, str, str, float]]]:
+        """Some at a time: each one's row, its reference's number, its texts and its share."""
+        ahead = min(self._budget * _CHARACTERS_A_TOKEN, _MOST_CHARACTERS_AHEAD)
+        pairs = []
+        size = 0
         for index in scoring_order(row.references for row in self._rows):
             row = self._rows[index]
             for number, reference in enumerate(row.references):
-                if draft.size >= self._budget:
-                    # A text that the next pair needs again is neither read nor encoded again,
-                    # and is not counted: one long text could fill every chunk by itself.
-                    again = {
-                        t: draft.read[t] for t in (row.candidate, reference) if t in draft.read
-                    }
-                    yield draft.chunk(carry, again.values())
-                    draft = _Draft(again)
-                draft.share += 1 / len(row.references)
-                left = self._tokens(draft, row.candidate, index, None)
-                right = self._tokens(draft, reference, index, number)
-                if left is None or right is None:
-                    self.has_blank_pair[index] = True
-                    continue
-                draft.sides += left.key, right.key
-                draft.rows.append(index)
-        yield draft.chunk(carry)
+                pairs.append((index, number, row.candidate, reference, 1 / len(row.references)))
+                size += len(row.candidate) + len(reference) + 1
+                if size >= ahead:
+                    yield pairs
+                    pairs = []
+                    size = 0
+        if pairs:
+            yield pairs
 
-    def _tokens(self, draft: _Draft, text: str, row: int, reference: int | None) -> Tokens | None:
-        if text in draft.read:
-            tokens = draft.read[text]
-        else:
-            if len(text) > _QUICK_TO_READ:
-                check_wanted()
-            tokens = draft.read[text] = self._read(text)
-            draft.size += len(tokens.key) // ID_BYTES if tokens else 0
-        if tokens and tokens.truncated:
-            check_length(tokens, self._overflow, row, reference)
+    def _key(
+        self, draft: _Draft, ahead: dict[str, bytes], text: str, row: int, reference: int | None
+    ) -> bytes:
+        key = draft.read.get(text)
+        if key is None:
+            key = draft.read[text] = ahead.get(text) or self._read(draft, text, row, reference)
+            draft.size += len(key)
+        if text in draft.cut:
             self.truncated[row] = True
-        return tokens
+        return key
+
+    def _read(self, draft: _Draft, text: str, row: int, reference: int | None) -> bytes:
+        tokens = self._reading.one(text)
+        if tokens is None:
+            return b""
+        if tokens.truncated:
+            check_length(tokens, self._overflow, row, reference)
+            draft.cut.add(text)
+        return tokens.key
 
 
 def scoring_order(references: Iterable[Sequence[Hashable]]) -> list[int]:

@@ -1,16 +1,17 @@
 """Chooses the pairs of texts that a metric compares, and gathers its scores of them."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from embedscore.backends.base import Capacity, Floats
-from embedscore.engine.chunks import Chunk, Chunker, Distinct, Read
+from embedscore.engine.chunks import Chunk, Chunker, Distinct, Reading
 from embedscore.errors import EmbedScoreError
-from embedscore.parallel.workers import run_all
+from embedscore.parallel.workers import run_all, run_beside
 from embedscore.text.overflow import check_length
 from embedscore.text.rows import Row
 
@@ -28,7 +29,7 @@ class Compared(NamedTuple):
 class Comparison(NamedTuple):
     """How a metric reads a text, and compares two."""
 
-    read: Read
+    reading: Reading
     compare: Callable[[Chunk], Compared]  # may be called from several threads
     mirror: tuple[int, ...]  # for each field, the field that it becomes if the sides swap
 
@@ -57,10 +58,20 @@ def best_of_references(
             is_compared[owners] = True
             is_scored[owners[weighs[chunk.pairs].all(axis=1)]] = True
 
-    chunks = Chunker(rows, comparison.read, capacity.chunk_tokens, overflow)
-    run_all(work, chunks, min(capacity.chunks_at_once, len(rows)))
+    chunks = Chunker(rows, comparison.reading, capacity.chunk_tokens, overflow)
+    if capacity.reads_ahead:
+        _reading_ahead(work, iter(chunks))
+    else:
+        run_all(work, chunks, min(capacity.chunks_at_once, len(rows)))
     best[chunks.has_blank_pair] = np.maximum(best[chunks.has_blank_pair], 0.0)
     return Gathered(best, chunks.truncated, ~is_scored, int((is_compared & ~is_scored).sum()))
+
+
+def _reading_ahead(work: Callable[[Chunk], None], chunks: Iterator[Chunk]) -> None:
+    chunk = next(chunks)
+    while not chunk.is_last:
+        chunk = run_beside(partial(work, chunk), partial(next, chunks))
+    work(chunk)
 
 
 def each_with_each(texts: Sequence[str], comparison: Comparison, overflow: str) -> Gathered:
@@ -71,7 +82,7 @@ def each_with_each(texts: Sequence[str], comparison: Comparison, overflow: str) 
     distinct = Distinct()
     codes = np.full(len(texts), -1)  # a blank keeps this, the index of a last row of zeros
     is_cut = np.zeros(len(texts), bool)
-    for index, tokens in enumerate(map(comparison.read, texts)):
+    for index, tokens in enumerate(map(comparison.reading.one, texts)):
         if tokens is not None:
             check_length(tokens, overflow, index, None)
             codes[index] = distinct.add(tokens)

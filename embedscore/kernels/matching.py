@@ -12,15 +12,15 @@ Floats = NDArray[np.float32]
 
 
 @kernel
-def normalize_rows(rows: Floats, out: Floats) -> bool:
-    """Scale each row to length 1, leaving zero rows as they are. False if any is not finite."""
-    finite = True
+def normalize_rows(rows: Floats, out: Floats) -> int:
+    """Scale each row to length 1, leaving zero rows as they are. 0 if any is not finite."""
+    finite = 1
     for i in range(rows.shape[0]):
         squares = 0.0
         for k in range(rows.shape[1]):
             squares += np.float64(rows[i, k]) * np.float64(rows[i, k])
         if not np.isfinite(squares):
-            finite = False
+            finite = 0
         scale = 1.0 / np.sqrt(squares) if squares > 0.0 else 0.0
         for k in range(rows.shape[1]):
             out[i, k] = rows[i, k] * scale
@@ -34,12 +34,13 @@ def match_pairs(
     offsets: NDArray[np.int64],
     weights: NDArray[np.float64],
     pairs: NDArray[np.int64],
+    b_best: Floats,
     sums: NDArray[np.float64],
 ) -> None:
     """For each pair of texts, each side's weighted sum of best cosines: precision and recall.
 
     A text's vectors are at its start, and its weights at its offset. A token of weight 0 adds
-    nothing, but can still be another token's best match.
+    nothing, but can still be another token's best match. `b_best` is room for the longest text.
     """
     for pair in range(len(pairs)):
         left = pairs[pair, 0]
@@ -48,7 +49,6 @@ def match_pairs(
         right_weights = weights[offsets[right] : offsets[right + 1]]
         a = units[starts[left] : starts[left] + len(left_weights)]
         b = units[starts[right] : starts[right] + len(right_weights)]
-        b_best = np.empty(len(b), np.float32)
         for j in range(len(b)):
             b_best[j] = -np.inf
         precision = 0.0

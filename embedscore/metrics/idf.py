@@ -6,6 +6,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ from embedscore.text.packed import Packed
 
 FORMAT = "embedscore-idf"
 FORMAT_VERSION = 2
+_TEXTS_AT_ONCE = 64
 
 
 class IdfTable:
@@ -133,14 +135,17 @@ def count_tokens(texts: Iterable[str], model: Model) -> Counts:
     reader = model.reader
 
     @lru_cache(maxsize=1024)
-    def distinct_tokens(text: str) -> list[int]:
-        return list(set(reader.read(text).ids.tolist()))
+    def slowly(text: str) -> bytes:
+        return reader.read(text).key
 
     tokens: Counter[int] = Counter()
     total = 0
-    for text in texts:
-        tokens.update(distinct_tokens(text))
-        total += 1
+    waiting = iter(texts)
+    while group := list(islice(waiting, _TEXTS_AT_ONCE)):
+        keys = reader.read_plain(set(group))
+        for text in group:
+            tokens.update(set(memoryview(keys.get(text) or slowly(text)).cast("i")))
+        total += len(group)
     return Counts(tokens, total, model.info.name, reader.spec["vocabulary"], reader.wrapping)
 
 
@@ -191,11 +196,15 @@ class Weighting:
             self.by_id[ids] = np.log((contents.texts + 1) / (counts + 1))
         self.by_id[weightless] = 0.0
 
+    @property
+    def _table(self) -> NDArray[np.float64]:
+        return np.append(self.by_id, self.default)
+
     def of(self, texts: Packed) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """The tokens' weights, scaled to sum to 1 in each text, and what they summed to before."""
         weights = np.empty(len(texts.ids))
         totals = np.empty(len(texts))
-        token_weights(texts.ids, texts.offsets, self.by_id, self.default, weights, totals)
+        token_weights(texts.ids, texts.offsets, self._table, weights, totals)
         return weights, totals
 
     @classmethod

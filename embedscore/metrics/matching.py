@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from embedscore.engine.chunks import Chunk
+from embedscore.engine.chunks import Chunk, Reading
 from embedscore.engine.pairing import Compared, Comparison, Gathered
 from embedscore.errors import EmbedScoreError, describe
 from embedscore.metrics.baseline import Baseline
@@ -96,6 +96,10 @@ class Matching(Core):
         tokens = reader.read(text)
         return tokens if tokens.truncated or tokens.full_length > reader.wrapping else None
 
+    @property
+    def _reading(self) -> Reading:
+        return Reading(self.read, self.model.reader.read_plain)
+
     def score(self, rows: Sequence[Row]) -> BERTScores:
         fixed = self.weighted_for(text for row in rows for text in row.references)
         found = self.model.best_of_references(rows, fixed.comparison)
@@ -116,7 +120,7 @@ class Matching(Core):
             return Compared(np.hstack(by_layer), matcher.totals > 0)
 
         mirror = tuple(len(FIELDS) * layer + field for layer in range(count) for field in _MIRROR)
-        found = model.best_of_references(rows, Comparison(self.read, compare, mirror))
+        found = model.best_of_references(rows, Comparison(self._reading, compare, mirror))
         _warn_of_weightless(found)
         parts = zip(baselines.items(), np.split(found.values, count, axis=1), strict=True)
         return [
@@ -134,7 +138,7 @@ class Matching(Core):
             matcher = Matcher(chunk, self.model, self.weighting)
             return Compared(matcher.scores(chunk.pairs), matcher.totals > 0)
 
-        return Comparison(self.read, compare, _MIRROR)
+        return Comparison(self._reading, compare, _MIRROR)
 
     def result(self, found: Gathered, layer: int) -> BERTScores:
         values = self.baseline.apply(found.values) if self.baseline else found.values

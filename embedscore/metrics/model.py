@@ -66,12 +66,13 @@ class Model:
         spec = bundle.tokenizers.fast if is_fast else bundle.tokenizer_for(metric.use)
         spec = self.head.adjust(spec) if self.head else spec
         window = int(settings.max_length or min(spec["window"], self.info.positions))
-        reader = TextReader(bundle, spec, window, _unknown_warning(self.name, metric.use))
+        threads = int(settings.threads or allowed_cores())
+        reader = TextReader(bundle, spec, window, _unknown_warning(self.name, metric.use), threads)
         self.reader = reader.keeping_whole(settings.overflow == "window")
 
         placement = Placement(
             device,
-            threads=int(settings.threads or allowed_cores()),
+            threads=threads,
             window=window,
             memory_mb=settings.gpu_memory_mb,
             engines=store.cache_folder() / "tensorrt" if is_gpu(device) else None,

@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 from urllib.parse import quote
 
@@ -14,7 +15,7 @@ from embedscore import catalog, store
 from embedscore.backends.head import Pooling, SentenceHead
 from embedscore.bundle.folder import Bundle
 from embedscore.bundle.records import Use
-from embedscore.engine.chunks import Chunk
+from embedscore.engine.chunks import Chunk, Reading
 from embedscore.engine.pairing import Compared, Comparison, Gathered
 from embedscore.errors import EmbedScoreError, one_of
 from embedscore.metrics.metric import Field, Metric, Option, register
@@ -65,7 +66,8 @@ class _Cosine(Core):
 
     @property
     def _comparison(self) -> Comparison:
-        return Comparison(self._read, self._compare, mirror=(0,))
+        many = partial(self.model.reader.read_plain, prompt=self.prompt)
+        return Comparison(Reading(self._read, many), self._compare, mirror=(0,))
 
     def _read(self, text: str) -> Tokens | None:
         return self.model.reader.read(self.prompt + text) if text else None

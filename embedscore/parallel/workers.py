@@ -3,6 +3,7 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from itertools import islice
@@ -96,3 +97,28 @@ def run_all(work: Callable[[Job], object], jobs: Iterable[Job], threads: int) ->
         helper.join()
     if failures:
         raise failures[0]
+
+
+def run_beside(work: Callable[[], object], other: Callable[[], Job]) -> Job:
+    """Do `work` on the calling thread, and give what `other` has made meanwhile on a second."""
+    made: Future[Job] = Future()
+    helper = Helper(target=copy_context().run, args=[settle, made, other], name="embedscore")
+    try:
+        helper.start()
+    except RuntimeError:  # no more threads can start
+        work()
+        return other()
+    try:
+        work()
+    finally:
+        helper.join()
+    return made.result()
+
+
+def settle(future: Future[Job], job: Callable[[], Job]) -> None:
+    """Do the job, unless its future was cancelled."""
+    if future.set_running_or_notify_cancel():
+        try:
+            future.set_result(job())
+        except BaseException as error:
+            future.set_exception(error)

@@ -1,6 +1,7 @@
 """A text as the encoder sees it: wrapped in its special tokens, and cut or split to the window."""
 
 import warnings
+from collections.abc import Iterable
 from copy import copy
 from typing import NamedTuple, Self
 
@@ -8,9 +9,8 @@ import numpy as np
 
 from embedscore.bundle.folder import Bundle
 from embedscore.bundle.records import TokenizerSpec
-from embedscore.text.packed import ID_BYTES, Ids
+from embedscore.text.packed import Ids
 from embedscore.text.tokenizers import load_tokenizer
-from embedscore.text.words import as_bytes
 
 MOST_TOKENS = 131_072  # of a text that is scored whole, in windows
 MOST_CHARACTERS = 1_000_000  # of a text that are tokenised
@@ -40,7 +40,12 @@ class TextReader:
     """Cuts each text to the window. `keeping_whole` gives a reader that does not."""
 
     def __init__(
-        self, bundle: Bundle, spec: TokenizerSpec, window: int, unknown_warning: str = ""
+        self,
+        bundle: Bundle,
+        spec: TokenizerSpec,
+        window: int,
+        unknown_warning: str = "",
+        threads: int = 1,
     ) -> None:
         """`unknown_warning` is given for a text that the vocabulary mostly lacks."""
         self._unknown_warning = unknown_warning
@@ -59,8 +64,7 @@ class TextReader:
         tokenizer = load_tokenizer(bundle.path(spec["file"]), spec)
         self._tokenize, self._unknown, self._spell, self._shorten, by_words = tokenizer
         self._by_words = None if spec.get("ends_once") else by_words
-        self._head = as_bytes(self.before)
-        self._tail = as_bytes(self.after)
+        self._threads = threads
 
     def keeping_whole(self, whole: bool) -> Self:
         """With `whole`, a text is kept past the window, for `windows` to split."""
@@ -68,15 +72,22 @@ class TextReader:
         twin.limit = max(self.window, MOST_TOKENS) if whole else self.window
         return twin
 
-    def read(self, text: str) -> Tokens:
-        if self._by_words and len(text) <= self.window * _CHARACTERS_A_TOKEN:
-            body = self._by_words.read(text)
-            if body is not None and len(body) // ID_BYTES + self.wrapping <= self.limit:
-                key = self._head + body + self._tail
-                return Tokens(key, len(key) // ID_BYTES)
-        return self._read_whole(text)
+    def read_plain(self, texts: Iterable[str], prompt: str = "") -> dict[str, bytes]:
+        """The `key` that `read` gives for each text after the prompt, but sooner.
 
-    def _read_whole(self, text: str) -> Tokens:
+        It has none, or an empty one, for a text that is long or blank, or has a special or unknown
+        token.
+        """
+        longest = self.window * _CHARACTERS_A_TOKEN
+        short = [text for text in texts if 0 < len(text) <= longest]
+        if not (self._by_words and short):
+            return {}
+        whole = [prompt + text for text in short] if prompt else short
+        before, after = (np.array(ids, np.int32) for ids in (self.before, self.after))
+        found = self._by_words.read(whole, before, after, self.limit - self.wrapping, self._threads)
+        return dict(zip(short, found.keys(), strict=True))
+
+    def read(self, text: str) -> Tokens:
         room = self.limit - self.wrapping
         ids, counted = self._enough_ids(text, room + _MARGIN)
         has_unknown = self._unknown_warning and self._unknown in ids
@@ -88,7 +99,8 @@ class TextReader:
         is_sparse = not counted and len(ids) < room + _MARGIN
         cut = len(ids) - len(kept)
         truncated = cut > 0 or is_sparse
-        return Tokens(as_bytes(wrapped), len(wrapped) + cut, truncated, counted, is_sparse)
+        key = np.array(wrapped, np.int32).tobytes()
+        return Tokens(key, len(wrapped) + cut, truncated, counted, is_sparse)
 
     def _enough_ids(self, text: str, wanted: int) -> tuple[list[int], bool]:
         """Of a very long text, tokenise only the end that is kept. True if that is all of it."""

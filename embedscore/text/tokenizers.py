@@ -7,13 +7,17 @@ from pathlib import Path
 from types import NoneType
 from typing import NamedTuple
 
+import tokenizers
 from tokenizers import Tokenizer, normalizers, pre_tokenizers
 
 from embedscore.bundle.records import AddedToken, TokenizerSpec
 from embedscore.text.wordpiece import LONGEST_WORD, LOWER_EACH, shorten_runs, split_words
 from embedscore.text.words import ByWords, Tokenize
 
-_LONG_TEXT = 20_000  # characters
+# From this many characters, a text is tokenised outside the GIL. That counts as a use of the
+# library's pool, and before 0.22.2 every child that is forked afterwards prints a warning.
+_IS_QUIET = tuple(map(int, re.findall(r"\d+", tokenizers.__version__)[:3])) >= (0, 22, 2)
+_LONG_TEXT = 400 if _IS_QUIET else 20_000
 
 
 class Loaded(NamedTuple):
@@ -36,18 +40,21 @@ def load_tokenizer(path: Path, spec: TokenizerSpec) -> Loaded:
     if spec["kind"] == "sentencepiece" or any(token["single_word"] for token in spec["added"]):
         return loaded
     added = {token["id"]: token["content"] for token in spec["added"]}
-    return _with_words(loaded, " " if spec["kind"] == "bpe" and not has_prefix else "", added)
+    prefix = "" if spec["kind"] == "bpe" and not has_prefix else " "
+    return loaded._replace(by_words=_by_words(tokenize, prefix, added, plain.unknown))
 
 
 def _after_a_space(tokenize: Tokenize, text: str) -> list[int]:
     return tokenize(f" {text}") if text else []
 
 
-def _with_words(loaded: Loaded, space: str, added: Mapping[int, str]) -> Loaded:
+def _by_words(
+    tokenize: Tokenize, prefix: str, added: Mapping[int, str], unknown: int | None
+) -> ByWords | None:
     """An added token with a space in it could reach from one word into the next."""
     if any(char.isspace() for text in added.values() for char in text):
-        return loaded
-    return loaded._replace(by_words=ByWords(loaded.tokenize, space, {*added, loaded.unknown}))
+        return None
+    return ByWords(tokenize, prefix, {*added, unknown})
 
 
 def _fast(path: Path, spec: TokenizerSpec) -> Loaded:
@@ -60,13 +67,14 @@ def _fast(path: Path, spec: TokenizerSpec) -> Loaded:
     tokens = tokenizer.get_added_tokens_decoder()
     added = {number: token.content for number, token in tokens.items()}
     splitter = tokenizer.pre_tokenizer
-    if isinstance(splitter, pre_tokenizers.BertPreTokenizer):
+    is_bert = isinstance(splitter, pre_tokenizers.BertPreTokenizer)
+    if is_bert:
         loaded = loaded._replace(shorten=_shortener(tokenizer, added.values()))
-        return _with_words(loaded, "", added) if is_local else loaded
     is_byte_level = isinstance(splitter, pre_tokenizers.ByteLevel) and splitter.use_regex
-    if is_byte_level and tokenizer.normalizer is None:
-        return _with_words(loaded, " ", added)
-    return loaded
+    if not ((is_bert and is_local) or (is_byte_level and tokenizer.normalizer is None)):
+        return loaded
+    prefix = " " if is_bert else ""
+    return loaded._replace(by_words=_by_words(loaded.tokenize, prefix, added, loaded.unknown))
 
 
 def _shortener(tokenizer: Tokenizer, added: Iterable[str]) -> Callable[[str], str]:

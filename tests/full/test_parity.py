@@ -101,6 +101,19 @@ def test_semscore_tokens(model):
         assert ours.read(text).ids.tolist() == expected, ascii(text)
 
 
+@pytest.mark.parametrize("tokenizer", ["slow", "fast"])
+@pytest.mark.parametrize("model", [name for name in ENCODERS if "xlm" not in name])
+def test_reading_by_words_gives_the_same_tokens(model, tokenizer):
+    reader = BERTScorer(model, layer=0, tokenizer=tokenizer)._core.model.reader
+    texts = strange_texts(5000)
+    for _ in range(2):  # the second time with no special token, so new words are read together
+        texts = [f"{text} {other}." for text, other in zip(texts, texts[::-1], strict=True)]
+        found = {text: key for text, key in reader.read_plain(texts).items() if key}
+        assert len(found) > 20
+        assert found == {text: reader.read(text).key for text in found}
+        texts = [text[::-1] for text in found]
+
+
 def test_every_distance_has_mpnets_bucket():
     from transformers.models.mpnet.modeling_mpnet import MPNetEncoder
 

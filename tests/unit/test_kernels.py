@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from embedscore.kernels.matching import match_pairs, normalize_rows
 from embedscore.kernels.pooling import MODES, pool
 from embedscore.kernels.weights import token_weights
-from tests.support.helpers import assert_close
+from tests.support.helpers import assert_close, finish, start
 
 sizes = st.integers(1, 40)
 lengths = st.lists(st.integers(2, 12), min_size=1, max_size=6)
@@ -47,7 +47,8 @@ def test_match_pairs(rows, columns, width, opposed):
     left, right = np.arange(rows) / rows**2, np.arange(columns) / columns**2
     starts, offsets = np.array([columns, 0]), np.cumsum([0, rows, columns])
     sums, pairs = np.empty((2, 2)), np.array([[0, 1], [1, 0]])
-    match_pairs(np.vstack([b, a]), starts, offsets, np.hstack([left, right]), pairs, sums)
+    room = np.empty(max(rows, columns), np.float32)
+    match_pairs(np.vstack([b, a]), starts, offsets, np.hstack([left, right]), pairs, room, sums)
     cosines = a.astype(float) @ b.T
     expected = [left @ cosines.max(axis=1), right @ cosines.max(axis=0)]
     assert_close(sums, [expected, expected[::-1]], 2e-5)
@@ -59,7 +60,7 @@ def test_token_weights(lengths):
     ids = np.random.default_rng(lengths).integers(0, 6, offsets[-1], dtype=np.int32)
     ids[: lengths[0]] = 0  # a text with no weight
     weights, totals = np.empty(len(ids)), np.empty(len(lengths))
-    token_weights(ids, offsets, np.array([0.0, 0.0, 2.0, 0.5]), 3.0, weights, totals)
+    token_weights(ids, offsets, np.array([0.0, 0.0, 2.0, 0.5, 3.0]), weights, totals)
     raw = np.split(np.array([0.0, 0.0, 2.0, 0.5, 3.0, 3.0])[ids], offsets[1:-1])
     assert_close(totals, [text.sum() for text in raw], 1e-12)
     assert_close(weights, np.concatenate([text / (text.sum() or 1) for text in raw]), 1e-12)
@@ -81,3 +82,24 @@ def test_pool(mode, lengths, skip):
     }[mode]
     texts = np.split(vectors.astype(float), offsets[1:-1])
     assert_close(out, [plain(text[skip:]) for text in texts], 1e-12)
+
+
+def test_a_later_process_needs_no_numba_and_damage_costs_a_compilation(tmp_path):
+    program = (
+        "import sys, numpy as np; from embedscore.kernels.matching import normalize_rows;"
+        "rows = np.float32([[3, 4]]); normalize_rows(rows, rows);"
+        "print(round(10 * rows[0, 0]), 'numba' in sys.modules)"
+    )
+
+    def run(folder=tmp_path):
+        return finish(start("-c", program, env={"NUMBA_CACHE_DIR": str(folder)}))
+
+    assert [run(), run()] == [(0, "6 True\n", ""), (0, "6 False\n", "")]
+    [kept] = tmp_path.iterdir()
+    kept.write_bytes(kept.read_bytes()[:-99] + bytes(99))
+    assert run() == run(kept / "no folder") == (0, "6 True\n", "")
+
+
+def test_a_kernel_refuses_an_array_with_gaps():
+    with pytest.raises(ValueError, match="contiguous"):
+        normalize_rows(floats(4, 6)[:, ::2], floats(4, 3))

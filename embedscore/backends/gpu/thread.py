@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from embedscore.backends import probe
 from embedscore.backends.base import CPU, Device
 from embedscore.parallel.forks import PerProcess
+from embedscore.parallel.workers import settle
 
 T = TypeVar("T")
 Job = Callable[[], object]
@@ -43,7 +44,7 @@ class GpuThread:
 
     def call(self, job: Callable[[], T]) -> T:
         future: Future[T] = Future()
-        self.post(partial(_settle, future, job))
+        self.post(partial(settle, future, job))
         try:
             return future.result()
         finally:
@@ -84,14 +85,6 @@ class GpuThread:
         self._is_leaving = True
         if self._thread.is_alive():  # in a forked child it is not
             self.call(self._chores.clear)
-
-
-def _settle(future: Future[T], job: Callable[[], T]) -> None:
-    if future.set_running_or_notify_cancel():
-        try:
-            future.set_result(job())
-        except BaseException as error:
-            future.set_exception(error)
 
 
 _threads = PerProcess(dict[Device, PerProcess[GpuThread]])
