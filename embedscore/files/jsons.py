@@ -18,6 +18,7 @@ from embedscore.files.streams import name_of
 from embedscore.text.rows import unequal_counts
 
 _SPACE = re.compile(r"[\s\ufeff]*")
+_LEAST_READ = 1 << 14  # characters
 _SHAPE = (
     'Each row must be an object such as {"candidate": "...", "reference": "..."}. '
     "For plain text files, use -c and -r."
@@ -86,6 +87,14 @@ def _rows_inside(whole: Any, file: str, roles: Sequence[Role]) -> list[Any] | No
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
+def _is_too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(limits.NESTING + 1):
+        inner = (v.values() if isinstance(v, dict) else v for v in level if type(v) in (dict, list))
+        level = list(chain.from_iterable(inner))
+    return bool(level)
+
+
 class _Reader:
     """Decodes one value at a time from a buffer that grows only as that needs."""
 
@@ -136,16 +145,11 @@ class _Reader:
                 raise self._too_deep() from error
             except ValueError as error:
                 raise self._invalid(self._at, "A number is too long") from error
-        level = [value]
-        for _ in range(limits.NESTING + 1):
-            inner = (
-                v.values() if isinstance(v, dict) else v for v in level if type(v) in (dict, list)
-            )
-            level = list(chain.from_iterable(inner))
-            if not level:
-                self._advance(end)
-                return value
-        raise self._too_deep()
+        brackets = self._text.count("{", self._at, end) + self._text.count("[", self._at, end)
+        if brackets > limits.NESTING and _is_too_deep(value):
+            raise self._too_deep()
+        self._advance(end)
+        return value
 
     def _object(self, items: list[tuple[str, Any]]) -> Cells:
         fields = dict(items)
@@ -176,7 +180,7 @@ class _Reader:
         for piece in self._pieces:
             added.append(piece)
             size += len(piece)
-            if size > min(left, limits.LINE_CHARACTERS - left):
+            if size > min(max(left, _LEAST_READ), limits.LINE_CHARACTERS - left):
                 break
         if size:
             self._text = self._text[self._at :] + "".join(added)

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from embedscore.errors import EmbedScoreError, printable
+from embedscore.files import limits
 from embedscore.files.columns import ROLES, Cells, Entry, MissingError, Role, listed
 from embedscore.files.fields import Fields, likelihood
 from embedscore.files.lines import read_lines
@@ -19,6 +20,7 @@ from embedscore.text.prompts import last_question
 from embedscore.text.rows import CANDIDATE, QUESTION, REFERENCE, SOURCE, Column, Row, indent_of
 
 _LIST_IN_A_CELL = re.compile(r"""\[\s*(['"]).*['"]\s*\]""", re.DOTALL)
+_SURROGATE = re.compile("[\ud800-\udfff]")
 Found = dict[Column, list[str]]  # the fields that hold each column
 
 
@@ -65,11 +67,17 @@ class RowReader:
         self._fields = Fields(file, list(self._roles.values()))
         self._place = ""
         self._has_warned = False
+        # For rows with these fields: the candidate's and the reference's, if those are all to read.
+        self._plain: tuple[tuple[str, ...], str, str] | None = None
         self._unnamed = lru_cache(maxsize=64)(self._unnamed_in)
 
     def records(self, entries: Iterable[Entry]) -> Iterator[Record]:
         """One for each entry, be it only to say what it lacks."""
         for entry in entries:
+            plain = self._plain_record(entry)
+            if plain:
+                yield plain
+                continue
             self._place = self._fields.place(entry)
             try:
                 yield self._record(entry)
@@ -77,8 +85,27 @@ class RowReader:
                 others = others_of(entry.fields, ())
                 yield Record(entry.number, Row(""), others, entry.unit, str(error))
 
+    def _plain_record(self, entry: Entry) -> Record | None:
+        """Most rows have the last one's fields, and two texts that need no further look."""
+        cells = entry.fields
+        if not self._plain or tuple(cells) != self._plain[0]:
+            return None
+        used = self._plain[1:]
+        candidate, reference = (_plain_text(cells[name]) for name in used)
+        if not (candidate and reference) or reference.startswith("["):
+            return None
+        others = others_of(cells, used) if len(cells) > len(used) else {}
+        return Record(entry.number, Row(candidate, [reference]), others, entry.unit)
+
+    def _note_if_plain(self, entry: Entry, found: Found) -> None:
+        names = [name for column in (CANDIDATE, REFERENCE) for name in found.get(column, ())]
+        is_kept = self._keeping.texts or any(name in self._keeping.columns for name in names)
+        if found.keys() == {CANDIDATE, REFERENCE} and len(set(names)) == len(names) == 2:
+            self._plain = None if is_kept else (tuple(entry.fields), names[0], names[1])
+
     def _record(self, entry: Entry) -> Record:
         found = self._find(entry)
+        self._note_if_plain(entry, found)
         cells = dict(entry.fields)
         texts: Cells = {}
         for column, names in found.items():
@@ -161,6 +188,13 @@ class RowReader:
         if not self._has_warned:
             self._has_warned = _warn_of_a_list(cells, names[0], column, self._place)
         return texts_of(cells, names, self._place)
+
+
+def _plain_text(value: object) -> str:
+    """As `text_of`; but empty for whatever that would refuse, or would have to convert."""
+    if type(value) is not str or len(value) > limits.TEXT_CHARACTERS:
+        return ""
+    return value.strip() if value.isascii() or not _SURROGATE.search(value) else ""
 
 
 def with_texts(others: Cells, texts: Mapping[Column, Sequence[object]]) -> Cells:

@@ -1,6 +1,6 @@
 """A run's results: a row for each pair, or a summary."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, Protocol, TextIO
 
 from embedscore.files.columns import Cells
@@ -35,15 +35,18 @@ class Report:
         self._others = renamed(spool.others, self._ours)
         self._rows: _Writer | None = None
 
-    def add(self, records: Sequence[Record], results: Iterable[Result]) -> None:
+    def add(self, records: Sequence[Record], results: Sequence[Result]) -> None:
         if not self._rows and self._form not in SUMMARIES:
             self._rows = self._writer()
-        for record, result in zip(records, results, strict=True):
-            scores = dict(zip(self._outputs, result, strict=True))
-            self._summary.add(scores, record.others)
-            if self._rows:
-                others = {self._others[name]: value for name, value in record.others.items()}
-                self._rows.add({"line": record.line, **scores, **self._signatures, **others})
+        columns = dict(zip(self._outputs, zip(*results, strict=True), strict=True))
+        self._summary.add(columns, (record.others for record in records))
+        if self._rows:
+            signatures = self._signatures.values()
+            for record, result in zip(records, results, strict=True):
+                row = dict(zip(self._ours, (record.line, *result, *signatures), strict=True))
+                for name, value in record.others.items():
+                    row[self._others[name]] = value
+                self._rows.add(row)
         self._stream.flush()
 
     def finish(self) -> None:

@@ -15,6 +15,7 @@ from embedscore.text.rows import Row
 # file depends on these sizes, and on the lines' digest: neither may change.
 _BLOCK_ROWS = 4096
 _BLOCK_BYTES = 16 << 20
+_encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class Spool:
@@ -30,7 +31,8 @@ class Spool:
                 line = _as_line(record)
                 stream.write(line)
                 state.update(line)
-                self.others.update(dict.fromkeys(record.others))
+                if not record.others.keys() <= self.others.keys():
+                    self.others.update(dict.fromkeys(record.others))
                 self.count += 1
             stream.flush()
         self.digest = state.hexdigest()
@@ -39,17 +41,17 @@ class Spool:
         position = 0
         while True:
             self._stream.seek(position)  # another iterator may have moved it
-            block = []
+            lines = []
             size = 0
             for line in self._stream:
-                block.append(_from_line(line))
+                lines.append(line)
                 size += len(line)
-                if len(block) >= _BLOCK_ROWS or size >= _BLOCK_BYTES:
+                if len(lines) >= _BLOCK_ROWS or size >= _BLOCK_BYTES:
                     break
-            if not block:
+            if not lines:
                 return
             position += size
-            yield block
+            yield _from_lines(lines)
 
     def references(self) -> Iterator[str]:
         return (text for block in self.blocks() for each in block for text in each.row.references)
@@ -60,12 +62,15 @@ def _as_line(record: Record) -> bytes:
     values = [record.line, row.candidate, row.references, record.others, record.unit]
     if row.question or row.sources:
         values += [row.question, row.sources, row.indent]
-    return json.dumps(values, ensure_ascii=False).encode(errors="surrogatepass") + b"\n"
+    return _encode(values).encode(errors="surrogatepass") + b"\n"
 
 
-def _from_line(line: bytes) -> Record:
-    number, candidate, references, others, unit, *more = json.loads(line)
-    return Record(number, Row(candidate, references, *more), others, unit)
+def _from_lines(lines: list[bytes]) -> list[Record]:
+    rows = json.loads(b"[%b]" % b",".join(lines))
+    return [
+        Record(number, Row(candidate, references, *more), others, unit)
+        for number, candidate, references, others, unit, *more in rows
+    ]
 
 
 @contextmanager

@@ -1,7 +1,9 @@
 """The means of a run, over all its rows and over each slice."""
 
+import operator
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import reduce
 from typing import Any, NamedTuple
 
 from embedscore.files import layout
@@ -10,6 +12,7 @@ from embedscore.files.slices import NO_VALUE, in_order, slice_name
 from embedscore.metrics.metric import Metric
 from embedscore.metrics.results import FAILED, CorpusScore
 
+Columns = Mapping[str, Sequence[Any]]  # a value for each of some rows
 Means = dict[str, float | None]
 
 
@@ -36,12 +39,12 @@ class _Sums:
         self._sums = dict.fromkeys(columns, 0.0)
         self._counts = dict.fromkeys(columns, 0)
 
-    def add(self, row: Cells) -> None:
-        self.count += 1
-        for name in self._sums:
-            if row[name] is not None:
-                self._sums[name] += row[name]
-                self._counts[name] += 1
+    def add(self, scores: Columns) -> None:
+        self.count += len(next(iter(scores.values())))
+        for name, total in self._sums.items():
+            given = [value for value in scores[name] if value is not None]
+            self._sums[name] = reduce(operator.add, given, total)  # the same for any blocks
+            self._counts[name] += len(given)
 
     def means(self) -> Means:
         """Each is over the rows that have the score."""
@@ -62,15 +65,20 @@ class Summary:
         self.whole = _Sums(self._columns)
         self._slices: dict[str, _Sums] = {}
 
-    def add(self, scores: Cells, others: Cells) -> None:
+    def add(self, scores: Columns, others: Iterable[Cells]) -> None:
         self.whole.add(scores)
-        self._flagged.update(name for name in self._flags if scores[name])
-        if self._by:
-            value = others.get(self._by)
+        self._flagged.update({name: sum(map(bool, scores[name])) for name in self._flags})
+        if not self._by:
+            return
+        rows_of: dict[str, list[int]] = {}
+        for row, cells in enumerate(others):
+            value = cells.get(self._by)
             name = slice_name(value)
             if name not in self._slices:
                 self._slices[name] = _Sums(self._columns, None if name == NO_VALUE else value)
-            self._slices[name].add(scores)
+            rows_of.setdefault(name, []).append(row)
+        for name, rows in rows_of.items():
+            self._slices[name].add({c: [scores[c][row] for row in rows] for c in self._columns})
 
     def flagged(self, part: Part, flag: str) -> int:
         return self._flagged[part.column(flag)]

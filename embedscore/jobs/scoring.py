@@ -186,7 +186,7 @@ def _write(runner: Runner, spool: Spool, output: Output, results: Iterator[Resul
         report = Report(stream, output.form, summary, spool)
         for block in spool.blocks():
             placed = dict(zip(_order(block), islice(results, len(block)), strict=True))
-            report.add(block, (placed[index] for index in range(len(block))))
+            report.add(block, [placed[index] for index in range(len(block))])
         report.finish()
     return summary
 
