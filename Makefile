@@ -4,6 +4,7 @@ NEWEST_PYTHON ?= 3.14
 BIN := .venv/bin
 PEERS := .venv-peers/bin
 GPU := .venv-gpu/bin
+GPU_EXTRA := $(if $(TENSORRT),tensorrt,cuda)
 
 .PHONY: demo test lint test-full test-recipes test-versions lock bench gpu-check
 
@@ -46,14 +47,13 @@ bench: .venv/installed .venv-peers/installed
 	$(PEERS)/python -m pip install --quiet -r benchmarks/requirements-runtimes.txt
 	$(BIN)/python -m benchmarks.run $(ARGS)
 
-# Where there is no GPU, its tests skip and nothing large is installed.
+# Where there is no GPU, its tests skip and nothing large is installed. TENSORRT=1 checks that too.
 gpu-check: .venv/installed
 ifeq ($(shell nvidia-smi -L 2>/dev/null | grep -c '^GPU'),0)
 	$(BIN)/python -m pytest tests/gpu
 else
-	$(MAKE) .venv-gpu/installed
-	$(GPU)/python -m pytest tests/gpu
-	$(GPU)/python -m benchmarks.run --gpu --peers $(GPU)/python $(ARGS)
+	$(MAKE) .venv-gpu/$(GPU_EXTRA)
+	$(GPU)/python -m benchmarks.gpu_check $(ARGS)
 endif
 
 .venv/installed: pyproject.toml requirements-dev.lock
@@ -71,7 +71,7 @@ endif
 	.venv-recipes/bin/python -m pip install --quiet -r tests/recipes/requirements.txt -e '.[test]'
 	touch $@
 
-.venv-gpu/installed: pyproject.toml benchmarks/requirements.txt
+.venv-gpu/$(GPU_EXTRA): pyproject.toml benchmarks/requirements.txt
 	$(PYTHON) -m venv .venv-gpu
-	$(GPU)/python -m pip install --quiet -r benchmarks/requirements.txt -e '.[test,export,tensorrt]'
+	$(GPU)/python -m pip install --quiet -r benchmarks/requirements.txt -e '.[test,export,$(GPU_EXTRA)]'
 	touch $@

@@ -1,6 +1,7 @@
 """Runs embedscore, its peers and the GEMM limit in alternating rounds, one process at a time."""
 
 import argparse
+import compileall
 import json
 import os
 import re
@@ -12,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import report
-from benchmarks.texts import own_pairs, read_rows
+from benchmarks.texts import own_pairs, read_rows, unrepeated_pairs
 from embedscore import catalog
 from embedscore.backends.base import Device
 from embedscore.backends.devices import examine
@@ -33,6 +34,7 @@ CONTENDERS = {
     "semscore": ["sentence-transformers", *_OURS],
 }
 _OURS_ON_GPU = ["embedscore fp16 cuda", "embedscore fp32 cuda", "embedscore fp16 tensorrt"]
+_PAIRS_ON_GPU = 20_000
 MODELS = {"bertscore": catalog.default_model("en"), "semscore": catalog.SENTENCE_MODEL}
 
 
@@ -51,7 +53,9 @@ def launch(job: dict[str, Any], peers: str, **env: str) -> dict[str, Any]:
 
 
 def compare(metric: str, arguments: argparse.Namespace) -> None:
-    if arguments.data:
+    if arguments.gpu:  # a card takes 200 pairs in one run
+        pairs = unrepeated_pairs(arguments.data, arguments.pairs or _PAIRS_ON_GPU)
+    elif arguments.data:
         rows = read_rows(arguments.data, arguments.pairs)
         pairs = [(row["candidate"], row["reference"]) for row in rows]
     else:
@@ -67,7 +71,8 @@ def compare(metric: str, arguments: argparse.Namespace) -> None:
     job |= launch(job | {"contender": "workload"}, arguments.peers)
     reference, *others = CONTENDERS[metric]
     if arguments.gpu:
-        reference, others = f"{reference} fp16 cuda", _OURS_ON_GPU
+        reference = f"{reference} fp16 cuda"
+        others = [name for name in _OURS_ON_GPU if not examine(Device(name.split()[-1])).problem]
     if arguments.release:
         job["release"] = str(arguments.release.resolve())
         others = [*others, "release fp32", "release int8"]
@@ -97,7 +102,7 @@ def compare(metric: str, arguments: argparse.Namespace) -> None:
         with tempfile.TemporaryDirectory() as empty:
             its_job = job | {"contender": name, "only_load": True}
             seconds = launch(its_job, arguments.peers, NUMBA_CACHE_DIR=empty)["cold_start"]
-        print(f"{name}: cold start with an empty Numba cache, {seconds:.1f} s", flush=True)
+        print(f"{name}: cold start with no kernel compiled yet, {seconds:.1f} s", flush=True)
     if arguments.chart:
         command = [arguments.peers, "-m", "benchmarks.chart", str(arguments.chart.resolve())]
         points = json.dumps(report.chart_points(results, reference, job["model"]))
@@ -123,6 +128,9 @@ def main() -> None:
     arguments = parser.parse_args()
     if (arguments.model or arguments.chart) and not arguments.metric:
         parser.error("--model and --chart need --metric")
+    # As installing would. The peers start from compiled files too.
+    for checkout in filter(None, [ROOT, arguments.release]):
+        compileall.compile_dir(checkout / "embedscore", quiet=1)
     for metric in [arguments.metric] if arguments.metric else CONTENDERS:
         compare(metric, arguments)
 

@@ -87,9 +87,13 @@ def unrepeated_pairs(path: Path | None, count: int | None = None) -> list[Pair]:
     """A file's pairs, over and over if need be. Each text ends in a number of its own."""
     if path is None:
         return own_pairs(count or 6000)
+
+    def as_one(references: str | list[str]) -> str:
+        return references if isinstance(references, str) else references[0]
+
     rows = read_rows(path)
     numbered = enumerate(islice(cycle(rows), count or len(rows)))
     return [
-        (f"{row['candidate']} {2 * index}", f"{row['reference']} {2 * index + 1}")
+        (f"{row['candidate']} {2 * index}", f"{as_one(row['reference'])} {2 * index + 1}")
         for index, row in numbered
     ]

@@ -49,7 +49,9 @@ def install_hint(extra: str) -> str:
     command = f'pip install ".[{extra}]"'
     if is_installed("embedscore-cpu"):
         swap = f"pip uninstall -y embedscore-cpu onnxruntime && {command}"
-        command = swap if extra in ("cuda", "tensorrt") else f'pip install "./cpu[{extra}]"'
+        command = (
+            swap if extra.startswith(("cuda", "tensorrt")) else f'pip install "./cpu[{extra}]"'
+        )
     return f"In a clone of embedscore, run: {command}"
 
 

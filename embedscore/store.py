@@ -160,7 +160,9 @@ def _export_and_load(
             with atomic_text(pointer) as stream:
                 stream.write(source.commit)
         with suppress(*_UNSOUND):  # another process may have been first
-            return load(Bundle(target))
+            bundle = Bundle(target)
+            if not _is_superseded(bundle):
+                return load(bundle)
         export.write(target, depth)
     for traced in entry.glob(f"{target.name}-layer*"):
         shutil.rmtree(traced, ignore_errors=True)

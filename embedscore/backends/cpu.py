@@ -37,11 +37,11 @@ class CpuBackend(HostBackend):
 
 
 def cpu_capacity(threads: int, budget: int = TOKEN_BUDGET) -> Capacity:
-    """A chunk has as many batches of `budget` tokens as it would of the usual size."""
+    """Chunks and merged calls have as many batches of `budget` tokens as of the usual size."""
     return Capacity(
         chunk_tokens=CHUNK_TOKENS * max(2, threads) * budget // TOKEN_BUDGET,
         chunks_at_once=1,
-        step_characters=STEP_CHARACTERS * threads,
+        step_characters=STEP_CHARACTERS * threads * budget // TOKEN_BUDGET,
         step_rows=STEP_ROWS * max(2, threads),
         reads_ahead=threads > 1,
     )

@@ -9,6 +9,7 @@ from functools import cache
 
 from embedscore.backends import probe
 from embedscore.backends.base import Device, Finding
+from embedscore.backends.runtime import cuda_extra
 from embedscore.errors import install_hint
 
 
@@ -38,10 +39,21 @@ def examine(device: Device) -> Finding:
 
 def _explain(provider: str, log: str) -> str:
     log = re.sub(r"\x1b\[[0-9;]*m|\x00", "", log)
+    hint = install_hint(cuda_extra() if provider == "cuda" else provider)
+    if provider == "tensorrt" and cuda_extra() == "cuda12":  # that extra would bring CUDA 13
+        hint = "Beside a PyTorch for CUDA 12, install NVIDIA's tensorrt-cu12, version 10"
     missing = re.search(r'(\S+): cannot open shared object|depends on "(\S+)" which', log)
     if missing:
-        return f"the library {missing[1] or missing[2]} is missing. {install_hint(provider)}."
+        return f"the library {missing[1] or missing[2]} is missing. {hint}."
     if "driver version is insufficient" in log:
-        return "NVIDIA's driver is too old for this ONNX Runtime's CUDA. Upgrade the driver."
+        return (
+            "NVIDIA's driver is too old for this ONNX Runtime's CUDA. Upgrade the driver, or use "
+            f"CUDA 12. {install_hint('cuda12')}."
+        )
+    if re.search("no kernel image|NoKernelImage", log):
+        return (
+            "this build of ONNX Runtime has no kernels for the card. Build it from source for the "
+            "card, or use another."
+        )
     cause = " ".join(log.split())[:600].rstrip(".") or "ONNX Runtime gave no reason"
-    return f"{cause}. Check the driver, and the libraries. {install_hint(provider)}."
+    return f"{cause}. Check the driver, and the libraries. {hint}."

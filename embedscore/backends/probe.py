@@ -21,11 +21,12 @@ PROVIDERS = {"cuda": "CUDAExecutionProvider", "tensorrt": "TensorrtExecutionProv
 # The driver's error codes.
 _NO_DEVICE = 100
 _STUB_LIBRARY = 34
-# It calls cuBLAS, and attention asks for cuDNN, which is loaded only then.
+# It calls cuBLAS and a kernel of the build. Attention asks for cuDNN, which is loaded only then.
 _CHECK = """<ir_version: 10, opset_import: ["" : 21, "com.microsoft" : 1]>
 check (float[n, 8, 8] x) => (float[n, 8, 8] y) {
     p = MatMul(x, x)
-    y = com.microsoft.MultiHeadAttention <num_heads = 1> (p, p, p)
+    q = Relu(p)
+    y = com.microsoft.MultiHeadAttention <num_heads = 1> (q, q, q)
 }"""
 
 

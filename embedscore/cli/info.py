@@ -8,7 +8,7 @@ from embedscore import store
 from embedscore.backends.base import Device
 from embedscore.backends.devices import examine
 from embedscore.backends.probe import PROVIDERS
-from embedscore.backends.runtime import clash, runtime
+from embedscore.backends.runtime import clash, cuda_clash, runtime
 from embedscore.bundle.folder import Bundle
 from embedscore.errors import EmbedScoreError, printable
 from embedscore.files import layout
@@ -20,12 +20,12 @@ from embedscore.version import __version__
 def run(arguments: Namespace) -> None:
     findings = {provider: examine(Device(provider)) for provider in PROVIDERS}
     name, features = processor()
-    two_builds = clash()
+    clashes = " ".join(filter(None, [clash(), cuda_clash()]))
     facts: dict[str, object] = {
         "embedscore": __version__,
         "python": platform.python_version(),
         "onnxruntime": runtime().__version__,
-        **({"clash": two_builds} if two_builds else {}),
+        **({"clash": clashes} if clashes else {}),
         "processor": name,
         "features": features,
         "threads": allowed_cores(),

@@ -1,15 +1,17 @@
 """ONNX Runtime's CUDA provider, over mock NVIDIA libraries. No number here is a score."""
 
 import json
+import re
 import shutil
 import textwrap
 from importlib import metadata
+from unittest.mock import patch
 
 import pytest
 
 from embedscore import BERTScorer
-from embedscore.backends import gpu
-from embedscore.backends.base import Device
+from embedscore.backends.base import Device, Placement
+from embedscore.backends.gpu import providers, runner
 from embedscore.cli.main import main
 from tests.support import cases, mock_cuda
 from tests.support.checkpoints import FAMILIES, write_bart, write_checkpoint
@@ -21,14 +23,19 @@ pytestmark = pytest.mark.skipif(
     reason="needs onnxruntime-gpu on Linux, a C compiler, and no real CUDA libraries",
 )
 PRELUDE = """
-import json, os, sys
-from embedscore import BERTScorer
+import ctypes, gc, json, os, sys, time
+from embedscore import *
 from embedscore.backends.probe import runtime
 texts = ["the cat sat " * n for n in range(1, 40)]
 def score(**settings):
     scorer = BERTScorer(sys.argv[1], layer=2, **settings)
     print(scorer.score(texts, texts[::-1]).signature)
     return scorer
+def counter(name):
+    return ctypes.c_long.in_dll(ctypes.CDLL("libcudart.so.13"), name).value
+def options_of(scorer):
+    [session] = scorer._core.model.backend._runner.get().session._loaded
+    return session.get_provider_options()["CUDAExecutionProvider"]
 """
 
 
@@ -66,7 +73,13 @@ def test_no_node_falls_back_to_the_cpu(run, tmp_path, dtype):
     program = """
         from pathlib import Path
         names = "*/layer-02.*.onnx", "*/classifier.*.onnx", "*/decoder.*.onnx"
-        for path in (each for name in names for each in Path(sys.argv[1]).glob(name)):
+        paths = [each for name in names for each in Path(sys.argv[1]).glob(name)]
+        from embedscore.backends.gpu.graphs import *
+        from embedscore.kernels.pooling import MODES
+        square = np.ones((8, 8))
+        steps = [Dense(square, square[0], kind) for kind in ("tanh", "relu", "sigmoid", "identity")]
+        own = copy_graph(), match_graph(8), pool_graph(MODES, [*steps, None], 8)
+        for path in (*paths, *own):
             options = runtime().SessionOptions()
             options.graph_optimization_level = runtime().GraphOptimizationLevel.ORT_DISABLE_ALL
             options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
@@ -79,27 +92,103 @@ def test_no_node_falls_back_to_the_cpu(run, tmp_path, dtype):
     """
     # The CPU graph is there to show that this check can fail.
     lines = sorted(run(program, tmp_path / "bundles")[1].splitlines())
-    assert lines == ["bert-silu-cpu", *["placed"] * 2 * (len(models) + 2 * len(tops))]
+    assert lines == ["bert-silu-cpu", *["placed"] * (2 * (len(models) + 2 * len(tops)) + 3)]
 
 
-def test_auto_takes_the_gpu_with_a_fused_attention_kernel(run):
-    code, out, err = run("score()", ORT_ENABLE_ATTENTION_KERNEL_DEBUG_INFO="1")
-    assert (code, "Warning" in err) == (0, False)
+@pytest.mark.parametrize(
+    ("family", "kernels"),
+    [
+        ("bert", {"FLASH_ATTENTION"}),
+        ("mpnet", {"EFFICIENT_ATTENTION"}),
+        ("deberta-v2", {"EFFICIENT_ATTENTION"}),
+        ("modernbert", {"FLASH_ATTENTION", "EFFICIENT_ATTENTION"}),
+    ],
+)
+def test_auto_takes_the_gpu_with_fused_attention(run, checkpoints, family, kernels):
+    debug = {"ORT_ENABLE_ATTENTION_KERNEL_DEBUG_INFO": "1"}
+    code, out, err = run("score()", checkpoints[family], **debug)
+    assert (code, "Warning" in err) == (0, False), err
     assert "dtype:fp16|provider:cuda" in out
-    assert "SdpaKernel=EFFICIENT_ATTENTION" in out and "SdpaKernel=MATH" not in out
+    assert set(re.findall(r"SdpaKernel=(\w+)", out)) == kernels
+
+
+def test_only_scores_cross_to_the_host(run, tmp_path):
+    classifier = cases.classifier_case("bert", tmp_path / "classifier")
+    program = f"""
+        scorers = BERTScorer(sys.argv[1], layer=2), SemScorer(sys.argv[1])
+        scorers *= 2  # the second time with the references cached
+        for scorer in (BERTScorer(sys.argv[1], layer=2, gpu_memory_mb=50), *scorers):
+            scorer.score(["it"], ["ran"])
+            before = counter("bytes_to_host")
+            scorer.score(texts, [f"{{text}} dog" for text in texts])
+            print((counter("bytes_to_host") - before) / len(texts))
+        bart = BARTScorer({str(write_bart(tmp_path / "bart"))!r})
+        for _ in range(2):
+            before = counter("bytes_to_host")
+            bart.score(["the cat"], ["it ran"])
+        print(counter("bytes_to_host") - before)
+        CorrectnessScorer({str(classifier)!r}).score(texts, texts[::-1])
+    """
+    code, out, err = run(program)
+    assert code == 0, err
+    under_a_tight_cap, *per_pair, for_bart = map(float, out.split())
+    assert per_pair == [8] * 4 and under_a_tight_cap > 1000
+    assert 0 < for_bart < 100  # a number for each token, and no vector
+
+
+@pytest.mark.parametrize(
+    ("rank", "device", "card"),
+    [("1", "auto", "1"), ("1", "cuda", "1"), ("1", "cuda:0", "0"), ("2", "auto", "0")],
+)
+def test_a_rank_takes_its_card_and_the_callers_stays_current(run, rank, device, card):
+    program = f"""
+        cuda, current = ctypes.CDLL("libcudart.so.13"), ctypes.c_int()
+        cuda.cudaSetDevice(7)
+        print(options_of(score(device={device!r}))["device_id"])
+        gc.collect()
+        cuda.cudaGetDevice(ctypes.byref(current))
+        print(current.value)
+    """
+    code, out, err = run(program, LOCAL_RANK=rank)
+    assert (code, out.split()[1:]) == (0, [card, "7"]), err
+
+
+def test_memory_goes_back_when_idle_and_when_the_scorer_goes(run):
+    program = """
+        def held_once(is_little):
+            deadline = time.monotonic() + 20
+            while not is_little(counter("bytes_held")) and time.monotonic() < deadline:
+                time.sleep(0.05)
+            print(counter("bytes_held"))
+        from embedscore.backends.gpu import thread
+        thread.IDLE_SECONDS = 2
+        texts = [f"{number} {text}" for number in range(40) for text in texts]
+        scorer = score(cache_mb=0)
+        peak = counter("bytes_held")
+        print(peak)
+        held_once(lambda held: held < peak / 2)
+        idle = counter("bytes_held")
+        del scorer
+        gc.collect()
+        held_once(lambda held: held < idle)
+    """
+    code, out, err = run(program)
+    assert code == 0, err
+    peak, idle, gone = map(int, out.split()[1:])
+    assert peak > 2 * idle > 2 * gone
 
 
 def test_the_provider_takes_our_options(run):
     program = """
         scorer = score(device="cuda:1", dtype="fp32", gpu_memory_mb=500)
-        session = scorer._core.model.backend._session
-        print(json.dumps(session.get()._session.get_provider_options()["CUDAExecutionProvider"]))
+        print(json.dumps(options_of(scorer)))
     """
     signature, options = run(program)[1].splitlines()
     assert "dtype:fp32|provider:cuda" in signature
     wanted = {
         "device_id": "1",
         "use_tf32": "0",
+        "sdpa_kernel": "19",
         "gpu_mem_limit": "500000000",
         "arena_extend_strategy": "kSameAsRequested",
     }
@@ -109,11 +198,11 @@ def test_the_provider_takes_our_options(run):
 def test_the_memory_cap_halves_batches(run):
     program = """
         texts = [f"{number} {text}" for number in range(9) for text in texts]
-        print(score(gpu_memory_mb=1)._core.model.backend._session.get()._budget)
+        print(score(gpu_memory_mb=1)._core.model.backend._runner.get().budget)
     """
     code, out, err = run(program)
     assert code == 0, err
-    assert int(out.split()[-1]) < gpu.TOKEN_BUDGET / 4
+    assert int(out.split()[-1]) < runner.TOKEN_BUDGET / 4
 
 
 @pytest.mark.parametrize("library", ["libcublas.so.13", "libcudnn.so.9"])
@@ -156,8 +245,11 @@ def test_a_fork_after_cuda_has_started(run):
 
 def test_the_tensorrt_provider_knows_our_options(bert, tmp_path):
     model = BERTScorer(bert, layer=2, dtype="fp16", device="cpu")._core.model
-    placement = gpu.Placement(Device("tensorrt"), memory_mb=900, engines=tmp_path)
-    [(_, options)] = gpu._tensorrt(model.bundle, model.graph, placement, 64, 512)
+    placement = Placement(Device("tensorrt"), engines=tmp_path)
+    with patch.object(providers, "load_graph", lambda *given: given[-1]):
+        (_, options), _ = providers.load_tensorrt(
+            model.bundle, model.graph, placement, 9, (64, 512)
+        )
     binary = mock_cuda.PROVIDER.with_name("libonnxruntime_providers_tensorrt.so").read_bytes()
     assert len(options) == 7 and all(f"{key}\0".encode() in binary for key in options)
     assert options["trt_profile_max_shapes"] == "input_ids:64x512,lengths:64,places:32768"

@@ -1,6 +1,7 @@
 """Parity on real hardware. Run by `make gpu-check`."""
 
 from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
 
 import pytest
 
@@ -29,6 +30,8 @@ def device(request):
     finding = examine(Device(request.param))
     if finding.is_absent:
         pytest.skip(f"no GPU: {finding.problem}")
+    if request.param == "tensorrt" and finding.problem and not find_spec("tensorrt_libs"):
+        pytest.skip("TensorRT is not installed: make gpu-check TENSORRT=1")
     return request.param  # a GPU that is there and does not work fails the tests
 
 
@@ -65,9 +68,10 @@ def test_the_default_classifier_and_decoder(kind, device):
     assert abs(half - exact).mean() < 5e-3
 
 
-def test_a_tight_memory_cap(device):
+@pytest.mark.parametrize("megabytes", [300, 1500])  # with the vectors on the host, and not
+def test_a_memory_cap(device, megabytes):
     expected = values(BERTScorer("distilroberta-base", device="cpu").score(*SIDES))
-    scorer = BERTScorer("distilroberta-base", device=device, gpu_memory_mb=300)
+    scorer = BERTScorer("distilroberta-base", device=device, gpu_memory_mb=megabytes)
     assert_close(values(scorer.score(*SIDES)), expected, BOUNDS["fp16"])
 
 
@@ -75,3 +79,29 @@ def test_a_traced_model(device):
     pytest.importorskip("optimum")
     exact, half = (BERTScorer("facebook/bart-base", device=d) for d in ("cpu", device))
     assert_close(on_cases(half), on_cases(exact), BOUNDS["fp16"])
+
+
+@pytest.mark.parametrize("name", cases.SEMSCORE_CASES)
+def test_each_pooling(device, name, tmp_path):
+    cases.semscore_case(name, tmp_path)
+    found = on_cases(SemScorer(tmp_path, device=device))
+    assert_close(found, recorded(f"semscore/{name}"), BOUNDS["fp16"])
+
+
+@pytest.mark.parametrize("kind", [BERTScorer, SemScorer])
+def test_windows_and_cached_references(kind, device):
+    sides = [[*side, " ".join(side[:60])] for side in SIDES]
+    expected = values(kind("distilroberta-base", device="cpu", overflow="window").score(*sides))
+    scorer = kind("distilroberta-base", device=device, overflow="window", cache_mb=40)
+    for _ in range(3):
+        assert_close(values(scorer.score(*sides)), expected, BOUNDS["fp16"])
+
+
+def test_beside_pytorch_whose_device_stays(bert, device):
+    torch = pytest.importorskip("torch")
+    last = torch.cuda.device_count() - 1
+    torch.cuda.set_device(last)
+    found = on_cases(BERTScorer(bert, layer=2, device=f"{device}:0"))
+    assert_close(found, recorded("bertscore/bert"), BOUNDS["fp16"])
+    ones = torch.ones((1, 1, 4), device="cuda")
+    assert (torch.conv1d(ones, ones).item(), ones.device.index) == (4, last)  # through cuDNN

@@ -1,27 +1,32 @@
 """The GPU's back end, with the CPU provider standing in."""
 
+import shutil
 import threading
+from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 import pytest
+from filelock import FileLock, Timeout
 from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.gpu_dry import watching_runs
 from embedscore import BERTScorer, SemScorer
 from embedscore.analysis import explain
-from embedscore.backends.base import CPU, Placed
+from embedscore.backends import nvidia, probe
+from embedscore.backends.base import CPU, Device, Finding, Placed, Placement
 from embedscore.backends.batches import bucket, plan_buckets
 from embedscore.backends.cpu import CpuBackend
-from embedscore.backends.gpu import runner, vectors
+from embedscore.backends.gpu import providers, runner, vectors
 from embedscore.backends.gpu.memory import Shares
 from embedscore.backends.gpu.session import GpuSession
+from embedscore.bundle.folder import Bundle
 from embedscore.cli.main import main
 from embedscore.metrics import model
 from embedscore.metrics.matching import Matcher
 from tests.support.half import on_cpu
-from tests.support.helpers import assert_close, on_cases, recorded, refused, sentences, values
+from tests.support.helpers import DATA, assert_close, on_cases, recorded, refused, sentences, values
 
 
 @pytest.fixture(scope="module")
@@ -159,3 +164,35 @@ def test_the_shares_of_a_cap_stay_within_it(cap_mb, weights):
     model, held, each_step = Shares.of(cap_mb, weights)
     assert model + held + 2 * (each_step or 0) <= cap_mb * 10**6
     assert model >= min(weights, cap_mb * 10**6)
+
+
+def test_one_process_at_a_time_builds_an_engine_under_a_key_of_its_settings(
+    bundle, tmp_path, monkeypatch
+):
+    opened = Bundle(bundle)
+
+    def building(_bundle, _file, _threads, given):
+        folder = Path(given[0][1]["trt_engine_cache_path"])
+        with pytest.raises(Timeout):
+            FileLock(folder.with_name(f".{folder.name}.lock")).acquire(blocking=False)
+        return folder
+
+    def engine(card=0, cap=None, profile=(64, 512)):
+        placement = Placement(Device("tensorrt", card), engines=tmp_path)
+        return providers.load_tensorrt(opened, opened.graphs[0], placement, cap, profile)
+
+    monkeypatch.setattr(providers, "load_graph", building)
+    monkeypatch.setattr(nvidia, "examine", lambda _: Finding(["A", "A", "B"], None))
+    folders = [engine(), engine(card=2), engine(cap=10**9), engine(profile=(32, 512))]
+    assert engine(card=1) == folders[0]
+    monkeypatch.setenv("NVIDIA_TF32_OVERRIDE", "0")
+    folders.append(engine())
+    monkeypatch.setattr(probe, "tensorrt_version", lambda: 101500)
+    assert len({*folders, engine()}) == 6
+
+
+def test_a_cached_bundle_with_padded_rows_is_exported_again(own_bert):
+    folder = BERTScorer(own_bert, layer=1, dtype="fp16")._core.model.bundle.folder
+    shutil.rmtree(folder)
+    shutil.copytree(DATA / "format-2/fp16", folder)
+    assert BERTScorer(own_bert, layer=1, dtype="fp16")._core.model.graph.is_packed

@@ -10,6 +10,7 @@ import pytest
 from embedscore import BERTScorer, SemScorer
 from embedscore.backends import runtime
 from embedscore.cli.arguments import parse
+from embedscore.cli.main import main
 from embedscore.client import AsyncClient, Client
 from embedscore.rewards import Reward
 from embedscore.rewards.rules import Rules
@@ -128,3 +129,29 @@ def test_two_runtimes_are_named(monkeypatch):
     assert runtime.clash() is None
     monkeypatch.setattr(runtime, "is_installed", {"onnxruntime", "onnxruntime-gpu"}.__contains__)
     assert "onnxruntime and onnxruntime-gpu are both installed" in runtime.clash()
+
+
+@pytest.mark.parametrize(
+    ("packages", "ours", "message"),
+    [
+        ({"torch": ("2.8.0", "nvidia-cudnn-cu12==9.1")}, "13.0", 'for CUDA 13. .*".\\[cuda12\\]"'),
+        ({"torch": ("2.9.0+cu130", "numpy")}, "12.8", 'for CUDA 12. .*".\\[cuda\\]"'),
+        (dict.fromkeys(["nvidia-cudnn-cu12", "nvidia-cudnn-cu13"], ("9", "")), "13.0", "overwrite"),
+        ({"torch": ("2.8.0+cu128", "numpy")}, "12.8", None),
+        ({"torch": ("2.8.0+cpu", "numpy")}, "13.0", None),
+    ],
+)
+def test_info_names_a_clash_of_cuda_versions(
+    packages, ours, message, tmp_path, monkeypatch, capsys
+):
+    for name, (version, needs) in packages.items():
+        folder = tmp_path / f"{name.replace('-', '_')}-{version}.dist-info"
+        folder.mkdir()
+        (folder / "METADATA").write_text(
+            f"Name: {name}\nVersion: {version}\nRequires-Dist: {needs}"
+        )
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(runtime.runtime(), "cuda_version", ours, raising=False)
+    assert main(["info", "--format", "json"]) == 0
+    clash = json.loads(capsys.readouterr().out).get("clash")
+    assert re.search(message, clash) if message else clash is None
