@@ -66,6 +66,7 @@ def build(folder):
     listing = subprocess.check_output(["nm", "-D", "--undefined-only", PROVIDER], text=True)
     wanted = {library: set() for library in (*_LIBRARIES, "libcurand.so.10")}
     wanted["libcuda.so.1"] = {"cuDeviceGetCount", "cuDeviceGetName", "cuMemHostRegister_v2"}
+    wanted["libcuda.so.1"] |= {"cuInit", "cuDeviceGet", "cuDeviceTotalMem_v2"}
     wanted["libcudnn.so.9"] = {f"cudnn{name}" for name in _CUDNN.split()}
     for line in listing.splitlines():
         name, _, library = line.split()[-1].partition("@")

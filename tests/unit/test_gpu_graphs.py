@@ -86,7 +86,7 @@ def test_large_activations_survive_and_an_overflow_is_refused(own_bert, target):
 
 def test_the_tensorrt_graph_has_only_standard_operators(checkpoints, tmp_path):
     """Each is in the operator table of TensorRT 10's ONNX parser."""
-    listed = "Add Cast Clip CumSum Equal Gather Gelu Identity LayerNormalization Less MatMul Mul "
+    listed = "Abs Add Cast Clip CumSum Gather Gelu Identity LayerNormalization Less MatMul Min Mul "
     listed += "Not Reshape Softmax Sub Transpose Unsqueeze"
     bundle = export(checkpoints["mpnet"], tmp_path / "b", "--dtype", "fp16")
     path = bundle / "layer-03.fp16.tensorrt.onnx"

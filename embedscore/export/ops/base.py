@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from embedscore.export.builder import Builder
 
 Array = NDArray[Any]
+FUSED_ACTIVATIONS = {"gelu": "BiasGelu", "gelu_tanh": "FastGelu"}  # which add a bias first
 
 
 class Rows(NamedTuple):

@@ -2,9 +2,20 @@
 
 import numpy as np
 
-from embedscore.export.builder import Builder
-from embedscore.export.ops.base import Array, Embeddings, Linear, Norm, Ops, Pattern, Rows
+from embedscore.export.builder import CONTRIB, Builder
+from embedscore.export.ops.base import (
+    FUSED_ACTIVATIONS,
+    Array,
+    Embeddings,
+    Linear,
+    Norm,
+    Ops,
+    Pattern,
+    Rows,
+)
 from embedscore.export.ops.packed_attention import Attention
+
+_CACHE_LINE = 16  # floats
 
 
 class CpuOps(Ops):
@@ -36,15 +47,30 @@ class CpuOps(Ops):
         g = self.graph
         self.multiplied.append(rows)
         # Rows that lie a multiple of 4 KiB apart compete for one set of the L1 cache. The AVX-512
-        # kernel reads 12 at once, and runs 1.4 times as fast with a cache line of zeros between.
-        zeros = 0 if len(linears[0].matrix) % 1024 else 16
-        tensor = g.op("Pad", rows.tensor, g.integers([0, 0, 0, zeros])) if zeros else rows.tensor
+        # kernel reads 12 at once, and runs 1.4 times as fast with a cache line between.
+        # Filled with ones, that line also brings in the bias.
+        is_padded = len(linears[0].matrix) % 1024 == 0
+        tensor = rows.tensor
+        if is_padded:
+            tensor = g.op("Pad", tensor, g.integers([0, 0, 0, _CACHE_LINE]), g.floats(1.0))
         results = []
         for linear in linears:
-            matrix = np.pad(linear.matrix, [(0, zeros), (0, 0)]) if zeros else linear.matrix
+            matrix = linear.matrix
+            bias: Array | float = bias_after(linear, rows.offset)
+            if is_padded:
+                matrix = np.pad(matrix, [(0, _CACHE_LINE), (0, 0)])
+                matrix[-1] = bias
+                bias = 0.0
             product = g.op("MatMul", tensor, g.weight(linear.name, matrix))
-            results.append(Rows(product, bias_after(linear, rows.offset), linear.name))
+            results.append(Rows(product, bias, linear.name))
         return results
+
+    def activate(self, rows: Rows, activation: str) -> Rows:
+        if activation not in FUSED_ACTIVATIONS or not np.any(rows.offset):
+            return super().activate(rows, activation)
+        bias = self.graph.weight("shift", np.asarray(rows.offset, np.float32))
+        tensor = self.graph.op(FUSED_ACTIVATIONS[activation], rows.tensor, bias, domain=CONTRIB)
+        return Rows(tensor, is_activated=True)
 
     def attention(self, query: Rows, key: Rows, value: Rows, pattern: Pattern) -> Rows:
         keys = key.tensor if pattern.key_bias_cancels else self.settled(key)

@@ -3,10 +3,8 @@
 import numpy as np
 
 from embedscore.export.builder import CONTRIB
-from embedscore.export.ops.base import Array, Norm, Pattern, Rows
+from embedscore.export.ops.base import FUSED_ACTIVATIONS, Array, Norm, Pattern, Rows
 from embedscore.export.ops.padded import PaddedOps
-
-_FUSED_ACTIVATIONS = {"gelu": "BiasGelu", "gelu_tanh": "FastGelu"}
 
 
 class CudaOps(PaddedOps):
@@ -67,9 +65,9 @@ class CudaOps(PaddedOps):
         return Rows(normed)
 
     def activate(self, rows: Rows, activation: str) -> Rows:
-        if activation not in _FUSED_ACTIVATIONS or not _has_bias(rows):
+        if activation not in FUSED_ACTIVATIONS or not _has_bias(rows):
             return super().activate(rows, activation)
-        fused = _FUSED_ACTIVATIONS[activation]
+        fused = FUSED_ACTIVATIONS[activation]
         tensor = self.graph.op(fused, rows.tensor, self._bias_of(rows), domain=CONTRIB)
         return Rows(tensor, is_activated=True)
 

@@ -46,7 +46,8 @@ class PaddedOps(Ops):
         self._attention_bias = g.op("Add", g.axes(mask, 1, 2), g.axes(self._narrow(zeros), 1, 3))
         if tables.padding_id is not None:
             pad = g.floats(tables.padding_id)
-            counts = self._as_float(g.op("Not", g.op("Equal", ids, pad)))
+            # ONNX Runtime for CUDA 12 would run Equal on the CPU.
+            counts = g.op("Min", g.op("Abs", g.op("Sub", ids, pad)), g.floats(1.0))
             steps = g.op("Add", g.op("Mul", g.op("CumSum", counts, across), counts), pad)
         found = g.op("Gather", self.table("words", tables.words), self._own(g.input("input_ids")))
         if tables.positions is None:
