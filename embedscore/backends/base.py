@@ -1,7 +1,7 @@
 """The Backend seam: what the engine may ask of a device."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar
@@ -94,6 +94,9 @@ class Backend(ABC, Generic[Held]):
     def examine(cls, device: Device) -> Finding:
         """Try the device, with no model."""
         return Finding([], None)
+
+    def load(self, meanwhile: Callable[[], object]) -> None:
+        """May load the weights ahead of their first use, and call this if a core is idle then."""
 
     @property
     @abstractmethod

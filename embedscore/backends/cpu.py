@@ -1,5 +1,6 @@
 """ONNX Runtime on a CPU, a batch on each core."""
 
+from collections.abc import Callable
 from functools import partial
 
 from embedscore.backends.base import BACKENDS, Capacity, Placement
@@ -22,6 +23,10 @@ class CpuBackend(HostBackend):
         super().__init__(bundle, graph, placement)
         self._session = PerProcess(partial(Session, bundle, graph.file, placement.threads))
         self._budget = token_budget(bundle.model.width, graph.layer)
+
+    def load(self, meanwhile: Callable[[], object]) -> None:
+        if self.placement.threads > 1:
+            self._session.get(meanwhile=meanwhile)
 
     @property
     def capacity(self) -> Capacity:

@@ -31,12 +31,14 @@ def parse_device(device: object) -> Device:
 
 
 def is_gpu(device: Device) -> bool:
-    kind = BACKENDS.get(device.provider)
+    kind = None if device == AUTO else BACKENDS.get(device.provider)
     return kind is not None and kind.is_gpu
 
 
 def examine(device: Device) -> Finding:
-    return BACKENDS.all()[device.provider].examine(device)
+    kind = BACKENDS.get(device.provider)
+    assert kind is not None
+    return kind.examine(device)
 
 
 def choose_device(wanted: str) -> Device:
@@ -65,7 +67,9 @@ def _own_card(device: Device) -> Device:
 
 
 def open_backend(bundle: Bundle, graph: Graph, placement: Placement) -> Backend[Any]:
-    return BACKENDS.all()[placement.device.provider](bundle, graph, placement)
+    kind = BACKENDS.get(placement.device.provider)
+    assert kind is not None
+    return kind(bundle, graph, placement)
 
 
 @cache

@@ -1,29 +1,31 @@
 """Finds the weights that ONNX Runtime leaves mapped: all but the matrices that it multiplies by."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-# Numbers from onnx.proto. The onnx package is not part of the slim install.
-_GRAPH = 7
-_NODE = 1
-_NODE_INPUT = 1
-_NODE_TYPE = 4
-_TENSOR = 5
-_TENSOR_SHAPE = 1
-_TENSOR_TYPE = 2
-_TENSOR_NAME = 8
-_TENSOR_PLACE = 13
-_KEY = 1
-_VALUE = 2
+# The part of onnx.proto that is needed, as the slim install has no onnx package. Each field has
+# its number, and its type or message. All are read as lists.
+_SCHEMA = {
+    "Model": {"graph": (7, "Graph")},
+    "Graph": {"node": (1, "Node"), "initializer": (5, "Tensor")},
+    "Node": {"input": (1, "string"), "op_type": (4, "string")},
+    "Tensor": {
+        "dims": (1, "int64"),
+        "data_type": (2, "int32"),
+        "name": (8, "string"),
+        "external_data": (13, "Entry"),
+    },
+    "Entry": {"key": (1, "string"), "value": (2, "string")},
+}
 _DTYPES = {1: "f4", 2: "u1", 3: "i1", 6: "i4", 7: "i8", 9: "?", 10: "f2", 11: "f8"}
 
-_PRODUCTS = (b"MatMul", b"MatMulIntegerToFloat")
+_PRODUCTS = ("MatMul", "MatMulIntegerToFloat")
 
 
 class Stored(NamedTuple):
@@ -41,38 +43,42 @@ class Stored(NamedTuple):
 
 def left_mapped(graph_file: Path, content: bytes | None = None) -> Iterator[Stored]:
     """`content` is a graph that stands in for the file's."""
-    graph = _fields(_fields(content or graph_file.read_bytes())[_GRAPH][0])
+    [graph] = _model_class().FromString(content or graph_file.read_bytes()).graph
     used_otherwise = {
         name
-        for node in map(_fields, graph[_NODE])
-        for place, name in enumerate(node[_NODE_INPUT])
-        if not (place == 1 and node[_NODE_TYPE][0] in _PRODUCTS)
+        for node in graph.node
+        for place, name in enumerate(node.input)
+        if not (place == 1 and node.op_type[0] in _PRODUCTS)
     }
-    for tensor in map(_fields, graph[_TENSOR]):
-        if not tensor[_TENSOR_PLACE]:  # it lies inside the graph
+    for tensor in graph.initializer:
+        if not tensor.external_data:  # it lies inside the graph
             continue
-        [name] = tensor[_TENSOR_NAME]
-        dtype = _DTYPES[tensor[_TENSOR_TYPE][0]]
-        is_copied = len(tensor[_TENSOR_SHAPE]) == 2 and dtype in ("f4", "i1")
+        [name] = tensor.name
+        dtype = _DTYPES[tensor.data_type[0]]
+        is_copied = len(tensor.dims) == 2 and dtype in ("f4", "i1")
         if is_copied and name not in used_otherwise:
             continue
-        place = {each[_KEY][0]: each[_VALUE][0] for each in map(_fields, tensor[_TENSOR_PLACE])}
+        place = {each.key[0]: each.value[0] for each in tensor.external_data}
         yield Stored(
-            name=name.decode(),
-            shape=tensor[_TENSOR_SHAPE],
+            name=name,
+            shape=list(tensor.dims),
             dtype=dtype,
-            file=graph_file.with_name(place[b"location"].decode()),
-            offset=int(place[b"offset"]),
-            size=int(place[b"length"]),
+            file=graph_file.with_name(place["location"]),
+            offset=int(place["offset"]),
+            size=int(place["length"]),
         )
 
 
-def _fields(message: bytes) -> dict[int, list[Any]]:
-    """A protobuf message's values, by field number."""
-    from google.protobuf.empty_pb2 import Empty
-    from google.protobuf.unknown_fields import UnknownFieldSet
+@cache
+def _model_class() -> Any:
+    from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
-    fields = defaultdict(list)
-    for field in UnknownFieldSet(Empty.FromString(message)):
-        fields[field.field_number].append(field.data)
-    return fields
+    file = descriptor_pb2.FileDescriptorProto(name="weights.proto")
+    for name, fields in _SCHEMA.items():
+        message = file.message_type.add(name=name)
+        for field, (number, kind) in fields.items():
+            typed = {"type_name": kind} if kind in _SCHEMA else {"type": f"TYPE_{kind.upper()}"}
+            message.field.add(name=field, number=number, label="LABEL_REPEATED", **typed)
+    pool = descriptor_pool.DescriptorPool()
+    pool.Add(file)
+    return message_factory.GetMessageClass(pool.FindMessageTypeByName("Model"))

@@ -1,7 +1,8 @@
 """ONNX Runtime sessions over a bundle's graphs."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from queue import SimpleQueue
 from typing import Any
 
@@ -12,12 +13,13 @@ from embedscore.backends.private_weights import PrivateWeights
 from embedscore.backends.runtime import runtime
 from embedscore.bundle.folder import Bundle
 from embedscore.errors import EmbedScoreError
-from embedscore.parallel.workers import Helper, Turns
+from embedscore.parallel.workers import Helper, Turns, run_beside
 
 Inputs = dict[str, NDArray[Any]]
 Outputs = list[NDArray[np.float32]]
 Providers = Sequence[tuple[str, dict[str, str]]]
 ON_CPU: Providers = [("CPUExecutionProvider", {})]
+_HEAD_START = 0.06  # seconds
 
 
 def load_graph(
@@ -27,11 +29,13 @@ def load_graph(
     providers: Providers = ON_CPU,
     by_need: bool = False,
     content: bytes | None = None,
+    meanwhile: Callable[[], object] | None = None,
 ) -> Any:
     """An InferenceSession that runs on the first of `providers`, and never moves off it.
 
     With `by_need`, call its `private_weights.fetch` with each batch's token ids.
     `content` is a graph to run in place of the file's, on the same weights.
+    `meanwhile` is called while ONNX Runtime packs the weights, for which it needs no GIL.
     """
     onnxruntime = runtime()
     graph = next((graph for graph in bundle.all_graphs if graph.file == file), None)
@@ -49,9 +53,9 @@ def load_graph(
             if providers == ON_CPU:  # a GPU gets its own copy of every weight
                 weights = PrivateWeights(place, by_need and is_for_cpus, content)
                 values = _hand_over(weights.arrays, options, is_traced)
-            session = onnxruntime.InferenceSession(
-                content or str(place), options, providers, enable_fallback=0
-            )
+            given = content or str(place), options, providers
+            make = partial(onnxruntime.InferenceSession, *given, enable_fallback=0)
+            session = _make_beside(make, meanwhile) if meanwhile else make()
         except Exception as error:  # its exceptions have no common base
             memory = "memory" if providers == ON_CPU else "GPU memory and gpu_memory_mb"
             raise EmbedScoreError(
@@ -67,6 +71,25 @@ def load_graph(
             "missing, or set device to 'cpu'."
         )
     return session
+
+
+def _make_beside(make: Callable[[], Any], other: Callable[[], object]) -> Any:
+    """ONNX Runtime needs the GIL until it has parsed the graph, so it gets a head start."""
+    sessions = []
+    is_over = threading.Event()
+
+    def first() -> None:
+        try:
+            sessions.append(make())
+        finally:
+            is_over.set()
+
+    def second() -> None:
+        is_over.wait(_HEAD_START)
+        other()
+
+    run_beside(first, second)
+    return sessions[0]
 
 
 def load_small_graph(content: bytes, threads: int, providers: Providers) -> Any:
@@ -107,10 +130,17 @@ class Session:
     """One graph on the CPU, with a pool of `threads - 1` threads beside the caller's."""
 
     def __init__(
-        self, bundle: Bundle, file: str, threads: int, content: bytes | None = None
+        self,
+        bundle: Bundle,
+        file: str,
+        threads: int,
+        content: bytes | None = None,
+        meanwhile: Callable[[], object] | None = None,
     ) -> None:
         self._place = bundle.folder / file
-        self._session = load_graph(bundle, file, threads, by_need=True, content=content)
+        self._session = load_graph(
+            bundle, file, threads, by_need=True, content=content, meanwhile=meanwhile
+        )
         self.input_names = [each.name for each in self._session.get_inputs()]
         self._outputs = [output.name for output in self._session.get_outputs()]
         self._has_pool = threads > 1

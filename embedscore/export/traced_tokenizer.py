@@ -38,7 +38,7 @@ def write_traced_tokenizers(
     specials = [f"a {token} b{token}c" for token in slow.all_special_tokens[:8]]
 
     def misses(spec: TokenizerSpec, texts: list[str]) -> int:
-        ours = load_tokenizer(folder / spec["file"], spec).tokenize
+        ours = load_tokenizer((folder / spec["file"]).read_bytes(), spec).tokenize
         return sum(ours(text) != _reference_ids(slow, text) for text in texts)
 
     as_fast = TokenizerSpec(kind="fast", file=_JSON)

@@ -61,7 +61,7 @@ def kernel(function: Function) -> Function:
 
 
 def _load(function: Callable[..., Any], kinds: tuple[Kind, ...]) -> Callable[..., int]:
-    llvm = _llvm()
+    llvm = llvm_binding()
     name = stored.name_for(function, [str(kinds), llvm.llvm_version_info, *_processor()])
     code = stored.read(name)
     if code is None:
@@ -101,9 +101,9 @@ def _compile(function: Callable[..., Any], kinds: tuple[Kind, ...]) -> bytes:
     exec(f"def entry({', '.join(f'x{index}' for index in range(len(types)))}): {result}", scope)
     compiled = numba.cfunc(numba.intp(*types), **options)(scope["entry"])
 
-    module = _llvm().parse_assembly(compiled.inspect_llvm())
+    module = llvm_binding().parse_assembly(compiled.inspectllvm_binding())
     module.get_function(compiled.native_name).name = _ENTRY
-    module.link_in(_llvm().parse_assembly(_stand_ins(module)))
+    module.link_in(llvm_binding().parse_assembly(_stand_ins(module)))
     return bytes(_machine().emit_object(module))
 
 
@@ -121,7 +121,7 @@ def _stand_ins(module: Any) -> str:
 
 
 @cache
-def _llvm() -> Any:
+def llvm_binding() -> Any:
     import llvmlite.binding as llvm
 
     llvm.initialize_native_target()
@@ -133,13 +133,13 @@ def _llvm() -> Any:
 def _processor() -> tuple[str, str]:
     """Its name and its features."""
     try:
-        features = _llvm().get_host_cpu_features().flatten()
+        features = llvm_binding().get_host_cpu_features().flatten()
     except RuntimeError:  # LLVM cannot tell on some systems
         features = ""
-    return _llvm().get_host_cpu_name(), features
+    return llvm_binding().get_host_cpu_name(), features
 
 
 def _machine() -> Any:
-    target = _llvm().Target.from_triple(_llvm().get_process_triple())
+    target = llvm_binding().Target.from_triple(llvm_binding().get_process_triple())
     reloc = "static" if target.name.startswith("x86") else "default"
     return target.create_target_machine(*_processor(), 3, reloc, "jitdefault", jit=True)

@@ -122,6 +122,8 @@ class Model:
         return twin
 
     def best_of_references(self, rows: Sequence[Row], comparison: Comparison) -> Gathered:
+        if rows:
+            self.backend.load(meanwhile=self.reader.load)
         return best_of_references(rows, comparison, self.settings.overflow, self.backend.capacity)
 
     def each_with_each(self, texts: Sequence[str], comparison: Comparison) -> Gathered:

@@ -197,7 +197,7 @@ def _cosine(model: Model, modes: list[str] | None, prompt: str | None) -> _Cosin
             f"{model.info.name} feeds {' and '.join(head.modes)} pooling together "
             "into a dense layer, so its pooling cannot be changed. Leave pooling unset."
         )
-    wrapped = len(model.reader.read(prompt).ids)
+    wrapped = len(model.reader.read(prompt).ids) if prompt else model.reader.wrapping
     if prompt != head.prompt and wrapped > model.reader.window // 2:
         raise EmbedScoreError(
             f"The prompt fills over half of the window of {model.reader.window} tokens, and would "

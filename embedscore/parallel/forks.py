@@ -16,16 +16,16 @@ _instances: "weakref.WeakSet[PerProcess[Any]]" = weakref.WeakSet()
 class PerProcess(Generic[T]):
     """A value made on first use, and made again in a forked child."""
 
-    def __init__(self, make: Callable[[], T]) -> None:
+    def __init__(self, make: Callable[..., T]) -> None:
         self._make = make
         self._made: list[T] = []
 
-    def get(self) -> T:
+    def get(self, **if_made_now: object) -> T:
         if not self._made:
             with _making:
                 if not self._made:
                     _instances.add(self)
-                    self._made.append(self._make())
+                    self._made.append(self._make(**if_made_now))
         return self._made[0]
 
 

@@ -3,12 +3,14 @@
 import warnings
 from collections.abc import Iterable
 from copy import copy
+from functools import cache, partial
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from embedscore.bundle.folder import Bundle
 from embedscore.bundle.records import TokenizerSpec
+from embedscore.kernels import jit
 from embedscore.text.packed import Ids
 from embedscore.text.tokenizers import load_tokenizer
 
@@ -61,10 +63,15 @@ class TextReader:
             self.weightless = spec["weightless"]
         self.wrapping = len(self.before) + len(self.after)
         self.limit = window
-        tokenizer = load_tokenizer(bundle.path(spec["file"]), spec)
-        self._tokenize, self._unknown, self._spell, self._shorten, by_words = tokenizer
-        self._by_words = None if spec.get("ends_once") else by_words
+        # The file is read now, while it is known to be sound, and parsed at its first use.
+        content = bundle.path(spec["file"]).read_bytes()
+        self._tokenizer = cache(partial(load_tokenizer, content, spec))
         self._threads = threads
+
+    def load(self) -> None:
+        """Do now what the first read would."""
+        jit.llvm_binding()
+        self._tokenizer()
 
     def keeping_whole(self, whole: bool) -> Self:
         """With `whole`, a text is kept past the window, for `windows` to split."""
@@ -80,17 +87,18 @@ class TextReader:
         """
         longest = self.window * _CHARACTERS_A_TOKEN
         short = [text for text in texts if 0 < len(text) <= longest]
-        if not (self._by_words and short):
+        by_words = self._tokenizer().by_words
+        if not (by_words and short) or self.spec.get("ends_once"):
             return {}
         whole = [prompt + text for text in short] if prompt else short
         before, after = (np.array(ids, np.int32) for ids in (self.before, self.after))
-        found = self._by_words.read(whole, before, after, self.limit - self.wrapping, self._threads)
+        found = by_words.read(whole, before, after, self.limit - self.wrapping, self._threads)
         return dict(zip(short, found.keys(), strict=True))
 
     def read(self, text: str) -> Tokens:
         room = self.limit - self.wrapping
         ids, counted = self._enough_ids(text, room + _MARGIN)
-        has_unknown = self._unknown_warning and self._unknown in ids
+        has_unknown = self._unknown_warning and self._tokenizer().unknown in ids
         if has_unknown and self._is_mostly_unknown(ids, text if counted else ""):
             warnings.warn(self._unknown_warning, stacklevel=1)
         kept = ids[-room:] if self.spec["keep_end"] else ids[:room]
@@ -106,8 +114,8 @@ class TextReader:
         """Of a very long text, tokenise only the end that is kept. True if that is all of it."""
         size = min(wanted * _CHARACTERS_A_TOKEN, MOST_CHARACTERS)
         while True:
-            part = self._shorten(self._kept_end(text, size))
-            ids = self._tokenize(self._kept_end(part, MOST_CHARACTERS))
+            part = self._tokenizer().shorten(self._kept_end(text, size))
+            ids = self._tokenizer().tokenize(self._kept_end(part, MOST_CHARACTERS))
             is_whole = size >= len(text) and len(part) <= MOST_CHARACTERS
             if is_whole or len(ids) >= wanted or len(part) >= MOST_CHARACTERS:
                 return ids, is_whole
@@ -118,10 +126,11 @@ class TextReader:
 
     def _is_mostly_unknown(self, ids: list[int], text: str) -> bool:
         """By tokens; or by characters, since one unknown token may stand for a whole clause."""
-        known = [each for each in ids if each != self._unknown]
+        unknown = self._tokenizer().unknown
+        known = [each for each in ids if each != unknown]
         if 2 * len(known) < len(ids):
             return True
-        covered = sum(len(self._spell(each).lstrip("#▁")) for each in known)
+        covered = sum(len(self._tokenizer().spell(each).lstrip("#▁")) for each in known)
         return len("".join(text.split())) - covered >= max(covered, _FEW_CHARACTERS)
 
     def parts(self, ids: Ids) -> list[Ids]:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from pathlib import Path
 from types import NoneType
 from typing import NamedTuple
 
@@ -28,11 +27,11 @@ class Loaded(NamedTuple):
     by_words: ByWords | None = None  # gives the same ids sooner, for most texts
 
 
-def load_tokenizer(path: Path, spec: TokenizerSpec) -> Loaded:
+def load_tokenizer(content: bytes, spec: TokenizerSpec) -> Loaded:
     if spec["kind"] == "fast":
-        return _fast(path, spec)
+        return _fast(content, spec)
     kinds = {"wordpiece": _wordpiece, "bpe": _bpe, "sentencepiece": _sentencepiece}
-    plain = kinds[spec["kind"]](path, spec)
+    plain = kinds[spec["kind"]](content, spec)
     tokenize = _AddedTokens(spec, plain.tokenize)
     # RoBERTa's leading space makes the first word read like any other.
     has_prefix = spec["kind"] == "bpe" and spec.get("prefix_space", True)
@@ -57,8 +56,8 @@ def _by_words(
     return ByWords(tokenize, prefix, {*added, unknown})
 
 
-def _fast(path: Path, spec: TokenizerSpec) -> Loaded:
-    tokenizer = _read(path)
+def _fast(content: bytes, spec: TokenizerSpec) -> Loaded:
+    tokenizer = Tokenizer.from_buffer(content)
     is_local = isinstance(tokenizer.normalizer, normalizers.BertNormalizer | NoneType)
     if spec.get("lowercase"):
         steps = filter(None, [normalizers.Lowercase(), tokenizer.normalizer])
@@ -128,8 +127,8 @@ def _adjust_neighbours(parts: list[str], index: int, token: AddedToken) -> None:
         parts[index : index + 2] = "", parts[index] + parts[index + 1]
 
 
-def _wordpiece(path: Path, spec: TokenizerSpec) -> Loaded:
-    tokenizer = Tokenizer(_read(path).model)
+def _wordpiece(content: bytes, spec: TokenizerSpec) -> Loaded:
+    tokenizer = Tokenizer(Tokenizer.from_buffer(content).model)
     tokenizer.pre_tokenizer = pre_tokenizers.CharDelimiterSplit(" ")
     shorten = _shortener(tokenizer, (token["content"] for token in spec["added"]))
     loaded = _loaded(tokenizer)._replace(shorten=shorten)
@@ -148,8 +147,8 @@ def _wordpiece(path: Path, spec: TokenizerSpec) -> Loaded:
     return loaded._replace(tokenize=lambda text: pieces(" ".join(split(text))))
 
 
-def _bpe(path: Path, spec: TokenizerSpec) -> Loaded:
-    tokenizer = Tokenizer(_read(path).model)
+def _bpe(content: bytes, spec: TokenizerSpec) -> Loaded:
+    tokenizer = Tokenizer(Tokenizer.from_buffer(content).model)
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     # Without this, a byte that the vocabulary lacks would vanish.
     if tokenizer.token_to_id(spec["unknown"]) is not None:
@@ -157,10 +156,10 @@ def _bpe(path: Path, spec: TokenizerSpec) -> Loaded:
     return _loaded(tokenizer)
 
 
-def _sentencepiece(path: Path, spec: TokenizerSpec) -> Loaded:
+def _sentencepiece(content: bytes, spec: TokenizerSpec) -> Loaded:
     from sentencepiece import SentencePieceProcessor
 
-    model = SentencePieceProcessor(model_proto=path.read_bytes())
+    model = SentencePieceProcessor(model_proto=content)
     is_plain = spec.get("plain_ids")
     renumber = list if is_plain else xlm_roberta_ids
 
@@ -175,10 +174,6 @@ def _sentencepiece(path: Path, spec: TokenizerSpec) -> Loaded:
 def xlm_roberta_ids(pieces: list[int]) -> list[int]:
     """XLM-R moves every piece up by one, and the unknown piece from 0 to 3."""
     return [piece + 1 if piece else 3 for piece in pieces]
-
-
-def _read(path: Path) -> Tokenizer:
-    return Tokenizer.from_buffer(path.read_bytes())
 
 
 def _loaded(tokenizer: Tokenizer) -> Loaded:

@@ -8,11 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from embedscore import BERTScorer, SemScorer
-from embedscore.backends import cpu, host
+from embedscore.backends import batches, cpu, host
 from embedscore.backends.batches import TOKEN_BUDGET, plan_batches
 from embedscore.parallel.cores import allowed_cores
 from tests.support.checkpoints import FAMILIES, WORDS
-from tests.support.helpers import assert_close, on_cases, values
+from tests.support.helpers import assert_close, on_cases, refused, sentences, values
 
 texts = st.one_of(
     st.lists(st.sampled_from([*WORDS, "<pad>", "[SEP] it"]), max_size=12).map(" ".join),
@@ -103,11 +103,11 @@ def test_chunks_are_bounded_and_change_nothing(make_scorer, bert, encoded, monke
 
 @given(st.lists(st.integers(2, 512), max_size=200), st.integers(1, 8))
 def test_batches_hold_every_text_once_within_the_budget(lengths, workers):
-    batches = plan_batches(np.array(lengths, np.int64), workers)
-    order = [index for batch in batches for index in batch]
+    plan = plan_batches(np.array(lengths, np.int64), workers)
+    order = [index for batch in plan for index in batch]
     assert sorted(order) == list(range(len(lengths)))
     assert [lengths[index] for index in order] == sorted(lengths, reverse=True)
-    for batch in batches:
+    for batch in plan:
         longest = lengths[batch[0]]
         assert sum(lengths[index] for index in batch) <= TOKEN_BUDGET + longest
         assert len(batch) * longest <= 3 * TOKEN_BUDGET + longest
@@ -157,3 +157,16 @@ def test_allowed_cores(files, cores, tmp_path, monkeypatch):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(content)
     assert allowed_cores(tmp_path) == cores
+
+
+def test_only_a_tiny_encoder_gets_larger_batches(monkeypatch):
+    monkeypatch.setattr(batches, "_MOST_TOKENS", 2048)
+    sizes = [(1024, 17), (384, 6), (128, 2), (768, 0)]
+    assert [batches.token_budget(*size) for size in sizes] == [320, 320, 1365, 2048]
+
+
+def test_a_fault_in_a_chunk_that_is_read_ahead_names_its_row(make_scorer, monkeypatch):
+    monkeypatch.setattr(cpu, "CHUNK_TOKENS", 50)
+    texts = [*sentences(80), "the cat " * 200]
+    with refused(r"candidates\[80\] has 402 tokens"):
+        make_scorer(threads=2, overflow="error").score(texts, sentences(81, seed=1))
