@@ -6,21 +6,19 @@ process compiles with it, and keeps the machine code. Later ones load that with 
 
 import ctypes
 import os
-import re
 import threading
-from collections.abc import Callable, Iterable
-from functools import cache, wraps
+from collections.abc import Callable
+from functools import wraps
 from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from embedscore.kernels import stored
+from embedscore.kernels import native, stored
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Kind = tuple[np.dtype[Any], int] | None  # an array's type and axes; None for an integer
 
-_ENTRY = "kernel"
-_RUNTIME = re.compile("numba_|NRT_|_?Py")
+_tied_to_numba: list[Any] = []  # compiled functions, whose code lasts as long as they do
 _compiling = threading.RLock()
 if hasattr(os, "register_at_fork"):  # a child forked during a compilation would wait for ever
     os.register_at_fork(
@@ -61,24 +59,22 @@ def kernel(function: Function) -> Function:
 
 
 def _load(function: Callable[..., Any], kinds: tuple[Kind, ...]) -> Callable[..., int]:
-    llvm = llvm_binding()
-    name = stored.name_for(function, [str(kinds), llvm.llvm_version_info, *_processor()])
-    code = stored.read(name)
-    if code is None:
-        code = _compile(function, kinds)
-        stored.write(name, code)
-    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine())
-    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
-    engine.finalize_object()
     count = sum(1 + kind[1] if kind else 1 for kind in kinds)
     prototype = ctypes.CFUNCTYPE(ctypes.c_ssize_t, *[ctypes.c_ssize_t] * count)
-    address = engine.get_function_address(_ENTRY)
-    engine.detach()  # its code must last for as long as any thread may be in it
-    return prototype(address)
+    name = stored.name_for(function, [str(kinds), *native.platform()])
+    code = stored.read(name)
+    if code is None:
+        compiled = _compile(function, kinds)
+        code = native.object_file(compiled.inspect_llvm(), compiled.native_name)
+        if code is None:
+            _tied_to_numba.append(compiled)
+            return prototype(compiled.address)
+        stored.write(name, code)
+    return prototype(native.entry_of(code))
 
 
-def _compile(function: Callable[..., Any], kinds: tuple[Kind, ...]) -> bytes:
-    """An object file, whose entry takes each array as its address and its sizes."""
+def _compile(function: Callable[..., Any], kinds: tuple[Kind, ...]) -> Any:
+    """A C function that takes each array as its address and its sizes."""
     import numba
 
     types: list[Any] = []
@@ -99,47 +95,4 @@ def _compile(function: Callable[..., Any], kinds: tuple[Kind, ...]) -> bytes:
     call = f"inner({', '.join(arguments)})"
     result = f"{call}; return 0" if function.__annotations__["return"] is None else f"return {call}"
     exec(f"def entry({', '.join(f'x{index}' for index in range(len(types)))}): {result}", scope)
-    compiled = numba.cfunc(numba.intp(*types), **options)(scope["entry"])
-
-    module = llvm_binding().parse_assembly(compiled.inspectllvm_binding())
-    module.get_function(compiled.native_name).name = _ENTRY
-    module.link_in(llvm_binding().parse_assembly(_stand_ins(module)))
-    return bytes(_machine().emit_object(module))
-
-
-def _stand_ins(module: Any) -> str:
-    """For Numba's runtime, which the code would call only to raise or to free what it allocated."""
-
-    def missing(values: Iterable[Any]) -> list[str]:
-        return [each.name for each in values if each.is_declaration and _RUNTIME.match(each.name)]
-
-    trap = "{ call void @llvm.trap() unreachable }"
-    lines = [f'target triple = "{module.triple}"', "declare void @llvm.trap()"]
-    lines += [f"define void @{name}() {trap}" for name in missing(module.functions)]
-    lines += [f"@{name} = global i64 0" for name in missing(module.global_variables)]
-    return "\n".join(lines)
-
-
-@cache
-def llvm_binding() -> Any:
-    import llvmlite.binding as llvm
-
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
-    return llvm
-
-
-@cache
-def _processor() -> tuple[str, str]:
-    """Its name and its features."""
-    try:
-        features = llvm_binding().get_host_cpu_features().flatten()
-    except RuntimeError:  # LLVM cannot tell on some systems
-        features = ""
-    return llvm_binding().get_host_cpu_name(), features
-
-
-def _machine() -> Any:
-    target = llvm_binding().Target.from_triple(llvm_binding().get_process_triple())
-    reloc = "static" if target.name.startswith("x86") else "default"
-    return target.create_target_machine(*_processor(), 3, reloc, "jitdefault", jit=True)
+    return numba.cfunc(numba.intp(*types), **options)(scope["entry"])

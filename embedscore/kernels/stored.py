@@ -16,9 +16,11 @@ _CHECKSUM_BYTES = 8
 
 
 def name_for(function: Callable[..., Any], settings: object) -> str:
-    source = ""
+    own = Path(__file__)
+    files = Path(function.__code__.co_filename), own.with_name("jit.py"), own.with_name("native.py")
+    source = []
     with suppress(OSError):  # an install without sources changes only with the version
-        source = file_digest(Path(function.__code__.co_filename))
+        source = list(map(file_digest, files))
     return f"{function.__name__}-{digest([__version__, source, settings])}.kernel"
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from embedscore.bundle.folder import Bundle
 from embedscore.bundle.records import TokenizerSpec
-from embedscore.kernels import jit
+from embedscore.kernels import native
 from embedscore.text.packed import Ids
 from embedscore.text.tokenizers import load_tokenizer
 
@@ -70,7 +70,7 @@ class TextReader:
 
     def load(self) -> None:
         """Do now what the first read would."""
-        jit.llvm_binding()
+        native.binding()
         self._tokenizer()
 
     def keeping_whole(self, whole: bool) -> Self:

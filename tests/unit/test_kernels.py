@@ -1,10 +1,14 @@
 """Each kernel against plain NumPy."""
 
+import re
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from embedscore.kernels import native
+from embedscore.kernels.jit import kernel
 from embedscore.kernels.matching import match_pairs, normalize_rows
 from embedscore.kernels.pooling import MODES, pool
 from embedscore.kernels.weights import token_weights
@@ -103,3 +107,12 @@ def test_a_later_process_needs_no_numba_and_damage_costs_a_compilation(tmp_path)
 def test_a_kernel_refuses_an_array_with_gaps():
     with pytest.raises(ValueError, match="contiguous"):
         normalize_rows(floats(4, 6)[:, ::2], floats(4, 3))
+
+
+def test_code_that_needs_numbas_runtime_runs_and_is_not_kept(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(native, "_NEVER_CALLED", re.compile("nothing"))
+    rows = np.float32([[3, 4]])
+    assert kernel(normalize_rows.__wrapped__)(rows, rows)
+    assert_close(rows, [0.6, 0.8])
+    assert not any(tmp_path.iterdir())

@@ -74,14 +74,23 @@ def test_the_limit_of_windows(make_scorer, monkeypatch):
         make_scorer(overflow="window").score(*ENDINGS)
 
 
+def watch_sizes(reader, sizes):
+    """Note the length of each text that is tokenised. Gives the unwatched tokenizer."""
+    loaded = reader._tokenizer()
+    watched = loaded._replace(
+        tokenize=lambda text: sizes.append(len(text)) or loaded.tokenize(text)
+    )
+    reader._tokenizer = lambda: watched
+    return loaded.tokenize
+
+
 @pytest.mark.parametrize("side", ["right", "left"])
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_huge_text_is_tokenised_only_as_far_as_it_is_kept(tmp_path, family, side):
     cases.bertscore_case(family, tmp_path)
     edit_json(tmp_path / "tokenizer_config.json", truncation_side=side)
     reader, sizes = BERTScorer(tmp_path, layer=1)._core.model.reader, []
-    whole = reader._tokenize
-    reader._tokenize = lambda text: sizes.append(len(text)) or whole(text)
+    whole = watch_sizes(reader, sizes)
     for text in (SHARED * 10, "中文" * 9000, f"cat{' ' * 30_000}{SHARED}"):
         ids = whole(text)
         assert reader.read(text).ids[1:-1].tolist() == (
@@ -97,8 +106,7 @@ def test_an_endless_word_costs_no_more_than_a_long_one(tmp_path, make_scorer, si
     cases.bertscore_case("bert", tmp_path)
     edit_json(tmp_path / "tokenizer_config.json", truncation_side=side)
     reader, sizes = make_scorer(tmp_path)._core.model.reader, []
-    whole = reader._tokenize
-    reader._tokenize = lambda text: sizes.append(len(text)) or whole(text)
+    whole = watch_sizes(reader, sizes)
     for filler in ("a", "é", "ж7", " ", "\n"):
         ids = reader.read(f"the cat {filler * 3_000_000} dog").ids
         assert ids[1:-1].tolist() == whole(f"the cat {filler * 101} dog")
@@ -112,7 +120,8 @@ def test_an_endless_word_costs_no_more_than_a_long_one(tmp_path, make_scorer, si
 )
 def test_shortening_runs_changes_no_token(reader, runs):
     text = "x " * 2000 + "".join(char * count for char, count in runs)
-    assert reader._tokenize(reader._shorten(text)) == reader._tokenize(text)
+    loaded = reader._tokenizer()
+    assert loaded.tokenize(loaded.shorten(text)) == loaded.tokenize(text)
 
 
 @pytest.mark.parametrize("overflow", ["truncate", "window"])
