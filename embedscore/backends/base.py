@@ -145,6 +145,12 @@ class Backend(ABC, Generic[Held]):
     def cosines(self, texts: Placed[Held], left: int, right: int) -> Iterator[NDArray[np.float32]]:
         """Of each token on the left with each on the right, in blocks of rows."""
 
+    def cosines_with_each(
+        self, texts: Placed[Held], left: int, rights: Indices
+    ) -> Iterator[NDArray[np.float32]]:
+        """A whole matrix for each text on the right. The one on the left is a sentence."""
+        return (np.vstack(list(self.cosines(texts, left, right))) for right in rights.tolist())
+
     @abstractmethod
     def similarities(self, vectors: Held, pairs: Indices) -> Floats:
         """The cosine of each pair of rows, which are pooled."""

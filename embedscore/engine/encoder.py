@@ -32,6 +32,10 @@ class TokenVectors:
         """Of each token on the left with each on the right, in blocks of rows."""
         return self._backend.cosines(self._texts, left, right)
 
+    def cosines_with_each(self, left: int, rights: Indices) -> Iterator[NDArray[np.float32]]:
+        """A whole matrix for each text on the right."""
+        return self._backend.cosines_with_each(self._texts, left, rights)
+
 
 class _Filling(Generic[Held]):
     """Hands out the rows of one matrix to texts, as their vectors turn up."""

@@ -191,7 +191,7 @@ class Examiner:
         reader = self._reader.texts
         own = slice(len(reader.before), -len(reader.after) or None)
         indices = list(reversed(passages))
-        blocks = (np.vstack(list(vectors.cosines(claim, index))) for index in indices)
+        blocks = vectors.cosines_with_each(claim, np.array(indices))
         best = np.array([block[own, own].max(axis=1, initial=0) for block in blocks], np.float64)
         if not best.size:  # the tokenizer has dropped all of the claim
             return _Search(0.0, [])

@@ -178,6 +178,36 @@ def test_memory_goes_back_when_idle_and_when_the_scorer_goes(run):
     assert peak > 2 * idle > 2 * gone
 
 
+def test_vectors_and_their_work_stay_within_their_share_of_a_cap(run):
+    program = """
+        from types import SimpleNamespace
+        import numpy as np
+        from embedscore.backends import probe
+        from embedscore.backends.base import Device, Placed
+        from embedscore.backends.gpu.memory import WORKING_ROOM, Shares
+        from embedscore.backends.gpu.vectors import Vectors
+        from embedscore.backends.head import Pooling
+        probe.load_libraries("cuda")
+        device = Vectors(Device("cuda"), Shares(vectors=1 << 27), threads=1)
+        pooling = Pooling(SimpleNamespace(steps=[]), ("mean", "max"), 0, 0)
+        random = np.random.default_rng(0)
+        matrices = [device.allocate(1 << 15, 1024) for _ in range(2)]
+        print(*(rows.device.provider for rows in matrices))
+        for longest in 2 * (20, 90, 512, 1000, 3000):
+            lengths = random.integers(1, longest, (1 << 15) // longest)
+            offsets = np.cumsum([0, *lengths])
+            pairs = random.integers(len(lengths), size=(len(lengths), 2))
+            for rows, other in (matrices, matrices[::-1]):
+                device.match(Placed(rows, offsets[:-1], lengths), np.ones(offsets[-1]), pairs)
+                device.pool(rows, offsets, other[: len(lengths)], pooling)
+                device.gather(rows, np.arange(offsets[-1]), other[: offsets[-1]])
+        print((counter("bytes_held") - (1 << 27)) / WORKING_ROOM)
+    """
+    code, out, err = run(program)
+    assert (code, out.split()[:2]) == (0, ["cuda", "cpu"]), err
+    assert 0.25 < float(out.split()[2]) <= 1
+
+
 def test_the_provider_takes_our_options(run):
     program = """
         scorer = score(device="cuda:1", dtype="fp32", gpu_memory_mb=500)

@@ -2,6 +2,7 @@
 
 import shutil
 import threading
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
@@ -19,7 +20,8 @@ from embedscore.backends.base import CPU, Device, Finding, Placed, Placement
 from embedscore.backends.batches import bucket, plan_buckets
 from embedscore.backends.cpu import CpuBackend
 from embedscore.backends.gpu import providers, runner, vectors
-from embedscore.backends.gpu.memory import Shares
+from embedscore.backends.gpu.backend import GpuBackend
+from embedscore.backends.gpu.memory import WORKING_ROOM, Memory, Shares
 from embedscore.backends.gpu.session import GpuSession
 from embedscore.bundle.folder import Bundle
 from embedscore.cli.main import main
@@ -102,6 +104,43 @@ def test_an_explanation_gets_its_cosines(bert, bundle, monkeypatch):
     assert_close(found.cosines, expected.cosines)
 
 
+def test_a_claim_meets_all_its_passages_in_few_runs(bundle, monkeypatch):
+    monkeypatch.setattr(vectors, "TILE", 50)
+    opened = Bundle(bundle)
+    backend = GpuBackend(opened, opened.graphs[0], Placement())
+    lengths = np.array([7, *[3, 9] * 10])
+    rows = backend.allocate(int(lengths.sum()))
+    rows.owner[:] = np.random.default_rng(0).normal(size=rows.shape)
+    texts, rights = Placed(rows, np.cumsum(lengths) - lengths, lengths), np.arange(20, 0, -1)
+    with patch.object(GpuSession, "run", autospec=True, side_effect=GpuSession.run) as run:
+        found = list(backend.cosines_with_each(texts, 0, rights))
+    assert run.call_count == 3
+    for matrix, right in zip(found, rights, strict=True):
+        assert_close(matrix, np.vstack(list(backend.cosines(texts, 0, right))))
+
+
+def test_vectors_that_found_no_room_on_the_device_are_sent_in_pieces(make, monkeypatch):
+    allocate, run, sent = Memory.allocate, GpuSession.run, []
+
+    def elsewhere(self, rows, width):
+        return replace(allocate(self, rows, width), device=Device("cpu", 1))
+
+    def watched(self, inputs, outputs):
+        if "vectors" in inputs:
+            sent.append(len(inputs["vectors"]))
+        run(self, inputs, outputs)
+
+    sides = sentences(90, 1), sentences(90, 2)
+    expected = values(make().score(*sides))
+    monkeypatch.setattr(vectors, "_MOST_SLOTS", 40)
+    monkeypatch.setattr(Memory, "allocate", elsewhere)
+    monkeypatch.setattr(GpuSession, "run", watched)
+    scorer = make()
+    for _ in range(2):  # the second time from the cache
+        assert_close(values(scorer.score(*sides)), expected)
+    assert max(sent) <= 2 * 40
+
+
 @pytest.mark.parametrize("bad", [np.nan, np.inf])
 @pytest.mark.parametrize("tile", [2, 100])
 def test_a_vector_that_is_not_finite_spoils_only_its_own_pairs(bad, tile, monkeypatch):
@@ -161,8 +200,8 @@ def test_one_thread_makes_every_run_while_others_prepare(bundle, monkeypatch):
 
 @given(st.integers(1, 100_000), st.integers(0, 10**10))
 def test_the_shares_of_a_cap_stay_within_it(cap_mb, weights):
-    model, held, each_step = Shares.of(cap_mb, weights)
-    assert model + held + 2 * (each_step or 0) <= cap_mb * 10**6
+    model, held = Shares.of(cap_mb, weights)
+    assert model + held + (WORKING_ROOM if held else 0) <= cap_mb * 10**6
     assert model >= min(weights, cap_mb * 10**6)
 
 

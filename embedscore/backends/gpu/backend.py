@@ -89,7 +89,14 @@ class GpuBackend(Backend[DeviceRows]):
     def cosines(
         self, texts: Placed[DeviceRows], left: int, right: int
     ) -> Iterator[NDArray[np.float32]]:
-        return map(self._checked, self._vectors.get().cosines(texts, left, right))
+        return map(self._checked, self._vectors.get().cosines(texts, left, np.array([right])))
+
+    def cosines_with_each(
+        self, texts: Placed[DeviceRows], left: int, rights: Indices
+    ) -> Iterator[NDArray[np.float32]]:
+        """Many in a run, since a run for each would leave the device waiting."""
+        whole = np.vstack(list(self._vectors.get().cosines(texts, left, rights)))
+        return iter(np.hsplit(self._checked(whole), np.cumsum(texts.lengths[rights])[:-1]))
 
     def similarities(self, vectors: DeviceRows, pairs: Indices) -> Floats:
         """As a match of texts of one token."""

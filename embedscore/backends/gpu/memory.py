@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from embedscore.backends.base import CPU, Device
 from embedscore.backends.gpu.thread import GpuThread
@@ -16,7 +17,8 @@ from embedscore.backends.runtime import runtime
 FLOAT_BYTES = 4
 _SMALLEST_BUFFER = 1 << 20
 _SMALL_BUFFER = 1 << 22  # up to this size, one of each is kept while idle, for single pairs
-_LEAST_FOR_VECTORS = 512 * 10**6
+WORKING_ROOM = 384 * 10**6  # for copying, pooling and matching, whose runs are of bounded size
+_LEAST_FOR_VECTORS = 128 * 10**6
 
 
 class Shares(NamedTuple):
@@ -24,16 +26,15 @@ class Shares(NamedTuple):
 
     model: int | None = None
     vectors: int | None = None  # with 0, they are kept and matched on the host
-    each_step: int | None = None  # of the two that need room to work: pooling and matching
 
     @classmethod
     def of(cls, cap_mb: int | None, weights: int) -> Self:
         if cap_mb is None:
             return cls()
         half = (cap_mb * 10**6 - weights) // 2
-        if half < _LEAST_FOR_VECTORS:
-            return cls(cap_mb * 10**6, 0, None)
-        return cls(cap_mb * 10**6 - half, half // 2, half // 4)
+        if half < WORKING_ROOM + _LEAST_FOR_VECTORS:
+            return cls(cap_mb * 10**6, 0)
+        return cls(cap_mb * 10**6 - half, half - WORKING_ROOM)
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +58,12 @@ class DeviceRows:
         width = self.shape[1]
         address = self.address + start * width * FLOAT_BYTES
         return replace(self, address=address, shape=(stop - start, width))
+
+    def as_array(self) -> NDArray[np.float32]:
+        """A view, of rows that lie on the host."""
+        assert isinstance(self.owner, np.ndarray)
+        offset = self.address - self.owner.ctypes.data
+        return np.ndarray(self.shape, np.float32, self.owner, offset)
 
 
 class _Lease:
@@ -95,7 +102,7 @@ class Memory:
             return self._thread.spare[size].pop()
         try:
             return self._thread.call(partial(self._new_buffer, size))
-        except RuntimeError:
+        except Exception:  # ONNX Runtime's exceptions have no common base
             self._give_back(size, [])
             return None
 

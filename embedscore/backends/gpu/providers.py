@@ -38,8 +38,12 @@ def usable_device(placement: Placement) -> Device:
     return CPU
 
 
-def of(device: Device, cap: int | None) -> Providers:
-    """The CPU's, or else CUDA's with a cap in bytes."""
+def of(device: Device, cap: int | None = None, is_small: bool = False) -> Providers:
+    """The CPU's, or else CUDA's with a cap in bytes.
+
+    A model's memory grows by what it asks for, since doubling would crowd a trainer. A small
+    graph's doubles, or each new shape would leave a block that the next cannot use.
+    """
     if device == CPU:
         return ON_CPU
     options = {
@@ -48,7 +52,7 @@ def of(device: Device, cap: int | None) -> Providers:
         "sdpa_kernel": str(_ATTENTION_KERNELS),
         # Older releases sum the squares in fp16 without this, and overflow. 1.32 ignores it.
         "enable_skip_layer_norm_strict_mode": "1",
-        "arena_extend_strategy": "kSameAsRequested",  # doubling would crowd a trainer
+        "arena_extend_strategy": "kNextPowerOfTwo" if is_small else "kSameAsRequested",
     }
     if cap:
         options["gpu_mem_limit"] = str(cap)
