@@ -1,11 +1,12 @@
-"""ONNX Runtime on a CPU, a batch on each core."""
+"""A CPU, with a batch on each core."""
 
 from collections.abc import Callable
 from functools import partial
 
 from embedscore.backends.base import BACKENDS, Capacity, Placement
-from embedscore.backends.batches import TOKEN_BUDGET, graph_inputs, plan_batches, token_budget
+from embedscore.backends.batches import TOKEN_BUDGET, plan_batches, token_budget
 from embedscore.backends.host import HostBackend, Vectors
+from embedscore.backends.int8_session import Int8Session, open_int8
 from embedscore.backends.session import Session
 from embedscore.bundle.folder import Bundle
 from embedscore.bundle.records import Graph
@@ -21,7 +22,7 @@ STEP_ROWS = 64
 class CpuBackend(HostBackend):
     def __init__(self, bundle: Bundle, graph: Graph, placement: Placement) -> None:
         super().__init__(bundle, graph, placement)
-        self._session = PerProcess(partial(Session, bundle, graph.file, placement.threads))
+        self._session = PerProcess(partial(_open, bundle, graph, placement.threads))
         self._budget = token_budget(bundle.model.width, graph.layer)
 
     def load(self, meanwhile: Callable[[], object]) -> None:
@@ -36,9 +37,14 @@ class CpuBackend(HostBackend):
         return plan_batches(lengths, self.placement.threads, self._budget)
 
     def run(self, batch: Packed) -> Vectors:
-        session = self._session.get()
-        length = int(batch.lengths.max()) if self.graph.is_traced else None
-        return session.run_in_turn(graph_inputs(batch, session.input_names, length))[0]
+        return self._session.get().run_batch(batch)[0]
+
+
+def _open(
+    bundle: Bundle, graph: Graph, threads: int, meanwhile: Callable[[], object] | None = None
+) -> Int8Session | Session:
+    own = open_int8(bundle, [graph], threads)
+    return own or Session(bundle, graph.file, threads, meanwhile=meanwhile)
 
 
 def cpu_capacity(threads: int, budget: int = TOKEN_BUDGET) -> Capacity:

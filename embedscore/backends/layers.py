@@ -1,15 +1,15 @@
 """Several layers' token vectors from one pass, on a CPU."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
 
 from embedscore.backends.base import Capacity, Floats, Placed, Placement
-from embedscore.backends.batches import graph_inputs
 from embedscore.backends.cpu import CpuBackend
 from embedscore.backends.head import Pooling
 from embedscore.backends.host import Array
+from embedscore.backends.int8_session import Int8Session, open_int8
 from embedscore.backends.session import Session
 from embedscore.bundle.folder import Bundle
 from embedscore.bundle.records import Graph
@@ -27,10 +27,7 @@ class LayersBackend(CpuBackend):
         deepest = max(graphs, key=lambda graph: graph.layer)
         super().__init__(bundle, deepest, placement)
         self._count = len(graphs)
-        content = _merged(bundle, graphs)
-        self._session = PerProcess(
-            partial(Session, bundle, deepest.file, placement.threads, content)
-        )
+        self._session = PerProcess(partial(_open, bundle, graphs, placement.threads))
 
     @property
     def capacity(self) -> Capacity:
@@ -42,8 +39,7 @@ class LayersBackend(CpuBackend):
         return np.empty((self._count, rows, self.bundle.model.width), np.float32).swapaxes(0, 1)
 
     def encode(self, batch: Packed, out: Array) -> None:
-        session = self._session.get()
-        layers = session.run_in_turn(graph_inputs(batch, session.input_names))
+        layers = self._session.get().run_batch(batch)
         if not all(map(normalize_rows, layers, out.swapaxes(0, 1))):
             raise self._not_finite()
 
@@ -55,6 +51,17 @@ class LayersBackend(CpuBackend):
         match = super().match
         layers = [texts._replace(rows=rows) for rows in texts.rows.swapaxes(0, 1)]
         return np.concatenate([match(layer, weights, pairs) for layer in layers])
+
+
+def _open(
+    bundle: Bundle,
+    graphs: Sequence[Graph],
+    threads: int,
+    meanwhile: Callable[[], object] | None = None,
+) -> Int8Session | Session:
+    deepest = max(graphs, key=lambda graph: graph.layer)
+    own = open_int8(bundle, graphs, threads)
+    return own or Session(bundle, deepest.file, threads, _merged(bundle, graphs), meanwhile)
 
 
 def _merged(bundle: Bundle, graphs: Sequence[Graph]) -> bytes:

@@ -15,7 +15,7 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from embedscore.backends.mapped_weights import Stored, left_mapped
+from embedscore.backends.stored_graph import Stored, StoredGraph
 from embedscore.errors import EmbedScoreError
 
 _WORDS = "words_"  # how export names the table that token ids index
@@ -75,7 +75,7 @@ class PrivateWeights:
     def __init__(self, graph_file: Path, by_need: bool, content: bytes | None = None) -> None:
         self.arrays: dict[str, NDArray[Any]] = {}
         self._words: WordTable | None = None
-        for stored in left_mapped(graph_file, content):
+        for stored in StoredGraph(graph_file, content).left_mapped():
             if by_need and stored.name.startswith(_WORDS):
                 self._words = WordTable(stored)
                 self.arrays[stored.name] = self._words.array

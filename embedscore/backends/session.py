@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from embedscore.backends.batches import graph_inputs
 from embedscore.backends.private_weights import PrivateWeights
 from embedscore.backends.runtime import runtime
 from embedscore.bundle.folder import Bundle
 from embedscore.errors import EmbedScoreError
 from embedscore.parallel.workers import Helper, Turns, run_beside
+from embedscore.text.packed import Packed
 
 Inputs = dict[str, NDArray[Any]]
 Outputs = list[NDArray[np.float32]]
@@ -138,6 +140,7 @@ class Session:
         meanwhile: Callable[[], object] | None = None,
     ) -> None:
         self._place = bundle.folder / file
+        self._is_traced = any(graph.file == file and graph.is_traced for graph in bundle.graphs)
         self._session = load_graph(
             bundle, file, threads, by_need=True, content=content, meanwhile=meanwhile
         )
@@ -158,7 +161,11 @@ class Session:
                 "the model's tokenizer has no more tokens than its embeddings."
             ) from error
 
-    def run_in_turn(self, inputs: Inputs) -> Outputs:
+    def run_batch(self, batch: Packed) -> Outputs:
+        length = int(batch.lengths.max()) if self._is_traced else None
+        return self._run_in_turn(graph_inputs(batch, self.input_names, length))
+
+    def _run_in_turn(self, inputs: Inputs) -> Outputs:
         """Run on a free core, so that however many threads call, at most `threads` compute.
 
         One batch runs on its caller's thread, and each other one on a thread of the pool. A busy

@@ -5,27 +5,20 @@ process compiles with it, and keeps the machine code. Later ones load that with 
 """
 
 import ctypes
-import os
-import threading
 from collections.abc import Callable
 from functools import wraps
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from embedscore.kernels import native, stored
+from embedscore.parallel.forks import COMPILING
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Kind = tuple[np.dtype[Any], int] | None  # an array's type and axes; None for an integer
 
 _tied_to_numba: list[Any] = []  # compiled functions, whose code lasts as long as they do
-_compiling = threading.RLock()
-if hasattr(os, "register_at_fork"):  # a child forked during a compilation would wait for ever
-    os.register_at_fork(
-        before=_compiling.acquire,
-        after_in_parent=_compiling.release,
-        after_in_child=_compiling.release,
-    )
 
 
 def kernel(function: Function) -> Function:
@@ -51,7 +44,7 @@ def kernel(function: Function) -> Function:
                 raise ValueError(f"{function.__name__} takes only contiguous arrays")
         key = tuple(kinds)
         if key not in loaded:
-            with _compiling:
+            with COMPILING:
                 loaded[key] = loaded.get(key) or _load(function, key)
         return loaded[key](*values)
 
@@ -61,7 +54,8 @@ def kernel(function: Function) -> Function:
 def _load(function: Callable[..., Any], kinds: tuple[Kind, ...]) -> Callable[..., int]:
     count = sum(1 + kind[1] if kind else 1 for kind in kinds)
     prototype = ctypes.CFUNCTYPE(ctypes.c_ssize_t, *[ctypes.c_ssize_t] * count)
-    name = stored.name_for(function, [str(kinds), *native.platform()])
+    sources = Path(function.__code__.co_filename), Path(__file__)
+    name = stored.name_for(function.__name__, sources, [str(kinds), *native.platform()])
     code = stored.read(name)
     if code is None:
         compiled = _compile(function, kinds)

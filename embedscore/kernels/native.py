@@ -4,7 +4,7 @@ import re
 from functools import cache
 from typing import Any
 
-_ENTRY = "kernel"
+ENTRY = "kernel"
 # Numba's runtime, which is called only to raise, or to free what was allocated.
 _NEVER_CALLED = re.compile("NRT_|_?Py|numba_(gil_|unpickle|do_raise|runtime_build_excinfo)")
 _IN_ANY_PROCESS = re.compile(r"llvm\.|sqrt$")
@@ -14,7 +14,7 @@ def object_file(assembly: str, entry: str) -> bytes | None:
     """None if the code needs something else, as it might under a later Numba."""
     llvm = binding()
     module = llvm.parse_assembly(assembly)
-    module.get_function(entry).name = _ENTRY
+    module.get_function(entry).name = ENTRY
     functions, variables = (
         [each.name for each in part if each.is_declaration and not _IN_ANY_PROCESS.match(each.name)]
         for part in (module.functions, module.global_variables)
@@ -29,13 +29,27 @@ def object_file(assembly: str, entry: str) -> bytes | None:
     return bytes(_machine().emit_object(module))
 
 
+def optimised(assembly: str) -> bytes:
+    """An object file, from code whose loops are already unrolled and in vectors."""
+    llvm, machine = binding(), _machine()
+    module = llvm.parse_assembly(assembly)
+    module.triple = machine.triple
+    module.data_layout = str(machine.target_data)
+    module.verify()
+    options = llvm.create_pipeline_tuning_options(speed_level=1)
+    options.loop_unrolling = options.loop_vectorization = options.slp_vectorization = False
+    passes = llvm.create_pass_builder(machine, options)
+    passes.getModulePassManager().run(module, passes)
+    return bytes(machine.emit_object(module))
+
+
 def entry_of(code: bytes) -> int:
     """Load an object file for good, and give its function's address."""
     llvm = binding()
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine())
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
-    address = int(engine.get_function_address(_ENTRY))
+    address = int(engine.get_function_address(ENTRY))
     engine.detach()
     return address
 
@@ -43,6 +57,10 @@ def entry_of(code: bytes) -> int:
 def platform() -> list[object]:
     """All that must be the same wherever the code is loaded."""
     return [binding().llvm_version_info, binding().get_process_triple(), *_processor()]
+
+
+def features() -> set[str]:
+    return {name[1:] for name in _processor()[1].split(",") if name.startswith("+")}
 
 
 @cache

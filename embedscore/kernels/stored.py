@@ -1,10 +1,9 @@
 """Compiled kernels on disk. Nowhere to write, or a damaged file, only costs a compilation."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import platformdirs
 import xxhash
@@ -15,13 +14,12 @@ from embedscore.version import __version__
 _CHECKSUM_BYTES = 8
 
 
-def name_for(function: Callable[..., Any], settings: object) -> str:
-    own = Path(__file__)
-    files = Path(function.__code__.co_filename), own.with_name("jit.py"), own.with_name("native.py")
+def name_for(title: str, sources: Sequence[Path], settings: object) -> str:
+    files = *sources, Path(__file__).with_name("native.py")
     source = []
     with suppress(OSError):  # an install without sources changes only with the version
         source = list(map(file_digest, files))
-    return f"{function.__name__}-{digest([__version__, source, settings])}.kernel"
+    return f"{title}-{digest([__version__, source, settings])}.kernel"
 
 
 def read(name: str) -> bytes | None:

@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
 
+COMPILING = threading.RLock()  # a thread may take this while it makes a value, but not the reverse
 _making = threading.RLock()
 _instances: "weakref.WeakSet[PerProcess[Any]]" = weakref.WeakSet()
 
@@ -39,7 +40,13 @@ def _disown_inherited() -> None:
 
 
 if hasattr(os, "register_at_fork"):
-    # A fork waits for any half-made value, whose locks would stay held in the child.
+    # A fork waits for any half-made value or kernel, whose locks would stay held in the child.
+    # It takes the locks in the reverse of this order.
+    os.register_at_fork(
+        before=COMPILING.acquire,
+        after_in_parent=COMPILING.release,
+        after_in_child=COMPILING.release,
+    )
     os.register_at_fork(
         before=_making.acquire, after_in_parent=_making.release, after_in_child=_disown_inherited
     )

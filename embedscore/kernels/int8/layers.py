@@ -1,0 +1,145 @@
+"""Layers of the kind that BERT has, from a batch's rows to the same rows, in place."""
+
+from collections.abc import Iterator
+
+from embedscore.kernels.int8.attention import Head
+from embedscore.kernels.int8.functions import gelu, rotated
+from embedscore.kernels.int8.layout import PANEL, Arguments, Channel, Instructions, Shape
+from embedscore.kernels.int8.products import Finish, Products
+from embedscore.kernels.int8.rows import Quantised, normalise, quantise, quantise_rotated
+from embedscore.kernels.int8.tasks import Tasks
+from embedscore.kernels.vector import BYTE, FLOAT, INDEX, LANES, Code, Memory, Value
+
+_ROWS_A_TASK = 8
+_PANELS_A_TASK = 2
+
+
+def write_layers(name: str, shape: Shape, instructions: Instructions) -> str:
+    code = Code(name, len(Arguments._fields))
+    given = Arguments(*code.arguments)
+    counters, crowd = code.memory(given.counters, INDEX), code.memory(given.crowd, INDEX)
+    tasks = Tasks(code, counters, crowd, given.patience)
+    products = Products(code, shape, instructions, given.tokens)
+    products.begin()
+    for index in code.range(given.layers):
+        _Layer(given, tasks, products, index).write()
+    products.end()
+    return code.finished()
+
+
+class _Layer:
+    def __init__(
+        self, given: Arguments[Value], tasks: Tasks, products: Products, index: Value
+    ) -> None:
+        self._given = given
+        self._tasks = tasks
+        self._products = products
+        self._code = code = products.code
+        self._shape = shape = products.shape
+        self._panels = code.memory(given.panels, BYTE) + index * shape.panels * shape.panel_bytes
+        self._channels = code.memory(given.channels, FLOAT) + index * 2 * len(Channel) * shape.width
+        self._hidden = code.memory(given.hidden, FLOAT)
+        self._inner = code.memory(given.inner, FLOAT)
+
+    def write(self) -> None:
+        shape, code = self._shape, self._code
+        for token in self._each_token():
+            self._quantise(self._hidden, token, Channel.INPUT)
+        for head in self._tasks.stage(shape.heads):
+            self._attend(head)
+        for token in self._each_token():
+            self._quantise(self._inner, token, Channel.CONTEXT)
+        for panel in self._each_panel():
+            self._multiply(0, panel + 3 * shape.square, self._adding(panel))
+        for token in self._each_token():
+            self._normalise(token, Channel.MIX_NORM)
+            self._quantise(self._hidden, token, Channel.MIXED)
+
+        # A group of inner rows is quantised while the cache still holds it, with its own steps.
+        for group in code.range(shape.groups):
+            for panel in self._each_panel():
+                self._multiply(0, panel + (group + 4) * shape.square, self._activating(panel))
+            for token in self._each_token():
+                row = self._inner + token * shape.stride
+                quantise_rotated(code, shape.width, row, PANEL, self._slot(group + 1), token)
+        for panel in self._each_panel():
+            first = panel * shape.groups + (4 + shape.groups) * shape.square
+            for group in code.range(shape.groups):
+                self._multiply(group + 1, first + group, self._adding(panel))
+        for token in self._each_token():
+            self._normalise(token, Channel.DOWN_NORM)
+
+    def _attend(self, head: Value) -> None:
+        code, shape, given = self._code, self._shape, self._given
+        rows = code.memory(given.own, FLOAT)
+        count = 3 * shape.head_size // PANEL
+        for panel in code.range(count):
+            self._multiply(0, head * count + panel, self._storing(rows + panel * PANEL))
+        offsets = code.memory(given.offsets, INDEX)
+        by_distance = code.memory(given.by_distance, FLOAT) + head * shape.distances
+        scores = rows + given.rows * shape.head_stride
+        held = 4 if self._products.instructions is Instructions.AVX2 else 16
+        for text in code.range(given.texts):
+            start = offsets.item(text)
+            own = rows + start * shape.head_stride
+            its = Head(code, shape, held, own, offsets.item(text + 1) - start, by_distance, scores)
+            its.attend(self._inner + start * shape.stride + head * shape.head_size)
+
+    def _storing(self, rows: Memory) -> Finish:
+        def finish(token: Value, results: list[Value]) -> None:
+            for half, result in enumerate(results):
+                rows.put(token * self._shape.head_stride + half * LANES, result)
+
+        return finish
+
+    def _adding(self, panel: Value) -> Finish:
+        def finish(token: Value, results: list[Value]) -> None:
+            row = self._hidden + token * self._shape.stride + panel * PANEL
+            for half, result in enumerate(results):
+                row.put(half * LANES, row.vector(half * LANES) + result)
+
+        return finish
+
+    def _activating(self, panel: Value) -> Finish:
+        """A panel is also one block of the rotation."""
+
+        def finish(token: Value, results: list[Value]) -> None:
+            row = self._inner + token * self._shape.stride + panel * PANEL
+            first, second = (rotated(gelu(result)) for result in results)
+            row.put(0, first + second)
+            row.put(LANES, first - second)
+
+        return finish
+
+    def _multiply(self, slot: Value | int, panel: Value, finish: Finish) -> None:
+        weights = self._panels + panel * self._shape.panel_bytes
+        self._products.multiply(self._slot(slot), weights, finish)
+
+    def _normalise(self, token: Value, channel: Channel) -> None:
+        shape = self._shape
+        weights = self._channels + 2 * channel * shape.width
+        row = self._hidden + token * shape.stride
+        normalise(self._code, shape.width, row, weights, shape.epsilon)
+
+    def _quantise(self, rows: Memory, token: Value, channel: Channel) -> None:
+        shape = self._shape
+        weights = self._channels + 2 * channel * shape.width
+        row = rows + token * shape.stride
+        quantise(self._code, shape.width, row, weights, self._slot(0), token)
+
+    def _slot(self, index: Value | int) -> Quantised:
+        first = self._given.rows * index
+        codes = self._code.memory(self._given.codes, BYTE) + first * self._shape.width
+        return Quantised(codes, self._code.memory(self._given.steps, FLOAT) + first)
+
+    def _each_token(self) -> Iterator[Value]:
+        tokens = self._given.tokens
+        for task in self._tasks.stage((tokens + _ROWS_A_TASK - 1) // _ROWS_A_TASK):
+            first = task * _ROWS_A_TASK
+            for step in self._code.range((tokens - first).at_most(_ROWS_A_TASK)):
+                yield first + step
+
+    def _each_panel(self) -> Iterator[Value]:
+        for task in self._tasks.stage(self._shape.square // _PANELS_A_TASK):
+            for step in self._code.range(_PANELS_A_TASK):
+                yield task * _PANELS_A_TASK + step

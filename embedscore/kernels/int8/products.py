@@ -1,0 +1,132 @@
+"""Codes times a panel of weights. Every instruction set gives the same integers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import product
+
+from llvmlite import ir
+
+from embedscore.kernels.int8.layout import BLOCK, DEPTH, PANEL, Instructions, Shape, Tail
+from embedscore.kernels.int8.rows import Quantised
+from embedscore.kernels.vector import (
+    BYTE,
+    FLOAT,
+    FLOATS,
+    INT,
+    LANES,
+    SHORT,
+    VOID,
+    Code,
+    Memory,
+    Value,
+    Variable,
+)
+
+Finish = Callable[[Value, list[Value]], None]  # takes a token, and its results for the panel
+
+_CACHE_LINE = 64
+_HALVES = range(0, PANEL, LANES)
+_TILE_ROWS = 16
+_FETCHED = 4  # lines of the coming panels, for each DEPTH inputs of a block
+
+
+@dataclass(frozen=True)
+class Products:
+    code: Code
+    shape: Shape
+    instructions: Instructions
+    tokens: Value
+
+    def begin(self) -> None:
+        if self.instructions is Instructions.AMX:
+            # Palette 1, and eight tiles of 16 rows of 64 bytes.
+            settings = [1, *[0] * 15, *[64, 0] * 8, *[0] * 16, *[_TILE_ROWS] * 8, *[0] * 8]
+            room = self.code.stack(BYTE, len(settings))
+            room.put(0, self.code.constant(ir.VectorType(BYTE, len(settings)), settings))
+            self._tiles("ldtilecfg", room.pointer)
+
+    def end(self) -> None:
+        if self.instructions is Instructions.AMX:
+            self._tiles("tilerelease")
+
+    def multiply(self, rows: Quantised, panel: Memory, finish: Finish) -> None:
+        code, width = self.code, self.shape.width
+        sums = code.stack(INT, BLOCK * PANEL)
+        tail = (panel + width * PANEL).of(FLOAT)
+
+        def finish_row(token: Value) -> None:
+            step = rows.steps.item(token).repeated()
+            results = []
+            for half in _HALVES:
+                whole = sums.vector(token % BLOCK * PANEL + half)
+                whole -= tail.of(INT).vector(Tail.SUM * PANEL + half)
+                factor = step * tail.vector(Tail.SCALE * PANEL + half)
+                bias = tail.vector(Tail.BIAS * PANEL + half)
+                results.append(code.emit("sitofp", whole, FLOATS).fma(factor, bias))
+            finish(token, results)
+
+        for first in code.range(self.tokens, BLOCK):
+            codes = rows.codes + first * width
+            count = (self.tokens - first).at_most(BLOCK)
+            coming = panel + self.shape.panel_bytes + first * (width // BLOCK * _FETCHED)
+            if self.instructions is Instructions.AMX:
+                self._in_tiles(codes, panel, coming, sums)
+            else:
+                self._in_registers(codes, count, panel, coming, sums)
+            for row in code.range(count):
+                finish_row(first + row)
+
+    def _in_tiles(self, codes: Memory, panel: Memory, coming: Memory, sums: Memory) -> None:
+        """Tiles 0 to 3 hold sums, 4 and 5 codes, and 6 and 7 weights."""
+        index = self.code.index
+        for tile in range(4):
+            self._tiles("tilezero", tile)
+        for first in self.code.range(self.shape.width, DEPTH):
+            for side in (0, 1):
+                block = codes + first * BLOCK + side * _TILE_ROWS * DEPTH
+                self._tiles("tileloaddt164", 4 + side, block.pointer, index(DEPTH))
+                weights = panel + first * PANEL + side * 4 * LANES
+                self._tiles("tileloadd64", 6 + side, weights.pointer, index(4 * PANEL))
+            for row, column in product((0, 1), repeat=2):
+                self._tiles("tdpbusd", 2 * row + column, 4 + row, 6 + column)
+            for line in range(_FETCHED):
+                (coming + first * _FETCHED + line * _CACHE_LINE).prefetch()
+        for row, column in product((0, 1), repeat=2):
+            corner = (sums + row * _TILE_ROWS * PANEL + column * LANES).of(BYTE)
+            self._tiles("tilestored64", 2 * row + column, corner.pointer, index(4 * PANEL))
+
+    def _tiles(self, instruction: str, *operands: Value | int) -> None:
+        """An integer names a tile."""
+        values = [o if isinstance(o, Value) else self.code.constant(BYTE, o) for o in operands]
+        self.code.call(f"x86.{instruction}", VOID, *values)
+
+    def _in_registers(
+        self, codes: Memory, count: Value, panel: Memory, coming: Memory, sums: Memory
+    ) -> None:
+        code = self.code
+        height, lanes = (2, 8) if self.instructions is Instructions.AVX2 else (8, 16)
+        places = list(product(range(height), range(0, PANEL, lanes)))
+        for top in code.range(count, height):
+            totals = [Variable(code.constant(ir.VectorType(INT, lanes), 0)) for _ in places]
+            for first in code.range(self.shape.width, DEPTH):
+                (coming + first * _FETCHED + top * _FETCHED // BLOCK * _CACHE_LINE).prefetch()
+                block = codes + first * BLOCK + top * DEPTH
+                for four in range(0, DEPTH, 4):
+                    weights = (panel + (first + four) * PANEL).of(INT)
+                    for (row, column), total in zip(places, totals, strict=True):
+                        inputs = (block + row * DEPTH + four).of(INT).item().repeated(lanes)
+                        total.value = self._dot(total.value, inputs, weights.vector(column, lanes))
+            for (row, column), total in zip(places, totals, strict=True):
+                sums.put((top + row) * PANEL + column, total.value)
+
+    def _dot(self, total: Value, inputs: Value, weights: Value) -> Value:
+        """Each lane adds four products of bytes. Export keeps two of them within 16 bits."""
+        code, lanes = self.code, total.type.count
+        if self.instructions is Instructions.VNNI:
+            return code.call("x86.avx512.vpdpbusd.512", total.type, total, inputs, weights)
+        of_bytes, of_shorts = ("x86.avx512.pmaddubs.w.512", "x86.avx512.pmaddw.d.512")
+        if self.instructions is Instructions.AVX2:
+            of_bytes, of_shorts = ("x86.avx2.pmadd.ub.sw", "x86.avx2.pmadd.wd")
+        factors = (each.bits_as(ir.VectorType(BYTE, 4 * lanes)) for each in (inputs, weights))
+        pairs = code.call(of_bytes, ir.VectorType(SHORT, 2 * lanes), *factors)
+        return total + code.call(of_shorts, total.type, pairs, pairs.like(1))
