@@ -1,5 +1,6 @@
 """Layers of the kind that BERT has, from a batch's rows to the same rows, in place."""
 
+import math
 from collections.abc import Iterator
 
 from embedscore.kernels.int8.attention import Head
@@ -11,7 +12,7 @@ from embedscore.kernels.int8.tasks import Tasks
 from embedscore.kernels.vector import BYTE, FLOAT, INDEX, LANES, Code, Memory, Value
 
 _ROWS_A_TASK = 8
-_PANELS_A_TASK = 2
+_PANELS_A_TASK = 4
 
 
 def write_layers(name: str, shape: Shape, instructions: Instructions) -> str:
@@ -50,7 +51,7 @@ class _Layer:
         for token in self._each_token():
             self._quantise(self._inner, token, Channel.CONTEXT)
         for panel in self._each_panel():
-            self._multiply(0, panel + 3 * shape.square, self._adding(panel))
+            self._multiply(0, panel + 3 * shape.square, _added, self._hidden + panel * PANEL)
         for token in self._each_token():
             self._normalise(token, Channel.MIX_NORM)
             self._quantise(self._hidden, token, Channel.MIXED)
@@ -58,14 +59,15 @@ class _Layer:
         # A group of inner rows is quantised while the cache still holds it, with its own steps.
         for group in code.range(shape.groups):
             for panel in self._each_panel():
-                self._multiply(0, panel + (group + 4) * shape.square, self._activating(panel))
+                first = (group + 4) * shape.square
+                self._multiply(0, first + panel, _activated, self._inner + panel * PANEL)
             for token in self._each_token():
                 row = self._inner + token * shape.stride
                 quantise_rotated(code, shape.width, row, PANEL, self._slot(group + 1), token)
         for panel in self._each_panel():
             first = panel * shape.groups + (4 + shape.groups) * shape.square
             for group in code.range(shape.groups):
-                self._multiply(group + 1, first + group, self._adding(panel))
+                self._multiply(group + 1, first + group, _added, self._hidden + panel * PANEL)
         for token in self._each_token():
             self._normalise(token, Channel.DOWN_NORM)
 
@@ -74,7 +76,7 @@ class _Layer:
         rows = code.memory(given.own, FLOAT)
         count = 3 * shape.head_size // PANEL
         for panel in code.range(count):
-            self._multiply(0, head * count + panel, self._storing(rows + panel * PANEL))
+            self._multiply(0, head * count + panel, _kept, rows + panel * PANEL, shape.head_stride)
         offsets = code.memory(given.offsets, INDEX)
         by_distance = code.memory(given.by_distance, FLOAT) + head * shape.distances
         scores = rows + given.rows * shape.head_stride
@@ -85,35 +87,13 @@ class _Layer:
             its = Head(code, shape, held, own, offsets.item(text + 1) - start, by_distance, scores)
             its.attend(self._inner + start * shape.stride + head * shape.head_size)
 
-    def _storing(self, rows: Memory) -> Finish:
-        def finish(token: Value, results: list[Value]) -> None:
-            for half, result in enumerate(results):
-                rows.put(token * self._shape.head_stride + half * LANES, result)
-
-        return finish
-
-    def _adding(self, panel: Value) -> Finish:
-        def finish(token: Value, results: list[Value]) -> None:
-            row = self._hidden + token * self._shape.stride + panel * PANEL
-            for half, result in enumerate(results):
-                row.put(half * LANES, row.vector(half * LANES) + result)
-
-        return finish
-
-    def _activating(self, panel: Value) -> Finish:
-        """A panel is also one block of the rotation."""
-
-        def finish(token: Value, results: list[Value]) -> None:
-            row = self._inner + token * self._shape.stride + panel * PANEL
-            first, second = (rotated(gelu(result)) for result in results)
-            row.put(0, first + second)
-            row.put(LANES, first - second)
-
-        return finish
-
-    def _multiply(self, slot: Value | int, panel: Value, finish: Finish) -> None:
+    def _multiply(
+        self, slot: Value | int, panel: Value, finish: Finish, out: Memory, stride: int = 0
+    ) -> None:
         weights = self._panels + panel * self._shape.panel_bytes
-        self._products.multiply(self._slot(slot), weights, finish)
+        self._products.multiply(
+            self._slot(slot), weights, finish, out, stride or self._shape.stride
+        )
 
     def _normalise(self, token: Value, channel: Channel) -> None:
         shape = self._shape
@@ -140,6 +120,21 @@ class _Layer:
                 yield first + step
 
     def _each_panel(self) -> Iterator[Value]:
-        for task in self._tasks.stage(self._shape.square // _PANELS_A_TASK):
-            for step in self._code.range(_PANELS_A_TASK):
-                yield task * _PANELS_A_TASK + step
+        together = math.gcd(self._shape.square, _PANELS_A_TASK)
+        for task in self._tasks.stage(self._shape.square // together):
+            for step in self._code.range(together):
+                yield task * together + step
+
+
+def _kept(results: list[Value], _: Memory) -> list[Value]:
+    return results
+
+
+def _added(results: list[Value], place: Memory) -> list[Value]:
+    return [place.vector(half * LANES) + result for half, result in enumerate(results)]
+
+
+def _activated(results: list[Value], _: Memory) -> list[Value]:
+    """A panel is also one block of the rotation."""
+    first, second = (rotated(gelu(result)) for result in results)
+    return [first + second, first - second]

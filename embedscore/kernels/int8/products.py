@@ -13,6 +13,7 @@ from embedscore.kernels.vector import (
     FLOAT,
     FLOATS,
     INT,
+    INTS,
     LANES,
     SHORT,
     VOID,
@@ -22,12 +23,19 @@ from embedscore.kernels.vector import (
     Variable,
 )
 
-Finish = Callable[[Value, list[Value]], None]  # takes a token, and its results for the panel
+# From a token's two vectors of results, and their place, to what is stored there.
+Finish = Callable[[list[Value], Memory], list[Value]]
 
 _CACHE_LINE = 64
 _HALVES = range(0, PANEL, LANES)
 _TILE_ROWS = 16
-_FETCHED = 4  # lines of the coming panels, for each DEPTH inputs of a block
+# Tokens that meet a weight while it is in a register.
+_HEIGHTS = {
+    Instructions.AVX2: 2,
+    Instructions.AVX512: 8,
+    Instructions.VNNI: 8,
+    Instructions.AMX: BLOCK,
+}
 
 
 @dataclass(frozen=True)
@@ -49,34 +57,50 @@ class Products:
         if self.instructions is Instructions.AMX:
             self._tiles("tilerelease")
 
-    def multiply(self, rows: Quantised, panel: Memory, finish: Finish) -> None:
+    def multiply(
+        self, rows: Quantised, panel: Memory, finish: Finish, out: Memory, stride: int
+    ) -> None:
         code, width = self.code, self.shape.width
         sums = code.stack(INT, BLOCK * PANEL)
-        tail = (panel + width * PANEL).of(FLOAT)
-
-        def finish_row(token: Value) -> None:
-            step = rows.steps.item(token).repeated()
-            results = []
-            for half in _HALVES:
-                whole = sums.vector(token % BLOCK * PANEL + half)
-                whole -= tail.of(INT).vector(Tail.SUM * PANEL + half)
-                factor = step * tail.vector(Tail.SCALE * PANEL + half)
-                bias = tail.vector(Tail.BIAS * PANEL + half)
-                results.append(code.emit("sitofp", whole, FLOATS).fma(factor, bias))
-            finish(token, results)
-
+        fetch = self._fetching(panel + self.shape.panel_bytes)
         for first in code.range(self.tokens, BLOCK):
             codes = rows.codes + first * width
             count = (self.tokens - first).at_most(BLOCK)
-            coming = panel + self.shape.panel_bytes + first * (width // BLOCK * _FETCHED)
             if self.instructions is Instructions.AMX:
-                self._in_tiles(codes, panel, coming, sums)
+                self._in_tiles(codes, panel, fetch, sums)
             else:
-                self._in_registers(codes, count, panel, coming, sums)
+                self._in_registers(codes, count, panel, fetch, sums)
+            tail = (panel + width * PANEL).of(FLOAT)
+            tails = [[tail.vector(part * PANEL + half) for part in Tail] for half in _HALVES]
             for row in code.range(count):
-                finish_row(first + row)
+                step = rows.steps.item(first + row).repeated()
+                results = []
+                for half, (at_zero, scale, bias) in zip(_HALVES, tails, strict=True):
+                    whole = sums.vector(row * PANEL + half) - at_zero.bits_as(INTS)
+                    results.append(code.emit("sitofp", whole, FLOATS).fma(step * scale, bias))
+                target = out + (first + row) * stride
+                for half, result in zip(_HALVES, finish(results, target), strict=True):
+                    target.put(half, result)
+                    (target + PANEL + half).prefetch()  # for the next panel
 
-    def _in_tiles(self, codes: Memory, panel: Memory, coming: Memory, sums: Memory) -> None:
+    def _fetching(self, panel: Memory) -> Callable[[], None]:
+        """Call the result for each DEPTH inputs, and this panel is in the cache by the end."""
+        code = self.code
+        height = _HEIGHTS[self.instructions]
+        passes = (self.tokens + height - 1) // height
+        lines = (passes + (DEPTH * PANEL // _CACHE_LINE - 1)) // passes
+        coming = Variable(panel.pointer)
+
+        def fetch() -> None:
+            for _ in code.range(lines):
+                Memory(coming.value).prefetch()
+                coming.value = (Memory(coming.value) + _CACHE_LINE).pointer
+
+        return fetch
+
+    def _in_tiles(
+        self, codes: Memory, panel: Memory, fetch: Callable[[], None], sums: Memory
+    ) -> None:
         """Tiles 0 to 3 hold sums, 4 and 5 codes, and 6 and 7 weights."""
         index = self.code.index
         for tile in range(4):
@@ -89,8 +113,7 @@ class Products:
                 self._tiles("tileloadd64", 6 + side, weights.pointer, index(4 * PANEL))
             for row, column in product((0, 1), repeat=2):
                 self._tiles("tdpbusd", 2 * row + column, 4 + row, 6 + column)
-            for line in range(_FETCHED):
-                (coming + first * _FETCHED + line * _CACHE_LINE).prefetch()
+            fetch()
         for row, column in product((0, 1), repeat=2):
             corner = (sums + row * _TILE_ROWS * PANEL + column * LANES).of(BYTE)
             self._tiles("tilestored64", 2 * row + column, corner.pointer, index(4 * PANEL))
@@ -101,15 +124,16 @@ class Products:
         self.code.call(f"x86.{instruction}", VOID, *values)
 
     def _in_registers(
-        self, codes: Memory, count: Value, panel: Memory, coming: Memory, sums: Memory
+        self, codes: Memory, count: Value, panel: Memory, fetch: Callable[[], None], sums: Memory
     ) -> None:
         code = self.code
-        height, lanes = (2, 8) if self.instructions is Instructions.AVX2 else (8, 16)
+        height = _HEIGHTS[self.instructions]
+        lanes = 8 if self.instructions is Instructions.AVX2 else LANES
         places = list(product(range(height), range(0, PANEL, lanes)))
         for top in code.range(count, height):
             totals = [Variable(code.constant(ir.VectorType(INT, lanes), 0)) for _ in places]
             for first in code.range(self.shape.width, DEPTH):
-                (coming + first * _FETCHED + top * _FETCHED // BLOCK * _CACHE_LINE).prefetch()
+                fetch()
                 block = codes + first * BLOCK + top * DEPTH
                 for four in range(0, DEPTH, 4):
                     weights = (panel + (first + four) * PANEL).of(INT)
