@@ -53,7 +53,7 @@ def packing(shape: Shape) -> Callable[..., None]:
 
         return write_packing(native.ENTRY, shape)
 
-    return _load("packing", shape.width, write, 4)
+    return _load("packing", shape, write, 4)
 
 
 def _load(
