@@ -35,6 +35,7 @@ CONTENDERS = {
 }
 _OURS_ON_GPU = ["embedscore fp16 cuda", "embedscore fp32 cuda", "embedscore fp16 tensorrt"]
 _PAIRS_ON_GPU = 20_000
+_HIDEABLE = ["amx", "vnni", "avx512"]
 MODELS = {"bertscore": catalog.default_model("en"), "semscore": catalog.SENTENCE_MODEL}
 
 
@@ -50,6 +51,18 @@ def launch(job: dict[str, Any], peers: str, **env: str) -> dict[str, Any]:
         if done.returncode:
             sys.exit(f"{job['contender']} failed:\n{done.stderr[-3000:]}")
         return json.loads(files[1].read_text())
+
+
+def hide(name: str) -> None:
+    """From every process that this one starts."""
+    if "cpuid_fault" not in Path("/proc/cpuinfo").read_text():
+        sys.exit("--hide needs a processor with the cpuid_fault flag.")
+    library = cache_folder() / "benchmark-peers" / f"hide-{name}.so"
+    library.parent.mkdir(parents=True, exist_ok=True)
+    options = "-O1", "-shared", "-fPIC", f"-DLEVEL={_HIDEABLE.index(name) + 1}"
+    subprocess.run(["cc", *options, ROOT / "benchmarks/hide.c", "-o", library], check=True)
+    os.environ["LD_PRELOAD"] = str(library)
+    print(f"Hidden from every contender: {name}, and all that is newer.")
 
 
 def compare(metric: str, arguments: argparse.Namespace) -> None:
@@ -122,12 +135,15 @@ def main() -> None:
     add("--release", type=Path, help="a checkout of another version, to run beside this one")
     add("--chart", type=Path, help="draw speed against error in this .svg or .png file")
     add("--gpu", action="store_true", help="compare on the GPU, with the reference in fp16")
+    add("--hide", choices=_HIDEABLE, help="run as on a processor without this, or anything newer")
     add("--singles", type=int, default=40, help="single-pair calls a round")
     add("--rounds", type=int, default=3)
     add("--threads", type=int, default=allowed_cores())
     arguments = parser.parse_args()
     if (arguments.model or arguments.chart) and not arguments.metric:
         parser.error("--model and --chart need --metric")
+    if arguments.hide:
+        hide(arguments.hide)
     # As installing would. The peers start from compiled files too.
     for checkout in filter(None, [ROOT, arguments.release]):
         compileall.compile_dir(checkout / "embedscore", quiet=1)
