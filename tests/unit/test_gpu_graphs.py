@@ -57,6 +57,14 @@ def test_the_padded_cuda_graph_of_an_earlier_release():
     assert scorer._core.model.graph == Bundle(bundle).graph(1, target="cuda")
 
 
+def test_a_stored_packed_graph(bert):
+    with on_cpu("cuda"):
+        scorer = BERTScorer(DATA / "release-0.5.0/packed", layer=1, device="cpu")
+        found = on_cases(scorer)
+    assert scorer._core.model.graph.is_packed
+    assert_close(found, on_cases(BERTScorer(bert, layer=1)), 2e-3)
+
+
 def test_semscore_in_fp16(bert):
     scorer = SemScorer(bert, dtype="fp16", device="cpu")
     assert_close(on_cases(scorer), recorded("semscore/no-modules"), 2e-3)

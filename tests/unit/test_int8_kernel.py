@@ -18,15 +18,13 @@ from embedscore.backends.int8_session import open_int8
 from embedscore.backends.session import Session
 from embedscore.bundle.folder import Bundle
 from embedscore.cli.main import main
-from embedscore.export.ops.base import Ops
-from embedscore.export.ops.cpu import CpuOps
 from embedscore.kernels import native
 from embedscore.kernels.int8 import compiled, functions
 from embedscore.kernels.vector import FLOAT, LANES, Code
 from embedscore.parallel.workers import Turns
 from embedscore.text.packed import Packed
 from tests.support import checkpoints
-from tests.support.helpers import assert_close, on_cases, refused, sentences
+from tests.support.helpers import DATA, assert_close, on_cases, refused, sentences
 
 pytestmark = [
     pytest.mark.skipif(not compiled.available(), reason="needs x86-64 Linux with AVX2"),
@@ -77,12 +75,8 @@ def test_it_computes_what_the_graph_does(wide, family):
     assert_as_the_graph(wide(family, inner=64))
 
 
-def test_it_reads_a_graph_whose_gelu_takes_no_bias(wide):
-    """As releases up to 0.4.0 wrote them."""
-    with patch.object(CpuOps, "activate", Ops.activate):
-        bundle = wide(inner=64, seed=1)
-    assert b"BiasGelu" not in (bundle.folder / bundle.graph(1).file).read_bytes()
-    assert_as_the_graph(bundle)
+def test_it_reads_the_graph_of_an_earlier_release():
+    assert_as_the_graph(Bundle(DATA / "release-0.4.0/wide-int8"))
 
 
 @pytest.mark.parametrize("sizes", [{}, {"width": 192, "heads": 3, "inner": 768}])
