@@ -49,9 +49,7 @@ class _HubSource(Source):
 
 def open_hub(name: str, revision: str | None) -> Source:
     try:
-        info = _patiently(
-            lambda: HfApi().model_info(name, revision=revision, timeout=30, token=_token())
-        )
+        info = _model_info(name, revision)
     except HFValidationError as error:
         raise EmbedScoreError(
             f"The model {name!r} is neither a folder nor a valid Hub name. "
@@ -63,6 +61,19 @@ def open_hub(name: str, revision: str | None) -> Source:
             return source
         raise _not_found(name, revision, error) from error
     return _HubSource(name, str(info.sha), {file.rfilename for file in info.siblings or ()})
+
+
+def _model_info(name: str, revision: str | None) -> Any:
+    """A mirror may list only the main branch, which will do while it is at the wanted commit."""
+    ask = partial(HfApi().model_info, name, timeout=30, token=_token())
+    try:
+        return _patiently(partial(ask, revision=revision))
+    except Exception as error:
+        if revision and _status(error) == 404:
+            main = _patiently(partial(ask, revision=None))
+            if main.sha == revision:
+                return main
+        raise
 
 
 def _not_found(name: str, revision: str | None, error: Exception) -> EmbedScoreError:

@@ -59,7 +59,8 @@ def strange_texts(count):
 
 def test_the_recorded_scores_are_the_references():
     for name, scores in references.tiny_scores().items():
-        assert_close(recorded(name), scores, 2e-6)
+        # PyTorch's last digits vary with the processor, and BARTScores are near -10.
+        np.testing.assert_allclose(recorded(name), scores, rtol=5e-7, atol=2e-6, err_msg=name)
 
 
 @pytest.mark.parametrize(("model", "layer"), ENCODERS.items())

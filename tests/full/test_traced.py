@@ -101,7 +101,7 @@ def test_each_layer_and_metric_gets_its_graph_and_fp16_is_close():
     half = BERTScorer(model, layer=3, dtype="fp16", device="cpu")
     assert_close(values(half.score(CANDIDATES, REFERENCES)), expected, 2e-3)
     with on_cpu("any", rounded=True):
-        rounded = score(model, layer=3, dtype="fp16", device="cpu")
+        rounded = score(model, layer=3, dtype="fp16")
     assert_close(rounded, expected, 2e-3)
     assert abs(rounded - values(half.score(CANDIDATES, REFERENCES))).max() > 0
     expected = references.semscore(model, CANDIDATES, REFERENCES)

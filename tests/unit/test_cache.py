@@ -1,6 +1,7 @@
 """Downloads and the cache, against a stand-in for the Hub."""
 
 import json
+import shutil
 import subprocess
 
 import platformdirs
@@ -69,6 +70,17 @@ def test_main_stays_where_it_was_when_another_dtype_is_exported(hub, bert, tmp_p
     revision = json.loads(first)["signature"].split("|")[2]
     assert revision in score(*TINY, "--dtype", "int8")[1]
     assert score(*TINY)[1] == first
+
+
+def test_a_mirror_that_lists_only_main(hub, tmp_path):
+    hub.refuse = lambda path: "/revision/" in path and (404, {})
+    revision = json.loads(score(*TINY)[1])["signature"].split("|")[2]
+    shutil.rmtree(tmp_path / "hf")
+    assert revision in score(*TINY, "--dtype", "int8")[1]
+    shutil.rmtree(tmp_path / "hf")
+    hub.models["team/tiny"] = {"main": write_checkpoint(tmp_path / "new", "bert", 1)}
+    code, _, err = score(*TINY, "--dtype", "fp16")
+    assert (code, "at revision" in err) == (2, True)
 
 
 def test_processes_that_start_together_export_once(hub):
