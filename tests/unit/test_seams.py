@@ -187,7 +187,7 @@ def test_few_places_use_private_parts():
         for file, source in SOURCES.items()
         for node in ast.walk(ast.parse(source))
         if isinstance(node, ast.Attribute)
-        and re.fullmatch(r"_(?!replace$|asdict$|.*__$)\w+", node.attr)
+        and re.fullmatch(r"_(?!replace$|asdict$|fields$|.*__$)\w+", node.attr)
         and ast.unparse(node.value) not in ("self", "super()")
         and file != "text/overlap.py"  # sacrebleu's, which test_overlap holds to its public score
     ]
