@@ -73,7 +73,10 @@ async def overload(
 
     async def one(index: int) -> None:
         connection = Connection(port)
-        status, f1 = await connection.score(pairs[index])
+        try:
+            status, f1 = await connection.score(pairs[index])
+        except (ConnectionError, asyncio.IncompleteReadError):
+            status, f1 = "dropped", None
         connection.close()
         statuses[status] += 1
         gaps.extend([abs(f1 - right[index])] if status == 200 else [])
