@@ -99,7 +99,7 @@ def _require(condition: object) -> None:
 class _Reader:
     def __init__(self, graph: StoredGraph) -> None:
         self._weights = graph.weights
-        self._constants = graph.constants
+        self._graph = graph
         self._nodes = {node.output[0]: node for node in graph.nodes}
 
     def output(self) -> tuple[str, Stored | None]:
@@ -147,7 +147,7 @@ class _Reader:
         self._through(bias, "Unsqueeze", "Where")  # it hides only the padding
         [scale] = self._attribute(scores, "alpha").f
         _, slices = self._inputs(self._through(values, "Gather"), "Reshape")
-        _, head_size = struct.unpack("<2q", self._constants[slices])
+        _, head_size = struct.unpack("<2q", self._graph.constants[slices])
         return Attention(query, key, value, head_size, scale, by_distance)
 
     def _product(self, rows: str, bias: Stored | None, block: int = LINE) -> Product:

@@ -57,7 +57,7 @@ class Int8Session:
         self._depths = sorted({0, *wanted})
         self._threads = threads
         self._turns = Turns(threads)
-        self._running: set[int] = set()  # the threads whose batches are
+        self._running: set[int] = set()  # the threads that have a batch running
         self._crowd = np.zeros(1, np.int64)  # their number, for the kernel to read
         self._counting = threading.Lock()
 

@@ -1,7 +1,7 @@
 """Reads a graph's nodes and weights without the onnx package, which the slim install lacks."""
 
 import math
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -52,15 +52,18 @@ class StoredGraph:
         """`content` is a graph that stands in for the file's."""
         [graph] = _model_class().FromString(content or file.read_bytes()).graph
         self.nodes = graph.node
-        self.constants = {
-            each.name[0]: each.raw_data[0] for each in graph.initializer if each.raw_data
-        }
+        self._tensors = graph.initializer
         # These lie outside the graph's own file.
         self.weights = {
             tensor.name[0]: _stored(tensor, file)
             for tensor in graph.initializer
             if tensor.external_data
         }
+
+    @cached_property
+    def constants(self) -> dict[str, bytes]:
+        """The tensors inside the graph's own file."""
+        return {each.name[0]: each.raw_data[0] for each in self._tensors if each.raw_data}
 
     def left_mapped(self) -> list[Stored]:
         """The weights that ONNX Runtime does not copy: all but the matrices of products."""
