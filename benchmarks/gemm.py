@@ -54,7 +54,7 @@ def operations_a_second(threads: int, variant: str) -> float:
 def workload(job: dict[str, Any]) -> dict[str, Any]:
     """The model's layer, and the operations that the distinct, unpadded texts need."""
     from embedscore import BERTScorer, SemScorer
-    from embedscore.metrics.scorer import model_of
+    from embedscore.metrics.base.core import model_of
 
     if job["metric"] == "semscore":
         model = model_of(SemScorer(job["model"]))

@@ -22,7 +22,7 @@ import numpy as np
 from benchmarks import report
 from benchmarks.texts import Pair, unrepeated_pairs
 from benchmarks.tiny import write_tiny_model
-from embedscore.parallel.cores import allowed_cores
+from embedscore.support.cores import allowed_cores
 
 _URL = r"http://([\d.]+:\d+)"
 REQUEST = 256  # pairs

@@ -7,8 +7,8 @@ from pathlib import Path
 from benchmarks import report
 from benchmarks.run import ROOT, launch
 from benchmarks.texts import own_pairs, read_rows
-from embedscore import catalog
-from embedscore.parallel.cores import allowed_cores
+from embedscore.models import catalog
+from embedscore.support.cores import allowed_cores
 
 # Each metric's peer and model.
 PEERS = {

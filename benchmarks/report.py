@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from embedscore.parallel import cores
+from embedscore.support import cores
 
 Rounds = list[dict[str, Any]]
 

@@ -14,11 +14,11 @@ from typing import Any
 
 from benchmarks import report
 from benchmarks.texts import own_pairs, read_rows, unrepeated_pairs
-from embedscore import catalog
 from embedscore.backends.base import Device
 from embedscore.backends.devices import examine
-from embedscore.parallel.cores import allowed_cores
-from embedscore.store import cache_folder
+from embedscore.models import catalog
+from embedscore.models.cache import cache_folder
+from embedscore.support.cores import allowed_cores
 
 ROOT = Path(__file__).parents[1]
 _OURS = [

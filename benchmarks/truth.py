@@ -11,8 +11,8 @@ from scipy import stats
 
 from benchmarks import cases
 from benchmarks.texts import read_rows
-from embedscore.metrics.calls import score_rows
-from embedscore.metrics.metric import find_metric
+from embedscore.metrics.base.calls import score_rows
+from embedscore.metrics.base.metric import find_metric
 from embedscore.text.rows import Row
 
 # Candidates, what each is held to, and any questions -> the metric's main field.

@@ -12,21 +12,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from embedscore.errors import EmbedScoreError
-from embedscore.kept import release_models
+from embedscore.support.loaded_models import release_models
+from embedscore.support.moved import keep_former_modules_importable
 from embedscore.version import __version__
 
 if TYPE_CHECKING:
     from embedscore.jobs.table import score_table
     from embedscore.metrics.bartscore import BARTScorer, BARTScores
-    from embedscore.metrics.bertscore import BERTScorer
+    from embedscore.metrics.bertscore.idf import IdfTable
+    from embedscore.metrics.bertscore.matching import BERTScores
+    from embedscore.metrics.bertscore.scorer import BERTScorer
     from embedscore.metrics.bleurt import BLEURTScorer, BLEURTScores
-    from embedscore.metrics.correctness import CorrectnessScorer, CorrectnessScores
-    from embedscore.metrics.faithfulness import FaithfulnessScorer, FaithfulnessScores
-    from embedscore.metrics.geval import GEvalScorer, GEvalScores
-    from embedscore.metrics.idf import IdfTable
-    from embedscore.metrics.lexical import BLEUScorer, ChrFScorer, METEORScorer, ROUGELScorer
-    from embedscore.metrics.matching import BERTScores
-    from embedscore.metrics.results import Claim
+    from embedscore.metrics.correctness.scorer import CorrectnessScorer, CorrectnessScores
+    from embedscore.metrics.faithfulness.claims import Claim
+    from embedscore.metrics.faithfulness.scorer import FaithfulnessScorer, FaithfulnessScores
+    from embedscore.metrics.geval.scorer import GEvalScorer, GEvalScores
+    from embedscore.metrics.lexical.scorer import BLEUScorer, ChrFScorer, METEORScorer, ROUGELScorer
     from embedscore.metrics.semscore import SemScorer, SemScores
 
 __all__ = [
@@ -58,35 +59,27 @@ __all__ = [
 
 # Imported on first use, so that `import embedscore` is instant.
 _HOMES = {
-    "BARTScorer": "metrics.bartscore",
-    "BARTScores": "metrics.bartscore",
-    "BERTScorer": "metrics.bertscore",
-    "BERTScores": "metrics.matching",
-    "BLEURTScorer": "metrics.bleurt",
-    "BLEURTScores": "metrics.bleurt",
-    "BLEUScorer": "metrics.lexical",
-    "ChrFScorer": "metrics.lexical",
-    "Claim": "metrics.results",
-    "CorrectnessScorer": "metrics.correctness",
-    "CorrectnessScores": "metrics.correctness",
-    "FaithfulnessScorer": "metrics.faithfulness",
-    "FaithfulnessScores": "metrics.faithfulness",
-    "GEvalScorer": "metrics.geval",
-    "GEvalScores": "metrics.geval",
-    "IdfTable": "metrics.idf",
-    "METEORScorer": "metrics.lexical",
-    "ROUGELScorer": "metrics.lexical",
-    "SemScorer": "metrics.semscore",
-    "SemScores": "metrics.semscore",
-    "score_table": "jobs.table",
+    "jobs.table": ["score_table"],
+    "metrics.bartscore": ["BARTScorer", "BARTScores"],
+    "metrics.bertscore.idf": ["IdfTable"],
+    "metrics.bertscore.scorer": ["BERTScorer", "BERTScores"],
+    "metrics.bleurt": ["BLEURTScorer", "BLEURTScores"],
+    "metrics.correctness.scorer": ["CorrectnessScorer", "CorrectnessScores"],
+    "metrics.faithfulness.scorer": ["Claim", "FaithfulnessScorer", "FaithfulnessScores"],
+    "metrics.geval.scorer": ["GEvalScorer", "GEvalScores"],
+    "metrics.lexical.scorer": ["BLEUScorer", "ChrFScorer", "METEORScorer", "ROUGELScorer"],
+    "metrics.semscore": ["SemScorer", "SemScores"],
 }
+
+keep_former_modules_importable()
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        if name not in _HOMES:
-            raise AttributeError(f"module 'embedscore' has no attribute {name!r}")
-        return getattr(import_module(f"embedscore.{_HOMES[name]}"), name)
+        for module, names in _HOMES.items():
+            if name in names:
+                return getattr(import_module(f"embedscore.{module}"), name)
+        raise AttributeError(f"module 'embedscore' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

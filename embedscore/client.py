@@ -12,8 +12,10 @@ from typing import Self
 from urllib.parse import urlencode
 
 from embedscore.errors import EmbedScoreError, whole_number
-from embedscore.metrics.metric import METRICS, metric_of
-from embedscore.metrics.results import Scores, metric_in
+from embedscore.metrics.base.metric import METRICS, metric_of
+from embedscore.metrics.base.results import Scores
+from embedscore.metrics.base.signatures import metric_in
+from embedscore.remote.endpoint import Endpoint, RequestError
 from embedscore.text.overflow import Place, TooLongError
 from embedscore.text.rows import (
     CANDIDATE,
@@ -27,7 +29,6 @@ from embedscore.text.rows import (
     ordered,
     read_columns,
 )
-from embedscore.web import Endpoint, RequestError
 
 __all__ = ["AsyncClient", "Client"]
 KEY_VARIABLE = "EMBEDSCORE_API_KEY"

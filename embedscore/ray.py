@@ -4,11 +4,11 @@ import os
 from typing import Any
 
 from embedscore.errors import EmbedScoreError, needs_extra
-from embedscore.metrics.metric import DEFAULT_METRIC, find_metric
+from embedscore.metrics.base.metric import DEFAULT_METRIC, find_metric
 from embedscore.text.rows import CANDIDATE, QUESTION, REFERENCE, SOURCE
 
 with needs_extra("ray", "embedscore.ray"):
-    from embedscore.jobs.pool import Pool
+    from embedscore.jobs.ray_actors import Pool
 
 __all__ = ["score_dataset"]
 

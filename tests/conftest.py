@@ -7,7 +7,7 @@ import pytest
 from hypothesis import settings
 
 from embedscore import BERTScorer, SemScorer
-from embedscore.backends import batches
+from embedscore.backends import batch_plans
 from embedscore.cli.main import main
 from tests.support.checkpoints import FAMILIES, write_checkpoint
 from tests.support.helpers import Run
@@ -31,7 +31,7 @@ def hidden_gpus():
 @pytest.fixture(scope="session", autouse=True)
 def usual_batches():
     """The tiny models would get such large ones that few tests had two."""
-    with patch.object(batches, "_MOST_TOKENS", batches.TOKEN_BUDGET):
+    with patch.object(batch_plans, "_MOST_TOKENS", batch_plans.TOKEN_BUDGET):
         yield
 
 

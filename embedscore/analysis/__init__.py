@@ -1,16 +1,19 @@
 """From scores to decisions. See docs/analysis.md."""
 
-from embedscore.analysis.comparison import compare
-from embedscore.analysis.correlation import correlate
-from embedscore.analysis.explanation import explain
+from embedscore.analysis.comparison.from_files import compare_files
+from embedscore.analysis.comparison.significance import compare
+from embedscore.analysis.correlation.coefficients import correlate
+from embedscore.analysis.correlation.sweeps import sweep
+from embedscore.analysis.explanation.explanations import explain
 from embedscore.analysis.fitting import fit_baseline, fit_idf
-from embedscore.analysis.lexical import lexical_scores
 from embedscore.analysis.selection import all_pairs, select
-from embedscore.chat import generate
+from embedscore.metrics.lexical.auto_tokenized import lexical_scores
+from embedscore.remote.chat import generate
 
 __all__ = [
     "all_pairs",
     "compare",
+    "compare_files",
     "correlate",
     "explain",
     "fit_baseline",
@@ -18,4 +21,5 @@ __all__ = [
     "generate",
     "lexical_scores",
     "select",
+    "sweep",
 ]

@@ -7,11 +7,11 @@ from dataclasses import replace
 import xxhash
 
 from embedscore.errors import EmbedScoreError, whole_number
-from embedscore.metrics.baseline import FittedBaseline
-from embedscore.metrics.idf import IdfTable, count_corpus
-from embedscore.metrics.matching import matching_of
-from embedscore.metrics.scorer import Scorer
-from embedscore.metrics.stored import identity
+from embedscore.metrics.base.scorer import Scorer
+from embedscore.metrics.bertscore.baseline import FittedBaseline
+from embedscore.metrics.bertscore.fitted_files import identity
+from embedscore.metrics.bertscore.idf import IdfTable, count_corpus
+from embedscore.metrics.bertscore.matching import matching_of
 from embedscore.text.overflow import TooLongError
 from embedscore.text.rows import Row, clean_text, ordered
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from embedscore.analysis.samples import Floats
 from embedscore.errors import EmbedScoreError
-from embedscore.metrics.calls import score_all_pairs
-from embedscore.metrics.metric import metric_of
-from embedscore.metrics.results import Scores
-from embedscore.metrics.scorer import Scorer
+from embedscore.metrics.base.calls import score_all_pairs
+from embedscore.metrics.base.metric import metric_of
+from embedscore.metrics.base.results import Scores
+from embedscore.metrics.base.scorer import Scorer
 from embedscore.text.overflow import TooLongError
 from embedscore.text.rows import clean_text, ordered
 

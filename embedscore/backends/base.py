@@ -9,11 +9,11 @@ from typing import Any, ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from embedscore.backends.head import Pooling
-from embedscore.bundle.folder import Bundle
-from embedscore.bundle.records import Graph
+from embedscore.backends.sentence_head import Pooling
 from embedscore.errors import EmbedScoreError
-from embedscore.registry import Registry
+from embedscore.models.bundle import Bundle
+from embedscore.models.contents import Graph
+from embedscore.support.registry import Registry
 from embedscore.text.packed import Indices, Packed
 
 Floats = NDArray[np.float64]
@@ -168,4 +168,4 @@ class Backend(ABC, Generic[Held]):
         )
 
 
-BACKENDS: Registry[type[Backend]] = Registry("embedscore.backends")  # type: ignore[type-arg]
+BACKENDS: Registry[type[Backend]] = Registry("embedscore.backends", "backend")  # type: ignore[type-arg]

@@ -7,9 +7,9 @@ from functools import cache
 from typing import Any
 
 from embedscore.backends.base import BACKENDS, CPU, Backend, Device, Finding, Placement
-from embedscore.bundle.folder import Bundle
-from embedscore.bundle.records import Graph
 from embedscore.errors import EmbedScoreError, describe
+from embedscore.models.bundle import Bundle
+from embedscore.models.contents import Graph
 
 AUTO = Device("auto")
 _PREFERRED = Device("cuda")  # under "auto"

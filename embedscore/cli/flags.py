@@ -2,11 +2,11 @@
 
 import math
 import warnings
-from argparse import ArgumentParser, ArgumentTypeError
-from collections.abc import Callable, Sequence
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from embedscore.metrics.metric import DEFAULT_METRIC, Metric, Option, all_metrics
+from embedscore.metrics.base.metric import DEFAULT_METRIC, Metric, Option, all_metrics
 from embedscore.text.rows import CANDIDATE, REFERENCE
 
 # The keywords that any scorer may take.
@@ -115,6 +115,12 @@ def output(parser: ArgumentParser, *formats: str) -> None:
     add("--format", choices=formats, help="(default: from the name of -o, or else table)")
     add("-o", "--output", metavar="FILE", type=Path, help="write here instead of standard output")
     parser.set_defaults(formats=formats)
+
+
+def resampling(parser: ArgumentParser, count: int) -> None:
+    add = parser.add_argument_group("resampling").add_argument
+    add("--seed", type=int, default=0, help="(default: 0)")
+    add("--resamples", type=int, default=count, metavar="N", help=f"(default: {count})")
 
 
 def runtime(parser: ArgumentParser, *, dtype: bool = True) -> None:
@@ -231,3 +237,14 @@ def _list_of(option: Option) -> Callable[[str], Sequence[object]]:
         return [option.parse(name) for name in names(text)]
 
     return numbers if option.parse is int else values
+
+
+def file_options() -> list[Option]:
+    options = {option.name: option for metric in all_metrics() for option in metric.options}
+    return [option for option in options.values() if option.load]
+
+
+def values_of(arguments: Namespace, names: Sequence[str]) -> Iterator[str]:
+    for value in map(vars(arguments).get, names):
+        values = value if isinstance(value, list) else [value]
+        yield from (each for each in values if isinstance(each, str))

@@ -7,12 +7,11 @@ import threading
 import traceback
 import warnings
 from collections.abc import Sequence
-from importlib import import_module
 
-from embedscore.cli.arguments import parse
+from embedscore.cli.parser import command_module, parse
 from embedscore.cli.terminal import TERMINAL
 from embedscore.errors import EmbedScoreError
-from embedscore.files.output import discard
+from embedscore.files.writing.output import discard
 
 _REFUSED = 2
 _OUR_FAULT = 70  # Python's own code for a crash is 1, which here means that a gate failed
@@ -27,8 +26,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _say("warning", message)
             arguments = parse(sys.argv[1:] if argv is None else argv)
-            command = import_module(f"embedscore.cli.{arguments.command.replace('-', '_')}")
-            return command.run(arguments) or 0
+            return command_module(arguments.command).run(arguments) or 0
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:

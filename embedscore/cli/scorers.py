@@ -6,10 +6,10 @@ from pathlib import Path
 
 from embedscore.cli.flags import SHARED, corpus_name, flag_of, names, save_name
 from embedscore.errors import EmbedScoreError
-from embedscore.files.lines import read_lines
+from embedscore.files.formats.lines import read_lines
 from embedscore.files.streams import STDIN
-from embedscore.metrics.metric import Keywords, Metric, all_metrics, find_metric
-from embedscore.metrics.scorer import Scorer
+from embedscore.metrics.base.metric import Keywords, Metric, all_metrics, find_metric
+from embedscore.metrics.base.scorer import Scorer
 
 
 def own_flags(metric: Metric) -> Iterator[str]:

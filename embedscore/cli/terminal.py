@@ -7,8 +7,8 @@ from contextlib import contextmanager
 
 from embedscore.engine.progress import Advance
 from embedscore.errors import printable
-from embedscore.files.output import discard
-from embedscore.jobs.watcher import Watcher
+from embedscore.files.writing.output import discard
+from embedscore.jobs.reporter import Watcher
 
 _LAYOUT = "{desc} {percentage:3.0f}%|{bar}| {n:,.0f}/{total:,} {unit} [{elapsed}<{remaining}]"
 

@@ -10,17 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from embedscore import catalog
-from embedscore.analysis.explanation import explain
+from embedscore.analysis.explanation.explanations import explain
 from embedscore.compat import hashes
 from embedscore.compat.arrays import Tensor, as_tensor
 from embedscore.errors import EmbedScoreError, needs_extra
-from embedscore.kept import keeps, release_models
-from embedscore.metrics import bertscore
-from embedscore.metrics.baseline import find_baseline
-from embedscore.metrics.idf import IdfTable, Weighting, count_corpus
-from embedscore.metrics.matching import BERTScores, matching_of
-from embedscore.metrics.model import Model
+from embedscore.metrics.base.model import Model
+from embedscore.metrics.bertscore import scorer as bertscore
+from embedscore.metrics.bertscore.baseline import find_baseline
+from embedscore.metrics.bertscore.idf import IdfTable, Weighting, count_corpus
+from embedscore.metrics.bertscore.matching import BERTScores, matching_of
+from embedscore.models import catalog
+from embedscore.support.loaded_models import keeps, release_models
 from embedscore.text.rows import Row, Texts, clean_text, ordered, read_rows
 
 __all__ = ["BERTScorer", "plot_example", "release_models", "score"]
@@ -206,7 +206,7 @@ class BERTScorer:
         with needs_extra("analysis", "plot_example"):
             from matplotlib import pyplot
 
-            from embedscore.analysis import heatmap
+            from embedscore.analysis.explanation import heatmap
         [alignment] = explain(self._scorer, candidate, reference).alignments
         baseline = self._baselines[self.num_layers if self.all_layers else 0]
         figure = pyplot.figure()

@@ -14,10 +14,10 @@ from typing import Any
 
 import numpy as np
 
-from embedscore import catalog
 from embedscore.compat import bert_score as drop_in
 from embedscore.compat import hashes
-from embedscore.metrics.bertscore import METRIC
+from embedscore.metrics.bertscore.scorer import METRIC
+from embedscore.models import catalog
 
 _NAME = "bert_score"
 _ORIGIN = "embedscore"

@@ -8,7 +8,7 @@ import numpy as np
 
 from embedscore.backends.base import Backend, Floats, Held
 from embedscore.engine import progress
-from embedscore.parallel.workers import run_all
+from embedscore.support.threads import run_all
 from embedscore.text.packed import Indices, Packed, offsets_of
 
 

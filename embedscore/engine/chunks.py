@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from embedscore.parallel.workers import check_wanted
+from embedscore.support.threads import check_wanted
 from embedscore.text.overflow import check_length
 from embedscore.text.packed import ID_BYTES, Indices, Packed
 from embedscore.text.reader import Tokens

@@ -31,3 +31,9 @@ class Classifier:
         batches = Batches(self.backend, packed.take(distinct))
         logits[distinct] = batches.numbers(self.backend.numbers, labels, share)
         return logits[owners]
+
+
+def probabilities(logits: Floats) -> Floats:
+    shares: Floats = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    total: Floats = shares.sum(axis=-1, keepdims=True)
+    return shares / total

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from embedscore.backends.base import Backend, Floats, Held, Placed
-from embedscore.backends.head import Pooling
+from embedscore.backends.sentence_head import Pooling
 from embedscore.engine.batching import Batches
-from embedscore.engine.cache import Cache
 from embedscore.engine.chunks import Chunk
-from embedscore.parallel.forks import PerProcess
+from embedscore.engine.reference_cache import Cache
+from embedscore.support.forks import PerProcess
 from embedscore.text.packed import Indices, Packed, offsets_of, spans
 from embedscore.text.reader import TextReader
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from embedscore.backends.base import Capacity, Floats
 from embedscore.engine.chunks import Chunk, Chunker, Distinct, Reading
 from embedscore.errors import EmbedScoreError
-from embedscore.parallel.workers import run_all, run_beside
+from embedscore.support.threads import run_all, run_beside
 from embedscore.text.overflow import check_length
 from embedscore.text.rows import Row
 

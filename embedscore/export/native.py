@@ -9,26 +9,26 @@ from typing import Any
 import numpy as np
 import xxhash
 
-from embedscore.bundle.folder import Bundle
-from embedscore.bundle.records import PairTemplate, Tokenizers, Use
 from embedscore.export.architectures.base import NotNativeError, read_architecture
-from embedscore.export.builder import Builder
-from embedscore.export.calibrate import calibrate
-from embedscore.export.decoder import write_decoder
-from embedscore.export.graph import write_encoder
-from embedscore.export.labels import read_labels
-from embedscore.export.listed_tokenizer import ListedTokenizerFiles
+from embedscore.export.calibration import calibrate
+from embedscore.export.checkpoint.labels import read_labels
+from embedscore.export.checkpoint.source import Source
+from embedscore.export.checkpoint.weights import Weights
+from embedscore.export.decoder_graph import write_decoder
+from embedscore.export.encoder_graph import write_encoder
+from embedscore.export.exporter import Describe, Route
+from embedscore.export.graph_builder import Builder
 from embedscore.export.ops.base import Ops
 from embedscore.export.ops.cpu import CpuOps
 from embedscore.export.ops.cuda import CudaOps
 from embedscore.export.ops.int8 import Int8Ops
 from embedscore.export.ops.tensorrt import TensorRtOps
-from embedscore.export.pair_template import read_template
-from embedscore.export.route import Describe, Route
-from embedscore.export.source import Source
-from embedscore.export.tokenizer import TokenizerFiles
-from embedscore.export.trial import check_runs, check_scores, measure_deviations
-from embedscore.export.weights import Weights
+from embedscore.export.smoke_test import check_runs, check_scores, measure_deviations
+from embedscore.export.tokenizers.listed import ListedTokenizerFiles
+from embedscore.export.tokenizers.pair_template import read_template
+from embedscore.export.tokenizers.standard import TokenizerFiles
+from embedscore.models.bundle import Bundle
+from embedscore.models.contents import PairTemplate, Tokenizers, Use
 
 
 class Native(Route):

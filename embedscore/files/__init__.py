@@ -1,1 +1,1 @@
-"""Users' files -> pairs, and scores -> files."""
+"""Users' files in, and scores out."""

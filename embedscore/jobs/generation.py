@@ -6,19 +6,19 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from embedscore.bundle.checksums import digest
-from embedscore.chat import Answer, after_reasoning, as_messages, generate
 from embedscore.errors import EmbedScoreError
-from embedscore.files.cells import label, optional_column
-from embedscore.files.columns import CANDIDATE, REFERENCE, Cells, Role
-from embedscore.files.fields import Fields
-from embedscore.files.output import is_plain_file, open_output
-from embedscore.files.tables import Reading, read_table
-from embedscore.files.texts import others_of, text_of, texts_of
-from embedscore.files.write import renamed
+from embedscore.files.columns.cell_text import others_of, text_of, texts_of
+from embedscore.files.columns.finder import Fields
+from embedscore.files.columns.roles import CANDIDATE, REFERENCE, Cells, Role
+from embedscore.files.formats.tables import Reading, read_table
+from embedscore.files.reading.metadata import label, optional_column
+from embedscore.files.writing.output import is_plain_file, open_output
+from embedscore.files.writing.row_writer import renamed
 from embedscore.jobs.journal import Job, Journal, open_journal
-from embedscore.jobs.watcher import SILENT, Watcher
-from embedscore.web import Endpoint
+from embedscore.jobs.reporter import SILENT, Watcher
+from embedscore.remote.chat import Answer, after_reasoning, as_messages, generate
+from embedscore.remote.endpoint import Endpoint
+from embedscore.support.checksums import digest
 
 PROMPT = Role("prompt", "prompt|instruction|question|query|input|message", "--prompt-field")
 _OURS = ("id", "system", "candidate", "error", "finish_reason", "request")

@@ -9,11 +9,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from embedscore.atomic import write_error
-from embedscore.bundle.checksums import digest
 from embedscore.errors import EmbedScoreError
 from embedscore.files.streams import scratch_file
-from embedscore.metrics.results import without_version
+from embedscore.metrics.base.signatures import without_version
+from embedscore.support.atomic import write_error
+from embedscore.support.checksums import digest
 from embedscore.version import __version__
 
 FORMAT = "embedscore-progress"

@@ -13,18 +13,19 @@ import numpy as np
 from embedscore.engine.chunks import scoring_order
 from embedscore.engine.progress import scaled, watching
 from embedscore.errors import EmbedScoreError
-from embedscore.files.inputs import Input, RowError
-from embedscore.files.output import is_plain_file, open_output
-from embedscore.files.read import Record
-from embedscore.files.report import Report, Result
-from embedscore.files.spool import Spool
-from embedscore.files.summary import Part, Summary
+from embedscore.files.reading.inputs import Input, RowError
+from embedscore.files.reading.records import Record
+from embedscore.files.reading.spool import Spool
+from embedscore.files.writing.output import is_plain_file, open_output
+from embedscore.files.writing.score_writer import Report, Result
+from embedscore.files.writing.summary import Part, Summary
 from embedscore.jobs.journal import Job, Step, open_journal
-from embedscore.jobs.watcher import SILENT, Watcher
-from embedscore.metrics.calls import capacity_of, score_rows
-from embedscore.metrics.metric import Sweep, metric_of
-from embedscore.metrics.results import FLAGS, CorpusScore, Scores, without_version
-from embedscore.metrics.scorer import Scorer
+from embedscore.jobs.reporter import SILENT, Watcher
+from embedscore.metrics.base.calls import capacity_of, score_rows
+from embedscore.metrics.base.metric import Sweep, metric_of
+from embedscore.metrics.base.results import FLAGS, CorpusScore, Scores
+from embedscore.metrics.base.scorer import Scorer
+from embedscore.metrics.base.signatures import without_version
 from embedscore.text.overflow import TooLongError
 
 

@@ -6,15 +6,21 @@ from dataclasses import replace
 from typing import Any
 
 from embedscore.errors import EmbedScoreError, describe
-from embedscore.files.columns import ROLES, Cells, Entry
-from embedscore.files.inputs import Input, Skips
-from embedscore.files.nested import is_path, with_paths
-from embedscore.files.read import Keeping, Record, RowReader
-from embedscore.files.shapes import reshaped
-from embedscore.files.write import renamed
+from embedscore.files.columns.nested_paths import is_path, with_paths
+from embedscore.files.columns.other_tools import reshaped
+from embedscore.files.columns.roles import ROLES, Cells, Entry
+from embedscore.files.reading.inputs import Input, Skips
+from embedscore.files.reading.records import Keeping, Record, RowReader
+from embedscore.files.writing.row_writer import renamed
 from embedscore.jobs.scoring import score_records
-from embedscore.metrics.metric import DEFAULT_METRIC, Metric, columns_of, find_metric, metric_of
-from embedscore.metrics.scorer import Scorer
+from embedscore.metrics.base.metric import (
+    DEFAULT_METRIC,
+    Metric,
+    columns_of,
+    find_metric,
+    metric_of,
+)
+from embedscore.metrics.base.scorer import Scorer
 from embedscore.text.rows import CANDIDATE, QUESTION, REFERENCE, SOURCE, Column, is_list
 
 _PLACE = "The table"

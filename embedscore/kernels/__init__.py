@@ -1,1 +1,1 @@
-"""Numba kernels over flat arrays. Texts lie end to end, and `offsets` marks where each starts."""
+"""Compiled loops over flat arrays. Texts lie end to end, and `offsets` marks where each starts."""

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from embedscore.kernels.jit import kernel
+from embedscore.kernels.codegen.jit import kernel
 
 # Named as in sentence-transformers. A mode's code is its index.
 MODES = ("mean", "cls", "max", "mean_sqrt_len_tokens", "weightedmean", "lasttoken")

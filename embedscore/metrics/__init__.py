@@ -1,1 +1,1 @@
-"""The Metric seam, and a file for each metric. See docs/contributing.md."""
+"""A file or a folder for each metric, on what `base` gives them all. See docs/contributing.md."""

@@ -8,15 +8,15 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from embedscore import catalog, store
 from embedscore.backends.base import Floats
-from embedscore.bundle.records import Use
 from embedscore.errors import one_of
-from embedscore.metrics.metric import Field, Metric, Option, register
-from embedscore.metrics.model import open_model
-from embedscore.metrics.results import Scores
-from embedscore.metrics.scorer import Core, ModelScorer
-from embedscore.metrics.settings import Settings
+from embedscore.metrics.base.core import Core, ModelScorer
+from embedscore.metrics.base.metric import Metric, Option, register
+from embedscore.metrics.base.model import open_model
+from embedscore.metrics.base.results import Field, Scores
+from embedscore.metrics.base.settings import Settings
+from embedscore.models import catalog, names
+from embedscore.models.contents import Use
 from embedscore.text.overflow import check_length
 from embedscore.text.packed import Ids
 from embedscore.text.rows import Row, Texts, read_rows
@@ -147,7 +147,7 @@ class BARTScorer(ModelScorer):
             gpu_memory_mb=gpu_memory_mb,
         )
         one_of("direction", direction, _DIRECTIONS)
-        place = store.locate(catalog.LIKELIHOOD_MODEL if model is None else model, revision)
+        place = names.locate(catalog.LIKELIHOOD_MODEL if model is None else model, revision)
         self._core = _Likelihood(open_model(place, METRIC, settings, lambda i: i.layers), direction)
 
     def score(self, candidates: Iterable[str], references: Texts) -> BARTScores:

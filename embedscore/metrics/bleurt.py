@@ -9,14 +9,14 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-from embedscore import store
-from embedscore.bundle.records import ModelInfo, Use
 from embedscore.errors import EmbedScoreError
-from embedscore.metrics.metric import Field, Metric, register
-from embedscore.metrics.model import open_model
-from embedscore.metrics.results import Scores
-from embedscore.metrics.scorer import Core, ModelScorer
-from embedscore.metrics.settings import Settings
+from embedscore.metrics.base.core import Core, ModelScorer
+from embedscore.metrics.base.metric import Metric, register
+from embedscore.metrics.base.model import open_model
+from embedscore.metrics.base.results import Field, Scores
+from embedscore.metrics.base.settings import Settings
+from embedscore.models import names
+from embedscore.models.contents import ModelInfo, Use
 from embedscore.text.overflow import Place, check_length
 from embedscore.text.pairs import Pair
 from embedscore.text.reader import Tokens
@@ -123,7 +123,7 @@ class BLEURTScorer(ModelScorer):
                 "BLEURT has no default model. Name one, such as lucadiliello/BLEURT-20, or any "
                 "cross-encoder with one output."
             )
-        place = store.locate(model, revision)
+        place = names.locate(model, revision)
         self._core = _Regression(open_model(place, METRIC, settings, _last_layer))
 
     def score(self, candidates: Iterable[str], references: Texts) -> BLEURTScores:

@@ -11,18 +11,18 @@ from urllib.parse import quote
 import numpy as np
 from numpy.typing import NDArray
 
-from embedscore import catalog, store
-from embedscore.backends.head import Pooling, SentenceHead
-from embedscore.bundle.folder import Bundle
-from embedscore.bundle.records import Use
+from embedscore.backends.sentence_head import Pooling, SentenceHead
 from embedscore.engine.chunks import Chunk, Reading
 from embedscore.engine.pairing import Compared, Comparison, Gathered
 from embedscore.errors import EmbedScoreError, one_of
-from embedscore.metrics.metric import Field, Metric, Option, register
-from embedscore.metrics.model import Model, open_model
-from embedscore.metrics.results import Scores
-from embedscore.metrics.scorer import Core, Scorer
-from embedscore.metrics.settings import CACHE_MB, Settings, language
+from embedscore.metrics.base.core import Core, ModelScorer
+from embedscore.metrics.base.metric import Metric, Option, register
+from embedscore.metrics.base.model import Model, open_model
+from embedscore.metrics.base.results import Field, Scores
+from embedscore.metrics.base.settings import CACHE_MB, Settings, language
+from embedscore.models import catalog, names
+from embedscore.models.bundle import Bundle
+from embedscore.models.contents import Use
 from embedscore.text.reader import Tokens
 from embedscore.text.rows import Row, Texts, clean_text, read_rows
 
@@ -85,7 +85,7 @@ class _Cosine(Core):
         )
 
 
-class SemScorer(Scorer):
+class SemScorer(ModelScorer):
     """Scores texts by the cosine of their sentence embeddings.
 
     One scorer may be called from many threads, pickled, and used after a fork.
@@ -137,7 +137,7 @@ class SemScorer(Scorer):
             one_of("pooling", pooling, POOLINGS)
         _check_prompts(prompt, prompt_name)
         default = catalog.default_sentence_model(language(lang))
-        place = store.locate(default if model is None else model, revision, Use.SENTENCES)
+        place = names.locate(default if model is None else model, revision, Use.SENTENCES)
 
         def named(bundle: Bundle) -> str | None:
             return prompt if prompt_name is None else SentenceHead(bundle).named_prompt(prompt_name)
@@ -150,11 +150,6 @@ class SemScorer(Scorer):
                 stacklevel=2,
             )
         self._core = _cosine(loaded, [pooling] if pooling else None, named(loaded.bundle))
-
-    @property
-    def signature(self) -> str:
-        """Every setting that moves a score."""
-        return self._core.signature
 
     def score(self, candidates: Iterable[str], references: Texts) -> SemScores:
         """Score each candidate against its references.

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from embedscore.errors import EmbedScoreError
-from embedscore.kept import keeps
-from embedscore.metrics.metric import Keywords, all_metrics
+from embedscore.metrics.base.metric import Keywords, all_metrics
 from embedscore.rewards.reward import Reward
 from embedscore.rewards.rules import OpenRlhfReply
+from embedscore.support.loaded_models import keeps
 
 VARIABLE = "EMBEDSCORE_REWARD"
 _OF_REWARD = set(inspect.signature(Reward).parameters)

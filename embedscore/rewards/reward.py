@@ -9,15 +9,15 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from embedscore.client import Remote
-from embedscore.engine.merge import Merger
+from embedscore.engine.merged_calls import Merger
 from embedscore.errors import EmbedScoreError, one_of
-from embedscore.files.columns import ROLES
-from embedscore.kept import keeps
-from embedscore.metrics.calls import merger_for
-from embedscore.metrics.metric import DEFAULT_METRIC, LOWEST, Metric, find_metric
-from embedscore.metrics.results import Scores
-from embedscore.parallel.forks import PerProcess
+from embedscore.files.columns.roles import ROLES
+from embedscore.metrics.base.calls import merger_for
+from embedscore.metrics.base.metric import DEFAULT_METRIC, LOWEST, Metric, find_metric
+from embedscore.metrics.base.results import Scores
 from embedscore.rewards.rules import OpenRlhfReply, Rules, blank_the_endless
+from embedscore.support.forks import PerProcess
+from embedscore.support.loaded_models import keeps
 from embedscore.text.overflow import OVERFLOWS, TooLongError
 from embedscore.text.rows import SOURCE, Row, is_list
 

@@ -7,13 +7,13 @@ from typing import Any, TypedDict
 import numpy as np
 
 from embedscore.errors import EmbedScoreError, describe
-from embedscore.metrics.metric import Lowest, Metric, all_metrics, find_metric, metric_of
-from embedscore.metrics.results import Scores
-from embedscore.rewards import texts
+from embedscore.metrics.base.metric import Lowest, Metric, all_metrics, find_metric, metric_of
+from embedscore.metrics.base.results import Scores
+from embedscore.rewards import ground_truth
 from embedscore.rewards.queries import after_prompt
+from embedscore.text.chat_templates import last_question
 from embedscore.text.messages import message_text
 from embedscore.text.overflow import TooLongError
-from embedscore.text.prompts import last_question
 from embedscore.text.reasoning import TAGS, without_reasoning
 from embedscore.text.rows import QUESTION, REFERENCE, Column, Row, ordered
 
@@ -57,7 +57,7 @@ class Rules:
         self._tags = _strings("strip_reasoning", strip_reasoning, TAGS)
         if len(self._tags) not in (0, 2):
             raise EmbedScoreError("strip_reasoning must be True, or an opening and a closing tag.")
-        self._markers = _strings("end_markers", end_markers, texts.END_MARKERS)
+        self._markers = _strings("end_markers", end_markers, ground_truth.END_MARKERS)
 
     def __setstate__(self, state: Mapping[str, Any]) -> None:
         vars(self).update(state)
@@ -104,7 +104,7 @@ class Rules:
             parts: dict[str, Any] = {}
             for column, value in zip(columns, values, strict=True):
                 value = last_question(value) if column == QUESTION else value
-                found = texts.truth_texts(value, f"{column.plural}[{index}]")
+                found = ground_truth.truth_texts(value, f"{column.plural}[{index}]")
                 # A reference is cut as a completion is, so that the same text gets the top score.
                 cut = self._answer if column == REFERENCE else str.strip
                 kept = tuple(filter(None, map(cut, found)))
@@ -154,7 +154,7 @@ class Rules:
 
     def _answer(self, text: str) -> str:
         text = without_reasoning(text, *self._tags) if self._tags else text
-        return texts.without_end(text, self._markers).strip()
+        return ground_truth.without_end(text, self._markers).strip()
 
     def _is_whole(self, row: Row) -> bool:
         return all(column.of(row) for column in self.metric.reads[1:])

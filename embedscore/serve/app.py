@@ -14,16 +14,16 @@ from pydantic import BaseModel, ValidationError
 from starlette.requests import ClientDisconnect
 
 from embedscore.errors import EmbedScoreError
-from embedscore.metrics.metric import metric_of
-from embedscore.metrics.results import Scores
-from embedscore.metrics.scorer import Scorer
+from embedscore.metrics.base.metric import metric_of
+from embedscore.metrics.base.results import Scores
+from embedscore.metrics.base.scorer import Scorer
 from embedscore.rewards.rules import Rules, blank_the_endless
 from embedscore.serve import schemas
+from embedscore.serve.admission import FullError, Gate
 from embedscore.serve.bodies import PAUSE, SECONDS_FOR_A_BODY, Upload, as_json, parse_leniently
-from embedscore.serve.gate import FullError, Gate
-from embedscore.serve.log import FACTS, Log, RequestLog
 from embedscore.serve.pages import add_pages
-from embedscore.serve.served import Served
+from embedscore.serve.request_log import FACTS, Log, RequestLog
+from embedscore.serve.served_metric import Served
 from embedscore.text.overflow import TooLongError
 from embedscore.text.rows import LackError, Row
 from embedscore.version import __version__

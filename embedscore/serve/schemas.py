@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from embedscore.files import limits
-from embedscore.metrics.metric import Metric
+from embedscore.metrics.base.metric import Metric
 from embedscore.text.rows import CANDIDATE, REFERENCE, SOURCE, Column, Row, read_columns
 
 _Texts = str | Annotated[list[str], Field(max_length=limits.REFERENCES)]

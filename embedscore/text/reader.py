@@ -8,11 +8,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from embedscore.bundle.folder import Bundle
-from embedscore.bundle.records import TokenizerSpec
-from embedscore.kernels import native
+from embedscore.kernels.codegen import machine_code
+from embedscore.models.bundle import Bundle
+from embedscore.models.contents import TokenizerSpec
 from embedscore.text.packed import Ids
-from embedscore.text.tokenizers import load_tokenizer
+from embedscore.text.tokenizers.loading import load_tokenizer
 
 MOST_TOKENS = 131_072  # of a text that is scored whole, in windows
 MOST_CHARACTERS = 1_000_000  # of a text that are tokenised
@@ -70,7 +70,7 @@ class TextReader:
 
     def load(self) -> None:
         """Do now what the first read would."""
-        native.binding()
+        machine_code.binding()
         self._tokenizer()
 
     def keeping_whole(self, whole: bool) -> Self:

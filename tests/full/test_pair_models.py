@@ -7,7 +7,8 @@ from transformers import AutoTokenizer
 
 from benchmarks import cases as hard
 from benchmarks.texts import own_pairs
-from embedscore import BARTScorer, BLEURTScorer, CorrectnessScorer, FaithfulnessScorer, catalog
+from embedscore import BARTScorer, BLEURTScorer, CorrectnessScorer, FaithfulnessScorer
+from embedscore.models import catalog
 from tests.full import references
 from tests.full.test_parity import strange_texts
 from tests.support.cases import TEXT_PAIRS

@@ -15,8 +15,9 @@ from huggingface_hub import snapshot_download
 from safetensors.torch import load_file, save_file
 from transformers import AutoTokenizer
 
-from embedscore import BERTScorer, SemScorer, catalog
+from embedscore import BERTScorer, SemScorer
 from embedscore.export.architectures.mpnet import distance_buckets
+from embedscore.models import catalog
 from tests.full import references
 from tests.support.cases import CANDIDATES, REFERENCES
 from tests.support.helpers import assert_close, on_cases, recorded

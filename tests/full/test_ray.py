@@ -11,8 +11,8 @@ import pytest
 import ray
 
 from embedscore import BERTScorer, CorrectnessScorer, FaithfulnessScorer, SemScorer
-from embedscore.jobs.pool import Pool, plain_errors
-from embedscore.metrics.metric import find_metric
+from embedscore.jobs.ray_actors import Pool, plain_errors
+from embedscore.metrics.base.metric import find_metric
 from embedscore.ray import score_dataset
 from embedscore.text.rows import CANDIDATE, REFERENCE
 from tests.support.checkpoints import write_classifier

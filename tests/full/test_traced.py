@@ -13,10 +13,10 @@ from safetensors.torch import load_file, save_file
 
 from embedscore import BERTScorer, SemScorer
 from embedscore.analysis import fit_idf
-from embedscore.bundle import manifest
 from embedscore.cli.main import main
-from embedscore.export import traced
 from embedscore.export.architectures.base import ARCHITECTURES
+from embedscore.export.traced import tracer
+from embedscore.models import manifest
 from tests.full import references
 from tests.full.test_parity import strange_texts
 from tests.support.cases import PAIRS
@@ -146,7 +146,7 @@ def test_a_native_bundle_replaces_a_traced_one_in_the_cache(family, saved_again,
         expected = score(model, layer=2, idf=table)
     assert old._core.model.graph.is_traced
     with monkeypatch.context() as slim:
-        slim.setitem(sys.modules, "embedscore.export.writer", None)
+        slim.setitem(sys.modules, "embedscore.export.bundle_writer", None)
         assert BERTScorer(model, layer=2)._core.model.graph.is_traced
     new = BERTScorer(model, layer=2)
     assert not new._core.model.graph.is_traced
@@ -156,8 +156,8 @@ def test_a_native_bundle_replaces_a_traced_one_in_the_cache(family, saved_again,
 
 
 def test_a_graph_that_differs_from_pytorch_is_not_saved(monkeypatch, capsys):
-    expected = traced.Tracer._expected
-    monkeypatch.setattr(traced.Tracer, "_expected", lambda *given: expected(*given) + 0.01)
+    expected = tracer.Tracer._expected
+    monkeypatch.setattr(tracer.Tracer, "_expected", lambda *given: expected(*given) + 0.01)
     assert main(["export", deberta(1), "-o", "bundle"]) == 2
     assert "differs from PyTorch" in capsys.readouterr().err
     assert not Path("bundle").exists()

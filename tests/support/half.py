@@ -8,10 +8,11 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from embedscore.backends.base import Device, Placement
-from embedscore.backends.gpu import GpuBackend, providers, runner
-from embedscore.backends.probe import runtime
-from embedscore.bundle.folder import Bundle
-from embedscore.metrics import model as metrics_model
+from embedscore.backends.gpu import providers, runner
+from embedscore.backends.gpu.backend import GpuBackend
+from embedscore.backends.gpu.probe import runtime
+from embedscore.metrics.base import model as metrics_model
+from embedscore.models.bundle import Bundle
 
 TARGETS = ("packed", "tensorrt")
 HALF, FLOAT = TensorProto.FLOAT16, TensorProto.FLOAT

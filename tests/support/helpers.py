@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from embedscore import EmbedScoreError
-from embedscore.metrics.metric import metric_of
+from embedscore.metrics.base.metric import metric_of
 from tests.support.cases import CANDIDATES, REFERENCES
 from tests.support.checkpoints import WORDS
 

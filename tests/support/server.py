@@ -8,7 +8,7 @@ from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
-from embedscore.metrics.matching import Matching
+from embedscore.metrics.bertscore.matching import Matching
 
 
 def until(condition):

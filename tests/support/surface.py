@@ -12,7 +12,7 @@ import inspect
 from importlib import import_module
 
 from embedscore import BERTScorer, SemScorer
-from embedscore.cli.arguments import build_parser
+from embedscore.cli.parser import build_parser
 from embedscore.rewards.rules import Rules
 from embedscore.serve.app import Options, build_app
 from tests.support.helpers import DATA, ROOT
@@ -21,13 +21,14 @@ SNAPSHOT = DATA / "surface.txt"
 MODULES = ("", ".analysis", ".client", ".compat.bert_score", ".compat", ".rewards")
 # Callers get these as results, and read their attributes.
 RESULTS = {
-    "analysis.comparison": ("Comparison", "SystemResult"),
-    "analysis.correlation": ("Agreement", "MetricResult"),
-    "analysis.explanation": ("Alignment", "Explanation", "Token"),
-    "analysis.generation": ("Answer",),
+    "analysis.comparison.significance": ("Comparison", "SystemResult"),
+    "analysis.correlation.coefficients": ("Agreement", "MetricResult"),
+    "analysis.explanation.alignment": ("Alignment", "Token"),
+    "analysis.explanation.explanations": ("Explanation",),
+    "remote.chat": ("Answer",),
     "analysis.selection": ("Selection",),
     "compat.arrays": ("Tensor",),
-    "metrics.baseline": ("FittedBaseline",),
+    "metrics.bertscore.baseline": ("FittedBaseline",),
 }
 
 

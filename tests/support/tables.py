@@ -7,8 +7,8 @@ from pathlib import Path
 import openpyxl
 from hypothesis import HealthCheck, settings
 
-from embedscore.files.inputs import Input
-from embedscore.files.tables import Reading
+from embedscore.files.formats.tables import Reading
+from embedscore.files.reading.inputs import Input
 
 in_one_folder = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from embedscore.metrics.metric import Field, Metric, Option, register
-from embedscore.metrics.results import Scores, make_signature
-from embedscore.metrics.scorer import Scorer
+from embedscore.metrics.base.metric import Metric, Option, register
+from embedscore.metrics.base.results import Field, Scores
+from embedscore.metrics.base.scorer import Scorer
+from embedscore.metrics.base.signatures import make_signature
 from embedscore.text.rows import read_rows
 
 

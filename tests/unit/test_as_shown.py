@@ -10,9 +10,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from embedscore.files.inputs import Input
-from embedscore.files.number_formats import show_number
-from embedscore.files.write import RowWriter
+from embedscore.files.formats.excel_number_formats import show_number
+from embedscore.files.reading.inputs import Input
+from embedscore.files.writing.row_writer import RowWriter
 from tests.support.helpers import refused
 from tests.support.tables import delimited, in_one_folder, pairs, records, workbook
 

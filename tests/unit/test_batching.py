@@ -8,9 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from embedscore import BERTScorer, SemScorer
-from embedscore.backends import batches, cpu, host
-from embedscore.backends.batches import TOKEN_BUDGET, plan_batches
-from embedscore.parallel.cores import allowed_cores
+from embedscore.backends import batch_plans
+from embedscore.backends.batch_plans import TOKEN_BUDGET, plan_batches
+from embedscore.backends.cpu import backend, host
+from embedscore.support.cores import allowed_cores
 from tests.support.checkpoints import FAMILIES, WORDS
 from tests.support.helpers import assert_close, on_cases, refused, sentences, values
 
@@ -67,13 +68,13 @@ def test_both_ways_to_multiply_agree(bert, monkeypatch):
 @pytest.fixture
 def encoded(monkeypatch):
     """The lengths of the texts in each chunk."""
-    chunks, plan = [], cpu.CpuBackend.plan
+    chunks, plan = [], backend.CpuBackend.plan
 
     def watched(self, lengths):
         chunks.append(lengths.tolist())
         return plan(self, lengths)
 
-    monkeypatch.setattr(cpu.CpuBackend, "plan", watched)
+    monkeypatch.setattr(backend.CpuBackend, "plan", watched)
     return chunks
 
 
@@ -89,11 +90,11 @@ def test_chunks_are_bounded_and_change_nothing(make_scorer, bert, encoded, monke
     references = [f"it is dog {index % 5}" for index in range(1500)]
     scorer = make_scorer(threads=1, cache_mb=0)
     with_idf = BERTScorer(bert, layer=1, idf=True, threads=1, cache_mb=0)
-    monkeypatch.setattr(cpu, "CHUNK_TOKENS", 10**6)
+    monkeypatch.setattr(backend, "CHUNK_TOKENS", 10**6)
     whole = [values(s.score(candidates, references)) for s in (scorer, with_idf)]
     assert len(encoded) == 2
     encoded.clear()
-    monkeypatch.setattr(cpu, "CHUNK_TOKENS", 1024)
+    monkeypatch.setattr(backend, "CHUNK_TOKENS", 1024)
     assert_close(values(scorer.score(candidates, references)), whole[0])
     assert len(encoded) > 5
     assert max(map(sum, encoded)) < 2048 + 20
@@ -160,13 +161,13 @@ def test_allowed_cores(files, cores, tmp_path, monkeypatch):
 
 
 def test_only_a_tiny_encoder_gets_larger_batches(monkeypatch):
-    monkeypatch.setattr(batches, "_MOST_TOKENS", 2048)
+    monkeypatch.setattr(batch_plans, "_MOST_TOKENS", 2048)
     sizes = [(1024, 17), (384, 6), (128, 2), (768, 0)]
-    assert [batches.token_budget(*size) for size in sizes] == [320, 320, 1365, 2048]
+    assert [batch_plans.token_budget(*size) for size in sizes] == [320, 320, 1365, 2048]
 
 
 def test_a_fault_in_a_chunk_that_is_read_ahead_names_its_row(make_scorer, monkeypatch):
-    monkeypatch.setattr(cpu, "CHUNK_TOKENS", 50)
+    monkeypatch.setattr(backend, "CHUNK_TOKENS", 50)
     texts = [*sentences(80), "the cat " * 200]
     with refused(r"candidates\[80\] has 402 tokens"):
         make_scorer(threads=2, overflow="error").score(texts, sentences(81, seed=1))

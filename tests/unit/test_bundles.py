@@ -116,7 +116,7 @@ def test_two_exports_at_once(bert, tmp_path):
 DIES = """
 import os, pathlib, sys
 from embedscore.cli.main import main
-from embedscore.export.builder import Builder
+from embedscore.export.graph_builder import Builder
 owner, name = {"save": (Builder, "save"), "rename": (pathlib.Path, "rename")}[sys.argv[1]]
 real, calls = getattr(owner, name), []
 def dying(*arguments, **keywords):

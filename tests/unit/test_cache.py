@@ -7,7 +7,8 @@ import subprocess
 import platformdirs
 import pytest
 
-from embedscore import BERTScorer, store
+from embedscore import BERTScorer
+from embedscore.models.cache import cache_folder
 from tests.support.checkpoints import add_sentence_modules, write_checkpoint
 from tests.support.helpers import assert_close, finish, on_cases, recorded, refused, start
 from tests.support.hub import FakeHub
@@ -174,6 +175,6 @@ def test_the_cache_of_an_earlier_release_is_found_on_any_system(tmp_path, monkey
     monkeypatch.setenv("HOME", str(tmp_path))
     usual, former = tmp_path / "Library/Caches/embedscore", tmp_path / ".cache/embedscore"
     monkeypatch.setattr(platformdirs, "user_cache_path", lambda *_, **__: usual)
-    assert store.cache_folder() == usual
+    assert cache_folder() == usual
     former.mkdir(parents=True)
-    assert store.cache_folder() == former
+    assert cache_folder() == former

@@ -121,7 +121,9 @@ def test_an_unknown_module_stops_only_semscore(own_bert, kind):
     ],
 )
 def test_what_would_score_wrongly_is_refused(own_bert, file, change, message, monkeypatch):
-    monkeypatch.setitem(sys.modules, "embedscore.export.traced", None)  # as without the extra
+    monkeypatch.setitem(
+        sys.modules, "embedscore.export.traced.tracer", None
+    )  # as without the extra
     edit_json(own_bert / file, **change)
     with refused(message):
         BERTScorer(own_bert, layer=1)

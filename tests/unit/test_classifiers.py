@@ -8,8 +8,8 @@ import pytest
 
 from embedscore import BERTScorer, CorrectnessScorer
 from embedscore.backends.gpu import runner
-from embedscore.backends.head import probabilities
 from embedscore.cli.main import main
+from embedscore.engine.classifier import probabilities
 from tests.support import cases
 from tests.support.checkpoints import edit_json, write_checkpoint, write_classifier
 from tests.support.half import TARGETS, on_cpu, profiled_inputs

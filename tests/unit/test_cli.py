@@ -11,7 +11,7 @@ import pytest
 
 from embedscore import BERTScorer
 from embedscore.cli.main import main
-from embedscore.files import spool
+from embedscore.files.reading import spool
 from tests.support.cases import PAIRS
 from tests.support.helpers import assert_close, finish, recorded, start, values
 

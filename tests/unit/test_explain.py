@@ -8,7 +8,7 @@ import pytest
 
 from embedscore import BERTScorer, SemScorer
 from embedscore.analysis import explain
-from embedscore.analysis.marks import pieces
+from embedscore.analysis.explanation.marks import pieces
 from tests.support.cases import PAIRS
 from tests.support.checkpoints import FAMILIES
 from tests.support.helpers import assert_close, refused, sentences, values, write_rows

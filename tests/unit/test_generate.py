@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from embedscore import retries
 from embedscore.analysis import generate
+from embedscore.remote import retries
 from tests.support.helpers import finish, refused, start, write_rows
 from tests.support.server import mock_endpoint, until
 
@@ -155,7 +155,8 @@ def test_an_error_inside_a_200_is_retried(waits, first):
 def test_the_key_goes_to_no_stranger_without_a_word(cli, prompts, monkeypatch, host, flags, warns):
     keys = []  # and no request is sent
     monkeypatch.setattr(
-        "embedscore.cli.generate.answer_file", lambda *given: keys.append(given[2].api_key) or {}
+        "embedscore.cli.commands.generate.answer_file",
+        lambda *given: keys.append(given[2].api_key) or {},
     )
     run = cli(f"{prompts} --endpoint https://{host}/v1 --model a {flags}")
     assert (f"goes to {host}, which is neither" in run.err) == warns

@@ -10,10 +10,10 @@ import pytest
 
 from embedscore import GEvalScorer
 from embedscore.client import Client
+from embedscore.metrics.geval.ratings import find_rating
 from embedscore.rewards import Reward
 from embedscore.rewards.rules import Rules
 from embedscore.serve.app import Options, build_app
-from embedscore.text.ratings import find_rating
 from tests.support.helpers import assert_close, refused, write_rows
 from tests.support.server import mock_endpoint, serving
 

@@ -15,18 +15,17 @@ from hypothesis import strategies as st
 from benchmarks.gpu_dry import watching_runs
 from embedscore import BERTScorer, SemScorer
 from embedscore.analysis import explain
-from embedscore.backends import nvidia, probe
 from embedscore.backends.base import CPU, Device, Finding, Placed, Placement
-from embedscore.backends.batches import bucket, plan_buckets
-from embedscore.backends.cpu import CpuBackend
-from embedscore.backends.gpu import providers, runner, vectors
+from embedscore.backends.batch_plans import bucket, plan_buckets
+from embedscore.backends.cpu.backend import CpuBackend
+from embedscore.backends.gpu import diagnosis, probe, providers, runner, vectors
 from embedscore.backends.gpu.backend import GpuBackend
 from embedscore.backends.gpu.memory import WORKING_ROOM, Memory, Shares
 from embedscore.backends.gpu.session import GpuSession
-from embedscore.bundle.folder import Bundle
 from embedscore.cli.main import main
-from embedscore.metrics import model
-from embedscore.metrics.matching import Matcher
+from embedscore.metrics.base import model
+from embedscore.metrics.bertscore.matching import Matcher
+from embedscore.models.bundle import Bundle
 from tests.support.half import on_cpu
 from tests.support.helpers import DATA, assert_close, on_cases, recorded, refused, sentences, values
 
@@ -221,7 +220,7 @@ def test_one_process_at_a_time_builds_an_engine_under_a_key_of_its_settings(
         return providers.load_tensorrt(opened, opened.graphs[0], placement, cap, profile)
 
     monkeypatch.setattr(providers, "load_graph", building)
-    monkeypatch.setattr(nvidia, "examine", lambda _: Finding(["A", "A", "B"], None))
+    monkeypatch.setattr(diagnosis, "examine", lambda _: Finding(["A", "A", "B"], None))
     folders = [engine(), engine(card=2), engine(cap=10**9), engine(profile=(32, 512))]
     assert engine(card=1) == folders[0]
     monkeypatch.setenv("NVIDIA_TF32_OVERRIDE", "0")

@@ -7,9 +7,9 @@ import pytest
 from safetensors.numpy import load_file, save_file
 
 from embedscore import BERTScorer, SemScorer
-from embedscore.backends import nvidia
-from embedscore.bundle.folder import Bundle
+from embedscore.backends.gpu import diagnosis
 from embedscore.cli.main import main
+from embedscore.models.bundle import Bundle
 from tests.support import cases
 from tests.support.half import TARGETS, on_cpu
 from tests.support.helpers import DATA, assert_close, on_cases, recorded, refused
@@ -116,10 +116,10 @@ def test_only_gpu_bundles_need_format_2(bert, tmp_path):
 
 @pytest.fixture
 def no_driver(monkeypatch):
-    monkeypatch.setattr(nvidia.probe, "DRIVER", "libnothing.so.1")
-    nvidia.examine.cache_clear()
+    monkeypatch.setattr(diagnosis.probe, "DRIVER", "libnothing.so.1")
+    diagnosis.examine.cache_clear()
     yield
-    nvidia.examine.cache_clear()
+    diagnosis.examine.cache_clear()
 
 
 @pytest.mark.parametrize("device", ["cuda", "cuda:1", "tensorrt"])

@@ -4,9 +4,10 @@ import shutil
 import numpy as np
 import pytest
 
-from embedscore import BERTScorer, IdfTable, catalog
-from embedscore.bundle.records import ModelInfo
-from embedscore.metrics.baseline import find_baseline
+from embedscore import BERTScorer, IdfTable
+from embedscore.metrics.bertscore.baseline import find_baseline
+from embedscore.models import catalog
+from embedscore.models.contents import ModelInfo
 from tests.support.cases import CANDIDATES, REFERENCES
 from tests.support.checkpoints import edit_json
 from tests.support.helpers import assert_close, on_cases, recorded, refused

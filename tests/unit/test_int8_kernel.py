@@ -13,15 +13,15 @@ import numpy as np
 import pytest
 
 from embedscore import BERTScorer, SemScorer
-from embedscore.backends import int8_session
-from embedscore.backends.int8_session import open_int8
-from embedscore.backends.session import Session
-from embedscore.bundle.folder import Bundle
+from embedscore.backends.cpu import int8_session
+from embedscore.backends.cpu.int8_session import open_int8
+from embedscore.backends.cpu.session import Session
 from embedscore.cli.main import main
-from embedscore.kernels import native
+from embedscore.kernels.codegen import machine_code
+from embedscore.kernels.codegen.vector_ir import FLOAT, LANES, Code
 from embedscore.kernels.int8 import compiled, functions
-from embedscore.kernels.vector import FLOAT, LANES, Code
-from embedscore.parallel.workers import Turns
+from embedscore.models.bundle import Bundle
+from embedscore.support.threads import Turns
 from embedscore.text.packed import Packed
 from tests.support import checkpoints
 from tests.support.helpers import DATA, assert_close, on_cases, refused, sentences
@@ -174,12 +174,12 @@ def test_a_damaged_bundle_is_refused(wide, tmp_path):
 
 
 def applied(function, numbers):
-    code = Code(native.ENTRY, 1)
+    code = Code(machine_code.ENTRY, 1)
     memory = code.memory(code.arguments[0], FLOAT)
     for at in code.range(len(numbers), LANES):
         memory.put(at, function(memory.vector(at)))
     results = numbers.copy()
-    entry = native.entry_of(native.optimised(code.finished()))
+    entry = machine_code.entry_of(machine_code.optimised(code.finished()))
     ctypes.CFUNCTYPE(None, ctypes.c_ssize_t)(entry)(results.ctypes.data)
     return results
 

@@ -11,10 +11,10 @@ from pathlib import Path
 import openpyxl
 import pytest
 
-from embedscore.backends import cpu
-from embedscore.files import spool
+from embedscore.backends.cpu import backend
+from embedscore.files.reading import spool
 from embedscore.jobs.journal import Job, open_journal
-from embedscore.metrics.matching import Matching
+from embedscore.metrics.bertscore.matching import Matching
 from tests.support.helpers import assert_close, finish, sentences, start, write_rows
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs signals and resource limits")
@@ -62,7 +62,7 @@ def stopped(cli, monkeypatch):
     write_pairs(30)
     cli("score pairs.jsonl --idf -o whole.jsonl")
     monkeypatch.setattr(spool, "_BLOCK_ROWS", 8)
-    monkeypatch.setattr(cpu, "STEP_ROWS", 2)
+    monkeypatch.setattr(backend, "STEP_ROWS", 2)
     real, calls = Matching.score, []
 
     def count(self, rows):

@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from embedscore.kernels import native
-from embedscore.kernels.jit import kernel
-from embedscore.kernels.matching import match_pairs, normalize_rows
+from embedscore.kernels.codegen import machine_code
+from embedscore.kernels.codegen.jit import kernel
+from embedscore.kernels.greedy_matching import match_pairs, normalize_rows
 from embedscore.kernels.pooling import MODES, pool
-from embedscore.kernels.weights import token_weights
+from embedscore.kernels.token_weights import token_weights
 from tests.support.helpers import assert_close, finish, start
 
 sizes = st.integers(1, 40)
@@ -90,7 +90,7 @@ def test_pool(mode, lengths, skip):
 
 def test_a_later_process_needs_no_numba_and_damage_costs_a_compilation(tmp_path):
     program = (
-        "import sys, numpy as np; from embedscore.kernels.matching import normalize_rows;"
+        "import sys, numpy as np; from embedscore.kernels.greedy_matching import normalize_rows;"
         "rows = np.float32([[3, 4]]); normalize_rows(rows, rows);"
         "print(round(10 * rows[0, 0]), 'numba' in sys.modules)"
     )
@@ -111,7 +111,7 @@ def test_a_kernel_refuses_an_array_with_gaps():
 
 def test_code_that_needs_numbas_runtime_runs_and_is_not_kept(tmp_path, monkeypatch):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
-    monkeypatch.setattr(native, "_NEVER_CALLED", re.compile("nothing"))
+    monkeypatch.setattr(machine_code, "_NEVER_CALLED", re.compile("nothing"))
     rows = np.float32([[3, 4]])
     assert kernel(normalize_rows.__wrapped__)(rows, rows)
     assert_close(rows, [0.6, 0.8])

@@ -3,9 +3,9 @@
 import pytest
 
 from embedscore import BERTScorer
-from embedscore.backends.layers import LayersBackend
+from embedscore.backends.cpu.multi_layer import LayersBackend
 from embedscore.compat import bert_score
-from embedscore.metrics.matching import matching_of
+from embedscore.metrics.bertscore.matching import matching_of
 from embedscore.text.rows import read_rows
 from tests.support.cases import CANDIDATES, REFERENCES
 from tests.support.checkpoints import FAMILIES

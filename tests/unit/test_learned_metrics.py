@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from embedscore import BARTScorer, BLEURTScorer
-from embedscore.backends.cpu import CpuBackend
+from embedscore.backends.cpu.backend import CpuBackend
 from embedscore.backends.gpu import runner
 from embedscore.rewards import Reward
 from tests.support import cases

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from embedscore import BERTScorer, SemScorer
-from embedscore.backends import cpu, host
+from embedscore.backends.cpu import backend, host
 from embedscore.text import reader as tokens
 from embedscore.text.packed import Packed
 from tests.support import cases
@@ -134,16 +134,16 @@ def test_no_more_than_a_million_characters_are_read(make_scorer, overflow):
 
 @pytest.mark.parametrize("is_reference", [False, True])
 def test_a_long_text_is_encoded_once_for_all_its_partners(make_scorer, monkeypatch, is_reference):
-    long, others, encoded, run = SHARED * 3, sentences(200, 1), [], cpu.CpuBackend.run
+    long, others, encoded, run = SHARED * 3, sentences(200, 1), [], backend.CpuBackend.run
     sides = (others, [long] * 200) if is_reference else ([long], [others])
     scorer = make_scorer(overflow="window", cache_mb=0, threads=1)
     monkeypatch.setattr(
-        cpu.CpuBackend,
+        backend.CpuBackend,
         "run",
         lambda self, batch: encoded.append(len(batch.ids)) or run(self, batch),
     )
     expected, in_one_chunk = values(scorer.score(*sides)), sum(encoded)
     encoded.clear()
-    monkeypatch.setattr(cpu, "CHUNK_TOKENS", 100)
+    monkeypatch.setattr(backend, "CHUNK_TOKENS", 100)
     assert_close(values(scorer.score(*sides)), expected)
     assert sum(encoded) == in_one_chunk

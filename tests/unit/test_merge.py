@@ -3,8 +3,8 @@
 import pytest
 
 from embedscore import BERTScorer
-from embedscore.backends.cpu import CpuBackend
-from embedscore.metrics.calls import merger_for
+from embedscore.backends.cpu.backend import CpuBackend
+from embedscore.metrics.base.calls import merger_for
 from embedscore.text.rows import read_rows
 from tests.support.helpers import assert_close, refused, sentences, values
 from tests.support.server import Brake, until

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from embedscore import BERTScorer, EmbedScoreError
 from embedscore.cli.main import main
-from embedscore.files.write import RowWriter
+from embedscore.files.writing.row_writer import RowWriter
 from tests.support.helpers import DATA, Run, finish, sentences, start, write_rows
 from tests.support.tables import in_one_folder
 
@@ -96,7 +96,7 @@ def test_a_full_disk_under_a_workbook(cli, bert, rows, limit, uses_lxml):
 
 
 def test_a_fault_of_ours_is_not_a_failed_gate(monkeypatch, capsys):
-    monkeypatch.setattr("embedscore.cli.info.run", lambda _: 1 / 0)
+    monkeypatch.setattr("embedscore.cli.commands.info.run", lambda _: 1 / 0)
     assert main(["info"]) == 70
     assert "ZeroDivisionError" in capsys.readouterr().err
 

@@ -16,9 +16,10 @@ from embedscore import rewards
 from embedscore.analysis import select
 from embedscore.cli.main import main
 from embedscore.client import Client
-from embedscore.metrics.metric import METRICS, Field, Metric, register
-from embedscore.metrics.results import Scores, make_signature
-from embedscore.metrics.scorer import Scorer
+from embedscore.metrics.base.metric import METRICS, Metric, register
+from embedscore.metrics.base.results import Field, Scores
+from embedscore.metrics.base.scorer import Scorer
+from embedscore.metrics.base.signatures import make_signature
 from embedscore.rewards import Reward
 from embedscore.rewards.rules import Rules
 from embedscore.serve.app import Options, build_app

@@ -8,9 +8,9 @@ import time
 import pytest
 
 from embedscore import BERTScorer, SemScorer
-from embedscore.backends import runtime
-from embedscore.cli.arguments import parse
+from embedscore.backends.onnx_runtime import library
 from embedscore.cli.main import main
+from embedscore.cli.parser import parse
 from embedscore.client import AsyncClient, Client
 from embedscore.rewards import Reward
 from embedscore.rewards.rules import Rules
@@ -126,9 +126,9 @@ def test_a_broken_runtime_gets_a_message_with_the_fix(tmp_path, source, command)
 
 
 def test_two_runtimes_are_named(monkeypatch):
-    assert runtime.clash() is None
-    monkeypatch.setattr(runtime, "is_installed", {"onnxruntime", "onnxruntime-gpu"}.__contains__)
-    assert "onnxruntime and onnxruntime-gpu are both installed" in runtime.clash()
+    assert library.clash() is None
+    monkeypatch.setattr(library, "is_installed", {"onnxruntime", "onnxruntime-gpu"}.__contains__)
+    assert "onnxruntime and onnxruntime-gpu are both installed" in library.clash()
 
 
 @pytest.mark.parametrize(
@@ -151,7 +151,7 @@ def test_info_names_a_clash_of_cuda_versions(
             f"Name: {name}\nVersion: {version}\nRequires-Dist: {needs}"
         )
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(runtime.runtime(), "cuda_version", ours, raising=False)
+    monkeypatch.setattr(library.runtime(), "cuda_version", ours, raising=False)
     assert main(["info", "--format", "json"]) == 0
     clash = json.loads(capsys.readouterr().out).get("clash")
     assert re.search(message, clash) if message else clash is None

@@ -12,7 +12,7 @@ from rouge_score.rouge_scorer import RougeScorer
 from embedscore import BLEUScorer, ChrFScorer, METEORScorer, ROUGELScorer
 from embedscore.cli.main import main
 from embedscore.client import Client
-from embedscore.files import spool
+from embedscore.files.reading import spool
 from embedscore.rewards import Reward
 from embedscore.rewards.rules import Rules
 from embedscore.serve.app import Options, build_app

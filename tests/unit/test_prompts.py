@@ -5,8 +5,9 @@ import shutil
 
 import pytest
 
-from embedscore import SemScorer, catalog, store
-from embedscore.export import sentence
+from embedscore import SemScorer
+from embedscore.export.checkpoint import sentence_modules
+from embedscore.models import catalog, names
 from tests.support import cases
 from tests.support.checkpoints import edit_json
 from tests.support.helpers import DATA, assert_close, on_cases, recorded, refused, write_rows
@@ -39,10 +40,12 @@ def test_an_empty_prompt_switches_the_default_off(tmp_path):
 
 def test_an_older_bundle_in_the_cache_is_exported_again_for_its_names(tmp_path, monkeypatch):
     folder = without_a_default("prompt", tmp_path / "model")
-    real = sentence._read_head
+    real = sentence_modules._read_head
     with monkeypatch.context() as patch:
         patch.setattr(
-            sentence, "_read_head", lambda *a: {k: v for k, v in real(*a).items() if k != "prompts"}
+            sentence_modules,
+            "_read_head",
+            lambda *a: {k: v for k, v in real(*a).items() if k != "prompts"},
         )
         SemScorer(folder)
     assert_close(
@@ -68,7 +71,7 @@ def test_wrong_prompts(tmp_path):
 
 def test_lang_picks_the_model(bert, cli, monkeypatch):
     asked = []
-    monkeypatch.setattr(store, "locate", lambda name, *_: asked.append(name) or bert)
+    monkeypatch.setattr(names, "locate", lambda name, *_: asked.append(name) or bert)
     for lang in (None, "en", "DE"):
         SemScorer(lang=lang)
     assert asked == [catalog.SENTENCE_MODEL] * 2 + [catalog.MOST_LANGUAGES_SENTENCES]
@@ -80,7 +83,7 @@ def test_correlate_keeps_its_sentence_model_beside_bertscore(bert, cli, monkeypa
     from embedscore.cli.main import main
 
     asked = []
-    monkeypatch.setattr(store, "locate", lambda name, *_: asked.append(name) or bert)
+    monkeypatch.setattr(names, "locate", lambda name, *_: asked.append(name) or bert)
     write_rows("p.jsonl", [{"hyp": "a " * n, "ref": "a", "human": n} for n in range(1, 5)])
     line = "correlate p.jsonl --human human --lang de --metric"
     assert main(f"{line} bertscore,semscore --layer 1".split()) == 0

@@ -15,8 +15,9 @@ from hypothesis import strategies as st
 from pyarrow import parquet
 
 from embedscore import EmbedScoreError
-from embedscore.files import decoding, limits, lines
-from embedscore.files.tables import Reading
+from embedscore.files import limits
+from embedscore.files.formats import decoding, lines
+from embedscore.files.formats.tables import Reading
 from embedscore.text.rows import CANDIDATE, REFERENCE
 from tests.support.helpers import finish, refused, start
 from tests.support.tables import delimited, in_one_folder, pairs, records, workbook
@@ -68,7 +69,9 @@ def test_every_form(form, pack):
 
 @pytest.mark.parametrize("form", ["xlsx", "parquet"])
 def test_a_packed_binary_file_from_a_pipe(form):
-    program = "from embedscore.files.inputs import *; print(len(list(Input('-').records())))"
+    program = (
+        "from embedscore.files.reading.inputs import *; print(len(list(Input('-').records())))"
+    )
     process = start("-c", program, stdin=-1, text=False)
     assert finish(process, gzip.compress(FORMS[form]))[:2] == (0, b"5\n")
 

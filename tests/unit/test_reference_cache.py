@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from embedscore import BERTScorer
 from embedscore.backends.base import Placed
-from embedscore.engine.cache import Cache
+from embedscore.engine.reference_cache import Cache
 from embedscore.text.packed import offsets_of
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from embedscore import BERTScorer
 from embedscore.analysis import all_pairs, fit_baseline, select
-from embedscore.backends.cpu import CpuBackend
+from embedscore.backends.cpu.backend import CpuBackend
 from tests.support.cases import CANDIDATES
 from tests.support.checkpoints import edit_json, write_checkpoint
 from tests.support.helpers import assert_close, refused, sentences, values, write_rows

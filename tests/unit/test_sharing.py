@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from embedscore import BERTScorer
-from embedscore.parallel.workers import Helper, Turns, run_all
+from embedscore.support.threads import Helper, Turns, run_all
 from tests.support.cases import CANDIDATES, PAIRS
 from tests.support.checkpoints import write_checkpoint
 from tests.support.helpers import assert_close, finish, on_cases, refused, start, values

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from embedscore import BERTScorer
-from embedscore.files.inputs import Input
+from embedscore.files.reading.inputs import Input
 from embedscore.text.rows import CANDIDATE, QUESTION, REFERENCE, SOURCE
 from tests.support.helpers import assert_close, sentences, write_rows
 

@@ -15,13 +15,14 @@ from embedscore.analysis import select
 from embedscore.client import Client
 from embedscore.engine.classifier import Classifier
 from embedscore.engine.progress import watching
-from embedscore.metrics import answers, evidence
+from embedscore.metrics.correctness import answers
+from embedscore.metrics.entailment import evidence
+from embedscore.metrics.entailment.sentences import split_sentences
 from embedscore.rewards import Reward
 from embedscore.rewards.rules import Rules
 from embedscore.serve.app import Options, build_app
-from embedscore.text.prompts import last_question
+from embedscore.text.chat_templates import last_question
 from embedscore.text.reader import Tokens
-from embedscore.text.sentences import split_sentences
 from tests.support import cases
 from tests.support.checkpoints import write_classifier
 from tests.support.helpers import assert_close, recorded, refused, sentences, values, write_rows

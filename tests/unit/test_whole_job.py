@@ -10,8 +10,8 @@ from pyarrow import parquet
 
 from embedscore import BERTScorer, ChrFScorer, SemScorer, score_table
 from embedscore.analysis import compare, explain
-from embedscore.analysis.chart import chart
-from embedscore.analysis.verdict import verdict
+from embedscore.analysis.comparison.chart import chart
+from embedscore.analysis.comparison.verdict import verdict
 from embedscore.cli.main import main
 from embedscore.jobs import scoring
 from tests.support.helpers import Run, assert_close, refused, sentences, write_rows
@@ -45,7 +45,7 @@ def without_a_model(capsys, monkeypatch):
     def run(line):
         capsys.readouterr()
         with monkeypatch.context() as patch:
-            patch.setattr("embedscore.store.load_model", None)
+            patch.setattr("embedscore.models.cache.load_model", None)
             return Run(main(line.split()), *capsys.readouterr())
 
     return run

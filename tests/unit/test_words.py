@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from embedscore import BERTScorer
-from embedscore.text import words
+from embedscore.text.tokenizers import word_cache
 from tests.support.checkpoints import WORDS
 from tests.support.helpers import sentences
 
@@ -45,7 +45,7 @@ def by_letters(calls=None):
             raise KeyboardInterrupt
         return list(map(ord, text.replace(" ", "")))
 
-    reader = words.ByWords(tokenize, " ", {ord("!")})
+    reader = word_cache.ByWords(tokenize, " ", {ord("!")})
     return lambda *some, room=99: [
         "".join(map(chr, ids)) for ids in reader.read(some, NONE, NONE, room, threads=2)
     ]
@@ -71,7 +71,7 @@ def test_an_interruption_leaves_no_word_without_its_ids():
 
 
 def test_a_full_table_starts_over_under_many_threads(monkeypatch):
-    monkeypatch.setattr(words, "MOST_WORDS", 64)
+    monkeypatch.setattr(word_cache, "MOST_WORDS", 64)
     read = by_letters()
     groups = [[*sentences(1 + seed % 40, seed), "é" * 30 * seed] for seed in range(200)]
     with ThreadPoolExecutor(4) as pool:

@@ -10,10 +10,11 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
 
-from embedscore import BERTScorer, SemScorer, store
-from embedscore.backends import private_weights
-from embedscore.bundle.checksums import digest
+from embedscore import BERTScorer, SemScorer
+from embedscore.backends.onnx_runtime import private_weights
 from embedscore.cli.main import main
+from embedscore.models import folders
+from embedscore.support.checksums import digest
 from tests.support.checkpoints import add_sentence_modules, write_json
 from tests.support.helpers import DATA, assert_close, finish, on_cases, recorded, refused, start
 
@@ -26,8 +27,8 @@ def test_an_adapter_beside_the_weights(own_bert, make_scorer, monkeypatch):
         make_scorer(own_bert)
     # 0.2.0 exported such a folder, and named the bundle after its files.
     with monkeypatch.context() as earlier:
-        earlier.setattr("embedscore.export.writer.refuse_adapter", lambda *_: None)
-        earlier.setattr(store, "digest", lambda x: digest(x[0] if len(x) == 1 else x))
+        earlier.setattr("embedscore.export.bundle_writer.refuse_adapter", lambda *_: None)
+        earlier.setattr(folders, "digest", lambda x: digest(x[0] if len(x) == 1 else x))
         make_scorer(own_bert)
     with refused("has an adapter"):
         make_scorer(own_bert)

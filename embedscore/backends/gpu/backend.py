@@ -6,16 +6,24 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from embedscore.backends import nvidia
-from embedscore.backends.base import Backend, Capacity, Device, Finding, Floats, Placed, Placement
-from embedscore.backends.gpu import runner
+from embedscore.backends.base import (
+    BACKENDS,
+    Backend,
+    Capacity,
+    Device,
+    Finding,
+    Floats,
+    Placed,
+    Placement,
+)
+from embedscore.backends.gpu import diagnosis, runner
 from embedscore.backends.gpu.memory import FLOAT_BYTES, DeviceRows, Shares
 from embedscore.backends.gpu.vectors import Vectors
-from embedscore.backends.head import Pooling
-from embedscore.bundle.folder import Bundle
-from embedscore.bundle.records import Graph, PairGraph
-from embedscore.parallel.forks import PerProcess
-from embedscore.parallel.workers import run_all
+from embedscore.backends.sentence_head import Pooling
+from embedscore.models.bundle import Bundle
+from embedscore.models.contents import Graph, PairGraph
+from embedscore.support.forks import PerProcess
+from embedscore.support.threads import run_all
 from embedscore.text.packed import Indices, Packed
 
 _CHUNKS_AT_ONCE = 3  # while the device has one, the host reads the next and sorts the last's pairs
@@ -38,7 +46,7 @@ class GpuBackend(Backend[DeviceRows]):
 
     @classmethod
     def examine(cls, device: Device) -> Finding:
-        return nvidia.examine(device)
+        return diagnosis.examine(device)
 
     @property
     def capacity(self) -> Capacity:
@@ -117,3 +125,7 @@ class GpuBackend(Backend[DeviceRows]):
 
 def _vectors_beside(running: PerProcess[runner.Runner], shares: Shares, threads: int) -> Vectors:
     return Vectors(running.get().device, shares, threads)
+
+
+BACKENDS.add("cuda", GpuBackend)
+BACKENDS.add("tensorrt", GpuBackend)

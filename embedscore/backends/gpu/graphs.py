@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from embedscore.backends.head import Dense
+from embedscore.backends.sentence_head import Dense
 
 _HEADER = '<ir_version: 10, opset_import: ["" : 17, "com.microsoft" : 1]>'
 _ACTIVATIONS = {"identity": "Identity", "tanh": "Tanh", "relu": "Relu", "sigmoid": "Sigmoid"}

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from embedscore.backends.base import CPU, Device
 from embedscore.backends.gpu.thread import GpuThread
-from embedscore.backends.runtime import runtime
+from embedscore.backends.onnx_runtime.library import runtime
 
 FLOAT_BYTES = 4
 _SMALLEST_BUFFER = 1 << 20

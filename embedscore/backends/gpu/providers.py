@@ -4,15 +4,16 @@ import os
 from contextlib import nullcontext
 from typing import Any
 
-from embedscore.atomic import is_writable, locked
-from embedscore.backends import nvidia, probe
 from embedscore.backends.base import CPU, Device, Placement
 from embedscore.backends.devices import warn_once
-from embedscore.backends.session import ON_CPU, Providers, load_graph
-from embedscore.bundle.checksums import digest
-from embedscore.bundle.folder import Bundle
-from embedscore.bundle.records import DecoderGraph, Graph, PairGraph
+from embedscore.backends.gpu import diagnosis, probe
+from embedscore.backends.onnx_runtime.library import runtime
+from embedscore.backends.onnx_runtime.sessions import ON_CPU, Providers, load_graph
 from embedscore.errors import EmbedScoreError
+from embedscore.models.bundle import Bundle
+from embedscore.models.contents import DecoderGraph, Graph, PairGraph
+from embedscore.support.atomic import is_writable, locked
+from embedscore.support.checksums import digest
 
 # Flash, memory-efficient or plain. cuDNN's attention plans anew for each shape, at up to 0.4 s.
 _ATTENTION_KERNELS = 1 | 2 | 16
@@ -107,7 +108,7 @@ def engine_key(bundle: Bundle, graph: Graph, device: Device, options: dict[str, 
 
     The card's kind counts and not its number, so that a trainer's ranks share one engine.
     """
-    card = nvidia.examine(device)
+    card = diagnosis.examine(device)
     return digest(
         [
             bundle.checksum,
@@ -116,6 +117,6 @@ def engine_key(bundle: Bundle, graph: Graph, device: Device, options: dict[str, 
             {name: text for name, text in os.environ.items() if name.startswith(_CHANGE_AN_ENGINE)},
             card.cards[device.number : device.number + 1],
             probe.tensorrt_version(),
-            probe.runtime().__version__,
+            runtime().__version__,
         ]
     )

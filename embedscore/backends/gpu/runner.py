@@ -8,15 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from embedscore.backends.base import CPU, Placement
-from embedscore.backends.batches import bucket, graph_inputs, plan_buckets, plan_evenly
+from embedscore.backends.batch_plans import bucket, plan_buckets, plan_evenly
 from embedscore.backends.gpu import providers
 from embedscore.backends.gpu.memory import DeviceRows
 from embedscore.backends.gpu.session import GpuSession, NoMemoryError
 from embedscore.backends.gpu.thread import thread_for
-from embedscore.backends.session import load_graph
-from embedscore.bundle.folder import Bundle
-from embedscore.bundle.records import DecoderGraph, Graph, PairGraph
+from embedscore.backends.onnx_runtime.graph_inputs import graph_inputs
+from embedscore.backends.onnx_runtime.sessions import load_graph
 from embedscore.errors import EmbedScoreError
+from embedscore.models.bundle import Bundle
+from embedscore.models.contents import DecoderGraph, Graph, PairGraph
 from embedscore.text.packed import Continuations, Indices, Packed
 
 Out = DeviceRows | NDArray[np.float32]

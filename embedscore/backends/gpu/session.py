@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from embedscore.backends.base import CPU
 from embedscore.backends.gpu.memory import DeviceRows
 from embedscore.backends.gpu.thread import GpuThread
-from embedscore.backends.runtime import runtime
+from embedscore.backends.onnx_runtime.library import runtime
 from embedscore.errors import EmbedScoreError
 
 Tensors = Mapping[str, NDArray[Any] | DeviceRows]

@@ -16,10 +16,10 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from embedscore.backends import probe
 from embedscore.backends.base import CPU, Device
-from embedscore.parallel.forks import PerProcess
-from embedscore.parallel.workers import settle
+from embedscore.backends.gpu import probe
+from embedscore.support.forks import PerProcess
+from embedscore.support.threads import settle
 
 T = TypeVar("T")
 Job = Callable[[], object]

@@ -9,15 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from embedscore.backends.base import CPU, Device, Floats, Placed
-from embedscore.backends.batches import within_slots
+from embedscore.backends.batch_plans import within_slots
 from embedscore.backends.gpu import graphs, providers
 from embedscore.backends.gpu.memory import FLOAT_BYTES, DeviceRows, Memory, Shares
 from embedscore.backends.gpu.session import GpuSession
 from embedscore.backends.gpu.thread import thread_for
-from embedscore.backends.head import Pooling
-from embedscore.backends.session import load_small_graph
-from embedscore.parallel.forks import PerProcess
-from embedscore.parallel.workers import check_wanted
+from embedscore.backends.onnx_runtime.sessions import load_small_graph
+from embedscore.backends.sentence_head import Pooling
+from embedscore.support.forks import PerProcess
+from embedscore.support.threads import check_wanted
 from embedscore.text.packed import Indices, offsets_of, spans
 
 TILE = 1024  # tokens a side, of a pair of longer texts

@@ -4,8 +4,8 @@ import numpy as np
 
 from embedscore.export.architectures.base import Config, NotNativeError, read_linear, register
 from embedscore.export.architectures.post_norm import LayerNames, PostNorm
+from embedscore.export.checkpoint.weights import Weights
 from embedscore.export.ops.base import Array, Embeddings, Linear, Ops, Pattern, Rows
-from embedscore.export.weights import Weights
 
 _UNUSED_POSITIONS = 2
 # What transformers assumes where config.json is silent.

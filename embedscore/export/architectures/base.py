@@ -7,10 +7,10 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 import numpy as np
 
 from embedscore.errors import EmbedScoreError
+from embedscore.export.checkpoint.source import Source
+from embedscore.export.checkpoint.weights import Weights
 from embedscore.export.ops.base import Array, Linear, Norm, Ops, Rows
-from embedscore.export.source import Source
-from embedscore.export.weights import Weights
-from embedscore.registry import Registry
+from embedscore.support.registry import Registry
 
 Config = Mapping[str, Any]  # a config.json
 # transformers' names -> ours

@@ -5,8 +5,8 @@ It is BERT, but its embeddings may be narrower than its layers.
 
 from embedscore.export.architectures.base import Config, read_linear, register
 from embedscore.export.architectures.post_norm import PostNorm
+from embedscore.export.checkpoint.weights import Weights
 from embedscore.export.ops.base import Ops, Rows
-from embedscore.export.weights import Weights
 
 
 @register

@@ -10,8 +10,8 @@ from embedscore.export.architectures.base import (
     register,
 )
 from embedscore.export.architectures.post_norm import LayerNames, LayerWeights, PostNorm
+from embedscore.export.checkpoint.weights import Weights
 from embedscore.export.ops.base import Array, Embeddings, Linear, Ops, Pattern, Relative, Rows
-from embedscore.export.weights import Weights
 
 _MOST_TOKENS = 16_384  # no table bounds a text, so attention's memory does
 # What transformers assumes where config.json is silent.

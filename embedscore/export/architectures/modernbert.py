@@ -12,8 +12,8 @@ from embedscore.export.architectures.base import (
     refuse_variants,
     register,
 )
+from embedscore.export.checkpoint.weights import Weights
 from embedscore.export.ops.base import Embeddings, Linear, Norm, Ops, Pattern, Rotary, Rows
-from embedscore.export.weights import Weights
 
 # What transformers assumes where config.json is silent.
 _DEFAULTS: Config = {

@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 
 from embedscore.export.architectures.base import Config, register
 from embedscore.export.architectures.post_norm import LayerNames, PostNorm
+from embedscore.export.checkpoint.weights import Weights
 from embedscore.export.ops.base import Ops, Rows
-from embedscore.export.weights import Weights
 
 _REACH = 128  # it tells no longer distances apart
 

@@ -12,8 +12,8 @@ from embedscore.export.architectures.base import (
     read_norm,
     refuse_variants,
 )
+from embedscore.export.checkpoint.weights import Weights
 from embedscore.export.ops.base import Embeddings, Linear, Norm, Ops, Pattern, Rows
-from embedscore.export.weights import Weights
 
 # What transformers assumes where config.json is silent.
 _DEFAULTS: Config = {

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from embedscore.export.builder import Builder
+from embedscore.export.graph_builder import Builder
 
 Array = NDArray[Any]
 FUSED_ACTIVATIONS = {"gelu": "BiasGelu", "gelu_tanh": "FastGelu"}  # which add a bias first

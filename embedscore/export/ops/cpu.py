@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from embedscore.export.builder import CONTRIB, Builder
+from embedscore.export.graph_builder import CONTRIB, Builder
 from embedscore.export.ops.base import (
     FUSED_ACTIVATIONS,
     Array,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from embedscore.export.builder import CONTRIB
+from embedscore.export.graph_builder import CONTRIB
 from embedscore.export.ops.base import FUSED_ACTIVATIONS, Array, Norm, Pattern, Rows
 from embedscore.export.ops.padded import PaddedOps
 

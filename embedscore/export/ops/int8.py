@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from onnx import TensorProto
 
-from embedscore.export.builder import CONTRIB, Builder
+from embedscore.export.graph_builder import CONTRIB, Builder
 from embedscore.export.ops.base import Array, Linear, Rows
 from embedscore.export.ops.cpu import CpuOps, bias_after
 

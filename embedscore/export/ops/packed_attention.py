@@ -10,7 +10,7 @@ from functools import cached_property
 
 from onnx import TensorProto
 
-from embedscore.export.builder import CONTRIB, Builder
+from embedscore.export.graph_builder import CONTRIB, Builder
 from embedscore.export.ops.base import Array, Pattern, Relative
 
 _MASKED = -1e30  # added to the scores of padding

@@ -9,7 +9,7 @@ import numpy as np
 from onnx import TensorProto
 
 from embedscore.errors import EmbedScoreError
-from embedscore.export.builder import Builder
+from embedscore.export.graph_builder import Builder
 from embedscore.export.ops.base import Array, Embeddings, Linear, Norm, Ops, Pattern, Relative, Rows
 
 _MASKED = -3e4  # added to the scores of padding; the sum is still finite in fp16

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from embedscore.kernels.codegen.vector_ir import FLOAT, FLOATS, LANES, Code, Memory, Value, Variable
 from embedscore.kernels.int8.functions import exp2, transposed
 from embedscore.kernels.int8.layout import LINE, Shape
-from embedscore.kernels.vector import FLOAT, FLOATS, LANES, Code, Memory, Value, Variable
 
 
 @dataclass(frozen=True)

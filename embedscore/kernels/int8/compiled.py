@@ -5,11 +5,11 @@ import platform
 import sys
 from collections.abc import Callable
 from functools import cache
-from pathlib import Path
 
-from embedscore.kernels import native, stored
+from embedscore.kernels.codegen import machine_code
+from embedscore.kernels.codegen.disk_cache import cached_code
 from embedscore.kernels.int8.layout import Arguments, Instructions, Shape
-from embedscore.parallel.forks import COMPILING
+from embedscore.support.forks import COMPILING
 
 _FEATURES = {
     Instructions.AVX2: {"avx2", "fma"},
@@ -28,7 +28,7 @@ def available() -> list[Instructions]:
         return []
     found = []
     for instructions, features in _FEATURES.items():
-        if not features <= native.features():
+        if not features <= machine_code.features():
             break
         found.append(instructions)
     if Instructions.AMX in found and ctypes.CDLL(None).syscall(*map(ctypes.c_long, _ASK_FOR_TILES)):
@@ -41,7 +41,7 @@ def layers(shape: Shape, instructions: Instructions) -> Callable[..., None]:
     def write() -> str:
         from embedscore.kernels.int8.layers import write_layers
 
-        return write_layers(native.ENTRY, shape, instructions)
+        return write_layers(machine_code.ENTRY, shape, instructions)
 
     return _load("layers", [shape, instructions], write, len(Arguments._fields))
 
@@ -51,7 +51,7 @@ def packing(shape: Shape) -> Callable[..., None]:
     def write() -> str:
         from embedscore.kernels.int8.packing import write_packing
 
-        return write_packing(native.ENTRY, shape)
+        return write_packing(machine_code.ENTRY, shape)
 
     return _load("packing", shape, write, 4)
 
@@ -59,12 +59,6 @@ def packing(shape: Shape) -> Callable[..., None]:
 def _load(
     title: str, settings: object, write: Callable[[], str], count: int
 ) -> Callable[..., None]:
-    folder = Path(__file__).parent
-    sources = [*sorted(folder.glob("*.py")), folder.with_name("vector.py")]
     with COMPILING:
-        name = stored.name_for(title, sources, [settings, *native.platform()])
-        code = stored.read(name)
-        if code is None:
-            code = native.optimised(write())
-            stored.write(name, code)
-        return ctypes.CFUNCTYPE(None, *[ctypes.c_ssize_t] * count)(native.entry_of(code))
+        code = cached_code(title, settings, lambda: machine_code.optimised(write()))
+        return ctypes.CFUNCTYPE(None, *[ctypes.c_ssize_t] * count)(machine_code.entry_of(code))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from embedscore.kernels.vector import FLOATS, INTS, LANES, Value
+from embedscore.kernels.codegen.vector_ir import FLOATS, INTS, LANES, Value
 
 # Adding this to a small float rounds it, and leaves the integer in the low bits.
 ROUNDING = 1.5 * 2**23

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Iterator
 
+from embedscore.kernels.codegen.vector_ir import BYTE, FLOAT, INDEX, LANES, Code, Memory, Value
 from embedscore.kernels.int8.attention import Head
 from embedscore.kernels.int8.functions import gelu, rotated
 from embedscore.kernels.int8.layout import PANEL, Arguments, Channel, Instructions, Shape
 from embedscore.kernels.int8.products import Finish, Products
 from embedscore.kernels.int8.rows import Quantised, normalise, quantise, quantise_rotated
 from embedscore.kernels.int8.tasks import Tasks
-from embedscore.kernels.vector import BYTE, FLOAT, INDEX, LANES, Code, Memory, Value
 
 _ROWS_A_TASK = 8
 _PANELS_A_TASK = 4

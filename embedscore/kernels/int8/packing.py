@@ -2,8 +2,8 @@
 
 from llvmlite import ir
 
+from embedscore.kernels.codegen.vector_ir import BYTE, INDEX, INT, Code, Variable
 from embedscore.kernels.int8.layout import DEPTH, PANEL, ZERO, Shape, Tail
-from embedscore.kernels.vector import BYTE, INDEX, INT, Code, Variable
 
 
 def write_packing(name: str, shape: Shape) -> str:

@@ -6,9 +6,7 @@ from itertools import product
 
 from llvmlite import ir
 
-from embedscore.kernels.int8.layout import BLOCK, DEPTH, PANEL, Instructions, Shape, Tail
-from embedscore.kernels.int8.rows import Quantised
-from embedscore.kernels.vector import (
+from embedscore.kernels.codegen.vector_ir import (
     BYTE,
     FLOAT,
     FLOATS,
@@ -22,6 +20,8 @@ from embedscore.kernels.vector import (
     Value,
     Variable,
 )
+from embedscore.kernels.int8.layout import BLOCK, DEPTH, PANEL, Instructions, Shape, Tail
+from embedscore.kernels.int8.rows import Quantised
 
 # From a token's two vectors of results, and their place, to what is stored there.
 Finish = Callable[[list[Value], Memory], list[Value]]

@@ -5,9 +5,7 @@ from typing import NamedTuple
 
 from llvmlite import ir
 
-from embedscore.kernels.int8.functions import ROUNDING, magnitude, rotated
-from embedscore.kernels.int8.layout import BLOCK, DEPTH, ZERO
-from embedscore.kernels.vector import (
+from embedscore.kernels.codegen.vector_ir import (
     BYTE,
     FLOAT,
     FLOATS,
@@ -18,6 +16,8 @@ from embedscore.kernels.vector import (
     Value,
     Variable,
 )
+from embedscore.kernels.int8.functions import ROUNDING, magnitude, rotated
+from embedscore.kernels.int8.layout import BLOCK, DEPTH, ZERO
 
 _PARTS = range(0, DEPTH, LANES)  # sums that do not wait for each other
 

@@ -1,0 +1,201 @@
+"""One metric's part of what `compare` found."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from itertools import compress
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from embedscore.analysis.comparison.significance import Comparison, SystemResult
+from embedscore.analysis.comparison.systems import System
+from embedscore.analysis.comparison.verdict import outcome
+from embedscore.analysis.explanation.explanations import explain, explanation_card
+from embedscore.analysis.reports import page
+from embedscore.analysis.samples import Floats
+from embedscore.files.columns.slices import NO_VALUE, in_order, slice_name
+from embedscore.metrics.base.metric import Metric, metric_of
+from embedscore.metrics.base.results import CorpusScore, Scores
+from embedscore.metrics.base.scorer import Scorer
+from embedscore.metrics.faithfulness.claims import Claim
+
+Table = list[list[str]]
+
+
+@dataclass(frozen=True, eq=False)
+class Measured:
+    """One metric's scores. Each array has a row for each system."""
+
+    metric: Metric
+    signature: str
+    values: Floats
+    empty: NDArray[np.bool_]
+    truncated: NDArray[np.bool_]
+    scorer: Scorer | None = None  # none for saved scores
+    details: Sequence[list[Claim]] = ()  # of every row, system after system
+
+    @classmethod
+    def of(cls, scorer: Scorer, scores: Scores, systems: int) -> Self:
+        metric = metric_of(scorer)
+        return cls(
+            metric,
+            scores.signature,
+            metric.values(scores).reshape(systems, -1),
+            scores.empty.reshape(systems, -1),
+            scores.truncated.reshape(systems, -1),
+            scorer,
+            metric.details_of(scores) if metric.details else (),
+        )
+
+    @property
+    def main(self) -> str:
+        return self.metric.main_in(self.signature)
+
+    def only(self, kept: NDArray[np.bool_]) -> Self:
+        return replace(
+            self,
+            values=self.values[:, kept],
+            empty=self.empty[:, kept],
+            truncated=self.truncated[:, kept],
+            details=list(compress(self.details, np.tile(kept, len(self.values)))),
+        )
+
+
+class _Shown(NamedTuple):
+    """One of a system's worst rows."""
+
+    id: str
+    line: int
+    score: float
+    baseline: float
+    candidate: str
+    references: list[str]
+
+
+class Slice(NamedTuple):
+    name: str
+    value: object
+    rows: list[int]
+
+
+class ByMetric:
+    """One metric's part of the report."""
+
+    def __init__(self, systems: dict[str, System], measured: Measured, result: Comparison) -> None:
+        self._systems = systems
+        self.measured = measured
+        self.result = result
+        self.title = measured.metric.title
+        self._places = {name: index for index, name in enumerate(systems)}
+        self._ids = list(systems[result.baseline].rows)  # every system has the same, in order
+
+    def entry(self, slices: Sequence[Slice]) -> dict[str, Any]:
+        systems = []
+        for system in self.result.systems:
+            worst = [self.row(system.name, index)._asdict() for index in system.worst]
+            systems.append(asdict(system) | {"worst": worst} | self._flags(system.name))
+            if self.corpora:
+                systems[-1]["corpus"] = self.corpora[system.name]._asdict()
+        entry: dict[str, Any] = {"signature": self.measured.signature, "systems": systems}
+        if slices:
+            entry["groups"] = [
+                {"value": each.value, "count": len(each.rows), "mean": self._means(each)}
+                for each in slices
+            ]
+        return entry
+
+    def ranking(self) -> Table:
+        names = ["95% interval", "difference", "p", "wins/ties/losses", "blank", "truncated", ""]
+        rows = [["system", self.measured.main, *names]]
+        for each in self.result.systems:
+            interval = f"{each.low:.4f} to {each.high:.4f}"
+            test = [
+                f"{each.difference:+.4f}",
+                f"{each.p:.4f}",
+                f"{each.wins}/{each.ties}/{each.losses}",
+            ]
+            is_baseline = each.name == self.result.baseline
+            test = [""] * len(test) if is_baseline else test
+            flags = map(str, self._flags(each.name).values())
+            rows.append(
+                [each.name, f"{each.mean:.4f}", interval, *test, *flags, self.finding(each)]
+            )
+        return rows
+
+    def finding(self, system: SystemResult) -> str:
+        return "baseline" if system.name == self.result.baseline else outcome(system)
+
+    def by_slice(self, column: str, slices: Sequence[Slice]) -> Table:
+        baseline = self.result.baseline
+        others = [each.name for each in self.result.systems if each.name != baseline]
+        rows = [[column, "rows", baseline, *others]]
+        for each in slices:
+            means = self._means(each)
+            cells = [f"{means[n]:.4f} ({means[n] - means[baseline]:+.4f})" for n in others]
+            rows.append([each.name[:60], str(len(each.rows)), f"{means[baseline]:.4f}", *cells])
+        return rows
+
+    def with_losses(self) -> list[SystemResult]:
+        return [system for system in self.result.systems if system.worst]
+
+    def row(self, name: str, index: int) -> _Shown:
+        key = self._ids[index]
+        record = self._systems[name].rows[key]
+        return _Shown(
+            id=key,
+            line=record.line,
+            score=float(self._values(name)[index]),
+            baseline=float(self._values(self.result.baseline)[index]),
+            candidate=record.row.candidate,
+            references=list(record.row.references),
+        )
+
+    def shown_text(self, name: str, index: int) -> str:
+        is_blank = self.measured.empty[self._places[name], index]
+        return self.row(name, index).candidate or ("(blank)" if is_blank else "(not saved)")
+
+    def card(self, name: str, index: int) -> page.Card:
+        measured = self.measured
+        row = self.row(name, index)
+        title = f"{name}, id {row.id}"
+        if measured.scorer and measured.metric.matches_tokens:
+            return explanation_card(title, explain(measured.scorer, row.candidate, row.references))
+        score = f"{measured.main} {row.score:.4f}"
+        if measured.details:
+            claims = measured.details[self._places[name] * len(self._ids) + index]
+            return page.claims_card(title, score, claims)
+        return page.plain_card(title, score, self.shown_text(name, index), row.references)
+
+    @cached_property
+    def corpora(self) -> dict[str, CorpusScore]:
+        """Each system's corpus score, for a metric that has one."""
+        of_corpus = self.measured.metric.of_corpus
+        return {
+            name: of_corpus(self.measured.scorer, [[each.row for each in system.rows.values()]])
+            for name, system in self._systems.items()
+            if of_corpus and self.measured.scorer
+        }
+
+    def _values(self, name: str) -> Floats:
+        values: Floats = self.measured.values[self._places[name]]
+        return values
+
+    def _flags(self, name: str) -> dict[str, int]:
+        flags = {"empty": self.measured.empty, "truncated": self.measured.truncated}
+        return {flag: int(rows[self._places[name]].sum()) for flag, rows in flags.items()}
+
+    def _means(self, part: Slice) -> dict[str, float]:
+        return {name: float(self._values(name)[part.rows].mean()) for name in self._systems}
+
+
+def slices_of(system: System, column: str) -> list[Slice]:
+    found: dict[str, Slice] = {}
+    for index, record in enumerate(system.rows.values()):
+        value = record.others.get(column)
+        name = slice_name(value)
+        if name not in found:
+            found[name] = Slice(name, None if name == NO_VALUE else value, [])
+        found[name].rows.append(index)
+    return [found[name] for name in in_order(found)]

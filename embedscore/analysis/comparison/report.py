@@ -1,0 +1,123 @@
+"""What `compare` found, as a table, as JSON and as a page."""
+
+from collections.abc import Sequence
+
+from embedscore.analysis.comparison.chart import chart
+from embedscore.analysis.comparison.metric_report import ByMetric, Measured, Table, slices_of
+from embedscore.analysis.comparison.significance import Comparison, SystemResult
+from embedscore.analysis.comparison.systems import System
+from embedscore.analysis.comparison.verdict import verdict
+from embedscore.analysis.reports import page
+from embedscore.errors import printable
+from embedscore.files.writing import formatting
+
+
+class Report:
+    """What `compare_files` returns. `table`, `json` and `html` give it as the command writes it.
+
+    The first metric chooses the worst rows, and the baseline's file gives the slices.
+
+    Attributes:
+        verdict: The finding, in a sentence.
+        comparisons: What `compare` gave, under each metric's name.
+    """
+
+    def __init__(
+        self,
+        systems: dict[str, System],
+        measured: Sequence[Measured],
+        results: Sequence[Comparison],
+        by: str | None,
+        seed: int,
+        skipped: int | None,
+    ) -> None:
+        self._parts = [ByMetric(systems, *each) for each in zip(measured, results, strict=True)]
+        self._first = self._parts[0]
+        self._baseline = results[0].baseline
+        self._count = len(systems[self._baseline].rows)
+        self._by = by or ""
+        self._slices = slices_of(systems[self._baseline], by) if by else []
+        self._seed = seed
+        self._skipped = skipped
+        self.verdict = verdict({part.title: part.result for part in self._parts})
+        self.comparisons = {part.measured.metric.name: part.result for part in self._parts}
+        self._signatures = "\n".join(each.signature for each in measured)
+
+    def json(self) -> str:
+        entries = {part.measured.metric.name: part.entry(self._slices) for part in self._parts}
+        facts = {"count": self._count, "baseline": self._baseline, "seed": self._seed}
+        if self._skipped is not None:
+            facts["skipped"] = self._skipped
+        scores = {"metrics": entries} if len(entries) > 1 else next(iter(entries.values()))
+        return formatting.as_json({"verdict": self.verdict, **facts, **scores})
+
+    def table(self) -> str:
+        blocks = [f"{printable(self.verdict)}\n"]
+        for panel in self._panels():
+            left = (0, len(panel.table[0]) - 1) if panel.chart else (0,)
+            blocks.append(f"{printable(panel.heading)}\n{formatting.table(panel.table, left)}")
+        blocks.append(f"{self._method()}\n")
+        for system in self._first.with_losses():
+            lines = [["id", "score", "baseline", "candidate"]]
+            for index in system.worst:
+                row = self._first.row(system.name, index)
+                candidate = printable(self._first.shown_text(system.name, index), 60)
+                lines.append([row.id, f"{row.score:.4f}", f"{row.baseline:.4f}", candidate])
+            blocks.append(
+                f"{printable(self._worst_in(system))}:\n{formatting.table(lines, (0, 3))}"
+            )
+        return "\n".join([*blocks, f"{self._signatures}\n"])
+
+    def html(self) -> str:
+        first = self._first
+        sections = {
+            self._worst_in(system): [
+                first.card(name, index)
+                for index in system.worst
+                for name in (system.name, self._baseline)
+            ]
+            for system in first.with_losses()
+        }
+        return page.page(
+            f"Systems against {self._baseline}",
+            sections,
+            self._signatures,
+            has_legend=bool(first.measured.scorer and first.measured.metric.matches_tokens),
+            verdict=self.verdict,
+            panels=self._panels(),
+            note=self._method(),
+        )
+
+    def _worst_in(self, system: SystemResult) -> str:
+        by = f", by {self._first.title}" if len(self._parts) > 1 else ""
+        return f"Rows that got worst in {system.name}{by}"
+
+    def _panels(self) -> list[page.Panel]:
+        panels = [page.Panel("Side by side", self._side_by_side())] if len(self._parts) > 1 else []
+        for part in self._parts:
+            panels.append(page.Panel(part.title, part.ranking(), chart(part.result)))
+            if self._slices:
+                table = part.by_slice(self._by, self._slices)
+                panels.append(page.Panel(f"{part.title} by {self._by}", table))
+        return panels
+
+    def _side_by_side(self) -> Table:
+        rows = {system.name: [system.name] for system in self._first.result.systems}
+        for part in self._parts:
+            for each in part.result.systems:
+                rows[each.name].append(f"{each.mean:.4f} ({part.finding(each)})")
+        return [["system", *(part.title for part in self._parts)], *rows.values()]
+
+    def _method(self) -> str:
+        skipped = f", after skipping {self._skipped:,}" if self._skipped else ""
+        lines = [
+            f"{self._count:,} rows a system{skipped}. p is from a paired permutation test, with "
+            "Holm's correction."
+        ]
+        for part in (part for part in self._parts if part.corpora):
+            scores = (f"{printable(name)} {its.score:.2f}" for name, its in part.corpora.items())
+            lines.append(
+                f"These are the rows' means. Corpus scores of {part.title} "
+                f"({part.corpora[self._baseline].signature}): {', '.join(scores)}."
+            )
+        return "\n".join(lines)

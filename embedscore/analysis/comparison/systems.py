@@ -1,0 +1,113 @@
+"""Several systems' answers, lined up on the same rows."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from embedscore.errors import EmbedScoreError
+from embedscore.files.columns.roles import Role
+from embedscore.files.reading.inputs import Skips
+from embedscore.files.reading.metadata import labels, place_of
+from embedscore.files.reading.records import Record
+from embedscore.text.rows import QUESTION, REFERENCE, Column
+
+
+class System(NamedTuple):
+    file: str
+    rows: dict[str, Record]  # by id, or else by position
+
+
+def line_up(
+    files: Mapping[str, Sequence[Record]],
+    system: Role,
+    id_: Role,
+    skips: Skips | None = None,
+    is_saved: bool = False,
+) -> dict[str, System]:
+    """Each system's rows, in the order of the first system's. A file's one system has its name.
+
+    With `skips`, a row is left out for all systems if one of them lacks it or its text.
+    Only files of saved scores may come without their texts.
+    """
+    stems = [Path(file.removesuffix(".gz")).stem for file in files]
+    systems: dict[str, System] = {}
+    has_ids = True
+    for (file, given), stem in zip(files.items(), stems, strict=True):
+        records = [record for record in given if record.line]  # 0 is a reference with no answer
+        names = labels(records, system, file)
+        if names is None or (len(files) > 1 and len(set(names)) == 1):
+            names = [stem if stems.count(stem) == 1 else file] * len(records)
+        ids = labels(records, id_, file)
+        has_ids = has_ids and ids is not None
+        for index, (name, record) in enumerate(zip(names, records, strict=True)):
+            found = systems.setdefault(name, System(file, {}))
+            key = ids[index] if ids else str(len(found.rows) + 1)
+            if found.file != file:
+                raise EmbedScoreError(
+                    f"{found.file} and {file} both have a system {name}. Rename one."
+                )
+            if key in found.rows:
+                raise EmbedScoreError(
+                    f"{place_of(record, file)} repeats the id {key!r} for {name}. Give each row "
+                    "its own id, or name other columns with --id-field and --system-field."
+                )
+            found.rows[key] = record
+    if skips:
+        _count_unanswered(files.values(), skips)
+        systems = _without_gaps(systems, skips, has_ids)
+    (first_name, first), *_ = systems.items()
+    for name, other in systems.items():
+        _check_same(first_name, first, name, other, is_saved)
+    return {n: System(s.file, {key: s.rows[key] for key in first.rows}) for n, s in systems.items()}
+
+
+def _count_unanswered(files: Iterable[Sequence[Record]], skips: Skips) -> None:
+    """The references that no file has a candidate for."""
+    first, *others = ({r.others["id"]: r.lack for r in rows if not r.line} for rows in files)
+    for key, lack in first.items():
+        if all(key in other for other in others):
+            skips.add(lack)
+
+
+def _without_gaps(systems: dict[str, System], skips: Skips, has_ids: bool) -> dict[str, System]:
+    """Without ids, nothing says which of a shorter system's rows is absent."""
+    gaps = set()
+    keys = dict.fromkeys(key for system in systems.values() for key in system.rows)
+    for key in keys:
+        for name, system in systems.items():
+            absent = f"{name} lacks the id {key!r}." if has_ids else ""
+            lack = system.rows[key].lack if key in system.rows else absent
+            if lack:
+                skips.add(lack)
+                gaps.add(key)
+                break
+    skips.report(has_rows_left=len(gaps) < len(keys))
+    return {
+        name: System(system.file, {k: row for k, row in system.rows.items() if k not in gaps})
+        for name, system in systems.items()
+    }
+
+
+def _check_same(first_name: str, first: System, name: str, other: System, is_saved: bool) -> None:
+    fix = "A paired test needs the same rows from every system."
+    odd = [key for key in first.rows | other.rows if (key in first.rows) != (key in other.rows)]
+    if odd:
+        raise EmbedScoreError(
+            f"The systems have different rows: {first_name} has {len(first.rows)} and {name} has "
+            f"{len(other.rows)}, and only one of them has row {odd[0]!r}. {fix}"
+        )
+    for key, record in first.rows.items():
+        for column in (REFERENCE, QUESTION):  # but each system may have found its own sources
+            ours, theirs = (_in_any_order(column, each) for each in (record, other.rows[key]))
+            is_unknown = is_saved and not (ours and theirs)
+            if ours != theirs and not is_unknown:
+                raise EmbedScoreError(
+                    f"The systems have different rows: the {column.plural} differ in "
+                    f"{place_of(record, first.file)} and {place_of(other.rows[key], other.file)}. "
+                    f"{fix}"
+                )
+
+
+def _in_any_order(column: Column, record: Record) -> list[str]:
+    value = column.of(record.row)
+    return [value] if isinstance(value, str) else sorted(value)

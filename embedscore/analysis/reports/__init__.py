@@ -1,0 +1,1 @@
+"""The HTML page on which comparisons and explanations are drawn."""

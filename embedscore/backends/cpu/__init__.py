@@ -1,0 +1,1 @@
+"""The CPU's back end, which runs a model in ONNX Runtime or in our int8 kernel."""

@@ -1,1 +1,0 @@
-"""The versioned folder that `export` writes and the back ends read. See docs/formats.md."""

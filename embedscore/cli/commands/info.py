@@ -1,0 +1,73 @@
+"""`embedscore info`."""
+
+import platform
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from embedscore.backends.base import Device
+from embedscore.backends.devices import examine
+from embedscore.backends.gpu.cuda_versions import cuda_clash
+from embedscore.backends.gpu.probe import PROVIDERS
+from embedscore.backends.onnx_runtime.library import clash, runtime
+from embedscore.errors import EmbedScoreError, printable
+from embedscore.files.writing import formatting
+from embedscore.files.writing.output import open_output
+from embedscore.models import cache
+from embedscore.models.bundle import Bundle
+from embedscore.support.cores import allowed_cores, processor
+from embedscore.version import __version__
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--format", choices=("table", "json"), default="table")
+
+
+def run(arguments: Namespace) -> None:
+    findings = {provider: examine(Device(provider)) for provider in PROVIDERS}
+    name, features = processor()
+    clashes = " ".join(filter(None, [clash(), cuda_clash()]))
+    facts: dict[str, object] = {
+        "embedscore": __version__,
+        "python": platform.python_version(),
+        "onnxruntime": runtime().__version__,
+        **({"clash": clashes} if clashes else {}),
+        "processor": name,
+        "features": features,
+        "threads": allowed_cores(),
+        "gpus": [f"{index}: {card}" for index, card in enumerate(findings["cuda"].cards)],
+        **{p: f"unusable: {f.problem}" if f.problem else "works" for p, f in findings.items()},
+        "auto": "cpu" if findings["cuda"].problem else "cuda",
+        "cache": str(cache.cache_folder()),
+    }
+    models = [_describe(folder) for folder in cache.cached_bundles()]
+    with open_output(None) as stream:
+        if arguments.format == "json":
+            stream.write(formatting.as_json(facts | {"models": models}))
+            return
+        facts["features"] = " ".join(features)
+        facts["models"] = [
+            "{model}, {dtype} for {made_for}, {megabytes:,} MB".format(**model)
+            if "dtype" in model
+            else model["problem"]
+            for model in models
+        ]
+        for key, value in facts.items():
+            lines = [
+                printable(str(line)) for line in (value if isinstance(value, list) else [value])
+            ]
+            stream.write(f"{key:<13}" + (f"\n{'':<13}".join(lines) or "none") + "\n")
+
+
+def _describe(folder: Path) -> dict[str, object]:
+    try:
+        bundle = Bundle(folder)
+    except EmbedScoreError as error:
+        return {"folder": str(folder), "problem": str(error)}
+    graph = bundle.graphs[0]
+    return {
+        "folder": str(folder),
+        "model": bundle.model.name,
+        "dtype": graph.dtype,
+        "made_for": {"cpu": "CPU", "any": f"layer {graph.layer}"}.get(graph.target, "GPU"),
+        "megabytes": round(bundle.size / 1e6),
+    }

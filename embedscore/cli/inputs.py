@@ -1,0 +1,82 @@
+"""From flags to the files that a command reads."""
+
+from argparse import Namespace
+from collections.abc import Sequence
+
+from embedscore.cli.flags import file_options, values_of
+from embedscore.cli.outputs import check_files
+from embedscore.cli.scorers import settings_given
+from embedscore.cli.terminal import TERMINAL
+from embedscore.errors import EmbedScoreError
+from embedscore.files.columns.roles import ROLES
+from embedscore.files.formats.tables import TABLE_SUFFIXES, Reading
+from embedscore.files.reading.inputs import Input, Skips
+from embedscore.files.reading.join import Joining
+from embedscore.files.reading.records import Keeping
+from embedscore.files.saved_scores import Saved, find_saved
+from embedscore.files.streams import STDIN, suffix_of
+
+
+def reading_of(arguments: Namespace) -> Reading:
+    names = [name for name in vars(arguments) if name.endswith("_field")]
+    fields = [
+        *values_of(arguments, [*names, "by", "human", "column"]),
+        *_joining(arguments).columns,
+    ]
+    return Reading(arguments.encoding, arguments.sheet, fields)
+
+
+def _joining(arguments: Namespace) -> Joining:
+    flags = vars(arguments)
+    return Joining(flags.get("join_on"), flags.get("system_field"), bool(flags.get("skip_missing")))
+
+
+def input_of(file: str, arguments: Namespace) -> Input:
+    """A table; or if there is -r, a file of candidates."""
+    flags = vars(arguments)
+    fields = {column: flags.get(f"{column.name}_field") for column in ROLES}
+    joining = _joining(arguments)
+    return Input(
+        file,
+        flags.get("references") or (),
+        reading_of(arguments),
+        named={column: given for column, given in fields.items() if given},
+        keeping=Keeping(
+            texts=flags.get("keep_texts", False),
+            columns=[*values_of(arguments, ["by"]), *joining.columns],
+            empty_cells=not joining.may_skip,
+        ),
+        joining=joining,
+        skips=Skips() if joining.may_skip else None,
+    )
+
+
+def only_input(arguments: Namespace) -> Input:
+    """A table, or -c and -r."""
+    # In `score --idf pairs.jsonl`, the file is the input and not the flag's value.
+    for option in file_options():
+        value = getattr(arguments, option.name, None)
+        has_input = arguments.pairs or arguments.candidates or arguments.references
+        is_table = isinstance(value, str) and (value == STDIN or suffix_of(value) in TABLE_SUFFIXES)
+        if is_table and not has_input:
+            arguments.pairs = value
+            setattr(arguments, option.name, True)
+    given = [getattr(arguments, name) is not None for name in ("pairs", "candidates", "references")]
+    if given not in ([True, False, False], [False, True, True]):
+        raise EmbedScoreError(
+            "Give either a table of pairs, or both -c CANDIDATES and -r REFERENCES."
+        )
+    if len(arguments.candidates or ()) > 1:
+        raise EmbedScoreError("-c was given more than once. Score one file of candidates a run.")
+    check_files(arguments)
+    file = arguments.candidates[0] if arguments.pairs is None else arguments.pairs
+    return input_of(file, arguments)
+
+
+def saved_scores(
+    files: Sequence[str], wanted: Sequence[str] | None, arguments: Namespace
+) -> Saved | None:
+    """None where the files hold none, or the flags ask for others."""
+    fields = [name for name in ("candidate", "reference") if vars(arguments)[f"{name}_field"]]
+    given = [*settings_given(arguments), *(f"--{name}-field" for name in fields)]
+    return find_saved(files, reading_of(arguments), wanted, next(iter(given), None), TERMINAL.tell)

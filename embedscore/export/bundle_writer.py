@@ -1,0 +1,144 @@
+"""Puts a whole bundle together, and checks that it runs before anyone can open it."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from tqdm import tqdm
+
+from embedscore.errors import EmbedScoreError, needs_extra, printable
+from embedscore.export.architectures.base import ARCHITECTURES, Architecture, NotNativeError
+from embedscore.export.checkpoint.labels import has_classifier
+from embedscore.export.checkpoint.lora import refuse_adapter
+from embedscore.export.checkpoint.sentence_modules import encoder_source, write_sentence_head
+from embedscore.export.checkpoint.source import Source
+from embedscore.export.checkpoint.weights import Weights, weight_files
+from embedscore.export.encoder_graph import write_product
+from embedscore.export.exporter import Route
+from embedscore.export.native import Native
+from embedscore.models import catalog
+from embedscore.models.bundle import Bundle
+from embedscore.models.contents import Contents, Deviation, Graph, ModelInfo, Use
+from embedscore.models.manifest import stored_tokenizers, write_manifest
+from embedscore.support.atomic import replace_folder
+from embedscore.support.checksums import digest, file_digest
+
+# Given the model, refuses it or returns the deepest layer to export.
+Plan = Callable[[ModelInfo], int]
+
+
+class Export:
+    """One checkpoint on its way to a bundle. Making this reads only the model's settings.
+
+    `variant` is "fp32" or "int8" for a CPU, or "fp16" or "fp32-gpu" for a GPU. With
+    `top`, the bundle gets the classifier or the decoder that this use needs, and every layer.
+    """
+
+    def __init__(self, source: Source, variant: str, top: Use | None = None) -> None:
+        self._source = source
+        self.top = top
+        with _reading_settings(source):
+            self._encoder = encoder_source(source)
+            refuse_adapter(source)
+            refuse_adapter(self._encoder)
+            self._route = route = _choose_route(self._encoder, variant, top)
+        self.has_one_layer = route.has_one_layer
+        name = source.name if source.commit else Path(source.name).resolve().name
+        self.model = ModelInfo(
+            name=name,
+            revision=source.commit or "",
+            family=route.family,
+            layers=route.layers,
+            width=route.width,
+            positions=route.positions,
+            catalog_name=catalog.by_name(name) if source.commit else catalog.by_weights("", name),
+            labels=route.labels,
+        )
+
+    def with_any_classifier(self) -> "Export":
+        """A model with a tuned layer is taken for an encoder, and is exported only that far."""
+        is_encoder = self.has_one_layer or catalog.tuned_layer(self.model.catalog_name) is not None
+        if is_encoder or not has_classifier(self._encoder):
+            return self
+        return Export(self._source, self._route.variant, Use.PAIRS)
+
+    def write(self, target: Path, plan: Plan) -> None:
+        """Hold `atomic.locked(target)` meanwhile."""
+        replace_folder(target, lambda folder: self._fill(folder, plan))
+
+    def _fill(self, folder: Path, plan: Plan) -> None:
+        if self._source.commit:
+            plan(self.model)  # refuse a wrong layer or a missing baseline before the long download
+        contents = self._write_settings(folder)
+        depth = plan(contents.model)
+        write_product(folder)
+        title = f"Exporting {printable(self._source.name)}"
+        steps = self._route.graph_count(depth) + 1
+        is_terminal = sys.stderr is not None and sys.stderr.isatty()
+        if sys.stderr is not None and not is_terminal:
+            sys.stderr.write(f"{title}\n")
+        with tqdm(desc=title, total=steps, unit="step", disable=not is_terminal) as progress:
+
+            def describe(graphs: Iterable[Graph], deviations: dict[Use, Deviation]) -> Bundle:
+                written = []
+                for graph in graphs:
+                    written.append(graph)
+                    progress.update(not deviations)
+                write_manifest(folder, replace(contents, graphs=written, deviations=deviations))
+                return Bundle(folder)
+
+            self._route.write_graphs(folder, depth, describe)
+            progress.update()
+
+    def _write_settings(self, folder: Path) -> Contents:
+        """All but the graphs. The weights are downloaded on the way."""
+        model = self.model
+        with _reading_settings(self._source):
+            tokenizers = self._route.write_tokenizers(folder)
+            template = self._route.pair_template(folder, tokenizers)
+            head = write_sentence_head(folder, self._source, model.width)
+            weights = [self._encoder.path(file) for file in weight_files(self._encoder)]
+        refuse_adapter(self._encoder, Weights(self._encoder).names)
+        if not self._source.commit:
+            files = [file_digest(path) for path in (*weights, *sorted(folder.iterdir()))]
+            config = self._encoder.json("config.json")
+            # A named prompt moves no score until it is chosen, and a signature then has its text.
+            in_use = {key: value for key, value in head.items() if key != "prompts"}
+            model = replace(
+                model,
+                revision=digest([files, config, stored_tokenizers(tokenizers), in_use]),
+                catalog_name=catalog.by_weights(self._route.fingerprint(), model.name),
+            )
+        return Contents(model, [], tokenizers, head, {}, template, self._route.decoder_start)
+
+
+def _choose_route(source: Source, variant: str, top: Use | None) -> Route:
+    try:
+        return Native(source, variant, top)
+    except NotNativeError as error:
+        reason = str(error)
+    if top is Use.LIKELIHOOD:
+        raise EmbedScoreError(f"{reason}, and only BART's decoder can be exported. Choose a BART.")
+    kinds = (kind for kind in ARCHITECTURES.all().values() if kind.decode is Architecture.decode)
+    *titles, last = (kind.title for kind in kinds)
+    usual = f"a standard {', '.join(titles)} or {last} model"
+    if top:
+        raise EmbedScoreError(f"{reason}, whose classifier cannot be exported. Choose {usual}.")
+    if variant == "int8":
+        raise EmbedScoreError(
+            f"{reason}, for which there is no int8. Set dtype to 'fp32', or choose {usual}."
+        )
+    with needs_extra("export", f"{reason}, so exporting it"):
+        from embedscore.export.traced.tracer import Tracer
+    return Tracer(source, variant)
+
+
+@contextmanager
+def _reading_settings(source: Source) -> Iterator[None]:
+    """Reports valid JSON of the wrong shape, in any of a dozen settings files."""
+    try:
+        yield
+    except (LookupError, TypeError, AttributeError, ValueError) as error:
+        raise source.unreadable("the settings", error) from error

@@ -1,0 +1,47 @@
+"""The two ways from a checkpoint to its graphs: written by us, or traced from PyTorch."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import ClassVar
+
+from embedscore.export.checkpoint.source import Source
+from embedscore.models.bundle import Bundle
+from embedscore.models.contents import Deviation, Graph, PairTemplate, Tokenizers, Use
+
+# Writes the manifest for these graphs, and opens the bundle.
+Describe = Callable[[Iterable[Graph], dict[Use, Deviation]], Bundle]
+
+
+class Route(ABC):
+    has_one_layer: ClassVar[bool]  # or else a bundle has a graph for each layer up to its last
+    family: str
+    layers: int
+    width: int
+    positions: int
+    labels: Sequence[str] = ()  # of a classifier that it writes
+    decoder_start: int | None = None  # of a decoder that it writes
+
+    def __init__(self, source: Source, variant: str) -> None:
+        self.source = source
+        self.variant = variant
+        self.dtype = variant.removesuffix("-gpu")
+
+    def fingerprint(self) -> str:
+        """What the catalog knows these weights by, if anything."""
+        return ""
+
+    @abstractmethod
+    def write_tokenizers(self, folder: Path) -> Tokenizers: ...
+
+    def pair_template(self, folder: Path, tokenizers: Tokenizers) -> PairTemplate | None:
+        """For a classifier. Call it between writing the tokenizers and the graphs."""
+        return None
+
+    @abstractmethod
+    def graph_count(self, depth: int) -> int:
+        """How many graphs `write_graphs` writes on its way."""
+
+    @abstractmethod
+    def write_graphs(self, folder: Path, depth: int, describe: Describe) -> None:
+        """Write the graphs, describe them, and check that they work."""

@@ -1,0 +1,1 @@
+"""Turns a checkpoint's tokenizer files into a bundle's."""

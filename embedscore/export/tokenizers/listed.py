@@ -1,0 +1,128 @@
+"""The tokenizers of DeBERTa, ModernBERT and BLEURT-20.
+
+Bundles of the first two may also be traced. A checkpoint folder's revision covers its tokenizers'
+files and settings, so these are written exactly as `traced_tokenizer` writes them.
+"""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from tokenizers import (
+    AddedToken,
+    Regex,
+    Tokenizer,
+    decoders,
+    models,
+    normalizers,
+    pre_tokenizers,
+    processors,
+)
+
+from embedscore.export.architectures.base import NotNativeError
+from embedscore.export.checkpoint.source import Source
+from embedscore.export.tokenizers.standard import TOKENIZER_JSON, TokenizerFiles
+from embedscore.models.contents import Tokenizers, TokenizerSpec
+from embedscore.support.checksums import digest
+
+_MODEL = "spm.model"
+_WRITTEN_MODEL = "sentencepiece.model"
+_ORDER_OF_ADDING = ("bos", "eos", "unk", "sep", "pad", "cls", "mask")
+_CONTROL = 3  # two kinds of piece, as SentencePiece numbers them
+_USER_DEFINED = 4
+
+
+class ListedTokenizerFiles(TokenizerFiles):
+    """Its settings list the tokens that go before and after a text."""
+
+    def __init__(self, source: Source, usual_class: str) -> None:
+        super().__init__(source, usual_class)
+        if not (self.kind == "pieces" or self.only_fast) or self.config.get("split_by_punct"):
+            raise NotNativeError(f"{source.name} has an unusual tokenizer")
+
+    def _write(self, folder: Path, common: TokenizerSpec) -> Tokenizers:
+        tokenizer = self._fast_tokenizer()
+        state = json.loads(tokenizer.to_str())
+        if self.kind == "pieces" and not self.source.has(TOKENIZER_JSON):
+            # The tokenizer has been through JSON, which moves the last digit of a score.
+            state["model"]["vocab"] = self._scores()
+        (folder / TOKENIZER_JSON).write_text(json.dumps(state), encoding="utf-8")
+        sample = tokenizer.encode("a")
+        own = [
+            index for index, is_special in enumerate(sample.special_tokens_mask) if not is_special
+        ]
+        roles = self.roles.keys() & {"cls_token", "sep_token"}
+        fast = TokenizerSpec(
+            kind="fast",
+            file=TOKENIZER_JSON,
+            before=sample.ids[: own[0]],
+            after=sample.ids[own[-1] + 1 :],
+            weightless=sorted({tokenizer.token_to_id(self._content(role)) for role in roles}),
+            vocabulary=digest(tokenizer.get_vocab()),
+        )
+        fast.update(common)
+        slow: TokenizerSpec = {**fast, "ends_once": False}
+        if self.source.has(_MODEL) and not self.only_fast:
+            (folder / _WRITTEN_MODEL).write_bytes(self._pieces().SerializeToString())
+            vocabulary = self._vocabulary()
+            added = self._added_tokens(vocabulary)
+            slow |= {
+                "kind": "sentencepiece",
+                "file": _WRITTEN_MODEL,
+                "plain_ids": True,
+                "added": added,
+                "lowercase": bool(self.config.get("do_lower_case")),
+                "vocabulary": digest(vocabulary | {each["content"]: each["id"] for each in added}),
+            }
+        return Tokenizers(slow=slow, fast=fast)
+
+    def _pieces(self) -> Any:
+        from sentencepiece import sentencepiece_model_pb2 as schema
+
+        return schema.ModelProto.FromString(self.source.path(_MODEL).read_bytes())
+
+    def _scores(self) -> list[tuple[str, float]]:
+        return [(each.piece, each.score) for each in self._pieces().pieces]
+
+    def _vocabulary(self) -> dict[str, int]:
+        """The pieces. Special tokens that no file numbers follow them."""
+        vocabulary = {each.piece: index for index, each in enumerate(self._pieces().pieces)}
+        vocabulary |= {token["content"]: token["id"] for token in self._added_tokens(vocabulary)}
+        for role in _ORDER_OF_ADDING:
+            vocabulary.setdefault(self._content(f"{role}_token"), len(vocabulary))
+        return vocabulary
+
+    def _from_vocabulary(self) -> Tokenizer:
+        """For a checkpoint with no tokenizer.json, as Microsoft's are."""
+        if self.kind != "pieces":
+            return super()._from_vocabulary()
+        model = self._pieces()
+        scores = self._scores()
+        tokenizer = Tokenizer(models.Unigram(scores, model.trainer_spec.unk_id, False))
+        tokenizer.add_tokens(
+            [
+                AddedToken(each.piece, normalized=False, special=each.type == _CONTROL)
+                for each in model.pieces
+                if each.type in (_CONTROL, _USER_DEFINED)
+            ]
+        )
+        table = model.normalizer_spec.precompiled_charsmap
+        steps = [
+            normalizers.Lowercase() if self.config.get("do_lower_case") else None,
+            normalizers.Strip(),
+            normalizers.Precompiled(table) if table else None,
+            normalizers.Replace(Regex(" {2,}"), " "),
+        ]
+        tokenizer.normalizer = normalizers.Sequence([step for step in steps if step is not None])
+        tokenizer.pre_tokenizer = pre_tokenizers.Sequence([pre_tokenizers.Metaspace()])
+        tokenizer.decoder = decoders.Metaspace()
+        vocabulary = self._vocabulary()
+        start, end = self._content("cls_token"), self._content("sep_token")
+        tokenizer.post_processor = processors.TemplateProcessing(
+            single=[start, "$A", end],
+            pair=[start, "$A", end, "$B:1", f"{end}:1"],
+            special_tokens=[(token, vocabulary[token]) for token in (start, end)],
+        )
+        for token in list(vocabulary)[len(scores) :]:
+            tokenizer.add_tokens([token])
+        return tokenizer

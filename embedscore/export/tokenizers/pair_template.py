@@ -1,0 +1,43 @@
+"""How a checkpoint's tokenizer joins two texts into one input."""
+
+from pathlib import Path
+
+from tokenizers import Tokenizer
+
+from embedscore.errors import EmbedScoreError
+from embedscore.export.tokenizers.standard import TOKENIZER_JSON, TokenizerFiles
+from embedscore.models.contents import PairTemplate, Tokenizers
+
+# transformers' classes, without "Tokenizer".
+_GIVE_NO_TYPES = ("DistilBert", "MPNet", "Roberta", "XLMRoberta")
+_DOUBLE_THE_SEPARATOR = ("MPNet", "Roberta", "XLMRoberta")
+
+
+def read_template(files: TokenizerFiles, folder: Path, tokenizers: Tokenizers) -> PairTemplate:
+    """`files` wrote `tokenizers` into `folder`."""
+    spec = tokenizers.fast
+    if "start" in spec and not files.source.has(TOKENIZER_JSON):
+        before, after = [spec["start"]], [spec["end"]]
+        between = after * (2 if files.stem in _DOUBLE_THE_SEPARATOR else 1)
+        has_types = True
+    else:
+        sample = Tokenizer.from_file(str(folder / TOKENIZER_JSON)).encode("a", "b")
+        first, second = (
+            [place for place, owner in enumerate(sample.sequence_ids) if owner == side]
+            for side in (0, 1)
+        )
+        before = sample.ids[: first[0]]
+        between = sample.ids[first[-1] + 1 : second[0]]
+        after = sample.ids[second[-1] + 1 :]
+        has_types = any(sample.type_ids)
+        usual = [int(place >= second[0]) for place in range(len(sample.ids))]
+        if has_types and sample.type_ids != usual and files.stem not in _GIVE_NO_TYPES:
+            raise EmbedScoreError(
+                f"The tokenizer of {files.source.name} numbers the parts of a pair of texts in an "
+                "unusual way. Choose another model."
+            )
+    inputs = files.config.get("model_input_names")
+    gives_types = "token_type_ids" in inputs if inputs else files.stem not in _GIVE_NO_TYPES
+    # bleurt-pytorch has no fast tokenizer for its SentencePiece models.
+    is_slow = files.stem == "BleurtSP"
+    return PairTemplate(before, between, after, has_types and gives_types, is_slow)

@@ -1,0 +1,1 @@
+"""Exports the families that have no architecture of ours, by tracing them in PyTorch."""

@@ -1,0 +1,1 @@
+"""From tables and text files to the records that are scored."""

@@ -1,0 +1,155 @@
+"""Scores that `embedscore score` wrote, read again."""
+
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from embedscore.errors import EmbedScoreError
+from embedscore.files.columns.cell_text import others_of
+from embedscore.files.columns.other_tools import as_list
+from embedscore.files.columns.roles import Cells, Role
+from embedscore.files.formats.tables import Reading, read_table
+from embedscore.files.reading.metadata import numbers, place_of
+from embedscore.files.reading.records import Record
+from embedscore.files.streams import name_of
+from embedscore.files.writing.summary import Part
+from embedscore.metrics.base.metric import find_metric
+from embedscore.metrics.base.signatures import metric_in, without_version
+from embedscore.text.rows import Row
+
+_LINE = Role("line", "line", "")
+Files = Mapping[str, Sequence[Record]]
+
+
+class Saved(NamedTuple):
+    files: dict[str, list[Record]]
+    parts: list[dict[str, Part]]  # for each metric to use, its part in each file
+    every_part: list[Part]  # of the first file, used or not
+
+
+def find_saved(
+    files: Sequence[str],
+    reading: Reading,
+    wanted: Sequence[str] | None = None,
+    new_setting: str | None = None,
+    tell: Callable[[str], object] = lambda _: None,
+) -> Saved | None:
+    """None where the texts are to be scored. By default, the metrics are those of every file.
+
+    `new_setting` names one that the user has given, and that saved scores cannot follow.
+    """
+    found = {file: {p.metric.name: p for p in saved_parts(file, reading)} for file in files}
+    if not any(found.values()):
+        return None
+    records = {file: read_saved(file, reading) for file in files if found[file]}
+    first = next(filter(None, found.values()))
+    shared = [name for name in first if all(name in parts for parts in found.values())]
+    problem = _obstacle(found, wanted or shared or list(first), new_setting)
+    bare = [file for file, rows in records.items() if "candidate" not in rows[0].others]
+    if problem and bare:
+        raise EmbedScoreError(
+            f"{problem}, and {bare[0]} holds saved scores with no texts to score again. Give the "
+            "files of texts, or score them all with the same settings."
+        )
+    if problem:
+        tell(f"{problem}, so the texts are scored again.")
+        return None
+    parts = [{file: found[file][name] for file in found} for name in wanted or shared]
+    for by_file in parts:
+        check_signatures(records, by_file)
+    tell(f"Using the saved scores of {', '.join(wanted or shared)}.")
+    return Saved(records, parts, list(first.values()))
+
+
+def _obstacle(
+    found: dict[str, dict[str, Part]], wanted: Sequence[str], new_setting: str | None
+) -> str | None:
+    for file, parts in found.items():
+        for name in wanted:
+            if name not in parts:
+                others = f", only a signature of {', '.join(parts)}" if parts else ""
+                return f"{file} has no saved {name}{others}"
+    return f"{new_setting} asks for new scores" if new_setting else None
+
+
+def saved_parts(file: str, reading: Reading) -> list[Part]:
+    """The metrics in a file that `score` wrote. None for another file, or for a pipe."""
+    cells: Cells = {}
+    if Path(file).is_file():
+        with warnings.catch_warnings(action="ignore"), suppress(EmbedScoreError, StopIteration):
+            cells = next(read_table(file, [_LINE], reading)).fields
+    if _is_summary(cells):
+        raise EmbedScoreError(
+            f"{file} holds only the means of a run. Score again with -o FILE.jsonl, which saves a "
+            "row for each pair."
+        )
+    if _LINE.name not in cells:
+        return []
+    parts = []
+    for name, signature in cells.items():
+        metric = metric_in(signature) if isinstance(signature, str) else ""
+        if metric and name in ("signature", f"{metric}_signature"):
+            parts.append(Part(find_metric(metric), signature, is_alone=name == "signature"))
+    return [part for part in parts if part.main in cells]
+
+
+def _is_summary(cells: Cells) -> bool:
+    match cells:
+        case {"count": int(), "mean": dict(), "signature": str()}:
+            return True
+        case {"count": int(), "metrics": dict(), **others}:
+            return others.keys() <= {"groups", "skipped"}
+    return False
+
+
+def read_saved(file: str, reading: Reading) -> list[Record]:
+    """Every column is among a record's others. Its row has any texts that were kept."""
+    records = []
+    for entry in read_table(file, [_LINE], reading):
+        cells = others_of(entry.fields, ())
+        row = Row("".join(_texts(cells, "candidate")), _texts(cells, "reference"))
+        records.append(Record(entry.number, row, cells, entry.unit))
+    return records
+
+
+def _texts(cells: Cells, column: str) -> list[str]:
+    found = []
+    for name, value in cells.items():
+        if name.rstrip("0123456789") in (column, f"{column}_"):
+            texts = value if column == "candidate" else as_list(value)  # a cell holds it as JSON
+            found += texts if isinstance(texts, list) else [texts]
+    return [str(text).strip() for text in found if text not in (None, "")]
+
+
+def check_signatures(files: Files, parts: Mapping[str, Part]) -> None:
+    """`parts` has one metric's in each file. Releases give the same scores, and may differ."""
+    (first_file, first), *_ = parts.items()
+    for file, records in files.items():
+        column = parts[file].column("signature")
+        for signature, record in {str(r.others.get(column)): r for r in records[::-1]}.items():
+            if without_version(signature) != without_version(first.signature):
+                raise EmbedScoreError(
+                    f"The signatures differ, so the scores cannot be compared: "
+                    f"{place_of(record, file)} has {_own(signature, first.signature)}, and "
+                    f"{name_of(first_file)} starts with {_own(first.signature, signature)}. "
+                    "Score them all with the same settings."
+                )
+
+
+def _own(signature: str, other: str) -> str:
+    """The settings that only it has."""
+    theirs = without_version(other).split("|")
+    return " ".join(s for s in without_version(signature).split("|") if s not in theirs) or "none"
+
+
+def saved_values(records: Sequence[Record], column: str, file: str) -> NDArray[np.float64]:
+    return np.array(numbers(records, column, file))
+
+
+def saved_flags(records: Sequence[Record], column: str) -> NDArray[np.bool_]:
+    return np.array([str(record.others.get(column)).lower() == "true" for record in records])

@@ -1,0 +1,1 @@
+"""What every metric is made of: a description, a scorer, a result and often a model."""

@@ -1,0 +1,62 @@
+"""The inside of a scorer that runs a model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from embedscore.metrics.base.model import Model
+from embedscore.metrics.base.results import Scores
+from embedscore.metrics.base.scorer import Scorer
+from embedscore.text.rows import Row
+
+
+@dataclass(frozen=True, eq=False)
+class Core(ABC):
+    """Does a scorer's work on checked rows. It is not public."""
+
+    model: Model
+
+    @property
+    def signature(self) -> str:
+        return self.model.signature()
+
+    @abstractmethod
+    def score(self, rows: Sequence[Row]) -> Scores: ...
+
+    def all_pairs(self, texts: Sequence[str], corpus: Sequence[str]) -> Scores | None:
+        """Square arrays: [i, j] has text i as the candidate and text j as the reference.
+
+        `corpus` stands for the call's references, in any setting that is fitted to those. None
+        means that there is no quicker way than to score each pair.
+        """
+        return None
+
+    def steps(self, rows: Sequence[Row]) -> list[slice]:
+        """Parts that keep the device busy, for a metric that bounds its own memory."""
+        size = self.model.backend.capacity.step_rows
+        return [slice(start, start + size) for start in range(0, len(rows), size)]
+
+    def with_overflow(self, overflow: str) -> Self:
+        """The same loaded model, under another rule for long texts."""
+        return replace(self, model=self.model.with_overflow(overflow))
+
+
+class ModelScorer(Scorer):
+    """A scorer that runs a model: a thin shell that checks arguments, around its core."""
+
+    _core: Core
+
+    @property
+    def signature(self) -> str:
+        """Every setting that moves a score."""
+        return self._core.signature
+
+
+def core_of(scorer: object) -> Core | None:
+    return scorer._core if isinstance(scorer, ModelScorer) else None
+
+
+def model_of(scorer: Scorer) -> Model | None:
+    core = core_of(scorer)
+    return core.model if core else None

@@ -1,0 +1,234 @@
+"""A model made ready for one metric: its bundle, tokenizer and back end."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from embedscore.backends.base import CPU, Backend, Device, Placement
+from embedscore.backends.cpu.backend import CpuBackend
+from embedscore.backends.cpu.multi_layer import LayersBackend
+from embedscore.backends.devices import choose_device, is_gpu, open_backend, warn_once
+from embedscore.backends.onnx_runtime.library import runtime
+from embedscore.backends.sentence_head import SentenceHead
+from embedscore.engine.classifier import Classifier
+from embedscore.engine.decoder import Decoder
+from embedscore.engine.encoder import Encoder
+from embedscore.engine.pairing import Comparison, Gathered, best_of_references, each_with_each
+from embedscore.errors import EmbedScoreError
+from embedscore.metrics.base.metric import Metric, find_metric
+from embedscore.metrics.base.settings import Settings
+from embedscore.metrics.base.signatures import make_signature
+from embedscore.models import cache, catalog
+from embedscore.models.bundle import TOPS, Bundle
+from embedscore.models.contents import ModelInfo, Use
+from embedscore.support.cores import allowed_cores
+from embedscore.support.loaded_models import keeps
+from embedscore.text.pairs import PairReader
+from embedscore.text.reader import TextReader
+from embedscore.text.rows import Row
+
+_MOST_LANGUAGES = {
+    Use.TOKENS: catalog.MOST_LANGUAGES,
+    Use.SENTENCES: catalog.MOST_LANGUAGES_SENTENCES,
+    Use.PAIRS: catalog.MOST_LANGUAGES_INFERENCE,
+}
+
+
+class Model:
+    """Holds nothing of any one call, so threads share it. Pickles as its settings."""
+
+    classifier: Classifier  # only for a metric that reads pairs
+    decoder: Decoder  # only for one of likelihoods
+
+    def __init__(
+        self,
+        place: str | Path,
+        bundle: Bundle,
+        metric: Metric,
+        layer: int,
+        settings: Settings,
+        device: Device,
+    ) -> None:
+        assert metric.use is not None
+        self._place = place
+        self._metric = metric
+        self.bundle = bundle
+        self.info = bundle.model
+        self.layer = layer
+        self.settings = settings
+        target = device.provider if is_gpu(device) else "cpu"
+        self.graph = bundle.graph(layer, settings.dtype, target)
+
+        self.head = SentenceHead(bundle) if metric.use is Use.SENTENCES else None
+        is_fast = settings.tokenizer == "fast"
+        spec = bundle.tokenizers.fast if is_fast else bundle.tokenizer_for(metric.use)
+        spec = self.head.adjust(spec) if self.head else spec
+        window = int(settings.max_length or min(spec["window"], self.info.positions))
+        threads = int(settings.threads or allowed_cores())
+        reader = TextReader(bundle, spec, window, _unknown_warning(self.name, metric.use), threads)
+        self.reader = reader.keeping_whole(settings.overflow == "window")
+
+        placement = Placement(
+            device,
+            threads=threads,
+            window=window,
+            memory_mb=settings.gpu_memory_mb,
+            engines=cache.cache_folder() / "tensorrt" if is_gpu(device) else None,
+            may_leave=settings.device == "auto",
+        )
+        self.backend = open_backend(bundle, self.graph, placement)
+        self.encoder = Encoder(self.backend, self.reader, int(settings.cache_mb or 0) * 10**6)
+        self._last_backend = self.backend
+        if metric.use in TOPS:
+            top = bundle.top(metric.use, settings.dtype, target)
+            self._last_backend = open_backend(bundle, top, placement)
+            if bundle.template:
+                self.classifier = Classifier(
+                    self._last_backend, PairReader(reader, bundle.template)
+                )
+            else:
+                self.decoder = Decoder(self.backend, self._last_backend)
+        bundle.warn_if_inexact(metric.use, metric.name)
+
+    @property
+    def name(self) -> str:
+        return self.info.catalog_name or self.info.name
+
+    def with_overflow(self, overflow: str) -> "Model":
+        """The same loaded model, under another rule for long texts."""
+        twin = self._twin()
+        twin.settings = replace(self.settings, overflow=overflow)
+        twin.reader = self.reader.keeping_whole(overflow == "window")
+        return twin
+
+    @property
+    def has_layers_at_once(self) -> bool:
+        """In windows, a long text's layers would fill the memory. A slim install has no onnx."""
+        is_plain = self.graph.target == "cpu" and self.settings.overflow != "window"
+        return is_plain and type(self.backend) is CpuBackend and find_spec("onnx") is not None
+
+    def with_layers(self, layers: Sequence[int]) -> "Model":
+        """One that gives these layers' vectors together. None may lie past its own."""
+        twin = self._twin()
+        twin.backend = _layers_backend(self.backend, tuple(layers))
+        twin.encoder = Encoder(twin.backend, self.reader, cache_bytes=0)
+        return twin
+
+    def _twin(self) -> "Model":
+        twin = object.__new__(Model)  # `copy` would go through __reduce__, and its cache
+        vars(twin).update(vars(self))
+        return twin
+
+    def best_of_references(self, rows: Sequence[Row], comparison: Comparison) -> Gathered:
+        if rows:
+            self.backend.load(meanwhile=self.reader.load)
+        return best_of_references(rows, comparison, self.settings.overflow, self.backend.capacity)
+
+    def each_with_each(self, texts: Sequence[str], comparison: Comparison) -> Gathered:
+        return each_with_each(texts, comparison, self.settings.overflow)
+
+    def signature(self, **of_metric: object) -> str:
+        fields = {
+            "model": self.name,
+            "revision": self.info.revision[:12],
+            "layer": self.layer,
+            **of_metric,
+            **({"tokenizer": "fast"} if self.settings.tokenizer == "fast" else {}),
+            "dtype": self.graph.dtype,
+            **({"calibration": self.bundle.checksum[:12]} if self.bundle.deviations else {}),
+            "provider": self._last_backend.provider,
+            "window": self.reader.window,
+            "overflow": self.settings.overflow,
+        }
+        return make_signature(self._metric.name, **fields)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        settings = self.settings
+        if isinstance(self._place, str):  # another machine's "main" may be another commit
+            settings = replace(settings, revision=self.info.revision)
+        return _restore, (self._place, self._metric.name, self.layer, settings, self.info.revision)
+
+
+@keeps(1)
+def _layers_backend(like: Backend[Any], layers: tuple[int, ...]) -> LayersBackend:
+    graphs = [like.bundle.graph(layer) for layer in layers]
+    return LayersBackend(like.bundle, graphs, like.placement)
+
+
+def _unknown_warning(name: str, use: Use) -> str:
+    """It is the same for every text, so that Python shows it once."""
+    suited = _MOST_LANGUAGES.get(use, name)
+    example = "" if suited.endswith(name) else f", such as {suited}"
+    return (
+        f"Much of a text is unknown to {name}. All that it does not know looks alike to it, so "
+        f"such a text's score means little. Set model to one that knows the language{example}."
+    )
+
+
+def open_model(
+    place: str | Path,
+    metric: Metric,
+    settings: Settings,
+    choose_layer: Callable[[ModelInfo], int],
+    check_bundle: Callable[[Bundle], object] = lambda _: None,
+) -> Model:
+    """`choose_layer` may refuse the model, and is asked before any weights are downloaded.
+
+    A cached bundle that `check_bundle` finds stale is exported again.
+    """
+    runtime()  # if it is broken, say so before a download
+    is_auto = settings.device == "auto"
+    top = metric.use if metric.use in TOPS else None
+    device = CPU if is_auto and settings.dtype == "int8" else choose_device(settings.device)
+
+    def check(info: ModelInfo) -> int:
+        if settings.max_length and settings.max_length > info.positions:
+            raise EmbedScoreError(
+                f"max_length is {settings.max_length}, and {info.name} has positions for only "
+                f"{info.positions} tokens. Choose {info.positions} or less."
+            )
+        layer = choose_layer(info)
+        info.check_layer(layer)
+        return layer
+
+    def load(bundle: Bundle) -> Model:
+        check_bundle(bundle)
+        chosen = device
+        if top:
+            bundle.top(top)  # refuses a bundle with none, before its labels are looked for
+        if is_auto and is_gpu(device) and not bundle.runs_on_gpu:
+            chosen = CPU
+            if bundle.dtype != "int8":
+                warn_once(
+                    f"Scoring on the CPU, as {bundle.folder} was made for one. For the GPU, export "
+                    "it again with --device cuda."
+                )
+        return Model(place, bundle, metric, check(bundle.model), settings, chosen)
+
+    def export(version: str | None) -> Model:
+        from embedscore.export.destinations import export_to_cache
+
+        return export_to_cache(place, settings.revision, kind, check, load, version)
+
+    kind = cache.BundleKind(settings.variant(device), top)
+    return cache.load_model(place, settings.revision, kind, load, export)
+
+
+# Released pickles name this function. A process pool unpickles the scorer with every task, and
+# must not load it each time.
+@keeps(2)
+def _restore(
+    place: str | Path, metric: str, layer: int, settings: Settings, revision: str
+) -> Model:
+    if isinstance(place, Path) and not place.is_dir():
+        raise EmbedScoreError(
+            f"A pickled scorer needs the model in {place}, which is missing. Copy it there."
+        )
+    model = open_model(place, find_metric(metric), settings, lambda _: layer)
+    if model.info.revision != revision:
+        raise EmbedScoreError(
+            f"The model in {place} has changed since this scorer was pickled. Create it again."
+        )
+    return model

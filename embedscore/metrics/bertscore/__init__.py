@@ -1,0 +1,5 @@
+"""BERTScore: token matching, with IDF weights and rescaling baselines."""
+
+from embedscore.support.moved import forwarding
+
+__getattr__ = forwarding(__name__)

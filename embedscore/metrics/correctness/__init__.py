@@ -1,0 +1,5 @@
+"""Correctness: whether a candidate agrees with its reference."""
+
+from embedscore.support.moved import forwarding
+
+__getattr__ = forwarding(__name__)

@@ -1,0 +1,1 @@
+"""Natural-language inference, which correctness and faithfulness share."""

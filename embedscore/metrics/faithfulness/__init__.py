@@ -1,0 +1,5 @@
+"""Faithfulness: whether a candidate's claims are supported by its sources."""
+
+from embedscore.support.moved import forwarding
+
+__getattr__ = forwarding(__name__)

@@ -1,0 +1,5 @@
+"""BLEU, chrF, ROUGE-L and METEOR, which count shared words or characters."""
+
+from embedscore.support.moved import forwarding
+
+__getattr__ = forwarding(__name__)

@@ -1,0 +1,256 @@
+"""BLEU, chrF, ROUGE-L and METEOR. They run no model, and need the `analysis` extra."""
+
+import warnings
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from importlib import metadata
+from typing import ClassVar, Generic, TypeVar, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from embedscore.engine import progress
+from embedscore.errors import needs_extra, one_of
+from embedscore.metrics.base.metric import Metric, Option, metric_of, register
+from embedscore.metrics.base.results import CorpusScore, Field, Scores
+from embedscore.metrics.base.scorer import Scorer
+from embedscore.metrics.base.signatures import make_signature, setting_in
+from embedscore.metrics.lexical import libraries
+from embedscore.text.overflow import Place
+from embedscore.text.reader import MOST_CHARACTERS
+from embedscore.text.rows import Row, Texts, read_rows
+
+_BLEU_TOKENIZERS = ("13a", "intl", "zh", "char", "none")  # sacrebleu's others need downloads
+_ROUGE_TOKENIZERS = ("auto", "ascii", "unicode")
+_MOST_WORD_PAIRS = 25_000_000
+_MOSTLY_ASCII = 0.1
+_BLOCK_ROWS = 4096
+
+
+@dataclass(frozen=True, slots=True, eq=False, kw_only=True)
+class _Flagged(Scores):
+    truncated: NDArray[np.bool_]
+    empty: NDArray[np.bool_]
+    signature: str
+
+
+@dataclass(frozen=True, slots=True, eq=False, kw_only=True)
+class BLEUScores(_Flagged):
+    """`bleu` has each candidate's score, from 0 to 100."""
+
+    bleu: NDArray[np.float64]
+
+
+@dataclass(frozen=True, slots=True, eq=False, kw_only=True)
+class ChrFScores(_Flagged):
+    """`chrf` has each candidate's score, from 0 to 100."""
+
+    chrf: NDArray[np.float64]
+
+
+@dataclass(frozen=True, slots=True, eq=False, kw_only=True)
+class ROUGELScores(_Flagged):
+    """`rouge_l` has each candidate's F1, from 0 to 1."""
+
+    rouge_l: NDArray[np.float64]
+
+
+@dataclass(frozen=True, slots=True, eq=False, kw_only=True)
+class METEORScores(_Flagged):
+    """`meteor` has each candidate's score, from 0 to 1."""
+
+    meteor: NDArray[np.float64]
+
+
+Result = TypeVar("Result", bound=Scores)
+
+
+class _Overlap(Scorer, Generic[Result]):
+    _library: ClassVar[str]
+    _is_quadratic: ClassVar[bool] = False  # whether each word meets every word of the other side
+
+    def __init__(self, **settings: object) -> None:
+        name = metric_of(self).name
+        with needs_extra("analysis", name):
+            self._load()
+        library = f"{self._library}-{metadata.version(self._library)}"
+        self._signature = make_signature(name, **settings, library=library)
+
+    @property
+    def signature(self) -> str:
+        """Every setting that moves a score."""
+        return self._signature
+
+    def score(self, candidates: Iterable[str], references: Texts) -> Result:
+        """Score each candidate against its references.
+
+        Args:
+            candidates: The generated texts.
+            references: For each candidate a text, or a list of texts.
+
+        Raises:
+            EmbedScoreError: The lists differ in length, an entry is no text, or a row is too long.
+        """
+        rows = read_rows(candidates, references)
+        metric = metric_of(self)
+        for index, row in enumerate(rows):
+            self._check_size(row, index, metric.name)
+        values = []
+        for row in rows:
+            values.append(min(self._score(row), metric.field().high))  # rounding may pass it
+            progress.report(1)
+        flags = {"truncated": [False] * len(rows), "empty": [row.is_blank for row in rows]}
+        return cast(Result, metric.result_from({metric.main: values, **flags}, self.signature))
+
+    @abstractmethod
+    def _load(self) -> None: ...
+
+    @abstractmethod
+    def _score(self, row: Row) -> float: ...
+
+    def _check_size(self, row: Row, index: int, name: str) -> None:
+        for number, text in [(None, row.candidate), *enumerate(row.references)]:
+            if len(text) > MOST_CHARACTERS:
+                raise Place(index, number).too_long(
+                    f"has over {MOST_CHARACTERS:,} characters, the most that are read. Shorten it."
+                )
+        if not self._is_quadratic:
+            return
+        own = len(libraries.words(row.candidate))
+        other = max(len(libraries.words(text)) for text in row.references)
+        if own * other > _MOST_WORD_PAIRS:
+            raise Place(index, None).too_long(
+                f"has {own:,} words against {other:,}, and {name} compares at most "
+                f"{_MOST_WORD_PAIRS:,} pairs of words. Shorten them, or choose another metric."
+            )
+
+
+class _Sacrebleu(_Overlap[Result]):
+    _library = "sacrebleu"
+    _tokenize: str | None = None
+
+    def corpus_score(self, candidates: Iterable[str], references: Texts) -> CorpusScore:
+        """The score of all the texts together, which papers report. It is not the rows' mean."""
+        rows = read_rows(candidates, references)
+        starts = range(0, len(rows), _BLOCK_ROWS)
+        return _of_corpus(self, (rows[start : start + _BLOCK_ROWS] for start in starts))
+
+    def _load(self) -> None:
+        self._metric = libraries.new_sacrebleu(self._tokenize, for_sentences=True)
+
+    def _score(self, row: Row) -> float:
+        if self._tokenize in ("13a", "intl") and libraries.is_unspaced(row.references[0][:200]):
+            warnings.warn(
+                "A reference has no spaces between its words, so BLEU takes whole clauses for "
+                "words. Set tokenize to 'zh' or 'char'.",
+                stacklevel=1,
+            )
+        return float(self._metric.sentence_score(row.candidate, row.references).score)
+
+
+def _of_corpus(scorer: Scorer, blocks: Iterable[Sequence[Row]]) -> CorpusScore:
+    metric = libraries.new_sacrebleu(setting_in(scorer.signature, "tokenize"), for_sentences=False)
+    return CorpusScore(*libraries.corpus_score(metric, blocks))
+
+
+class BLEUScorer(_Sacrebleu[BLEUScores]):
+    """BLEU (Papineni et al., 2002), by sacrebleu.
+
+    Args:
+        tokenize: sacrebleu's "13a", "intl", "zh", "char" or "none".
+    """
+
+    def __init__(self, *, tokenize: str = "13a") -> None:
+        one_of("tokenize", tokenize, _BLEU_TOKENIZERS)
+        self._tokenize = tokenize
+        super().__init__(tokenize=tokenize)
+
+
+class ChrFScorer(_Sacrebleu[ChrFScores]):
+    """chrF (Popović, 2015), by sacrebleu."""
+
+    def __init__(self) -> None:
+        super().__init__()
+
+
+class ROUGELScorer(_Overlap[ROUGELScores]):
+    """ROUGE-L (Lin, 2004), by rouge-score, with no stemming.
+
+    Args:
+        tokenize: "ascii" is rouge-score's own, which drops every other letter, and "unicode" keeps
+            them. "auto" keeps them in a row whose references are over a tenth such letters.
+    """
+
+    _library = "rouge-score"
+    _is_quadratic = True
+
+    def __init__(self, *, tokenize: str = "auto") -> None:
+        one_of("tokenize", tokenize, _ROUGE_TOKENIZERS)
+        self._tokenize = tokenize
+        super().__init__(tokenize=tokenize)
+
+    def _load(self) -> None:
+        libraries.rouge_l(False)
+
+    def _score(self, row: Row) -> float:
+        any_script = self._tokenize == "unicode"
+        if self._tokenize == "auto":
+            any_script = libraries.foreign_share("".join(row.references)) > _MOSTLY_ASCII
+        found = libraries.rouge_l(any_script).score_multi(row.references, row.candidate)
+        return float(found["rougeL"].fmeasure)
+
+
+class METEORScorer(_Overlap[METEORScores]):
+    """METEOR (Banerjee and Lavie, 2005), by NLTK, whose WordNet must be installed."""
+
+    _library = "nltk"
+    _is_quadratic = True
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def _load(self) -> None:
+        libraries.load_wordnet()
+
+    def _score(self, row: Row) -> float:
+        return libraries.meteor(row)
+
+
+def _describe(
+    name: str, title: str, scorer: type[Scorer], result: type[Scores], high: float
+) -> Metric:
+    text = f"for BLEU, {', '.join(_BLEU_TOKENIZERS)}; for ROUGE-L, {', '.join(_ROUGE_TOKENIZERS)}"
+    tokenizes = scorer in (BLEUScorer, ROUGELScorer)
+    return Metric(
+        name=name,
+        title=title,
+        scorer=scorer,
+        result=result,
+        fields=(Field(name, low=0.0, high=high),),
+        main=name,
+        is_usual=True,
+        options=(Option(name="tokenize", help=text),) if tokenizes else (),
+        of_corpus=_of_corpus if issubclass(scorer, _Sacrebleu) else None,
+        suited_to={BLEUScorer: _bleu_for, ROUGELScorer: _rouge_for}.get(scorer),
+    )
+
+
+def _sample(rows: Sequence[Row]) -> str:
+    return "".join(row.references[0][:200] for row in rows[:500])
+
+
+def _bleu_for(rows: Sequence[Row]) -> dict[str, str]:
+    return {"tokenize": "char" if libraries.is_unspaced(_sample(rows)) else "13a"}
+
+
+def _rouge_for(rows: Sequence[Row]) -> dict[str, str]:
+    return {"tokenize": "ascii" if libraries.foreign_share(_sample(rows)) <= 1 / 200 else "unicode"}
+
+
+METRICS = [
+    register(_describe("bleu", "BLEU", BLEUScorer, BLEUScores, high=100.0)),
+    register(_describe("chrf", "chrF", ChrFScorer, ChrFScores, high=100.0)),
+    register(_describe("rouge-l", "ROUGE-L", ROUGELScorer, ROUGELScores, high=1.0)),
+    register(_describe("meteor", "METEOR", METEORScorer, METEORScores, high=1.0)),
+]

@@ -1,0 +1,136 @@
+"""The cache of exported bundles: where it lies, and which of them serves a model."""
+
+import os
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+from urllib.parse import quote
+
+import platformdirs
+
+from embedscore.errors import EmbedScoreError
+from embedscore.models import catalog
+from embedscore.models.bundle import Bundle, StaleBundleError, is_bundle
+from embedscore.models.contents import Use
+from embedscore.models.folders import folder_state
+from embedscore.models.manifest import DamagedBundleError
+from embedscore.support.atomic import (
+    is_writable,
+    spare_folder,
+)
+from embedscore.support.checksums import digest
+
+T = TypeVar("T")
+
+_BUNDLES = "bundles-v1"
+UNSOUND = (DamagedBundleError, StaleBundleError)
+# The release from which each of these families is no longer traced.
+_NATIVE_SINCE = {"deberta-v2": (0, 4), "modernbert": (0, 4)}
+
+
+class BundleKind(NamedTuple):
+    """Which of a model's bundles is wanted."""
+
+    variant: str  # as for `Export`
+    top: Use | None = None
+
+    @property
+    def suffix(self) -> str:
+        return f"{self.variant}-{self.top.value}" if self.top else self.variant
+
+
+def cache_folder() -> Path:
+    """Where exports go: the chosen folder, the usual one, or if that is read-only a spare one."""
+    usual = _usual_folder()
+    if os.environ.get("EMBEDSCORE_CACHE") or is_writable(usual):
+        return usual
+    return spare_folder() or usual
+
+
+def _usual_folder() -> Path:
+    chosen = os.environ.get("EMBEDSCORE_CACHE")
+    # Up to 0.2.0, the cache was here on every system.
+    former = f"{os.environ.get('XDG_CACHE_HOME') or '~/.cache'}/embedscore"
+    folder = os.path.expanduser(chosen or former)  # noqa: PTH111  (there may be no home)
+    if chosen or os.path.isdir(folder):  # noqa: PTH112  (pathlib raises if it cannot look)
+        return Path(folder).absolute()
+    return platformdirs.user_cache_path("embedscore", appauthor=False).absolute()
+
+
+def load_model(
+    place: str | Path,
+    revision: str | None,
+    kind: BundleKind,
+    load: Callable[[Bundle], T],
+    export: Callable[[str | None], T],
+) -> T:
+    """Call `load` on the model's bundle, or `export` if the cache has no sound one.
+
+    `export` gets the commit or the state of the folder, where that is known.
+    """
+    if isinstance(place, Path) and is_bundle(place):
+        return load(Bundle(place))
+    version = folder_state(place) if isinstance(place, Path) else None
+    superseded = []
+    for root in dict.fromkeys([_usual_folder(), cache_folder()]):  # the last is written to
+        entry = entry_folder(root, place)
+        version = version or _known_commit(commit_file(entry, revision), revision)
+        name = f"{version}.{kind.suffix}"
+        for folder in (entry / name, *entry.glob(f"{name}-layer*")):
+            with suppress(*UNSOUND):
+                bundle = Bundle(folder)
+                if not is_superseded(bundle):
+                    return load(bundle)
+                superseded.append(bundle)
+    try:
+        return export(version)
+    except EmbedScoreError:  # with no network or no exporter, what worked before must still work
+        for bundle in superseded:
+            with suppress(*UNSOUND):
+                return load(bundle)
+        raise
+
+
+def is_superseded(bundle: Bundle) -> bool:
+    """Whether it was traced or padded for CUDA, and would now be written in a faster way."""
+    release = tuple(map(int, re.findall(r"\d+", bundle.written_by)[:2]))
+    first = bundle.graphs[0]
+    if first.is_traced:
+        return release < _NATIVE_SINCE.get(bundle.model.family, ())
+    return first.target == "cuda"
+
+
+def commit_file(entry: Path, revision: str | None) -> Path:
+    return entry / "refs" / quote(revision or "main", safe="")
+
+
+def cached_bundles() -> list[Path]:
+    roots = {_usual_folder(), cache_folder()}
+    return sorted(folder for root in roots for folder in root.glob(f"{_BUNDLES}/*/[!.]*.*"))
+
+
+def entry_folder(root: Path, place: str | Path) -> Path:
+    if isinstance(place, Path):
+        name = f"folder--{digest(str(place))}"
+    else:
+        name = "hub--" + (catalog.by_name(place) or place).replace("/", "--")
+    return root / _BUNDLES / name
+
+
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise EmbedScoreError(
+            f"Cannot write to the model cache {cache_folder()}: {error.strerror}. "
+            "Set EMBEDSCORE_CACHE to a writable folder."
+        ) from error
+
+
+def _known_commit(ref_file: Path, revision: str | None) -> str | None:
+    """The commit that a revision meant when it was first used. It never moves by itself."""
+    with suppress(OSError, ValueError):
+        revision = ref_file.read_text(encoding="ascii")
+    return revision if re.fullmatch("[0-9a-f]{40}", revision or "") else None

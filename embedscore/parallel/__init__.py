@@ -1,1 +1,0 @@
-"""Threads, forks and the cores that this process may use."""

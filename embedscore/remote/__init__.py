@@ -1,0 +1,1 @@
+"""Requests to other servers: HTTP, retries and chat endpoints."""

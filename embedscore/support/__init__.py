@@ -1,0 +1,1 @@
+"""What any part may need: whole writes, checksums, registries, threads and forks."""

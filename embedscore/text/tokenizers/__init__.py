@@ -1,0 +1,1 @@
+"""From text to token ids, as each reference implementation does it."""
