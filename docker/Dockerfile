@@ -12,7 +12,7 @@ FROM python:3.12-slim
 ARG METRIC=bertscore
 COPY requirements-slim.txt /install/
 COPY --from=export /wheel /install
-RUN pip install --no-cache-dir -r /install/requirements-slim.txt fastapi prometheus-client "uvicorn[standard]" \
+RUN pip install --no-cache-dir -r /install/requirements-slim.txt fastapi-offline prometheus-client "uvicorn[standard]" \
     && pip install --no-cache-dir --no-deps /install/*.whl \
     && useradd --create-home scorer
 COPY --from=export /model /model

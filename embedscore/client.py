@@ -3,20 +3,18 @@
 import asyncio
 import json
 import os
-import threading
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import ContextVar, copy_context
-from functools import partial
-from typing import Self
+from contextlib import contextmanager
+from typing import Any, Self
 from urllib.parse import urlencode
+from weakref import WeakValueDictionary
 
 from embedscore.errors import EmbedScoreError, whole_number
 from embedscore.metrics.base.metric import METRICS, metric_of
 from embedscore.metrics.base.results import Scores
 from embedscore.metrics.base.signatures import metric_in
 from embedscore.remote.endpoint import Endpoint, RequestError
-from embedscore.text.overflow import Place, TooLongError
+from embedscore.text.overflow import Place
 from embedscore.text.rows import (
     CANDIDATE,
     QUESTION,
@@ -33,8 +31,8 @@ from embedscore.text.rows import (
 __all__ = ["AsyncClient", "Client"]
 KEY_VARIABLE = "EMBEDSCORE_API_KEY"
 _REQUEST_BYTES = 900_000  # under the smallest limit that a server can have
-# Is set once the task that awaits a call has been cancelled.
-_cancelled: ContextVar[threading.Event | None] = ContextVar("cancelled", default=None)
+_CONCURRENCY = 64
+_Columns = dict[Column, list[Any]]
 
 
 class Client:
@@ -81,21 +79,11 @@ class Client:
         Returns:
             What a local scorer of the server's metric would.
         """
-        given = {CANDIDATE: candidates, REFERENCE: references, QUESTION: questions, SOURCE: sources}
-        columns = {
-            column: list(ordered(texts, column.plural))
-            for column, texts in given.items()
-            if texts is not None or column == CANDIDATE
-        }
+        columns = _columns(candidates, references, questions, sources)
         try:
             return self._remote.score(read_columns(columns), list(columns), overflow)
         except RequestError as error:
-            name = error.reply.get("metric") if isinstance(error.reply, dict) else None
-            metric = METRICS.get(name) if name else None
-            needs_sources = metric and metric.reads == (CANDIDATE, SOURCE)
-            if not needs_sources or SOURCE in columns or REFERENCE not in columns:
-                raise
-        columns[SOURCE] = columns.pop(REFERENCE)
+            columns = _with_sources(columns, error)
         return self._remote.score(read_columns(columns), list(columns), overflow)
 
 
@@ -115,16 +103,17 @@ class AsyncClient:
         timeout: float = 600,
         retries: int = 10,
         metric: str | None = None,
-        concurrency: int = 64,
+        concurrency: int = _CONCURRENCY,
     ) -> None:
-        self._client = Client(url, api_key=api_key, timeout=timeout, retries=retries, metric=metric)
-        self._threads = ThreadPoolExecutor(whole_number("concurrency", concurrency, 1))
+        self._remote = Remote(url, api_key, timeout, retries, metric)
+        self._concurrency = whole_number("concurrency", concurrency, 1) or _CONCURRENCY
+        self._semaphores: WeakValueDictionary[object, asyncio.Semaphore] = WeakValueDictionary()
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        self._threads.shutdown(wait=False, cancel_futures=True)
+        """The connections belong to the event loop, and close with it."""
 
     async def score(
         self,
@@ -135,22 +124,33 @@ class AsyncClient:
         sources: Texts | None = None,
         overflow: str | None = None,
     ) -> Scores:
-        """As `Client.score`. Once cancelled, it sends no further part and tries nothing again."""
-        cancelled = threading.Event()
-        context = copy_context()
-        context.run(_cancelled.set, cancelled)
-        call = partial(
-            self._client.score,
-            candidates,
-            references,
-            questions,
-            sources=sources,
-            overflow=overflow,
-        )
-        try:
-            return await asyncio.wrap_future(self._threads.submit(context.run, call))
-        finally:
-            cancelled.set()
+        """As `Client.score`. Cancelling it closes its connection, so the server drops the work."""
+        columns = _columns(candidates, references, questions, sources)
+        loop = asyncio.get_running_loop()
+        async with self._semaphores.setdefault(loop, asyncio.Semaphore(self._concurrency)):
+            try:
+                return await self._remote.score_async(columns, overflow)
+            except RequestError as error:
+                columns = _with_sources(columns, error)
+            return await self._remote.score_async(columns, overflow)
+
+
+def _columns(*texts: Iterable[Any] | None) -> _Columns:
+    return {
+        column: list(ordered(given, column.plural))
+        for column, given in zip((CANDIDATE, REFERENCE, QUESTION, SOURCE), texts, strict=True)
+        if given is not None or column == CANDIDATE
+    }
+
+
+def _with_sources(columns: _Columns, error: RequestError) -> _Columns:
+    """The references as sources, if the server refused them for that. Otherwise it raises."""
+    name = error.reply.get("metric") if isinstance(error.reply, dict) else None
+    metric = METRICS.get(name) if name else None
+    needs_sources = metric and metric.reads == (CANDIDATE, SOURCE)
+    if not needs_sources or SOURCE in columns or REFERENCE not in columns:
+        raise error
+    return {SOURCE if column == REFERENCE else column: texts for column, texts in columns.items()}
 
 
 class Remote:
@@ -167,61 +167,76 @@ class Remote:
 
     def score(self, rows: Sequence[Row], columns: Sequence[Column], overflow: str | None) -> Scores:
         results = []
-        for start, stop in _parts(rows):
-            try:
-                results.append(self._request(rows[start:stop], columns, overflow))
-            except TooLongError as error:
-                raise error.after(start) from None
+        for part, body in _requests(rows, columns, overflow):
+            with self._explaining(part):
+                results.append(self._read(self._endpoint.post(body, self._retries), part))
+        return self._joined(results)
+
+    async def score_async(self, columns: _Columns, overflow: str | None) -> Scores:
+        results = []
+        for part, body in _requests(read_columns(columns), list(columns), overflow):
+            with self._explaining(part):
+                reply = await self._endpoint.post_async(body, self._retries)
+                results.append(self._read(reply, part))
+        return self._joined(results)
+
+    def _read(self, reply: Any, part: range) -> Scores:
+        name = metric_in(reply["signature"])
+        if self._metric not in (None, name):  # an older server ignores the choice
+            raise EmbedScoreError(
+                f"The server runs {name}, and not {self._metric!r}. Set metric to match."
+            )
+        metric = METRICS.get(name)
+        if metric is None:
+            raise EmbedScoreError(
+                f"{self._endpoint.shown} scores by {name!r}, which this install does not "
+                "know. Upgrade embedscore."
+            )
+        scores = metric.result_from(reply, reply["signature"])
+        if len(scores.empty) != len(part):
+            raise ValueError("another count")
+        return scores
+
+    @contextmanager
+    def _explaining(self, part: range) -> Iterator[None]:
+        """Turns what goes wrong with one request into what a local scorer would raise."""
+        try:
+            yield
+        except RequestError as error:
+            where = error.reply.get("too_long") if isinstance(error.reply, dict) else None
+            if where:
+                place = Place(where["row"], where["reference"], where.get("column", "reference"))
+                raise place.too_long(where["problem"]).after(part.start) from None
+            raise
+        except (KeyError, TypeError, ValueError, AttributeError) as error:
+            raise EmbedScoreError(
+                f"{self._endpoint.shown} does not answer as `embedscore serve` does. Check the URL."
+            ) from error
+
+    def _joined(self, results: Sequence[Scores]) -> Scores:
         if len({scores.signature for scores in results}) > 1:
             raise EmbedScoreError(
                 f"{self._endpoint.shown} changed its settings during the call. Call again."
             )
         return metric_of(results[0]).join([(scores, slice(None)) for scores in results])
 
-    def _request(
-        self, rows: Sequence[Row], columns: Sequence[Column], overflow: str | None
-    ) -> Scores:
-        body = {**as_columns(rows, columns), **({"overflow": overflow} if overflow else {})}
-        cancelled = _cancelled.get()
-        if cancelled and cancelled.is_set():
-            raise EmbedScoreError("The call was cancelled.")
-        try:
-            reply = self._endpoint.post(body, self._retries, cancelled)
-            name = metric_in(reply["signature"])
-            if self._metric not in (None, name):  # an older server ignores the choice
-                raise EmbedScoreError(
-                    f"The server runs {name}, and not {self._metric!r}. Set metric to match."
-                )
-            metric = METRICS.get(name)
-            if metric is None:
-                raise EmbedScoreError(
-                    f"{self._endpoint.shown} scores by {name!r}, which this install does not "
-                    "know. Upgrade embedscore."
-                )
-            scores = metric.result_from(reply, reply["signature"])
-            if len(scores.empty) != len(rows):
-                raise ValueError("another count")
-        except RequestError as error:
-            where = error.reply.get("too_long") if isinstance(error.reply, dict) else None
-            if where:
-                place = Place(where["row"], where["reference"], where.get("column", "reference"))
-                raise place.too_long(where["problem"]) from None
-            raise
-        except (KeyError, TypeError, ValueError, AttributeError) as error:
-            raise EmbedScoreError(
-                f"{self._endpoint.shown} does not answer as `embedscore serve` does. Check the URL."
-            ) from error
-        return scores
+
+def _requests(
+    rows: Sequence[Row], columns: Sequence[Column], overflow: str | None
+) -> Iterator[tuple[range, dict[str, Any]]]:
+    """Each request's rows, and its body."""
+    settings = {"overflow": overflow} if overflow else {}
+    for part in _parts(rows):
+        yield part, {**as_columns(rows[part.start : part.stop], columns), **settings}
 
 
-def _parts(rows: Sequence[Row]) -> Iterator[tuple[int, int]]:
-    """Where each request starts and stops."""
+def _parts(rows: Sequence[Row]) -> Iterator[range]:
     start = size = 0
     for index, row in enumerate(rows):
         its_size = len(json.dumps(row)) + row.indent
         if size + its_size > _REQUEST_BYTES and index > start:
-            yield start, index
+            yield range(start, index)
             start = index
             size = 0
         size += its_size
-    yield start, len(rows)
+    yield range(start, len(rows))

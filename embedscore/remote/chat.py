@@ -6,16 +6,17 @@ import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 from embedscore.errors import EmbedScoreError, describe, whole_number
 from embedscore.remote.endpoint import Endpoint, RequestError
 from embedscore.text.reasoning import without_reasoning
 from embedscore.text.rows import ordered
 
+T = TypeVar("T")
 Prompt = str | Sequence[Mapping[str, Any]]
 USUAL_KEY_VARIABLE = "OPENAI_API_KEY"
-HOPELESS = 8  # failures with no success, after which a model is not asked again
+FAILURES_TO_GIVE_UP = 8  # failures with no success, after which a model is not asked again
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -72,7 +73,7 @@ def generate(
     outcomes: list[str | None] = []  # the errors so far, while there are only errors
 
     def ask(index: int) -> Answer:
-        if len(outcomes) >= HOPELESS and all(outcomes):
+        if len(outcomes) >= FAILURES_TO_GIVE_UP and all(outcomes):
             answer = Answer(text=None, error=f"Not asked, as all before failed: {outcomes[0]}")
         else:
             answer = _ask(
@@ -80,16 +81,23 @@ def generate(
             )
             answer = after_reasoning(answer) if strip_reasoning else answer
         with lock:
-            if len(outcomes) < HOPELESS or (answer.error is None and all(outcomes)):
+            if len(outcomes) < FAILURES_TO_GIVE_UP or (answer.error is None and all(outcomes)):
                 outcomes.append(answer.error)
             if on_answer:
                 on_answer(index, answer)
         return answer
 
+    return ask_each(ask, range(len(chats)), concurrency, stop)
+
+
+def ask_each(
+    ask: Callable[[Any], T], items: Iterable[Any], concurrency: int, stop: threading.Event
+) -> list[T]:
+    """On Ctrl-C or a failure, `stop` is set, the requests under way end, and no others start."""
     with ThreadPoolExecutor(concurrency) as pool:
         try:
-            return list(pool.map(ask, range(len(chats))))
-        finally:  # on Ctrl-C, the requests under way end and are reported, and no others start
+            return list(pool.map(ask, items))
+        finally:
             stop.set()
             pool.shutdown(cancel_futures=True)
 

@@ -3,19 +3,18 @@
 import json
 import re
 import threading
-from collections.abc import Callable
-from contextlib import suppress
-from http.client import HTTPException
-from typing import Any
-from urllib import request
-from urllib.error import HTTPError
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from embedscore.errors import EmbedScoreError, describe
-from embedscore.remote.retries import TryError, refusal, with_retries
+from embedscore.remote.retries import AttemptError, refusal, with_retries, with_retries_async
+
+if TYPE_CHECKING:
+    from embedscore.remote.transport import Post, Reply
 
 _THIS_MACHINE = re.compile(r"localhost|127(\.\d+){3}|0\.0\.0\.0|::1")
-_LARGEST_REPLY = 256 << 20
 
 
 class RequestError(EmbedScoreError):
@@ -23,11 +22,6 @@ class RequestError(EmbedScoreError):
         super().__init__(message)
         self.reply = reply  # the server's JSON, if it sent any
         self.status = status
-
-
-class _StayPut(request.HTTPRedirectHandler):
-    def redirect_request(self, *_: Any) -> None:
-        """A redirect would take the key and the texts to a host that the user did not name."""
 
 
 class Endpoint:
@@ -55,8 +49,6 @@ class Endpoint:
         self.shown = parts._replace(query="").geturl()
         self.host = str(parts.hostname)
         self.is_local = bool(_THIS_MACHINE.fullmatch(self.host))
-        proxies = request.ProxyHandler({} if self.is_local else None)
-        self._opener = request.build_opener(_StayPut, proxies)
 
     def without_key(self, text: str) -> str:
         # A key of a few letters is a placeholder for a local server, and may be a word.
@@ -74,49 +66,57 @@ class Endpoint:
         Setting `stop` ends any wait for another try. `carried_error` finds a fault in a reply
         whose status was 200.
         """
-        data = json.dumps(body).encode()
+        post = self._prepared(body)
+        with self._named():
+            return with_retries(lambda: self._read(post.send(), carried_error), retries, stop)
 
-        def attempt() -> Any:
-            reply = self._try(data)
-            error = carried_error(reply)
-            if not error:
-                return reply
-            code = str(error.get("code")) if isinstance(error, dict) else ""
-            status = int(code) if re.fullmatch("[45][0-9][0-9]", code) else 500
-            problem = f"answered with an error: {_cause(error, str(error))}"
-            raise refusal(problem, status, {}, reply)
+    async def post_async(self, body: object, retries: int) -> Any:
+        async def attempt() -> Any:
+            return self._read(await post.send_async(), lambda _: None)
 
-        try:
-            return with_retries(attempt, retries, stop)
-        except TryError as error:
-            message = self.without_key(f"{self.shown} {error}")
-            raise RequestError(message, error.reply, error.status) from None
+        post = self._prepared(body)
+        with self._named():
+            return await with_retries_async(attempt, retries)
 
-    def _try(self, data: bytes) -> Any:
+    def _prepared(self, body: object) -> "Post":
+        from embedscore.remote.transport import Post  # its library is slow to load
+
         headers = {"Content-Type": "application/json", "User-Agent": "embedscore"}
         if self._key:
             headers["Authorization"] = f"Bearer {self._key}"
-        prepared = request.Request(self._url, data, headers)
-        try:
-            with self._opener.open(prepared, timeout=self._timeout) as response:
-                return json.loads(response.read(_LARGEST_REPLY))
-        except HTTPError as error:
-            raise self._refusal(error) from None
-        except (OSError, HTTPException) as error:
-            raise TryError(f"gave no answer: {getattr(error, 'reason', error)}") from None
-        except (ValueError, RecursionError):
-            raise TryError("gave an answer that is not JSON") from None
+        return Post(self._url, headers, json.dumps(body).encode(), self._timeout, not self.is_local)
 
-    def _refusal(self, error: HTTPError) -> TryError:
-        text = ""
-        reply = None
-        with error, suppress(OSError, HTTPException, ValueError, RecursionError):
-            text = self.without_key(error.read(1 << 16).decode(errors="replace"))
-            reply = json.loads(text)
-        problem = f"answered HTTP {error.code}: {_cause(reply, text)}"
-        failure = refusal(problem, error.code, error.headers, reply)
+    @contextmanager
+    def _named(self) -> Iterator[None]:
+        try:
+            yield
+        except AttemptError as error:
+            message = self.without_key(f"{self.shown} {error}")
+            raise RequestError(message, error.reply, error.status) from None
+
+    def _read(self, reply: "Reply", carried_error: Callable[[Any], object]) -> Any:
+        if not 200 <= reply.status < 300:
+            raise self._refusal(reply)
+        try:
+            content = json.loads(reply.body)
+        except (ValueError, RecursionError):
+            raise AttemptError("gave an answer that is not JSON") from None
+        error = carried_error(content)
+        if not error:
+            return content
+        code = str(error.get("code")) if isinstance(error, dict) else ""
+        status = int(code) if re.fullmatch("[45][0-9][0-9]", code) else 500
+        raise refusal(f"answered with an error: {_cause(error, str(error))}", status, {}, content)
+
+    def _refusal(self, reply: "Reply") -> AttemptError:
+        text = self.without_key(reply.body[: 1 << 16].decode(errors="replace"))
+        content = None
+        with suppress(ValueError, RecursionError):
+            content = json.loads(text)
+        problem = f"answered HTTP {reply.status}: {_cause(content, text)}"
+        failure = refusal(problem, reply.status, reply.headers, content)
         if "insufficient_quota" in text:  # OpenAI's 429 for an account with no credit
-            failure.may_pass = False
+            failure.is_transient = False
         return failure
 
 

@@ -3,7 +3,7 @@
 import re
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import tenacity
 
 T = TypeVar("T")
-_PASSING = (408, 425, 429, 500, 502, 503, 504, 529)
+_TRANSIENT = (408, 425, 429, 500, 502, 503, 504, 529)
 _LONGEST_WAIT = 600  # seconds; a server that asks for more is not waited for
 # About 0.2 s, 0.4 s and so on, up to 8.
 _BACKOFF = tenacity.wait_exponential(0.125, 4) + tenacity.wait_random_exponential(0.125, 4)
@@ -21,54 +21,62 @@ _RATE_BACKOFF = tenacity.wait_exponential(2, 60)
 
 
 @dataclass(eq=False)
-class TryError(Exception):
+class AttemptError(Exception):
     """One try has failed."""
 
     problem: str
-    may_pass: bool = True
+    is_transient: bool = True
     asked_wait: float | None = None
     is_rate_limit: bool = False
     reply: Any = None  # the server's JSON, if it sent any
     status: int | None = None
+    tries: int = 1  # with this one
 
     def __str__(self) -> str:
-        return self.problem
+        return self.problem + (f" ({self.tries} tries)" if self.tries > 1 else "")
 
 
-def refusal(problem: str, status: int, headers: Any, reply: Any = None) -> TryError:
+def refusal(problem: str, status: int, headers: Any, reply: Any = None) -> AttemptError:
     """The failure that an answer with this status and these headers stands for."""
     wait = _asked_wait(headers)
-    may_pass = status in _PASSING and (wait or 0) < _LONGEST_WAIT
-    return TryError(
-        problem, may_pass, wait, is_rate_limit=status == 429, reply=reply, status=status
+    is_transient = status in _TRANSIENT and (wait or 0) < _LONGEST_WAIT
+    return AttemptError(
+        problem, is_transient, wait, is_rate_limit=status == 429, reply=reply, status=status
     )
 
 
 def with_retries(attempt: Callable[[], T], retries: int, stop: threading.Event | None = None) -> T:
-    """Call `attempt` until it raises no TryError that may pass. Setting `stop` ends any wait."""
+    """Call `attempt` until it raises no transient AttemptError. Setting `stop` ends any wait."""
 
     def sleep(seconds: float) -> None:
         if (stop or threading.Event()).wait(seconds):
-            raise TryError("was not asked again, as the run was stopped")
+            raise AttemptError("was not asked again, as the run was stopped")
 
-    retrying = tenacity.Retrying(
-        retry=tenacity.retry_if_exception(lambda e: isinstance(e, TryError) and e.may_pass),
-        stop=tenacity.stop_after_attempt(retries + 1),
-        wait=_wait,
-        sleep=sleep,
-        reraise=True,
-    )
-    try:
-        return retrying(attempt)
-    except TryError as error:
-        tries = retrying.statistics["attempt_number"]
-        error.problem += f" ({tries} tries)" if tries > 1 else ""
-        raise
+    return tenacity.Retrying(sleep=sleep, **_policy(retries))(attempt)
+
+
+async def with_retries_async(attempt: Callable[[], Awaitable[T]], retries: int) -> T:
+    return await tenacity.AsyncRetrying(**_policy(retries))(attempt)
+
+
+def _policy(retries: int) -> dict[str, Any]:
+    def count_tries(state: tenacity.RetryCallState) -> None:
+        error = state.outcome and state.outcome.exception()
+        if isinstance(error, AttemptError):
+            error.tries = state.attempt_number
+
+    return {
+        "retry": tenacity.retry_if_exception(lambda error: getattr(error, "is_transient", False)),
+        "stop": tenacity.stop_after_attempt(retries + 1),
+        "wait": _wait,
+        "after": count_tries,
+        "reraise": True,
+    }
 
 
 def _wait(state: tenacity.RetryCallState) -> float:
     error = state.outcome and state.outcome.exception()
-    assert isinstance(error, TryError)
+    assert isinstance(error, AttemptError)
     if error.asked_wait is None and error.is_rate_limit:
         return _RATE_BACKOFF(state) + _BACKOFF(state)
     return (error.asked_wait or 0) + _BACKOFF(state)

@@ -8,8 +8,11 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import prometheus_client as prometheus
-from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi import Depends, FastAPI, HTTPException, Request, Response
 from fastapi.responses import JSONResponse
+from fastapi.routing import APIRoute
+from fastapi.security import HTTPBearer
+from fastapi_offline import FastAPIOffline
 from pydantic import BaseModel, ValidationError
 from starlette.requests import ClientDisconnect
 
@@ -21,7 +24,6 @@ from embedscore.rewards.rules import Rules, blank_the_endless
 from embedscore.serve import schemas
 from embedscore.serve.admission import FullError, Gate
 from embedscore.serve.bodies import PAUSE, SECONDS_FOR_A_BODY, Upload, as_json, parse_leniently
-from embedscore.serve.pages import add_pages
 from embedscore.serve.request_log import FACTS, Log, RequestLog
 from embedscore.serve.served_metric import Served
 from embedscore.text.overflow import TooLongError
@@ -47,23 +49,32 @@ def build_app(scorer: Scorer, options: Options, more: Sequence[Scorer] = ()) -> 
     """Returns once the models are warm. `scorer` answers a request that names no metric."""
     scorers = [scorer, *more]
     service = _Service(scorers, options)
-    app = FastAPI(
+    app = FastAPIOffline(
         title="embedscore",
         version=__version__,
-        description="\n\n".join(each.signature for each in scorers),
-        docs_url=None,  # FastAPI's own pages load their scripts from a CDN
-        redoc_url=None,
+        description="\n\n".join(f"`{each.signature}`" for each in scorers),
+        redoc_url=None,  # ReDoc fetches its logo from another host
     )
+    _keep_released_pages(app)
+    # This gives the page its Authorize button. The routes check the key themselves.
+    keyed = [Depends(HTTPBearer(auto_error=False))] if options.key else []
     metrics = list(map(metric_of, scorers))
-    app.post("/v1/score", **schemas.score_route(metrics))(service.score)
+    app.post("/v1/score", dependencies=keyed, **schemas.score_route(metrics))(service.score)
     reward = schemas.documented([schemas.RewardRequest], [schemas.RewardReply])
-    app.post("/get_reward", **reward)(service.get_reward)
-    for route in (service.health, service.info, service.metrics):
-        app.get(f"/{route.__name__}")(route)
-    add_pages(app)
+    app.post("/get_reward", dependencies=keyed, **reward)(service.get_reward)
+    app.get("/health")(service.health)
+    app.get("/info", dependencies=keyed)(service.info)
+    app.get("/metrics", dependencies=keyed)(service.metrics)
     if options.log:
         app.add_middleware(RequestLog, log=options.log)
     return app
+
+
+def _keep_released_pages(app: FastAPI) -> None:
+    """The API's page also answers HEAD, and at /redoc."""
+    pages = {route.path: route.endpoint for route in app.routes if isinstance(route, APIRoute)}
+    for path, page in (pages | {"/redoc": pages["/docs"]}).items():
+        app.add_api_route(path, page, methods=["GET", "HEAD"], include_in_schema=False)
 
 
 class _Service:

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from embedscore.files import limits
 from embedscore.metrics.base.metric import Metric
-from embedscore.text.rows import CANDIDATE, REFERENCE, SOURCE, Column, Row, read_columns
+from embedscore.text.rows import CANDIDATE, QUESTION, REFERENCE, SOURCE, Column, Row, read_columns
 
 _Texts = str | Annotated[list[str], Field(max_length=limits.REFERENCES)]
 _Record = dict[str, object]
@@ -17,6 +17,7 @@ _Several = Annotated[list[object], Field(max_length=limits.REFERENCES)]
 _EXAMPLES = {
     CANDIDATE: "The storm forced them to call off the ferry.",
     REFERENCE: "The ferry was cancelled because of the storm.",
+    QUESTION: "Why did the ferry not sail?",
     SOURCE: "A storm closed the harbour on Monday, and the ferry was cancelled.",
 }
 
@@ -26,7 +27,7 @@ class ScoreRequest(BaseModel):
 
     model_config = ConfigDict(extra="forbid", strict=True)
 
-    candidates: list[str] = Field(examples=[[_EXAMPLES[CANDIDATE]]], fail_fast=True)
+    candidates: list[str] = Field(fail_fast=True)
     overflow: Literal["truncate", "error", "window"] | None = Field(
         None, description="For texts past the window. By default, the server's setting."
     )
@@ -45,7 +46,6 @@ def _column(column: Column, is_required: bool) -> Any:
     field: Any = Field(
         ... if is_required else [],
         description=f"For each candidate a text{', or a list of texts' if column.is_list else ''}.",
-        examples=[[_EXAMPLES[column]]] if column in _EXAMPLES else None,
         fail_fast=True,
     )
     return list[_Texts] if column.is_list else list[str], field
@@ -92,6 +92,11 @@ def score_route(metrics: Sequence[Metric]) -> Mapping[str, Any]:
         replies = list(map(_titled, metrics, replies))
     route = documented(requests, replies, 429)
     names = [metric.name for metric in metrics]
+    body = route["openapi_extra"]["requestBody"]["content"]["application/json"]
+    body["examples"] = {
+        metric.name: {"value": {column.plural: [_EXAMPLES[column]] for column in metric.reads}}
+        for metric in metrics
+    }
     choice = {"type": "string", "enum": names, "default": names[0]}
     route["openapi_extra"]["parameters"] = [{"name": "metric", "in": "query", "schema": choice}]
     return route

@@ -112,7 +112,7 @@ def _routes():
     ):
         app = build_app(scorer, Options(Rules(metric, None, -1.0, False, True)))
         for route in app.routes:
-            yield from (f"route {method} {route.path}" for method in route.methods)
+            yield from (f"route {method} {route.path}" for method in getattr(route, "methods", ()))
         document = app.openapi()
         for path, methods in document["paths"].items():
             if post := methods.get("post"):

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,7 +9,7 @@ from typing import Any, NamedTuple
 from embedscore.errors import EmbedScoreError, printable
 from embedscore.metrics.geval.ratings import find_rating, weighted_rating
 from embedscore.metrics.geval.response_cache import Ledger
-from embedscore.remote.chat import HOPELESS, carried_error
+from embedscore.remote.chat import FAILURES_TO_GIVE_UP, ask_each, carried_error
 from embedscore.remote.endpoint import Endpoint, RequestError
 from embedscore.support.checksums import digest
 
@@ -59,7 +58,9 @@ class Judge:
         outcomes: list[Verdict] = []
 
         def one(chat: Messages) -> Verdict:
-            if len(outcomes) >= HOPELESS and all(each.is_unanswered for each in outcomes):
+            if len(outcomes) >= FAILURES_TO_GIVE_UP and all(
+                each.is_unanswered for each in outcomes
+            ):
                 raise EmbedScoreError(f"Every request has failed. The first: {outcomes[0].error}")
             try:
                 verdict = Verdict(self._rate(chat, stop))
@@ -71,12 +72,7 @@ class Judge:
             advance()
             return verdict
 
-        with ThreadPoolExecutor(self._settings.concurrency) as pool:
-            try:
-                return list(pool.map(one, chats))
-            finally:  # on Ctrl-C, the requests under way end and are kept, and no others start
-                stop.set()
-                pool.shutdown(cancel_futures=True)
+        return ask_each(one, chats, self._settings.concurrency, stop)
 
     def _rate(self, chat: Messages, stop: threading.Event) -> float:
         settings = self._settings
