@@ -8,7 +8,7 @@ from embedscore.metrics.base.metric import DEFAULT_METRIC, find_metric
 from embedscore.text.rows import CANDIDATE, QUESTION, REFERENCE, SOURCE
 
 with needs_extra("ray", "embedscore.ray"):
-    from embedscore.jobs.ray_actors import Pool
+    from embedscore.jobs.ray_actors import ActorPool
 
 __all__ = ["score_dataset"]
 
@@ -67,5 +67,5 @@ def score_dataset(
     references = None
     if described.fitted_to_references(settings):
         references = dataset.select_columns([reference_column])
-    pool = Pool(described, settings, references, actors, batch_size)
+    pool = ActorPool(described, settings, references, actors, batch_size)
     return pool.score(dataset, {column: name for column, name in names.items() if name in present})

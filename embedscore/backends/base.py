@@ -49,7 +49,7 @@ class Device(NamedTuple):
 CPU = Device("cpu")
 
 
-class Finding(NamedTuple):
+class DeviceStatus(NamedTuple):
     """Whether a device works."""
 
     cards: list[str]
@@ -91,9 +91,9 @@ class Backend(ABC, Generic[Held]):
         self.provider = placement.device.provider  # for the signature
 
     @classmethod
-    def examine(cls, device: Device) -> Finding:
+    def examine(cls, device: Device) -> DeviceStatus:
         """Try the device, with no model."""
-        return Finding([], None)
+        return DeviceStatus([], None)
 
     def load(self, meanwhile: Callable[[], object]) -> None:
         """May load the weights ahead of their first use, and call this if a core is idle then."""

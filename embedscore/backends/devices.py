@@ -6,7 +6,7 @@ import warnings
 from functools import cache
 from typing import Any
 
-from embedscore.backends.base import BACKENDS, CPU, Backend, Device, Finding, Placement
+from embedscore.backends.base import BACKENDS, CPU, Backend, Device, DeviceStatus, Placement
 from embedscore.errors import EmbedScoreError, describe
 from embedscore.models.bundle import Bundle
 from embedscore.models.contents import Graph
@@ -35,7 +35,7 @@ def is_gpu(device: Device) -> bool:
     return kind is not None and kind.is_gpu
 
 
-def examine(device: Device) -> Finding:
+def examine(device: Device) -> DeviceStatus:
     kind = BACKENDS.get(device.provider)
     assert kind is not None
     return kind.examine(device)
@@ -45,10 +45,10 @@ def choose_device(wanted: str) -> Device:
     device = parse_device(wanted)
     if device == AUTO:
         preferred = _own_card(_PREFERRED)
-        finding = examine(preferred)
-        if finding.problem and not finding.is_absent:
-            warn_once(f"Scoring on the CPU, as the GPU cannot be used: {finding.problem}")
-        return CPU if finding.problem else preferred
+        status = examine(preferred)
+        if status.problem and not status.is_absent:
+            warn_once(f"Scoring on the CPU, as the GPU cannot be used: {status.problem}")
+        return CPU if status.problem else preferred
     if is_gpu(device) and ":" not in wanted:
         device = _own_card(device)
     problem = examine(device).problem

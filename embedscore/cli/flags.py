@@ -149,7 +149,7 @@ def token_matchers() -> list[Metric]:
     return [metric for metric in all_metrics() if metric.matches_tokens]
 
 
-class Unasked(str):
+class Default(str):
     """A default, which can be told from the same word as typed."""
 
 
@@ -189,7 +189,7 @@ def scorer(
         "--metric",
         choices=_AnyOf(choices) if several else choices,
         type=_last_metric(several),
-        default=Unasked(DEFAULT_METRIC),
+        default=Default(DEFAULT_METRIC),
         help=f"{'one, or a list such as a,b ' * several}(default: {DEFAULT_METRIC})",
     )
     add("--model", help="a Hub name, a checkpoint folder or a bundle")

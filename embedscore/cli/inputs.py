@@ -9,26 +9,28 @@ from embedscore.cli.scorers import settings_given
 from embedscore.cli.terminal import TERMINAL
 from embedscore.errors import EmbedScoreError
 from embedscore.files.columns.roles import ROLES
-from embedscore.files.formats.tables import TABLE_SUFFIXES, Reading
+from embedscore.files.formats.tables import TABLE_SUFFIXES, ReadOptions
 from embedscore.files.reading.inputs import Input, Skips
-from embedscore.files.reading.join import Joining
-from embedscore.files.reading.records import Keeping
-from embedscore.files.saved_scores import Saved, find_saved
+from embedscore.files.reading.join import JoinOptions
+from embedscore.files.reading.records import KeepOptions
+from embedscore.files.saved_scores import SavedScores, find_saved
 from embedscore.files.streams import STDIN, suffix_of
 
 
-def reading_of(arguments: Namespace) -> Reading:
+def reading_of(arguments: Namespace) -> ReadOptions:
     names = [name for name in vars(arguments) if name.endswith("_field")]
     fields = [
         *values_of(arguments, [*names, "by", "human", "column"]),
         *_joining(arguments).columns,
     ]
-    return Reading(arguments.encoding, arguments.sheet, fields)
+    return ReadOptions(arguments.encoding, arguments.sheet, fields)
 
 
-def _joining(arguments: Namespace) -> Joining:
+def _joining(arguments: Namespace) -> JoinOptions:
     flags = vars(arguments)
-    return Joining(flags.get("join_on"), flags.get("system_field"), bool(flags.get("skip_missing")))
+    return JoinOptions(
+        flags.get("join_on"), flags.get("system_field"), bool(flags.get("skip_missing"))
+    )
 
 
 def input_of(file: str, arguments: Namespace) -> Input:
@@ -41,7 +43,7 @@ def input_of(file: str, arguments: Namespace) -> Input:
         flags.get("references") or (),
         reading_of(arguments),
         named={column: given for column, given in fields.items() if given},
-        keeping=Keeping(
+        keeping=KeepOptions(
             texts=flags.get("keep_texts", False),
             columns=[*values_of(arguments, ["by"]), *joining.columns],
             empty_cells=not joining.may_skip,
@@ -75,7 +77,7 @@ def only_input(arguments: Namespace) -> Input:
 
 def saved_scores(
     files: Sequence[str], wanted: Sequence[str] | None, arguments: Namespace
-) -> Saved | None:
+) -> SavedScores | None:
     """None where the files hold none, or the flags ask for others."""
     fields = [name for name in ("candidate", "reference") if vars(arguments)[f"{name}_field"]]
     given = [*settings_given(arguments), *(f"--{name}-field" for name in fields)]

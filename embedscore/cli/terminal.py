@@ -8,12 +8,12 @@ from contextlib import contextmanager
 from embedscore.engine.progress import Advance
 from embedscore.errors import printable
 from embedscore.files.writing.output import discard
-from embedscore.jobs.reporter import Watcher
+from embedscore.jobs.reporter import Reporter
 
 _LAYOUT = "{desc} {percentage:3.0f}%|{bar}| {n:,.0f}/{total:,} {unit} [{elapsed}<{remaining}]"
 
 
-class _Terminal(Watcher):
+class _Terminal(Reporter):
     def tell(self, message: str) -> None:
         try:
             print(printable(message), file=sys.stderr, flush=True)

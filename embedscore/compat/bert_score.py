@@ -20,7 +20,7 @@ from embedscore.metrics.bertscore.baseline import find_baseline
 from embedscore.metrics.bertscore.idf import IdfTable, Weighting, count_corpus
 from embedscore.metrics.bertscore.matching import BERTScores, matching_of
 from embedscore.models import catalog
-from embedscore.support.loaded_models import keeps, release_models
+from embedscore.support.loaded_models import model_cache, release_models
 from embedscore.text.rows import Row, Texts, clean_text, ordered, read_rows
 
 __all__ = ["BERTScorer", "plot_example", "release_models", "score"]
@@ -29,7 +29,7 @@ __version__ = hashes.VERSION
 Path = str | os.PathLike[str]
 
 
-@keeps(2)
+@model_cache(2)
 def _load(model: str, layer: int | None, **settings: Any) -> bertscore.BERTScorer:
     return bertscore.BERTScorer(model, layer=layer, **settings)
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from embedscore.support.threads import check_wanted
+from embedscore.support.threads import check_cancelled
 from embedscore.text.overflow import check_length
 from embedscore.text.packed import ID_BYTES, Indices, Packed
 from embedscore.text.reader import Tokens
@@ -17,7 +17,7 @@ _CHARACTERS_A_TOKEN = 4
 _MOST_CHARACTERS_AHEAD = 128_000
 
 
-class Reading(NamedTuple):
+class Tokenizing(NamedTuple):
     """How a metric turns texts into tokens."""
 
     one: Callable[[str], Tokens | None]  # None for a blank
@@ -87,11 +87,13 @@ class _Draft:
 class Chunker:
     """Iterates over a call's chunks, and flags its rows on the way."""
 
-    def __init__(self, rows: Sequence[Row], reading: Reading, budget: int, overflow: str) -> None:
+    def __init__(
+        self, rows: Sequence[Row], tokenizing: Tokenizing, budget: int, overflow: str
+    ) -> None:
         self.truncated = np.zeros(len(rows), bool)
         self.has_blank_pair = np.zeros(len(rows), bool)
         self._rows = rows
-        self._reading = reading
+        self._tokenizing = tokenizing
         self._budget = budget
         self._overflow = overflow
 
@@ -99,9 +101,9 @@ class Chunker:
         draft = _Draft()
         carry: dict[bytes, Any] = {}
         for pairs in self._pairs():
-            check_wanted()
+            check_cancelled()
             _, _, candidates, references, _ = zip(*pairs, strict=True)
-            ahead = self._reading.many(set(candidates + references).difference(draft.read))
+            ahead = self._tokenizing.many(set(candidates + references).difference(draft.read))
             for index, number, candidate, reference, share in pairs:
                 if draft.size >= self._budget * ID_BYTES:
                     # A text that the next pair needs again is neither read nor encoded again,
@@ -148,7 +150,7 @@ class Chunker:
         return key
 
     def _read(self, draft: _Draft, text: str, row: int, reference: int | None) -> bytes:
-        tokens = self._reading.one(text)
+        tokens = self._tokenizing.one(text)
         if tokens is None:
             return b""
         if tokens.truncated:

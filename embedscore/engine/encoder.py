@@ -11,7 +11,7 @@ from embedscore.backends.base import Backend, Floats, Held, Placed
 from embedscore.backends.sentence_head import Pooling
 from embedscore.engine.batching import Batches
 from embedscore.engine.chunks import Chunk
-from embedscore.engine.reference_cache import Cache
+from embedscore.engine.reference_cache import VectorCache
 from embedscore.support.forks import PerProcess
 from embedscore.text.packed import Indices, Packed, offsets_of, spans
 from embedscore.text.reader import TextReader
@@ -63,7 +63,7 @@ class Encoder(Generic[Held]):
         self._backend = backend
         self._reader = reader
         self._cache_bytes = cache_bytes
-        self._caches = PerProcess(dict[object, Cache[Held]])
+        self._caches = PerProcess(dict[object, VectorCache[Held]])
 
     def token_vectors(self, chunk: Chunk) -> TokenVectors:
         return TokenVectors(self._backend, self._embed(chunk, None))
@@ -139,14 +139,14 @@ class Encoder(Generic[Held]):
             out = filling.place(missing[[index]])
             backend.blend(found, starts[its], owned[its].astype(np.float64), out)
 
-    def _cache(self, pooling: Pooling | None) -> Cache[Held] | None:
+    def _cache(self, pooling: Pooling | None) -> VectorCache[Held] | None:
         """One for each kind of vector, since scorers may share a model."""
         if not self._cache_bytes:
             return None
         caches = self._caches.get()
         kind = pooling and (pooling.modes, pooling.prompt, pooling.skip)
         if kind not in caches:
-            caches.setdefault(kind, Cache(self._backend, pooling, self._cache_bytes))
+            caches.setdefault(kind, VectorCache(self._backend, pooling, self._cache_bytes))
         return caches[kind]
 
 

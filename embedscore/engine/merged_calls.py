@@ -10,7 +10,7 @@ from itertools import accumulate
 from typing import Generic, NamedTuple, TypeVar
 
 from embedscore.support.forks import PerProcess
-from embedscore.support.threads import UnwantedError, while_wanted
+from embedscore.support.threads import CancelledError, while_wanted
 from embedscore.text.overflow import TooLongError
 from embedscore.text.rows import Row
 
@@ -103,7 +103,7 @@ class _Lane(Generic[Result]):
         try:
             with while_wanted(is_wanted):
                 result = self._scoring.score([row for _, part in step for row in part])
-        except UnwantedError:
+        except CancelledError:
             return  # the calls that are left wait again
         except Exception as error:
             if len(step) == 1:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from embedscore.backends.base import Capacity, Floats
-from embedscore.engine.chunks import Chunk, Chunker, Distinct, Reading
+from embedscore.engine.chunks import Chunk, Chunker, Distinct, Tokenizing
 from embedscore.errors import EmbedScoreError
 from embedscore.support.threads import run_all, run_beside
 from embedscore.text.overflow import check_length
@@ -19,22 +19,22 @@ Flags = NDArray[np.bool_]
 _MOST_TOKENS_TOGETHER = 1 << 18
 
 
-class Compared(NamedTuple):
+class PairScores(NamedTuple):
     """What a metric makes of one chunk."""
 
     values: Floats  # a row for each pair, and a column for each of the metric's fields
     weighs: Flags  # for each text, whether it has anything to score
 
 
-class Comparison(NamedTuple):
+class Comparator(NamedTuple):
     """How a metric reads a text, and compares two."""
 
-    reading: Reading
-    compare: Callable[[Chunk], Compared]  # may be called from several threads
+    tokenizing: Tokenizing
+    compare: Callable[[Chunk], PairScores]  # may be called from several threads
     mirror: tuple[int, ...]  # for each field, the field that it becomes if the sides swap
 
 
-class Gathered(NamedTuple):
+class RowScores(NamedTuple):
     values: Floats  # the last axis has the metric's fields
     truncated: Flags
     empty: Flags
@@ -42,29 +42,29 @@ class Gathered(NamedTuple):
 
 
 def best_of_references(
-    rows: Sequence[Row], comparison: Comparison, overflow: str, capacity: Capacity
-) -> Gathered:
+    rows: Sequence[Row], comparator: Comparator, overflow: str, capacity: Capacity
+) -> RowScores:
     """Each field's maximum over a row's references. A pair with a blank side scores 0."""
-    best = np.full((len(rows), len(comparison.mirror)), -np.inf)
+    best = np.full((len(rows), len(comparator.mirror)), -np.inf)
     is_scored = np.zeros(len(rows), bool)
     is_compared = np.zeros(len(rows), bool)
     adding = threading.Lock()
 
     def work(chunk: Chunk) -> None:
-        values, weighs = comparison.compare(chunk)
+        values, weighs = comparator.compare(chunk)
         owners = np.array(chunk.rows, np.int64)
         with adding:
             np.maximum.at(best, owners, values)
             is_compared[owners] = True
             is_scored[owners[weighs[chunk.pairs].all(axis=1)]] = True
 
-    chunks = Chunker(rows, comparison.reading, capacity.chunk_tokens, overflow)
+    chunks = Chunker(rows, comparator.tokenizing, capacity.chunk_tokens, overflow)
     if capacity.reads_ahead:
         _reading_ahead(work, iter(chunks))
     else:
         run_all(work, chunks, min(capacity.chunks_at_once, len(rows)))
     best[chunks.has_blank_pair] = np.maximum(best[chunks.has_blank_pair], 0.0)
-    return Gathered(best, chunks.truncated, ~is_scored, int((is_compared & ~is_scored).sum()))
+    return RowScores(best, chunks.truncated, ~is_scored, int((is_compared & ~is_scored).sum()))
 
 
 def _reading_ahead(work: Callable[[Chunk], None], chunks: Iterator[Chunk]) -> None:
@@ -74,7 +74,7 @@ def _reading_ahead(work: Callable[[Chunk], None], chunks: Iterator[Chunk]) -> No
     work(chunk)
 
 
-def each_with_each(texts: Sequence[str], comparison: Comparison, overflow: str) -> Gathered:
+def each_with_each(texts: Sequence[str], comparator: Comparator, overflow: str) -> RowScores:
     """Square arrays, in which [i, j] has text i as the candidate and text j as the reference.
 
     Each distinct text is encoded once, and all their vectors are in memory together.
@@ -82,7 +82,7 @@ def each_with_each(texts: Sequence[str], comparison: Comparison, overflow: str) 
     distinct = Distinct()
     codes = np.full(len(texts), -1)  # a blank keeps this, the index of a last row of zeros
     is_cut = np.zeros(len(texts), bool)
-    for index, tokens in enumerate(map(comparison.reading.one, texts)):
+    for index, tokens in enumerate(map(comparator.tokenizing.one, texts)):
         if tokens is not None:
             check_length(tokens, overflow, index, None)
             codes[index] = distinct.add(tokens)
@@ -95,11 +95,11 @@ def each_with_each(texts: Sequence[str], comparison: Comparison, overflow: str) 
 
     packed = distinct.packed()
     left, right = np.triu_indices(len(packed))
-    values, weighs = comparison.compare(Chunk(packed, np.stack([left, right], axis=1)))
-    square = np.zeros((len(packed) + 1, len(packed) + 1, len(comparison.mirror)))
+    values, weighs = comparator.compare(Chunk(packed, np.stack([left, right], axis=1)))
+    square = np.zeros((len(packed) + 1, len(packed) + 1, len(comparator.mirror)))
     square[left, right] = values
-    square[right, left] = values[:, comparison.mirror]
+    square[right, left] = values[:, comparator.mirror]
     is_empty = ~np.append(weighs, False)[codes]
-    return Gathered(
+    return RowScores(
         square[np.ix_(codes, codes)], is_cut[:, None] | is_cut, is_empty[:, None] | is_empty
     )

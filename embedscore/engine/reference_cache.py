@@ -15,7 +15,7 @@ _OVERHEAD = 200  # bytes of Python objects around a key
 _KEYS_SHARE = 8  # the keys may take one part in so many of the limit
 
 
-class Cache(Generic[Held]):
+class VectorCache(Generic[Held]):
     """A ring of rows, where the back end keeps them, of at most `limit` bytes with its keys.
 
     New rows overwrite the oldest. A text that is used again moves up before its turn comes.

@@ -16,8 +16,8 @@ from embedscore.export.checkpoint.sentence_modules import encoder_source, write_
 from embedscore.export.checkpoint.source import Source
 from embedscore.export.checkpoint.weights import Weights, weight_files
 from embedscore.export.encoder_graph import write_product
-from embedscore.export.exporter import Route
-from embedscore.export.native import Native
+from embedscore.export.exporter import Exporter
+from embedscore.export.native import NativeExporter
 from embedscore.models import catalog
 from embedscore.models.bundle import Bundle
 from embedscore.models.contents import Contents, Deviation, Graph, ModelInfo, Use
@@ -26,10 +26,10 @@ from embedscore.support.atomic import replace_folder
 from embedscore.support.checksums import digest, file_digest
 
 # Given the model, refuses it or returns the deepest layer to export.
-Plan = Callable[[ModelInfo], int]
+ChooseDepth = Callable[[ModelInfo], int]
 
 
-class Export:
+class BundleWriter:
     """One checkpoint on its way to a bundle. Making this reads only the model's settings.
 
     `variant` is "fp32" or "int8" for a CPU, or "fp16" or "fp32-gpu" for a GPU. With
@@ -43,39 +43,41 @@ class Export:
             self._encoder = encoder_source(source)
             refuse_adapter(source)
             refuse_adapter(self._encoder)
-            self._route = route = _choose_route(self._encoder, variant, top)
-        self.has_one_layer = route.has_one_layer
+            self._exporter = exporter = _choose_exporter(self._encoder, variant, top)
+        self.has_one_layer = exporter.has_one_layer
         name = source.name if source.commit else Path(source.name).resolve().name
         self.model = ModelInfo(
             name=name,
             revision=source.commit or "",
-            family=route.family,
-            layers=route.layers,
-            width=route.width,
-            positions=route.positions,
+            family=exporter.family,
+            layers=exporter.layers,
+            width=exporter.width,
+            positions=exporter.positions,
             catalog_name=catalog.by_name(name) if source.commit else catalog.by_weights("", name),
-            labels=route.labels,
+            labels=exporter.labels,
         )
 
-    def with_any_classifier(self) -> "Export":
+    def with_any_classifier(self) -> "BundleWriter":
         """A model with a tuned layer is taken for an encoder, and is exported only that far."""
         is_encoder = self.has_one_layer or catalog.tuned_layer(self.model.catalog_name) is not None
         if is_encoder or not has_classifier(self._encoder):
             return self
-        return Export(self._source, self._route.variant, Use.PAIRS)
+        return BundleWriter(self._source, self._exporter.variant, Use.PAIRS)
 
-    def write(self, target: Path, plan: Plan) -> None:
+    def write(self, target: Path, choose_depth: ChooseDepth) -> None:
         """Hold `atomic.locked(target)` meanwhile."""
-        replace_folder(target, lambda folder: self._fill(folder, plan))
+        replace_folder(target, lambda folder: self._fill(folder, choose_depth))
 
-    def _fill(self, folder: Path, plan: Plan) -> None:
+    def _fill(self, folder: Path, choose_depth: ChooseDepth) -> None:
         if self._source.commit:
-            plan(self.model)  # refuse a wrong layer or a missing baseline before the long download
+            choose_depth(
+                self.model
+            )  # refuse a wrong layer or a missing baseline before the long download
         contents = self._write_settings(folder)
-        depth = plan(contents.model)
+        depth = choose_depth(contents.model)
         write_product(folder)
         title = f"Exporting {printable(self._source.name)}"
-        steps = self._route.graph_count(depth) + 1
+        steps = self._exporter.graph_count(depth) + 1
         is_terminal = sys.stderr is not None and sys.stderr.isatty()
         if sys.stderr is not None and not is_terminal:
             sys.stderr.write(f"{title}\n")
@@ -89,15 +91,15 @@ class Export:
                 write_manifest(folder, replace(contents, graphs=written, deviations=deviations))
                 return Bundle(folder)
 
-            self._route.write_graphs(folder, depth, describe)
+            self._exporter.write_graphs(folder, depth, describe)
             progress.update()
 
     def _write_settings(self, folder: Path) -> Contents:
         """All but the graphs. The weights are downloaded on the way."""
         model = self.model
         with _reading_settings(self._source):
-            tokenizers = self._route.write_tokenizers(folder)
-            template = self._route.pair_template(folder, tokenizers)
+            tokenizers = self._exporter.write_tokenizers(folder)
+            template = self._exporter.pair_template(folder, tokenizers)
             head = write_sentence_head(folder, self._source, model.width)
             weights = [self._encoder.path(file) for file in weight_files(self._encoder)]
         refuse_adapter(self._encoder, Weights(self._encoder).names)
@@ -109,14 +111,14 @@ class Export:
             model = replace(
                 model,
                 revision=digest([files, config, stored_tokenizers(tokenizers), in_use]),
-                catalog_name=catalog.by_weights(self._route.fingerprint(), model.name),
+                catalog_name=catalog.by_weights(self._exporter.fingerprint(), model.name),
             )
-        return Contents(model, [], tokenizers, head, {}, template, self._route.decoder_start)
+        return Contents(model, [], tokenizers, head, {}, template, self._exporter.decoder_start)
 
 
-def _choose_route(source: Source, variant: str, top: Use | None) -> Route:
+def _choose_exporter(source: Source, variant: str, top: Use | None) -> Exporter:
     try:
-        return Native(source, variant, top)
+        return NativeExporter(source, variant, top)
     except NotNativeError as error:
         reason = str(error)
     if top is Use.LIKELIHOOD:
@@ -131,8 +133,8 @@ def _choose_route(source: Source, variant: str, top: Use | None) -> Route:
             f"{reason}, for which there is no int8. Set dtype to 'fp32', or choose {usual}."
         )
     with needs_extra("export", f"{reason}, so exporting it"):
-        from embedscore.export.traced.tracer import Tracer
-    return Tracer(source, variant)
+        from embedscore.export.traced.tracer import TracingExporter
+    return TracingExporter(source, variant)
 
 
 @contextmanager

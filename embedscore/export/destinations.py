@@ -23,7 +23,7 @@ from embedscore.models.manifest import DamagedBundleError
 from embedscore.support.atomic import atomic_text, locked, scratch_folders
 
 if TYPE_CHECKING:
-    from embedscore.export.bundle_writer import Export
+    from embedscore.export.bundle_writer import BundleWriter
     from embedscore.export.checkpoint.source import Source
 
 T = TypeVar("T")
@@ -38,17 +38,17 @@ def export_to_cache(
     version: str | None,
 ) -> T:
     """`check` gives the layer that is needed, and may refuse the model before any download."""
-    start = _exporter()
+    start = _bundle_writer()
     source = _open_source(place, version or revision)  # a known commit holds for every dtype
-    export = start(source, *kind)
+    writer = start(source, *kind)
     entry = entry_folder(cache_folder(), place)
     ref_file = commit_file(entry, revision)
-    suffix = f"-layer{check(export.model)}" if export.has_one_layer else ""
+    suffix = f"-layer{check(writer.model)}" if writer.has_one_layer else ""
     target = entry / f"{source.commit or version}.{kind.suffix}{suffix}"
 
     def depth(model: ModelInfo) -> int:
         layer = check(model)
-        return layer if export.has_one_layer else model.layers
+        return layer if writer.has_one_layer else model.layers
 
     make_folder(entry)
     with locked(target):
@@ -60,7 +60,7 @@ def export_to_cache(
             bundle = Bundle(target)
             if not is_superseded(bundle):
                 return load(bundle)
-        export.write(target, depth)
+        writer.write(target, depth)
     for traced in entry.glob(f"{target.name}-layer*"):
         shutil.rmtree(traced, ignore_errors=True)
     if isinstance(place, Path):
@@ -83,7 +83,7 @@ def export_to_folder(
     `depth` gets the model and what it is made for, and gives the deepest layer. With
     `may_classify`, a model with no tuned layer keeps any classifier that it has.
     """
-    start = _exporter()
+    start = _bundle_writer()
     if isinstance(place, Path) and is_bundle(place):
         raise EmbedScoreError(f"{place} is already a bundle. Copy it, or name its checkpoint.")
     target = target.resolve()
@@ -91,13 +91,13 @@ def export_to_folder(
     if isinstance(place, Path) and any(map(place.is_relative_to, scratch_folders(target))):
         raise EmbedScoreError(f"Export to {target} would delete {place}. Name another folder.")
     source = _open_source(place, revision)
-    export = start(source, *kind)
+    writer = start(source, *kind)
     if may_classify:
-        export = export.with_any_classifier()
+        writer = writer.with_any_classifier()
     with locked(target):
         _check_replaceable(target)
         made_for = Use.SENTENCES if source.has("modules.json") else Use.TOKENS
-        export.write(target, lambda model: depth(model, export.top or made_for))
+        writer.write(target, lambda model: depth(model, writer.top or made_for))
         return Bundle(target)
 
 
@@ -125,15 +125,15 @@ def _check_replaceable(target: Path) -> None:
     raise EmbedScoreError(f"{target} is a file. Name a new or empty folder.")
 
 
-def _exporter() -> type["Export"]:
+def _bundle_writer() -> type["BundleWriter"]:
     try:
-        from embedscore.export.bundle_writer import Export
+        from embedscore.export.bundle_writer import BundleWriter
     except ModuleNotFoundError as error:
         raise EmbedScoreError(
             f"This install cannot export models, as it lacks {error.name}. Name a bundle made "
             "elsewhere by `embedscore export`, or run: pip install onnx ml-dtypes huggingface-hub"
         ) from error
-    return Export
+    return BundleWriter
 
 
 def _open_source(place: str | Path, revision: str | None) -> "Source":

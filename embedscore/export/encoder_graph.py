@@ -6,7 +6,7 @@ from pathlib import Path
 from onnx import TensorProto
 from onnx.helper import make_tensor_value_info
 
-from embedscore.export.architectures.base import Architecture, Head
+from embedscore.export.architectures.base import Architecture, ClassifierHead
 from embedscore.export.checkpoint.weights import Weights
 from embedscore.export.graph_builder import Builder
 from embedscore.export.ops.base import Linear, Ops, Rows, activated
@@ -64,7 +64,7 @@ def file_name(stem: str, ops: Ops) -> str:
     return f"{stem}.{ops.dtype}{'' if ops.target == 'cpu' else f'.{ops.target}'}.onnx"
 
 
-def _logits(g: Builder, pooled: str, head: Head) -> str:
+def _logits(g: Builder, pooled: str, head: ClassifierHead) -> str:
     """In fp32 on every target. It is little work, and no later step would average an error out."""
 
     def product(rows: str, linear: Linear) -> str:

@@ -13,7 +13,7 @@ from embedscore.models.contents import Deviation, Graph, PairTemplate, Tokenizer
 Describe = Callable[[Iterable[Graph], dict[Use, Deviation]], Bundle]
 
 
-class Route(ABC):
+class Exporter(ABC):
     has_one_layer: ClassVar[bool]  # or else a bundle has a graph for each layer up to its last
     family: str
     layers: int

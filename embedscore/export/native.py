@@ -16,7 +16,7 @@ from embedscore.export.checkpoint.source import Source
 from embedscore.export.checkpoint.weights import Weights
 from embedscore.export.decoder_graph import write_decoder
 from embedscore.export.encoder_graph import write_encoder
-from embedscore.export.exporter import Describe, Route
+from embedscore.export.exporter import Describe, Exporter
 from embedscore.export.graph_builder import Builder
 from embedscore.export.ops.base import Ops
 from embedscore.export.ops.cpu import CpuOps
@@ -31,7 +31,7 @@ from embedscore.models.bundle import Bundle
 from embedscore.models.contents import PairTemplate, Tokenizers, Use
 
 
-class Native(Route):
+class NativeExporter(Exporter):
     has_one_layer = False
 
     def __init__(self, source: Source, variant: str, top: Use | None = None) -> None:

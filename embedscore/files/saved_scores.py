@@ -13,11 +13,11 @@ from embedscore.errors import EmbedScoreError
 from embedscore.files.columns.cell_text import others_of
 from embedscore.files.columns.other_tools import as_list
 from embedscore.files.columns.roles import Cells, Role
-from embedscore.files.formats.tables import Reading, read_table
+from embedscore.files.formats.tables import ReadOptions, read_table
 from embedscore.files.reading.metadata import numbers, place_of
 from embedscore.files.reading.records import Record
 from embedscore.files.streams import name_of
-from embedscore.files.writing.summary import Part
+from embedscore.files.writing.summary import RunMetric
 from embedscore.metrics.base.metric import find_metric
 from embedscore.metrics.base.signatures import metric_in, without_version
 from embedscore.text.rows import Row
@@ -26,19 +26,19 @@ _LINE = Role("line", "line", "")
 Files = Mapping[str, Sequence[Record]]
 
 
-class Saved(NamedTuple):
+class SavedScores(NamedTuple):
     files: dict[str, list[Record]]
-    parts: list[dict[str, Part]]  # for each metric to use, its part in each file
-    every_part: list[Part]  # of the first file, used or not
+    parts: list[dict[str, RunMetric]]  # for each metric to use, its part in each file
+    every_part: list[RunMetric]  # of the first file, used or not
 
 
 def find_saved(
     files: Sequence[str],
-    reading: Reading,
+    reading: ReadOptions,
     wanted: Sequence[str] | None = None,
     new_setting: str | None = None,
     tell: Callable[[str], object] = lambda _: None,
-) -> Saved | None:
+) -> SavedScores | None:
     """None where the texts are to be scored. By default, the metrics are those of every file.
 
     `new_setting` names one that the user has given, and that saved scores cannot follow.
@@ -63,11 +63,11 @@ def find_saved(
     for by_file in parts:
         check_signatures(records, by_file)
     tell(f"Using the saved scores of {', '.join(wanted or shared)}.")
-    return Saved(records, parts, list(first.values()))
+    return SavedScores(records, parts, list(first.values()))
 
 
 def _obstacle(
-    found: dict[str, dict[str, Part]], wanted: Sequence[str], new_setting: str | None
+    found: dict[str, dict[str, RunMetric]], wanted: Sequence[str], new_setting: str | None
 ) -> str | None:
     for file, parts in found.items():
         for name in wanted:
@@ -77,7 +77,7 @@ def _obstacle(
     return f"{new_setting} asks for new scores" if new_setting else None
 
 
-def saved_parts(file: str, reading: Reading) -> list[Part]:
+def saved_parts(file: str, reading: ReadOptions) -> list[RunMetric]:
     """The metrics in a file that `score` wrote. None for another file, or for a pipe."""
     cells: Cells = {}
     if Path(file).is_file():
@@ -94,7 +94,7 @@ def saved_parts(file: str, reading: Reading) -> list[Part]:
     for name, signature in cells.items():
         metric = metric_in(signature) if isinstance(signature, str) else ""
         if metric and name in ("signature", f"{metric}_signature"):
-            parts.append(Part(find_metric(metric), signature, is_alone=name == "signature"))
+            parts.append(RunMetric(find_metric(metric), signature, is_alone=name == "signature"))
     return [part for part in parts if part.main in cells]
 
 
@@ -107,7 +107,7 @@ def _is_summary(cells: Cells) -> bool:
     return False
 
 
-def read_saved(file: str, reading: Reading) -> list[Record]:
+def read_saved(file: str, reading: ReadOptions) -> list[Record]:
     """Every column is among a record's others. Its row has any texts that were kept."""
     records = []
     for entry in read_table(file, [_LINE], reading):
@@ -126,7 +126,7 @@ def _texts(cells: Cells, column: str) -> list[str]:
     return [str(text).strip() for text in found if text not in (None, "")]
 
 
-def check_signatures(files: Files, parts: Mapping[str, Part]) -> None:
+def check_signatures(files: Files, parts: Mapping[str, RunMetric]) -> None:
     """`parts` has one metric's in each file. Releases give the same scores, and may differ."""
     (first_file, first), *_ = parts.items()
     for file, records in files.items():

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 from embedscore.errors import EmbedScoreError
 from embedscore.files.columns.cell_text import others_of, text_of, texts_of
-from embedscore.files.columns.finder import Fields
+from embedscore.files.columns.finder import FieldFinder
 from embedscore.files.columns.roles import CANDIDATE, REFERENCE, Cells, Role
-from embedscore.files.formats.tables import Reading, read_table
+from embedscore.files.formats.tables import ReadOptions, read_table
 from embedscore.files.reading.metadata import label, optional_column
 from embedscore.files.writing.output import is_plain_file, open_output
 from embedscore.files.writing.row_writer import renamed
 from embedscore.jobs.journal import Job, Journal, open_journal
-from embedscore.jobs.reporter import SILENT, Watcher
+from embedscore.jobs.reporter import SILENT, Reporter
 from embedscore.remote.chat import Answer, after_reasoning, as_messages, generate
 from embedscore.remote.endpoint import Endpoint
 from embedscore.support.checksums import digest
@@ -31,7 +31,7 @@ class Task(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Asking:
+class RequestOptions:
     """Whom to ask, and how. The fields are those of `chat.generate`."""
 
     endpoint: str
@@ -47,9 +47,9 @@ class Asking:
 
 
 def read_tasks(
-    file: str, reading: Reading, prompt: Role, id_: Role, system_prompt: str | None = None
+    file: str, reading: ReadOptions, prompt: Role, id_: Role, system_prompt: str | None = None
 ) -> list[Task]:
-    fields = Fields(file, [prompt])
+    fields = FieldFinder(file, [prompt])
     lead = [{"role": "system", "content": system_prompt}] if system_prompt else []
     tasks: dict[str, Task] = {}
     for entry in read_table(file, [prompt], reading):
@@ -84,14 +84,14 @@ def _passed_on(row: Cells, others: Cells, place: str) -> Cells:
 def answer_file(
     tasks: Sequence[Task],
     models: Sequence[str],
-    asking: Asking,
+    options: RequestOptions,
     output: Path | None,
-    watcher: Watcher = SILENT,
+    reporter: Reporter = SILENT,
 ) -> dict[str, list[Answer]]:
     """Write each model's answers as JSON Lines. Those in `output` or its journal are kept."""
     if output is None or not is_plain_file(output):
         raise EmbedScoreError("The answers need a file, so that none is asked for twice. Name one.")
-    body = dict(asking.request)
+    body = dict(options.request)
     requests = {
         model: {digest([model, str(task.id), task.messages, body]): task for task in tasks}
         for model in models
@@ -100,12 +100,12 @@ def answer_file(
         answers = _earlier(output, {name for its in requests.values() for name in its})
         journal.resume(lambda _: True)  # each answer names its request, and is checked alone
         answers |= dict(filter(None, map(_journalled, journal.results())))
-        if asking.strip_reasoning:
+        if options.strip_reasoning:
             stripped = {name: after_reasoning(answer) for name, answer in answers.items()}
             answers = {name: each for name, each in stripped.items() if each.text is not None}
         for model, its in requests.items():
             waiting = {name: task for name, task in its.items() if name not in answers}
-            answers |= _ask(model, waiting, asking, journal, watcher)
+            answers |= _ask(model, waiting, options, journal, reporter)
         with open_output(output) as stream:
             for model, its in requests.items():
                 for name, task in its.items():
@@ -145,12 +145,16 @@ def _earlier(output: Path, wanted: set[str]) -> dict[str, Answer]:
 
 
 def _ask(
-    model: str, tasks: Mapping[str, Task], asking: Asking, journal: Journal, watcher: Watcher
+    model: str,
+    tasks: Mapping[str, Task],
+    options: RequestOptions,
+    journal: Journal,
+    reporter: Reporter,
 ) -> dict[str, Answer]:
     names = list(tasks)
-    options = asdict(asking)
-    request = options.pop("request")
-    with watcher.progress(model, "answers", len(names)) as advance:
+    keywords = asdict(options)
+    request = keywords.pop("request")
+    with reporter.progress(model, "answers", len(names)) as advance:
 
         def keep(index: int, answer: Answer) -> None:
             if answer.text is not None:
@@ -158,7 +162,7 @@ def _ask(
             advance(1)
 
         chats = [task.messages for task in tasks.values()]
-        found = generate(chats, model=model, on_answer=keep, **options, **request)
+        found = generate(chats, model=model, on_answer=keep, **keywords, **request)
     return dict(zip(names, found, strict=True))
 
 

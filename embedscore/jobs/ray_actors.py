@@ -60,7 +60,7 @@ class _Made(NamedTuple):
     fitted: dict[str, Any]
 
 
-class Pool:
+class ActorPool:
     """Making this loads the model once, on a worker, so that a fault shows before any scoring.
 
     `references` is a Dataset of one column. It is read only for a setting that is fitted to it.

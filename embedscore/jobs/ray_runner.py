@@ -15,8 +15,8 @@ from embedscore.errors import EmbedScoreError
 from embedscore.files.reading.records import Record
 from embedscore.files.reading.spool import Spool
 from embedscore.files.writing.score_writer import Result
-from embedscore.files.writing.summary import Part
-from embedscore.jobs.ray_actors import Pool, plain_errors
+from embedscore.files.writing.summary import RunMetric
+from embedscore.jobs.ray_actors import ActorPool, plain_errors
 from embedscore.jobs.scoring import corpus_score
 from embedscore.metrics.base.metric import Keywords, Metric
 from embedscore.text.rows import REFERENCE, Column, as_columns
@@ -50,7 +50,7 @@ def _check_port(address: str) -> None:
         socket.create_connection((host, int(port)), timeout=20).close()
 
 
-class OnRay:
+class RayRunner:
     """A runner for `score_file`. Make and use it inside `connected`."""
 
     step_rows = 256
@@ -65,12 +65,12 @@ class OnRay:
         references = None
         if metric.fitted_to_references(settings):
             references = _dataset(spool.blocks(), [REFERENCE]).select_columns([REFERENCE.plural])
-        self._pool = Pool(metric, settings, references, actors, self.step_rows)
+        self._pool = ActorPool(metric, settings, references, actors, self.step_rows)
         self.metric = metric
         self.signature = self._pool.signature
         self.fitted = self._pool.fitted
         corpus = corpus_score(metric.open(**settings), spool) if metric.of_corpus else None
-        self.parts = [Part(metric, self.signature, corpus=corpus)]
+        self.parts = [RunMetric(metric, self.signature, corpus=corpus)]
 
     def score(self, steps: Iterable[list[Record]]) -> Iterator[list[Result]]:
         dataset = _dataset(steps, self.metric.columns)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from embedscore.engine.progress import Advance
 
 
-class Watcher:
+class Reporter:
     """This one is silent."""
 
     def tell(self, message: str) -> None:
@@ -18,4 +18,4 @@ class Watcher:
         yield lambda _: None
 
 
-SILENT = Watcher()
+SILENT = Reporter()

@@ -17,10 +17,10 @@ from embedscore.files.reading.inputs import Input, RowError
 from embedscore.files.reading.records import Record
 from embedscore.files.reading.spool import Spool
 from embedscore.files.writing.output import is_plain_file, open_output
-from embedscore.files.writing.score_writer import Report, Result
-from embedscore.files.writing.summary import Part, Summary
+from embedscore.files.writing.score_writer import Result, ScoreWriter
+from embedscore.files.writing.summary import RunMetric, Summary
 from embedscore.jobs.journal import Job, Step, open_journal
-from embedscore.jobs.reporter import SILENT, Watcher
+from embedscore.jobs.reporter import SILENT, Reporter
 from embedscore.metrics.base.calls import capacity_of, score_rows
 from embedscore.metrics.base.metric import Sweep, metric_of
 from embedscore.metrics.base.results import FLAGS, CorpusScore, Scores
@@ -47,7 +47,7 @@ class Output:
 class Runner(Protocol):
     """Where the scoring happens."""
 
-    parts: list[Part]
+    parts: list[RunMetric]
     step_rows: int
     fitted: dict[str, Any]  # the value of each setting that is fitted to a corpus
 
@@ -55,7 +55,7 @@ class Runner(Protocol):
         """The results in order, in lists of any size."""
 
 
-class Local:
+class LocalRunner:
     """Scores in this process. Each step goes through every scorer in turn."""
 
     def __init__(self, scorers: Sequence[Scorer], source: Input, spool: Spool) -> None:
@@ -66,7 +66,7 @@ class Local:
         for scorer in scorers:
             metric = metric_of(scorer)
             corpus = corpus_score(scorer, spool)
-            self.parts.append(Part(metric, scorer.signature, len(scorers) == 1, corpus))
+            self.parts.append(RunMetric(metric, scorer.signature, len(scorers) == 1, corpus))
             self.fitted |= metric.fitted(scorer)
         self.step_rows = max(capacity_of(scorer).step_rows for scorer in scorers)
 
@@ -88,40 +88,44 @@ def corpus_score(scorer: Scorer, spool: Spool) -> CorpusScore | None:
 
 
 def score_records(
-    scorer: Scorer, records: Sequence[tuple[Input, Record]], watcher: Watcher = SILENT
+    scorer: Scorer, records: Sequence[tuple[Input, Record]], reporter: Reporter = SILENT
 ) -> Scores:
     """Score records that are in memory. Each comes with its files, for any error to name."""
-    [scores] = sweep_records(lambda rows: [score_rows(scorer, rows)], records, watcher)
+    [scores] = sweep_records(lambda rows: [score_rows(scorer, rows)], records, reporter)
     return scores
 
 
 def sweep_records(
-    sweep: Sweep, records: Sequence[tuple[Input, Record]], watcher: Watcher = SILENT
+    sweep: Sweep, records: Sequence[tuple[Input, Record]], reporter: Reporter = SILENT
 ) -> Sequence[Scores]:
     """As `score_records`, for several results from one pass."""
-    with _progress(watcher, len(records)), _placing_faults(records):
+    with _progress(reporter, len(records)), _placing_faults(records):
         results = sweep([record.row for _, record in records])
     flags = int(results[0].empty.sum()), int(results[0].truncated.sum())
-    watcher.tell(_news(len(records), *flags))
+    reporter.tell(_news(len(records), *flags))
     return results
 
 
-def score_file(runner: Runner, spool: Spool, output: Output, watcher: Watcher = SILENT) -> Summary:
+def score_file(
+    runner: Runner, spool: Spool, output: Output, reporter: Reporter = SILENT
+) -> Summary:
     """Write the spool's scores. A file is written only once a journal holds them all."""
     if output.path and is_plain_file(output.path):
-        summary = _through_journal(runner, spool, output, output.path, watcher)
+        summary = _through_journal(runner, spool, output, output.path, reporter)
     else:
-        with _progress(watcher, spool.count):
+        with _progress(reporter, spool.count):
             steps = runner.score(_steps(spool, runner.step_rows))
             summary = _write(runner, spool, output, chain.from_iterable(steps))
     for part in summary.parts:
         flags = summary.flagged(part, "empty"), summary.flagged(part, "truncated")
-        watcher.tell(_news(summary.whole.count, *flags, "" if part.is_alone else part.metric.title))
+        reporter.tell(
+            _news(summary.whole.count, *flags, "" if part.is_alone else part.metric.title)
+        )
     return summary
 
 
 def _through_journal(
-    runner: Runner, spool: Spool, output: Output, path: Path, watcher: Watcher
+    runner: Runner, spool: Spool, output: Output, path: Path, reporter: Reporter
 ) -> Summary:
     *first, last = (part.signature for part in runner.parts)
     signature = " ".join([*map(without_version, first), last])
@@ -131,16 +135,16 @@ def _through_journal(
         else:
             journal.start_over()
         if journal.count:
-            watcher.tell(f"Resuming after {journal.count:,} of {spool.count:,} pairs.")
+            reporter.tell(f"Resuming after {journal.count:,} of {spool.count:,} pairs.")
         try:
-            with _progress(watcher, spool.count, journal.count):
+            with _progress(reporter, spool.count, journal.count):
                 for step in runner.score(_steps(spool, runner.step_rows, journal.count)):
                     journal.add(step)
         except RowError:
             journal.clear()
             raise
         except (KeyboardInterrupt, SystemExit):
-            watcher.tell(f"Stopped at {journal.count:,} pairs. --resume goes on.")
+            reporter.tell(f"Stopped at {journal.count:,} pairs. --resume goes on.")
             raise
         return _write(runner, spool, output, journal.results())
 
@@ -184,11 +188,11 @@ def _write(runner: Runner, spool: Spool, output: Output, results: Iterator[Resul
     """`results` are in the order of scoring."""
     summary = Summary(runner.parts, output.by, output.skipped)
     with open_output(output.path, output.stdout) as stream:
-        report = Report(stream, output.form, summary, spool)
+        writer = ScoreWriter(stream, output.form, summary, spool)
         for block in spool.blocks():
             placed = dict(zip(_order(block), islice(results, len(block)), strict=True))
-            report.add(block, [placed[index] for index in range(len(block))])
-        report.finish()
+            writer.add(block, [placed[index] for index in range(len(block))])
+        writer.finish()
     return summary
 
 
@@ -207,8 +211,8 @@ def _placing_faults(records: Sequence[tuple[Input, Record]]) -> Iterator[None]:
 
 
 @contextmanager
-def _progress(watcher: Watcher, total: int, done: int = 0) -> Iterator[None]:
-    with watcher.progress("Scoring", "pairs", total, done) as advance, watching(advance):
+def _progress(reporter: Reporter, total: int, done: int = 0) -> Iterator[None]:
+    with reporter.progress("Scoring", "pairs", total, done) as advance, watching(advance):
         yield
 
 

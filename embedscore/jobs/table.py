@@ -10,7 +10,7 @@ from embedscore.files.columns.nested_paths import is_path, with_paths
 from embedscore.files.columns.other_tools import reshaped
 from embedscore.files.columns.roles import ROLES, Cells, Entry
 from embedscore.files.reading.inputs import Input, Skips
-from embedscore.files.reading.records import Keeping, Record, RowReader
+from embedscore.files.reading.records import KeepOptions, Record, RowReader
 from embedscore.files.writing.row_writer import renamed
 from embedscore.jobs.scoring import score_records
 from embedscore.metrics.base.metric import (
@@ -134,7 +134,7 @@ def _records(
         Entry("row", index, with_paths(_plain(row), paths), is_json=True)
         for index, row in enumerate(rows)
     )
-    reader = RowReader(_PLACE, needed, optional, Keeping())
+    reader = RowReader(_PLACE, needed, optional, KeepOptions())
     records = list(reader.records(reshaped(_PLACE, entries, needed | optional)))
     skips = Skips()
     for record in records:

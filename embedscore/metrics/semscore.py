@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from embedscore.backends.sentence_head import Pooling, SentenceHead
-from embedscore.engine.chunks import Chunk, Reading
-from embedscore.engine.pairing import Compared, Comparison, Gathered
+from embedscore.engine.chunks import Chunk, Tokenizing
+from embedscore.engine.pairing import Comparator, PairScores, RowScores
 from embedscore.errors import EmbedScoreError, one_of
 from embedscore.metrics.base.core import Core, ModelScorer
 from embedscore.metrics.base.metric import Metric, Option, register
@@ -59,24 +59,24 @@ class _Cosine(Core):
         return self.model.signature(pooling=self.pooling.label, **prompt)
 
     def score(self, rows: Sequence[Row]) -> SemScores:
-        return self._result(self.model.best_of_references(rows, self._comparison))
+        return self._result(self.model.best_of_references(rows, self._comparator))
 
     def all_pairs(self, texts: Sequence[str], corpus: Sequence[str]) -> SemScores:
-        return self._result(self.model.each_with_each(texts, self._comparison))
+        return self._result(self.model.each_with_each(texts, self._comparator))
 
     @property
-    def _comparison(self) -> Comparison:
+    def _comparator(self) -> Comparator:
         many = partial(self.model.reader.read_plain, prompt=self.prompt)
-        return Comparison(Reading(self._read, many), self._compare, mirror=(0,))
+        return Comparator(Tokenizing(self._read, many), self._compare, mirror=(0,))
 
     def _read(self, text: str) -> Tokens | None:
         return self.model.reader.read(self.prompt + text) if text else None
 
-    def _compare(self, chunk: Chunk) -> Compared:
+    def _compare(self, chunk: Chunk) -> PairScores:
         cosines = self.model.encoder.similarities(chunk, self.pooling)
-        return Compared(np.clip(cosines, -1.0, 1.0)[:, None], np.ones(len(chunk.texts), bool))
+        return PairScores(np.clip(cosines, -1.0, 1.0)[:, None], np.ones(len(chunk.texts), bool))
 
-    def _result(self, found: Gathered) -> SemScores:
+    def _result(self, found: RowScores) -> SemScores:
         return SemScores(
             similarity=found.values[..., 0].copy(),
             truncated=found.truncated,

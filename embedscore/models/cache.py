@@ -33,7 +33,7 @@ _NATIVE_SINCE = {"deberta-v2": (0, 4), "modernbert": (0, 4)}
 class BundleKind(NamedTuple):
     """Which of a model's bundles is wanted."""
 
-    variant: str  # as for `Export`
+    variant: str  # as for `BundleWriter`
     top: Use | None = None
 
     @property

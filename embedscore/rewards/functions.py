@@ -11,7 +11,7 @@ from embedscore.errors import EmbedScoreError
 from embedscore.metrics.base.metric import Keywords, all_metrics
 from embedscore.rewards.reward import Reward
 from embedscore.rewards.rules import OpenRlhfReply
-from embedscore.support.loaded_models import keeps
+from embedscore.support.loaded_models import model_cache
 
 VARIABLE = "EMBEDSCORE_REWARD"
 _OF_REWARD = set(inspect.signature(Reward).parameters)
@@ -64,7 +64,7 @@ def _reward(given: Keywords) -> Reward:
     return reward
 
 
-@keeps(8)
+@model_cache(8)
 def _holder(settings: str) -> list[Reward]:
     """Keeps a reward with these settings alive, and so its model. Its caller holds none."""
     return []

@@ -17,7 +17,7 @@ from embedscore.metrics.base.metric import DEFAULT_METRIC, LOWEST, Metric, find_
 from embedscore.metrics.base.results import Scores
 from embedscore.rewards.rules import OpenRlhfReply, Rules, blank_the_endless
 from embedscore.support.forks import PerProcess
-from embedscore.support.loaded_models import keeps
+from embedscore.support.loaded_models import model_cache
 from embedscore.text.overflow import OVERFLOWS, TooLongError
 from embedscore.text.rows import SOURCE, Row, is_list
 
@@ -25,7 +25,7 @@ _loading = PerProcess(threading.Lock)
 _loaded: WeakValueDictionary[str, Merger[Scores]] = WeakValueDictionary()
 
 
-@keeps(2)
+@model_cache(2)
 def _keep(merger: Merger[Scores]) -> None:
     """A process pool unpickles a reward with every task, and drops it afterwards."""
 

@@ -6,11 +6,11 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 
-class FullError(Exception):
+class QueueFullError(Exception):
     """There is no place for the request."""
 
 
-class Gate:
+class AdmissionQueue:
     """Holds a number of requests and of their bytes. For use on one event loop."""
 
     def __init__(self, places: int, room: int) -> None:
@@ -20,18 +20,18 @@ class Gate:
         self.waiting: deque[tuple[int, asyncio.Future[None]]] = deque()
 
     @asynccontextmanager
-    async def place(self, size: int, patience: float | None) -> AsyncIterator[None]:
-        """Wait for a place for `patience` seconds, or with None for as long as it takes."""
-        if patience == 0 and (self.waiting or not self._fits(size)):
-            raise FullError
+    async def place(self, size: int, timeout: float | None) -> AsyncIterator[None]:
+        """Wait for a place for `timeout` seconds, or with None for as long as it takes."""
+        if timeout == 0 and (self.waiting or not self._fits(size)):
+            raise QueueFullError
         turn: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self.waiting.append((size, turn))
         self._admit()
         try:
             if not turn.done():
-                await asyncio.wait([turn], timeout=patience)
+                await asyncio.wait([turn], timeout=timeout)
             if not turn.done():
-                raise FullError
+                raise QueueFullError
             yield
         finally:
             if turn.done():

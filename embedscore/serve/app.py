@@ -22,12 +22,12 @@ from embedscore.metrics.base.results import Scores
 from embedscore.metrics.base.scorer import Scorer
 from embedscore.rewards.rules import Rules, blank_the_endless
 from embedscore.serve import schemas
-from embedscore.serve.admission import FullError, Gate
+from embedscore.serve.admission import AdmissionQueue, QueueFullError
 from embedscore.serve.bodies import PAUSE, SECONDS_FOR_A_BODY, Upload, as_json, parse_leniently
 from embedscore.serve.request_log import FACTS, Log, RequestLog
-from embedscore.serve.served_metric import Served
+from embedscore.serve.served_metric import ServedMetric
 from embedscore.text.overflow import TooLongError
-from embedscore.text.rows import LackError, Row
+from embedscore.text.rows import MissingTextError, Row
 from embedscore.version import __version__
 
 T = TypeVar("T")
@@ -80,11 +80,11 @@ def _keep_released_pages(app: FastAPI) -> None:
 class _Service:
     def __init__(self, scorers: Sequence[Scorer], options: Options) -> None:
         self._options = options
-        self._served = {each.metric.name: each for each in map(Served, scorers)}
+        self._served = {each.metric.name: each for each in map(ServedMetric, scorers)}
         self._first = next(iter(self._served.values()))
         # Large requests have places of their own, so that they cannot crowd out small ones.
-        self._small = Gate(options.max_queue, options.max_queue * _SMALL_BODY)
-        self._large = Gate(options.max_queue, _LARGE_BODIES * options.max_body)
+        self._small = AdmissionQueue(options.max_queue, options.max_queue * _SMALL_BODY)
+        self._large = AdmissionQueue(options.max_queue, _LARGE_BODIES * options.max_body)
         self._uploading = 0  # of the large requests that have a place
 
         self._registry = registry = prometheus.CollectorRegistry()
@@ -94,7 +94,7 @@ class _Service:
         self._pairs = prometheus.Counter("pairs", "Pairs scored", **ours)
         self._seconds = prometheus.Histogram("request_seconds", "Time to score", ["route"], **ours)
         prometheus.Gauge("queue", "Requests in progress or waiting", **ours).set_function(
-            lambda: sum(gate.inside + len(gate.waiting) for gate in (self._small, self._large))
+            lambda: sum(queue.inside + len(queue.waiting) for queue in (self._small, self._large))
         )
 
     async def score(self, request: Request) -> Response:
@@ -165,12 +165,12 @@ class _Service:
         return Response(text, media_type=prometheus.CONTENT_TYPE_LATEST)
 
     async def _scores(
-        self, request: Request, served: Served, rows: list[Row], overflow: str
+        self, request: Request, served: ServedMetric, rows: list[Row], overflow: str
     ) -> Scores:
         request.scope[FACTS] = {"metric": served.metric.name, "pairs": len(rows)}
         try:
             scores = await asyncio.wrap_future(served.mergers[overflow].submit(rows))
-        except (TooLongError, LackError):
+        except (TooLongError, MissingTextError):
             raise
         except EmbedScoreError as error:  # the rows were sound, so the fault is the server's
             raise RuntimeError(str(error)) from error
@@ -180,7 +180,7 @@ class _Service:
     async def _answer(
         self,
         request: Request,
-        served: Served,
+        served: ServedMetric,
         kind: type[BaseModel],
         work: Callable[[bytes], Awaitable[str]],
         wait: bool,
@@ -204,13 +204,13 @@ class _Service:
         upload = Upload(request, self._options.max_body)
         await upload.read_start(_SMALL_BODY)
         is_small = upload.size <= _SMALL_BODY
-        gate = self._small if is_small else self._large
-        may_free_up = not is_small and self._uploading and len(gate.waiting) < _LARGE_BODIES
-        patience = 1.5 * PAUSE if may_free_up else 0
-        async with gate.place(upload.size, None if wait else patience):
+        queue = self._small if is_small else self._large
+        may_free_up = not is_small and self._uploading and len(queue.waiting) < _LARGE_BODIES
+        timeout = 1.5 * PAUSE if may_free_up else 0
+        async with queue.place(upload.size, None if wait else timeout):
             self._uploading += 1
             try:
-                data = await upload.read_rest(lambda: bool(gate.waiting))
+                data = await upload.read_rest(lambda: bool(queue.waiting))
             finally:
                 self._uploading -= 1
             return await _unless_gone(request, work(data))
@@ -255,7 +255,7 @@ def _refusal(error: Exception, kind: type[BaseModel], metric: str) -> JSONRespon
     match error:
         case HTTPException():
             return reply(error.status_code, error.detail, error.headers)
-        case FullError():
+        case QueueFullError():
             return reply(429, "The queue is full. Try again shortly.", {"Retry-After": "1"})
         case ValidationError():
             return reply(*schemas.cause(error, kind), metric=metric)

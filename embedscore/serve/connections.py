@@ -17,7 +17,7 @@ _TICK = 0.25
 
 
 @dataclass(eq=False)
-class _Client:
+class _Peer:
     transport: Any
     since: float = field(default_factory=time.monotonic)  # it connected, or got its last answer
     heard: float = field(default_factory=time.monotonic)
@@ -34,7 +34,7 @@ class Connections:
         self._grace = grace
         self._deadline: float | None = None
         self._most = _most_connections()
-        self._clients: dict[object, _Client] = {}  # by address
+        self._clients: dict[object, _Peer] = {}  # by address
         self._is_watching = False
 
     def protocol(self) -> Any:
@@ -61,7 +61,7 @@ class Connections:
         """The app, which tells this of each request."""
 
         async def watched(scope: Scope, receive: Receive, send: Send) -> None:
-            client = self._clients.get(scope.get("client")) or _Client(None)
+            client = self._clients.get(scope.get("client")) or _Peer(None)
 
             async def listen() -> Any:
                 message = await receive()
@@ -79,16 +79,16 @@ class Connections:
 
         return watched
 
-    def add(self, address: object, transport: Any) -> _Client:
+    def add(self, address: object, transport: Any) -> _Peer:
         if not self._is_watching:
             self._is_watching = True
             self._watch()
         if len(self._clients) >= self._most:
             self._close(min(self._clients, key=self._claim))
-        self._clients[address] = client = _Client(transport)
+        self._clients[address] = client = _Peer(transport)
         return client
 
-    def remove(self, address: object, client: _Client) -> None:
+    def remove(self, address: object, client: _Peer) -> None:
         if self._clients.get(address) is client:
             del self._clients[address]
 
@@ -102,8 +102,8 @@ class Connections:
         if self._deadline is None and self._is_stopping():
             self._deadline = now + self._grace
         for address, client in list(self._clients.items()):
-            patience = _FIRST_REQUEST if client.is_new else _SILENCE
-            is_idle = not client.open_requests and now - client.heard > patience
+            timeout = _FIRST_REQUEST if client.is_new else _SILENCE
+            is_idle = not client.open_requests and now - client.heard > timeout
             if is_idle or (self._deadline is not None and now > self._deadline):
                 self._close(address)
         asyncio.get_running_loop().call_later(_TICK, self._watch)

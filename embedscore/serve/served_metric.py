@@ -15,7 +15,7 @@ _WARM_UP = [
 ]
 
 
-class Served:
+class ServedMetric:
     def __init__(self, scorer: Scorer) -> None:
         self.signature = scorer.signature
         self.metric = metric_of(scorer)

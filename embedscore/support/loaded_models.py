@@ -9,7 +9,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _clearers: list[Callable[[], object]] = []
 
 
-def keeps(count: int) -> Callable[[Function], Function]:
+def model_cache(count: int) -> Callable[[Function], Function]:
     """Remember a function's last results, until `release_models`."""
 
     def decorate(function: Function) -> Function:

@@ -13,15 +13,15 @@ Job = TypeVar("Job")
 _is_wanted: ContextVar[Callable[[], bool]] = ContextVar("is_wanted", default=lambda: True)
 
 
-class UnwantedError(Exception):
+class CancelledError(Exception):
     """Whoever asked for the work has left."""
 
 
-class Helper(threading.Thread):
+class WorkerThread(threading.Thread):
     """A thread that `run_all` started."""
 
 
-class Turns:
+class FairSemaphore:
     """A semaphore that serves in order of arrival.
 
     With Python's, a thread that runs batch after batch takes it back before a waiter has woken.
@@ -59,7 +59,7 @@ class Turns:
 
 @contextmanager
 def while_wanted(is_wanted: Callable[[], bool]) -> Iterator[None]:
-    """In the block, `run_all` raises UnwantedError in place of a job once this gives False."""
+    """In the block, `run_all` raises CancelledError in place of a job once this gives False."""
     token = _is_wanted.set(is_wanted)
     try:
         yield
@@ -67,9 +67,9 @@ def while_wanted(is_wanted: Callable[[], bool]) -> Iterator[None]:
         _is_wanted.reset(token)
 
 
-def check_wanted() -> None:
+def check_cancelled() -> None:
     if not _is_wanted.get()():
-        raise UnwantedError
+        raise CancelledError
 
 
 def run_all(work: Callable[[Job], object], jobs: Iterable[Job], threads: int) -> None:
@@ -89,20 +89,20 @@ def run_all(work: Callable[[Job], object], jobs: Iterable[Job], threads: int) ->
                     taken = list(islice(waiting, 1))
                 if not taken:
                     return
-                check_wanted()
+                check_cancelled()
                 work(taken.pop())
         except BaseException as failure:  # Ctrl-C too: the other threads must stop
             failures.append(failure)
 
-    helpers = []
+    workers = []
     with suppress(RuntimeError):  # no more threads can start, so fewer do the work
         for _ in range(min(threads, len(jobs) if isinstance(jobs, Sized) else threads) - 1):
-            helper = Helper(target=copy_context().run, args=[drain], name="embedscore")
-            helper.start()
-            helpers.append(helper)
+            worker = WorkerThread(target=copy_context().run, args=[drain], name="embedscore")
+            worker.start()
+            workers.append(worker)
     drain()
-    for helper in helpers:
-        helper.join()
+    for worker in workers:
+        worker.join()
     if failures:
         raise failures[0]
 
@@ -110,16 +110,16 @@ def run_all(work: Callable[[Job], object], jobs: Iterable[Job], threads: int) ->
 def run_beside(work: Callable[[], object], other: Callable[[], Job]) -> Job:
     """Do `work` on the calling thread, and give what `other` has made meanwhile on a second."""
     made: Future[Job] = Future()
-    helper = Helper(target=copy_context().run, args=[settle, made, other], name="embedscore")
+    worker = WorkerThread(target=copy_context().run, args=[settle, made, other], name="embedscore")
     try:
-        helper.start()
+        worker.start()
     except RuntimeError:  # no more threads can start
         work()
         return other()
     try:
         work()
     finally:
-        helper.join()
+        worker.join()
     return made.result()
 
 

@@ -87,12 +87,12 @@ class TextReader:
         """
         longest = self.window * _CHARACTERS_A_TOKEN
         short = [text for text in texts if 0 < len(text) <= longest]
-        by_words = self._tokenizer().by_words
-        if not (by_words and short) or self.spec.get("ends_once"):
+        word_cache = self._tokenizer().word_cache
+        if not (word_cache and short) or self.spec.get("ends_once"):
             return {}
         whole = [prompt + text for text in short] if prompt else short
         before, after = (np.array(ids, np.int32) for ids in (self.before, self.after))
-        found = by_words.read(whole, before, after, self.limit - self.wrapping, self._threads)
+        found = word_cache.read(whole, before, after, self.limit - self.wrapping, self._threads)
         return dict(zip(short, found.keys(), strict=True))
 
     def read(self, text: str) -> Tokens:

@@ -11,7 +11,7 @@ from embedscore.errors import EmbedScoreError, describe
 Texts = Iterable[str | Iterable[str]]  # for each row a text, or a list of them
 
 
-class LackError(EmbedScoreError):
+class MissingTextError(EmbedScoreError):
     """A row lacks a text that the scorer's settings call for."""
 
 

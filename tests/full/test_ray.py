@@ -11,7 +11,7 @@ import pytest
 import ray
 
 from embedscore import BERTScorer, CorrectnessScorer, FaithfulnessScorer, SemScorer
-from embedscore.jobs.ray_actors import Pool, plain_errors
+from embedscore.jobs.ray_actors import ActorPool, plain_errors
 from embedscore.metrics.base.metric import find_metric
 from embedscore.ray import score_dataset
 from embedscore.text.rows import CANDIDATE, REFERENCE
@@ -131,7 +131,7 @@ class Deadly:
 
 
 def test_an_actor_that_always_dies_stops_the_job(cluster, bert):
-    pool = Pool(find_metric("semscore"), {"model": bert}, None, actors=1, batch_size=8)
+    pool = ActorPool(find_metric("semscore"), {"model": bert}, None, actors=1, batch_size=8)
     pool._made = pool._made._replace(pickled=pickle.dumps(Deadly()))
     names = {CANDIDATE: "candidate", REFERENCE: "reference"}
     with refused("died again and again"), plain_errors():

@@ -156,8 +156,8 @@ def test_a_native_bundle_replaces_a_traced_one_in_the_cache(family, saved_again,
 
 
 def test_a_graph_that_differs_from_pytorch_is_not_saved(monkeypatch, capsys):
-    expected = tracer.Tracer._expected
-    monkeypatch.setattr(tracer.Tracer, "_expected", lambda *given: expected(*given) + 0.01)
+    expected = tracer.TracingExporter._expected
+    monkeypatch.setattr(tracer.TracingExporter, "_expected", lambda *given: expected(*given) + 0.01)
     assert main(["export", deberta(1), "-o", "bundle"]) == 2
     assert "differs from PyTorch" in capsys.readouterr().err
     assert not Path("bundle").exists()

@@ -7,7 +7,7 @@ from pathlib import Path
 import openpyxl
 from hypothesis import HealthCheck, settings
 
-from embedscore.files.formats.tables import Reading
+from embedscore.files.formats.tables import ReadOptions
 from embedscore.files.reading.inputs import Input
 
 in_one_folder = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -15,7 +15,7 @@ in_one_folder = settings(suppress_health_check=[HealthCheck.function_scoped_fixt
 
 def records(content, name="file", reading=None, named=None):
     Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return list(Input(name, (), reading or Reading(), named or {}).records())
+    return list(Input(name, (), reading or ReadOptions(), named or {}).records())
 
 
 def pairs(*given):

@@ -55,7 +55,7 @@ def test_both_gpu_graphs(name, tmp_path):
 
 def test_a_gpu_batch_is_halved_and_tensorrt_knows_every_input(tmp_path, monkeypatch):
     model = cases.classifier_case("bert", tmp_path)
-    monkeypatch.setattr(runner.Runner, "plan", lambda _, lengths: [np.arange(len(lengths))])
+    monkeypatch.setattr(runner.BatchRunner, "plan", lambda _, lengths: [np.arange(len(lengths))])
     monkeypatch.setattr(runner, "TOKEN_BUDGET", 400)
     loaded = CorrectnessScorer(model, dtype="fp16", device="cpu")._core.model
     for target in TARGETS:

@@ -15,12 +15,12 @@ from hypothesis import strategies as st
 from benchmarks.gpu_dry import watching_runs
 from embedscore import BERTScorer, SemScorer
 from embedscore.analysis import explain
-from embedscore.backends.base import CPU, Device, Finding, Placed, Placement
+from embedscore.backends.base import CPU, Device, DeviceStatus, Placed, Placement
 from embedscore.backends.batch_plans import bucket, plan_buckets
 from embedscore.backends.cpu.backend import CpuBackend
 from embedscore.backends.gpu import diagnosis, probe, providers, runner, vectors
 from embedscore.backends.gpu.backend import GpuBackend
-from embedscore.backends.gpu.memory import WORKING_ROOM, Memory, Shares
+from embedscore.backends.gpu.memory import WORKING_ROOM, Budget, BufferPool
 from embedscore.backends.gpu.session import GpuSession
 from embedscore.cli.main import main
 from embedscore.metrics.base import model
@@ -119,7 +119,7 @@ def test_a_claim_meets_all_its_passages_in_few_runs(bundle, monkeypatch):
 
 
 def test_vectors_that_found_no_room_on_the_device_are_sent_in_pieces(make, monkeypatch):
-    allocate, run, sent = Memory.allocate, GpuSession.run, []
+    allocate, run, sent = BufferPool.allocate, GpuSession.run, []
 
     def elsewhere(self, rows, width):
         return replace(allocate(self, rows, width), device=Device("cpu", 1))
@@ -132,7 +132,7 @@ def test_vectors_that_found_no_room_on_the_device_are_sent_in_pieces(make, monke
     sides = sentences(90, 1), sentences(90, 2)
     expected = values(make().score(*sides))
     monkeypatch.setattr(vectors, "_MOST_SLOTS", 40)
-    monkeypatch.setattr(Memory, "allocate", elsewhere)
+    monkeypatch.setattr(BufferPool, "allocate", elsewhere)
     monkeypatch.setattr(GpuSession, "run", watched)
     scorer = make()
     for _ in range(2):  # the second time from the cache
@@ -144,7 +144,7 @@ def test_vectors_that_found_no_room_on_the_device_are_sent_in_pieces(make, monke
 @pytest.mark.parametrize("tile", [2, 100])
 def test_a_vector_that_is_not_finite_spoils_only_its_own_pairs(bad, tile, monkeypatch):
     monkeypatch.setattr(vectors, "TILE", tile)
-    device = vectors.Vectors(CPU, Shares(), threads=1)
+    device = vectors.Vectors(CPU, Budget(), threads=1)
     rows = device.allocate(9, 4)
     rows.owner[:] = np.random.default_rng(0).normal(size=(9, 4))
     rows.owner[7, 2] = bad
@@ -199,7 +199,7 @@ def test_one_thread_makes_every_run_while_others_prepare(bundle, monkeypatch):
 
 @given(st.integers(1, 100_000), st.integers(0, 10**10))
 def test_the_shares_of_a_cap_stay_within_it(cap_mb, weights):
-    model, held = Shares.of(cap_mb, weights)
+    model, held = Budget.of(cap_mb, weights)
     assert model + held + (WORKING_ROOM if held else 0) <= cap_mb * 10**6
     assert model >= min(weights, cap_mb * 10**6)
 
@@ -220,7 +220,7 @@ def test_one_process_at_a_time_builds_an_engine_under_a_key_of_its_settings(
         return providers.load_tensorrt(opened, opened.graphs[0], placement, cap, profile)
 
     monkeypatch.setattr(providers, "load_graph", building)
-    monkeypatch.setattr(diagnosis, "examine", lambda _: Finding(["A", "A", "B"], None))
+    monkeypatch.setattr(diagnosis, "examine", lambda _: DeviceStatus(["A", "A", "B"], None))
     folders = [engine(), engine(card=2), engine(cap=10**9), engine(profile=(32, 512))]
     assert engine(card=1) == folders[0]
     monkeypatch.setenv("NVIDIA_TF32_OVERRIDE", "0")

@@ -33,9 +33,9 @@ def test_int8_stays_near_the_reference(checkpoints, family):
 def test_no_pair_of_weights_can_saturate(seed, inputs, shift):
     weights = np.random.default_rng(seed).standard_t(3, (50, inputs)) + shift
     weights[0] = 0
-    codes, scales = quantise_weights(weights)
-    assert (np.abs(codes * scales[:, None] - weights) <= 0.5001 * scales[:, None]).all()
-    pairs = np.pad(codes.astype(int), [(0, 0), (0, inputs % 2)]).reshape(50, -1, 2)
+    values, scales = quantise_weights(weights)
+    assert (np.abs(values * scales[:, None] - weights) <= 0.5001 * scales[:, None]).all()
+    pairs = np.pad(values.astype(int), [(0, 0), (0, inputs % 2)]).reshape(50, -1, 2)
     assert 255 * pairs.clip(min=0).sum(axis=2).max() <= 2**15 - 1
     assert 255 * pairs.clip(max=0).sum(axis=2).min() >= -(2**15)
 

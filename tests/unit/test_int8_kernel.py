@@ -21,7 +21,7 @@ from embedscore.kernels.codegen import machine_code
 from embedscore.kernels.codegen.vector_ir import FLOAT, LANES, Code
 from embedscore.kernels.int8 import compiled, functions
 from embedscore.models.bundle import Bundle
-from embedscore.support.threads import Turns
+from embedscore.support.threads import FairSemaphore
 from embedscore.text.packed import Packed
 from tests.support import checkpoints
 from tests.support.helpers import DATA, assert_close, on_cases, refused, sentences
@@ -63,7 +63,7 @@ def by_runtime(bundle, layer, batch):
 
 
 def assert_as_the_graph(bundle):
-    """A number at the edge of two codes may round either way, and that moves its text's rows."""
+    """A number midway between two bytes may round either way, and that moves its text's rows."""
     batch = texts()
     [found] = own(bundle, 1).run_batch(batch)
     gaps = np.abs(found - by_runtime(bundle, 1, batch)).max(axis=1)
@@ -194,7 +194,7 @@ def test_the_approximations_keep_their_bounds():
 
 @pytest.mark.parametrize("is_handed_over", [False, True])
 def test_an_interrupted_wait_loses_no_turn(is_handed_over):
-    turns = Turns(1)
+    turns = FairSemaphore(1)
     turns.__enter__()
 
     def interrupt(_):

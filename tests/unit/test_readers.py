@@ -17,7 +17,7 @@ from pyarrow import parquet
 from embedscore import EmbedScoreError
 from embedscore.files import limits
 from embedscore.files.formats import decoding, lines
-from embedscore.files.formats.tables import Reading
+from embedscore.files.formats.tables import ReadOptions
 from embedscore.text.rows import CANDIDATE, REFERENCE
 from tests.support.helpers import finish, refused, start
 from tests.support.tables import delimited, in_one_folder, pairs, records, workbook
@@ -123,7 +123,7 @@ def test_windows_1252_warns_and_other_encodings_must_be_named():
     russian = "hyp,ref\nпривет,мир\n".encode("cp1251")
     with refused("line 2, is not UTF-8.* --encoding cp1251"):
         pairs(russian)
-    assert pairs(russian, "file", Reading("cp1251")) == [("привет", "мир")]
+    assert pairs(russian, "file", ReadOptions("cp1251")) == [("привет", "мир")]
     with refused("mixes UTF-8"):
         pairs("hyp,ref\nnaïve,caf".encode() + b"\xe9\n")
 
@@ -146,7 +146,7 @@ def test_another_code_page_is_named_and_never_garbled(encoding, row, english_row
     content = delimited(rows).encode(encoding)
     with refused(f"line {english_rows + 2}, is not UTF-8.* --encoding {encoding}"):
         pairs(content)
-    assert pairs(content, "file", Reading(encoding)) == rows
+    assert pairs(content, "file", ReadOptions(encoding)) == rows
 
 
 @pytest.mark.parametrize(
@@ -201,7 +201,7 @@ def test_a_sheet_can_be_chosen():
     book = workbook([["hyp", "ref"], ["a", "b"]], [["hyp", "ref"], ["c", "d"]])
     with refused("several sheets: 'Sheet1', 'Sheet2'"):
         pairs(book)
-    assert pairs(book, "f", Reading(sheet="Sheet2")) == [("c", "d")]
+    assert pairs(book, "f", ReadOptions(sheet="Sheet2")) == [("c", "d")]
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from embedscore import BERTScorer
 from embedscore.backends.base import Placed
-from embedscore.engine.reference_cache import Cache
+from embedscore.engine.reference_cache import VectorCache
 from embedscore.text.packed import offsets_of
 
 
@@ -44,13 +44,13 @@ calls = st.lists(st.lists(st.integers(1, 40), min_size=1, max_size=6, unique=Tru
 
 @given(calls, st.integers(1, 60_000))
 def test_whatever_is_found_is_right_and_the_limit_holds(backend, calls, limit):
-    cache = Cache(backend, None, limit)
+    cache = VectorCache(backend, None, limit)
     for names in calls:
         use(cache, backend, names)
         assert cache._ring.nbytes <= max(limit, backend.allocate(1).nbytes)
 
 
 def test_a_text_in_constant_use_outlives_the_others(backend):
-    cache = Cache(backend, None, 200 * backend.allocate(1).nbytes)
+    cache = VectorCache(backend, None, 200 * backend.allocate(1).nbytes)
     found = [use(cache, backend, [1, name]) for name in [*range(2, 40), 2, 39]]
     assert found == [[], *[[1]] * 38, [1, 39]]

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from embedscore import BERTScorer
-from embedscore.support.threads import Helper, Turns, run_all
+from embedscore.support.threads import FairSemaphore, WorkerThread, run_all
 from tests.support.cases import CANDIDATES, PAIRS
 from tests.support.checkpoints import write_checkpoint
 from tests.support.helpers import assert_close, finish, on_cases, refused, start, values
@@ -109,7 +109,7 @@ def test_a_failure_on_a_helper_stops_the_jobs_of_every_thread():
         thread = threading.current_thread()
         if job < 4:
             together.wait()
-        if isinstance(thread, Helper):
+        if isinstance(thread, WorkerThread):
             failed.append(thread)
             if failed[0] is thread:
                 raise ValueError("on a helper")
@@ -121,7 +121,7 @@ def test_a_failure_on_a_helper_stops_the_jobs_of_every_thread():
 
 
 def test_a_core_goes_to_the_waiter_and_not_back_to_its_last_user():
-    turns, order = Turns(1), []
+    turns, order = FairSemaphore(1), []
 
     def take(name):
         with turns:

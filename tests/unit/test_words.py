@@ -45,7 +45,7 @@ def by_letters(calls=None):
             raise KeyboardInterrupt
         return list(map(ord, text.replace(" ", "")))
 
-    reader = word_cache.ByWords(tokenize, " ", {ord("!")})
+    reader = word_cache.WordCache(tokenize, " ", {ord("!")})
     return lambda *some, room=99: [
         "".join(map(chr, ids)) for ids in reader.read(some, NONE, NONE, room, threads=2)
     ]

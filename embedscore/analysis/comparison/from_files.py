@@ -9,19 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from embedscore.analysis.comparison.metric_report import Measured
-from embedscore.analysis.comparison.report import Report
+from embedscore.analysis.comparison.metric_report import SystemScores
+from embedscore.analysis.comparison.report import ComparisonReport
 from embedscore.analysis.comparison.significance import check_systems, compare
 from embedscore.analysis.comparison.systems import System, line_up
 from embedscore.errors import EmbedScoreError
 from embedscore.files.columns.roles import Role
 from embedscore.files.columns.slices import slice_column
-from embedscore.files.formats.tables import Reading
+from embedscore.files.formats.tables import ReadOptions
 from embedscore.files.reading.inputs import Input, Skips
 from embedscore.files.reading.metadata import ID, SYSTEM, labels, other_names
-from embedscore.files.reading.records import Keeping, Record
-from embedscore.files.saved_scores import Saved, find_saved, saved_flags, saved_values
-from embedscore.jobs.reporter import SILENT, Watcher
+from embedscore.files.reading.records import KeepOptions, Record
+from embedscore.files.saved_scores import SavedScores, find_saved, saved_flags, saved_values
+from embedscore.jobs.reporter import SILENT, Reporter
 from embedscore.jobs.scoring import score_records
 from embedscore.metrics.base.metric import Metric, columns_of, metric_of
 from embedscore.metrics.base.scorer import Scorer
@@ -51,7 +51,7 @@ def compare_files(
     seed: int = 0,
     resamples: int = 9999,
     worst: int = 5,
-) -> Report:
+) -> ComparisonReport:
     """Do what `embedscore compare` does.
 
     Args:
@@ -67,9 +67,9 @@ def compare_files(
         raise EmbedScoreError("Give one or more files, and at most one scorer for each metric.")
     statistics = {"seed": seed, "resamples": resamples, "worst": worst}
     options = CompareOptions(baseline=baseline, by=by, statistics=statistics)
-    reading = Reading(fields=[by] if by else [])
+    reading = ReadOptions(fields=[by] if by else [])
     if chosen:
-        keeping = Keeping(columns=reading.fields)
+        keeping = KeepOptions(columns=reading.fields)
         sources = [Input(path, reading=reading, keeping=keeping) for path in paths]
         return compare_inputs(sources, metrics, lambda _: chosen, options)
     saved = find_saved(paths, reading)
@@ -83,8 +83,8 @@ def compare_inputs(
     metrics: Sequence[Metric],
     open_scorers: OpenScorers,
     options: CompareOptions,
-    watcher: Watcher = SILENT,
-) -> Report:
+    reporter: Reporter = SILENT,
+) -> ComparisonReport:
     """The scorers are opened only once the files have proved sound."""
     source_of = dict(zip(_distinct(source.file for source in sources), sources, strict=True))
     files = {name: list(its.all_records(*columns_of(metrics))) for name, its in source_of.items()}
@@ -96,13 +96,15 @@ def compare_inputs(
     ]
     references = [text for record in next(iter(files.values())) for text in record.row.references]
     measured = [
-        Measured.of(scorer, score_records(scorer, records, watcher), len(lineup.systems))
+        SystemScores.of(scorer, score_records(scorer, records, reporter), len(lineup.systems))
         for scorer in open_scorers(lambda: iter(references))
     ]
     return lineup.report(measured)
 
 
-def compare_saved(paths: Sequence[str], saved: Saved, options: CompareOptions) -> Report:
+def compare_saved(
+    paths: Sequence[str], saved: SavedScores, options: CompareOptions
+) -> ComparisonReport:
     path_of = dict(zip(_distinct(paths), paths, strict=True))
     files = {name: saved.files[path] for name, path in path_of.items()}
     lineup = _Lineup(files, options, is_saved=True)
@@ -124,7 +126,7 @@ class _Lineup:
         columns = other_names(list(base.rows.values()))
         self._by = options.by and slice_column(options.by, columns, base.file)
 
-    def report(self, measured: list[Measured]) -> Report:
+    def report(self, measured: list[SystemScores]) -> ComparisonReport:
         statistics, skips = self._options.statistics, self._options.skips
         systems, measured = _without_failures(self.systems, measured)
         results = [
@@ -132,7 +134,7 @@ class _Lineup:
             for each in measured
         ]
         skipped = skips.count if skips else None
-        return Report(systems, measured, results, self._by, statistics["seed"], skipped)
+        return ComparisonReport(systems, measured, results, self._by, statistics["seed"], skipped)
 
 
 def _distinct(paths: Iterable[str]) -> list[str]:
@@ -144,8 +146,8 @@ def _distinct(paths: Iterable[str]) -> list[str]:
 
 
 def _as_saved(
-    saved: Saved, systems: dict[str, System], path_of: dict[str, str]
-) -> Iterator[Measured]:
+    saved: SavedScores, systems: dict[str, System], path_of: dict[str, str]
+) -> Iterator[SystemScores]:
     for parts in saved.parts:
         values = []
         empty = []
@@ -156,7 +158,7 @@ def _as_saved(
             values.append(saved_values(records, part.main, system.file))
             empty.append(saved_flags(records, part.column("empty")))
             truncated.append(saved_flags(records, part.column("truncated")))
-        yield Measured(
+        yield SystemScores(
             part.metric, part.signature, np.array(values), np.array(empty), np.array(truncated)
         )
 
@@ -178,8 +180,8 @@ def _warn_of_shifted_rows(systems: dict[str, System], id_: Role) -> None:
 
 
 def _without_failures(
-    systems: dict[str, System], measured: list[Measured]
-) -> tuple[dict[str, System], list[Measured]]:
+    systems: dict[str, System], measured: list[SystemScores]
+) -> tuple[dict[str, System], list[SystemScores]]:
     """The test is paired, so a row that failed for one system is left out for all."""
     kept = np.isfinite(np.sum([each.values for each in measured], axis=(0, 1)))
     if not kept.any():

@@ -25,7 +25,7 @@ Table = list[list[str]]
 
 
 @dataclass(frozen=True, eq=False)
-class Measured:
+class SystemScores:
     """One metric's scores. Each array has a row for each system."""
 
     metric: Metric
@@ -80,10 +80,12 @@ class Slice(NamedTuple):
     rows: list[int]
 
 
-class ByMetric:
+class MetricReport:
     """One metric's part of the report."""
 
-    def __init__(self, systems: dict[str, System], measured: Measured, result: Comparison) -> None:
+    def __init__(
+        self, systems: dict[str, System], measured: SystemScores, result: Comparison
+    ) -> None:
         self._systems = systems
         self.measured = measured
         self.result = result

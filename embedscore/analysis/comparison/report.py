@@ -3,7 +3,12 @@
 from collections.abc import Sequence
 
 from embedscore.analysis.comparison.chart import chart
-from embedscore.analysis.comparison.metric_report import ByMetric, Measured, Table, slices_of
+from embedscore.analysis.comparison.metric_report import (
+    MetricReport,
+    SystemScores,
+    Table,
+    slices_of,
+)
 from embedscore.analysis.comparison.significance import Comparison, SystemResult
 from embedscore.analysis.comparison.systems import System
 from embedscore.analysis.comparison.verdict import verdict
@@ -12,7 +17,7 @@ from embedscore.errors import printable
 from embedscore.files.writing import formatting
 
 
-class Report:
+class ComparisonReport:
     """What `compare_files` returns. `table`, `json` and `html` give it as the command writes it.
 
     The first metric chooses the worst rows, and the baseline's file gives the slices.
@@ -25,13 +30,13 @@ class Report:
     def __init__(
         self,
         systems: dict[str, System],
-        measured: Sequence[Measured],
+        measured: Sequence[SystemScores],
         results: Sequence[Comparison],
         by: str | None,
         seed: int,
         skipped: int | None,
     ) -> None:
-        self._parts = [ByMetric(systems, *each) for each in zip(measured, results, strict=True)]
+        self._parts = [MetricReport(systems, *each) for each in zip(measured, results, strict=True)]
         self._first = self._parts[0]
         self._baseline = results[0].baseline
         self._count = len(systems[self._baseline].rows)

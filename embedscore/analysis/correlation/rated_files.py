@@ -16,7 +16,7 @@ from embedscore.errors import EmbedScoreError
 from embedscore.files.columns.roles import Role, plain
 from embedscore.files.reading import metadata
 from embedscore.files.reading.records import Record
-from embedscore.jobs.reporter import Watcher
+from embedscore.jobs.reporter import Reporter
 
 _NOT_A_SCORE = re.compile(
     r"(.*_)?(id|idx|index)|line|row|seed|(column|unnamed:)_\d+|seg(ment)?|doc"
@@ -38,7 +38,7 @@ def own_scores(
     names: list[str],
     named: Sequence[str] | None,
     file: str,
-    watcher: Watcher,
+    reporter: Reporter,
 ) -> dict[str, Floats]:
     """The columns that were named, or else every one that holds a score on every row."""
     found = {}
@@ -48,7 +48,7 @@ def own_scores(
                 values = np.array(metadata.numbers(records, name, file))
                 gaps = np.isnan(values).sum()
                 if 0 < gaps < len(values):
-                    watcher.tell(f"Leaving out {name}, which {gaps} rows lack.")
+                    reporter.tell(f"Leaving out {name}, which {gaps} rows lack.")
                 elif not gaps and np.ptp(values):
                     found[name] = values
         return found

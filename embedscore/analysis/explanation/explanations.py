@@ -7,7 +7,7 @@ import numpy as np
 
 from embedscore.analysis.explanation.alignment import Aligner, Alignment
 from embedscore.analysis.explanation.marks import marks
-from embedscore.analysis.reports.page import Card, Side, render
+from embedscore.analysis.reports.page import Card, MarkedText, render
 from embedscore.metrics.base.scorer import Scorer
 from embedscore.metrics.bertscore.matching import FIELDS, matching_of
 from embedscore.text.overflow import check_length
@@ -79,7 +79,10 @@ def explanation_card(title: str, explanation: Explanation) -> Card:
     return Card(
         title,
         summary(explanation),
-        [Side("Candidate", list(candidate), "added"), Side("Reference", list(reference), "lost")],
+        [
+            MarkedText("Candidate", list(candidate), "added"),
+            MarkedText("Reference", list(reference), "lost"),
+        ],
         {"Left out": best.left_out, "Added": best.added},
         notes(explanation),
     )

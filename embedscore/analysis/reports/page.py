@@ -24,7 +24,7 @@ class Mark(NamedTuple):
     is_weak: bool = False
 
 
-class Side(NamedTuple):
+class MarkedText(NamedTuple):
     name: str
     marks: list[Mark]
     kind: str = ""  # a class in the style sheet
@@ -35,7 +35,7 @@ class Card(NamedTuple):
 
     title: str
     score: str
-    sides: list[Side]
+    sides: list[MarkedText]
     words: Mapping[str, list[str]] = {}
     notes: Sequence[str] = ()
     claims: Sequence[Claim] = ()
@@ -110,7 +110,7 @@ def render(template: str, **values: object) -> str:
 
 def plain_card(title: str, score: str, candidate: str, references: Sequence[str]) -> Card:
     texts = [("Candidate", candidate), *(("Reference", text) for text in references)]
-    sides = [Side(name, [Mark(visible(text[:_MOST_PLAIN]))]) for name, text in texts]
+    sides = [MarkedText(name, [Mark(visible(text[:_MOST_PLAIN]))]) for name, text in texts]
     return Card(title, score, sides)
 
 

@@ -15,7 +15,7 @@ from embedscore.kernels.greedy_matching import match_pairs, normalize_rows
 from embedscore.models.bundle import PRODUCT_GRAPH, Bundle
 from embedscore.models.contents import Graph
 from embedscore.support.forks import PerProcess
-from embedscore.support.threads import check_wanted, run_all
+from embedscore.support.threads import check_cancelled, run_all
 from embedscore.text.packed import Indices, Packed, offsets_of
 
 Array = NDArray[Any]
@@ -98,7 +98,7 @@ class HostBackend(Backend[Array]):
         a, b = (texts.rows[texts.starts[i] :][: texts.lengths[i]] for i in (left, right))
         step = _MOST_COSINES // len(b)
         for start in range(0, len(a), step):
-            check_wanted()
+            check_cancelled()
             yield self._product.get().run({"a": a[start : start + step], "b": b})[0]
 
     def similarities(self, vectors: Array, pairs: Indices) -> Floats:

@@ -8,64 +8,64 @@ import struct
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from embedscore.backends.onnx_runtime.stored_graph import Stored, StoredGraph
+from embedscore.backends.onnx_runtime.stored_graph import StoredGraph, Weight
 from embedscore.kernels.int8.layout import LINE, PANEL, Shape
 
 
-class Input(NamedTuple):
+class Operand(NamedTuple):
     """How rows are changed before they are rotated and quantised."""
 
     rows: str
-    shift: Stored | None
-    balance: Stored | None
+    shift: Weight | None
+    balance: Weight | None
 
 
 class Product(NamedTuple):
-    input: Input
-    matrix: Stored
-    scales: Stored
-    bias: Stored | None
+    input: Operand
+    matrix: Weight
+    scales: Weight
+    bias: Weight | None
 
 
-class Norm(NamedTuple):
-    scale: Stored
-    bias: Stored
+class LayerNorm(NamedTuple):
+    scale: Weight
+    bias: Weight
     epsilon: float
 
 
-class Attention(NamedTuple):
+class SelfAttention(NamedTuple):
     query: Product
     key: Product
     value: Product
     head_size: int
     scale: float
-    by_distance: Stored | None
+    by_distance: Weight | None
 
 
 class Layer(NamedTuple):
-    attention: Attention
+    attention: SelfAttention
     mix: Product
-    mix_norm: Norm
+    mix_norm: LayerNorm
     up: Product
     down: Product
-    down_norm: Norm
+    down_norm: LayerNorm
     output: str
 
 
-class Plan(NamedTuple):
+class KernelPlan(NamedTuple):
     shape: Shape
     layers: list[Layer]
-    shifts: list[Stored | None]  # that each graph adds to its last layer's rows
+    shifts: list[Weight | None]  # that each graph adds to its last layer's rows
 
 
 class _UnexpectedError(Exception):
     pass
 
 
-def read_plan(graphs: Sequence[StoredGraph], depths: Sequence[int]) -> Plan | None:
+def read_plan(graphs: Sequence[StoredGraph], depths: Sequence[int]) -> KernelPlan | None:
     """The graphs end at these layers, from 0 to the deepest."""
     try:
-        readers = list(map(_Reader, graphs))
+        readers = list(map(_GraphWalker, graphs))
         ends = [reader.output() for reader in readers]
         layers: list[Layer] = []
         rows, _ = ends[-1]
@@ -78,7 +78,7 @@ def read_plan(graphs: Sequence[StoredGraph], depths: Sequence[int]) -> Plan | No
         _require(len(shapes) == 1)
     except _UnexpectedError:
         return None
-    return Plan(shapes.pop(), layers, [shift for _, shift in ends])
+    return KernelPlan(shapes.pop(), layers, [shift for _, shift in ends])
 
 
 def _shape_of(layer: Layer) -> Shape:
@@ -96,13 +96,13 @@ def _require(condition: object) -> None:
         raise _UnexpectedError
 
 
-class _Reader:
+class _GraphWalker:
     def __init__(self, graph: StoredGraph) -> None:
         self._weights = graph.weights
         self._graph = graph
         self._nodes = {node.output[0]: node for node in graph.nodes}
 
-    def output(self) -> tuple[str, Stored | None]:
+    def output(self) -> tuple[str, Weight | None]:
         return self._without("Add", self._through("vectors", "Identity"))
 
     def layer(self, output: str) -> Layer:
@@ -114,13 +114,13 @@ class _Reader:
         _require(up.input.rows == mixed and attention.query.input.rows == residual)
         return Layer(attention, mix, mix_norm, up, down, down_norm, output)
 
-    def _closing(self, rows: str, block: int) -> tuple[Norm, Product, str]:
+    def _closing(self, rows: str, block: int) -> tuple[LayerNorm, Product, str]:
         """A norm, of the sum of a product and some earlier rows."""
         summed, scale, bias = self._inputs(rows, "LayerNormalization")
         [epsilon] = self._attribute(rows, "epsilon").f
         summed, shift = self._without("Add", summed)
         product, residual = self._inputs(summed, "Add")
-        norm = Norm(self._weight(scale), self._weight(bias), epsilon)
+        norm = LayerNorm(self._weight(scale), self._weight(bias), epsilon)
         return norm, self._product(product, shift, block), residual
 
     def _before_gelu(self, rows: str) -> Product:
@@ -131,7 +131,7 @@ class _Reader:
         _require(self._attribute(rows, "approximate").s == [b"none"])
         return self._product(*self._without("Add", product))
 
-    def _attention(self, context: str) -> Attention:
+    def _attention(self, context: str) -> SelfAttention:
         mixed = self._through(context, "Reshape", "Gather", "Reshape")
         shares, values = self._inputs(mixed, "MatMul")
         scores, bias = self._inputs(self._through(shares, "Softmax"), "Add")
@@ -148,19 +148,19 @@ class _Reader:
         [scale] = self._attribute(scores, "alpha").f
         _, slices = self._inputs(self._through(values, "Gather"), "Reshape")
         _, head_size = struct.unpack("<2q", self._graph.constants[slices])
-        return Attention(query, key, value, head_size, scale, by_distance)
+        return SelfAttention(query, key, value, head_size, scale, by_distance)
 
-    def _product(self, rows: str, bias: Stored | None, block: int = LINE) -> Product:
+    def _product(self, rows: str, bias: Weight | None, block: int = LINE) -> Product:
         codes, matrix, _, scales, _ = self._inputs(rows, "MatMulIntegerToFloat")
         rotated = self._through(codes, "QuantizeLinear", "Reshape")
         blocks, rotation = self._inputs(rotated, "MatMul")
         _require(self._weight(rotation).shape == [block, block])
         shifted, balance = self._without("Mul", self._through(blocks, "Reshape"))
         source, shift = self._without("Add", shifted)
-        given = Input(source, shift, balance)
+        given = Operand(source, shift, balance)
         return Product(given, self._weight(matrix), self._weight(scales), bias)
 
-    def _without(self, kind: str, rows: str) -> tuple[str, Stored | None]:
+    def _without(self, kind: str, rows: str) -> tuple[str, Weight | None]:
         """The rows before they met a weight in this way, if they did, and that weight."""
         if self._kind(rows) == kind:
             before, other = self._inputs(rows, kind)
@@ -185,6 +185,6 @@ class _Reader:
         _require(found)
         return found[0]
 
-    def _weight(self, name: str) -> Stored:
+    def _weight(self, name: str) -> Weight:
         _require(name in self._weights)
         return self._weights[name]

@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from embedscore.backends.cpu.int8_plan import Plan, read_plan
+from embedscore.backends.cpu.int8_plan import KernelPlan, read_plan
 from embedscore.backends.cpu.int8_weights import Int8Weights, aligned_zeros
 from embedscore.backends.cpu.session import Outputs, Session
 from embedscore.backends.onnx_runtime.graph_inputs import graph_inputs
@@ -19,7 +19,7 @@ from embedscore.kernels.int8 import compiled
 from embedscore.kernels.int8.layout import LINE, Arguments, padded
 from embedscore.models.bundle import Bundle
 from embedscore.models.contents import Graph
-from embedscore.support.threads import Turns, run_all
+from embedscore.support.threads import FairSemaphore, run_all
 from embedscore.text.packed import Packed
 
 _WORK_A_THREAD = 1 << 28  # multiplications that repay starting one
@@ -47,7 +47,12 @@ class Int8Session:
     """However many threads call, at most `threads` compute. A lone batch gets the idle cores."""
 
     def __init__(
-        self, embeddings: Session, plan: Plan, weights: Int8Weights, wanted: list[int], threads: int
+        self,
+        embeddings: Session,
+        plan: KernelPlan,
+        weights: Int8Weights,
+        wanted: list[int],
+        threads: int,
     ) -> None:
         self._embeddings = embeddings
         self._shape = plan.shape
@@ -56,9 +61,9 @@ class Int8Session:
         self._wanted = wanted
         self._depths = sorted({0, *wanted})
         self._threads = threads
-        self._turns = Turns(threads)
+        self._cores = FairSemaphore(threads)
         self._running: set[int] = set()  # the threads that have a batch running
-        self._crowd = np.zeros(1, np.int64)  # their number, for the kernel to read
+        self._running_count = np.zeros(1, np.int64)  # their number, for the kernel to read
         self._counting = threading.Lock()
 
     def run_batch(self, batch: Packed) -> Outputs:
@@ -89,25 +94,27 @@ class Int8Session:
             rows=rows,
             hidden=hidden,
             inner=aligned_zeros(hidden.shape, np.float32),
-            codes=aligned_zeros((1 + shape.groups, rows, shape.width), np.uint8),
-            steps=aligned_zeros((1 + shape.groups, rows), np.float32),
+            values=aligned_zeros((1 + shape.groups, rows, shape.width), np.uint8),
+            scales=aligned_zeros((1 + shape.groups, rows), np.float32),
             counters=aligned_zeros((LINE,), np.int64),
-            crowd=self._crowd,
+            running=self._running_count,
         )
 
         def work(rank: int) -> None:
             """It leaves once its batch has more than its share of the cores."""
             own = aligned_zeros((rows, shape.head_stride + LINE), np.float32)
-            given = shared(own=own, patience=self._threads // (rank + 1) if rank else sys.maxsize)
+            given = shared(
+                own=own, most_running=self._threads // (rank + 1) if rank else sys.maxsize
+            )
             self._kernel(*(a.ctypes.data if isinstance(a, np.ndarray) else a for a in given))
 
         worthwhile = rows * self._weights.panels[start:stop].size // _WORK_A_THREAD
-        threads = max(1, min(self._threads // int(self._crowd[0]), shape.heads, worthwhile))
+        threads = max(1, min(self._threads // int(self._running_count[0]), shape.heads, worthwhile))
         run_all(work, range(threads), threads)
 
     @contextmanager
     def _turn(self) -> Iterator[None]:
-        with self._turns:
+        with self._cores:
             try:
                 self._recount(self._running.add)
                 yield
@@ -117,4 +124,4 @@ class Int8Session:
     def _recount(self, change: Callable[[int], None]) -> None:
         with self._counting:
             change(threading.get_ident())
-            self._crowd[0] = len(self._running)
+            self._running_count[0] = len(self._running)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from embedscore.backends.cpu.int8_plan import Layer, Plan, Product
-from embedscore.backends.onnx_runtime.stored_graph import Stored
+from embedscore.backends.cpu.int8_plan import KernelPlan, Layer, Product
+from embedscore.backends.onnx_runtime.stored_graph import Weight
 from embedscore.kernels.int8 import compiled
 from embedscore.kernels.int8.layout import LINE, PANEL, Channel, Tail
 from embedscore.support.threads import run_all
@@ -23,7 +23,7 @@ def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
 
 
 class Int8Weights:
-    def __init__(self, plan: Plan, threads: int) -> None:
+    def __init__(self, plan: KernelPlan, threads: int) -> None:
         self._shape = shape = plan.shape
         self._pack = compiled.packing(shape)
         count = len(plan.layers)
@@ -70,5 +70,5 @@ class Int8Weights:
             tails[places[0], Tail.BIAS] = factor * product.bias.read().reshape(-1, PANEL)
 
 
-def _read(weight: Stored | None, default: float) -> NDArray[np.float32]:
+def _read(weight: Weight | None, default: float) -> NDArray[np.float32]:
     return weight.read() if weight else np.array(default, np.float32)

@@ -12,7 +12,7 @@ from embedscore.backends.onnx_runtime.graph_inputs import graph_inputs
 from embedscore.backends.onnx_runtime.sessions import load_graph
 from embedscore.errors import EmbedScoreError
 from embedscore.models.bundle import Bundle
-from embedscore.support.threads import Helper, Turns
+from embedscore.support.threads import FairSemaphore, WorkerThread
 from embedscore.text.packed import Packed
 
 Inputs = dict[str, NDArray[Any]]
@@ -39,7 +39,7 @@ class Session:
         self._outputs = [output.name for output in self._session.get_outputs()]
         self._has_pool = threads > 1
         self._own_core = threading.Lock()
-        self._pool_cores = Turns(threads - 1)
+        self._pool_cores = FairSemaphore(threads - 1)
 
     def run(self, inputs: Inputs) -> Outputs:
         """Run on the calling thread, with help from any pool thread that is idle."""
@@ -66,7 +66,9 @@ class Session:
         thread = threading.current_thread()
         # Ctrl-C would end the main thread's wait for the pool while its batch still ran.
         must_wait = not self._has_pool or thread is threading.main_thread()
-        if (must_wait or not isinstance(thread, Helper)) and self._own_core.acquire(must_wait):
+        if (must_wait or not isinstance(thread, WorkerThread)) and self._own_core.acquire(
+            must_wait
+        ):
             try:
                 return self.run(inputs)
             finally:

@@ -11,13 +11,13 @@ from embedscore.backends.base import (
     Backend,
     Capacity,
     Device,
-    Finding,
+    DeviceStatus,
     Floats,
     Placed,
     Placement,
 )
 from embedscore.backends.gpu import diagnosis, runner
-from embedscore.backends.gpu.memory import FLOAT_BYTES, DeviceRows, Shares
+from embedscore.backends.gpu.memory import FLOAT_BYTES, Budget, DeviceRows
 from embedscore.backends.gpu.vectors import Vectors
 from embedscore.backends.sentence_head import Pooling
 from embedscore.models.bundle import Bundle
@@ -38,14 +38,16 @@ class GpuBackend(Backend[DeviceRows]):
     def __init__(self, bundle: Bundle, graph: Graph, placement: Placement) -> None:
         super().__init__(bundle, graph, placement)
         run_all(bundle.path, (graph.file, *graph.weights), placement.threads)
-        self._shares = shares = Shares.of(placement.memory_mb, bundle.size)
-        self._runner = PerProcess(partial(runner.Runner, bundle, graph, placement, shares.model))
+        self._budget = budget = Budget.of(placement.memory_mb, bundle.size)
+        self._runner = PerProcess(
+            partial(runner.BatchRunner, bundle, graph, placement, budget.model)
+        )
         self._vectors = PerProcess(
-            partial(_vectors_beside, self._runner, shares, placement.threads)
+            partial(_vectors_beside, self._runner, budget, placement.threads)
         )
 
     @classmethod
-    def examine(cls, device: Device) -> Finding:
+    def examine(cls, device: Device) -> DeviceStatus:
         return diagnosis.examine(device)
 
     @property
@@ -53,7 +55,7 @@ class GpuBackend(Backend[DeviceRows]):
         tokens = _BATCHES_A_CHUNK * runner.TOKEN_BUDGET
         row_bytes = self.bundle.model.width * FLOAT_BYTES
         # One more chunk's worth is for the cache.
-        while 0 < (self._shares.vectors or 0) < (_CHUNKS_AT_ONCE + 1) * tokens * row_bytes:
+        while 0 < (self._budget.vectors or 0) < (_CHUNKS_AT_ONCE + 1) * tokens * row_bytes:
             tokens //= 2
         tokens -= tokens // 32  # the last pair passes the mark, and must not need another batch
         return Capacity(tokens, _CHUNKS_AT_ONCE, step_characters=400_000, step_rows=4096)
@@ -123,8 +125,10 @@ class GpuBackend(Backend[DeviceRows]):
         return taken
 
 
-def _vectors_beside(running: PerProcess[runner.Runner], shares: Shares, threads: int) -> Vectors:
-    return Vectors(running.get().device, shares, threads)
+def _vectors_beside(
+    running: PerProcess[runner.BatchRunner], budget: Budget, threads: int
+) -> Vectors:
+    return Vectors(running.get().device, budget, threads)
 
 
 BACKENDS.add("cuda", GpuBackend)

@@ -7,34 +7,36 @@ import subprocess
 import sys
 from functools import cache
 
-from embedscore.backends.base import Device, Finding
+from embedscore.backends.base import Device, DeviceStatus
 from embedscore.backends.gpu import probe
 from embedscore.backends.gpu.cuda_versions import cuda_extra
 from embedscore.errors import install_hint
 
 
 @cache
-def examine(device: Device) -> Finding:
+def examine(device: Device) -> DeviceStatus:
     """Try the device in another process. With no driver, that is not even started."""
     try:
         ctypes.CDLL(probe.DRIVER)
     except OSError:
         problem = f"NVIDIA's driver ({probe.DRIVER}) is missing. Install it, or use the CPU."
-        return Finding([], problem, is_absent=True)
+        return DeviceStatus([], problem, is_absent=True)
     command = [sys.executable, "-P", probe.__file__, device.provider, str(device.number)]
     try:
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=180)
         found = json.loads(done.stdout.splitlines()[-1])
     except (OSError, subprocess.TimeoutExpired, ValueError, IndexError):
-        return Finding([], f"its check crashed or hung. Run it yourself: {' '.join(command)}")
+        return DeviceStatus([], f"its check crashed or hung. Run it yourself: {' '.join(command)}")
     cards = found["cards"]
     if "problem" in found:
         log = f"{found['problem']}\n{done.stderr.decode(errors='replace')}"
-        return Finding(cards, _explain(device.provider, log))
+        return DeviceStatus(cards, _explain(device.provider, log))
     if device.number >= len(cards):
         count = f"only {len(cards)}, numbered from 0" if cards else "no GPU"
-        return Finding(cards, f"the driver shows {count}. Check CUDA_VISIBLE_DEVICES.", not cards)
-    return Finding(cards, None)
+        return DeviceStatus(
+            cards, f"the driver shows {count}. Check CUDA_VISIBLE_DEVICES.", not cards
+        )
+    return DeviceStatus(cards, None)
 
 
 def _explain(provider: str, log: str) -> str:

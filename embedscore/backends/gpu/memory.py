@@ -21,7 +21,7 @@ WORKING_ROOM = 384 * 10**6  # for copying, pooling and matching, whose runs are 
 _LEAST_FOR_VECTORS = 128 * 10**6
 
 
-class Shares(NamedTuple):
+class Budget(NamedTuple):
     """Of `gpu_memory_mb`, in bytes. None is no limit."""
 
     model: int | None = None
@@ -70,7 +70,7 @@ class _Lease:
     """When this goes, its buffer is spare again."""
 
 
-class Memory:
+class BufferPool:
     """Lends buffers, since CUDA stops the whole device to free one.
 
     What passes `limit` bytes, or finds no room, lies on the host instead.

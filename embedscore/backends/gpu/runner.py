@@ -31,7 +31,7 @@ _GRID_SHARE = 4
 _PADDED_GRID_SHARE = 2
 
 
-class Runner:
+class BatchRunner:
     """While the device has one batch, other threads prepare theirs."""
 
     def __init__(self, bundle: Bundle, graph: Graph, placement: Placement, cap: int | None) -> None:

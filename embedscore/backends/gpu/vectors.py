@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from embedscore.backends.base import CPU, Device, Floats, Placed
 from embedscore.backends.batch_plans import within_slots
 from embedscore.backends.gpu import graphs, providers
-from embedscore.backends.gpu.memory import FLOAT_BYTES, DeviceRows, Memory, Shares
+from embedscore.backends.gpu.memory import FLOAT_BYTES, Budget, BufferPool, DeviceRows
 from embedscore.backends.gpu.session import GpuSession
 from embedscore.backends.gpu.thread import thread_for
 from embedscore.backends.onnx_runtime.sessions import load_small_graph
 from embedscore.backends.sentence_head import Pooling
 from embedscore.support.forks import PerProcess
-from embedscore.support.threads import check_wanted
+from embedscore.support.threads import check_cancelled
 from embedscore.text.packed import Indices, offsets_of, spans
 
 TILE = 1024  # tokens a side, of a pair of longer texts
@@ -27,13 +27,13 @@ _MOST_COSINES = 1 << 24  # in a block for the host
 
 
 class Vectors:
-    def __init__(self, device: Device, shares: Shares, threads: int) -> None:
-        device = CPU if shares.vectors == 0 else device
+    def __init__(self, device: Device, budget: Budget, threads: int) -> None:
+        device = CPU if budget.vectors == 0 else device
         self._thread = thread_for(device)
         self._providers = providers.of(device, is_small=True)
         self._threads = threads if device == CPU else 1
         self._sessions: dict[object, PerProcess[GpuSession]] = {}
-        self.allocate = Memory(self._thread, shares.vectors).allocate
+        self.allocate = BufferPool(self._thread, budget.vectors).allocate
 
     def gather(self, source: DeviceRows, rows: Indices, out: DeviceRows) -> None:
         session = self._session("copying", graphs.copy_graph)
@@ -119,7 +119,7 @@ class Vectors:
     def _run_tile(
         self, texts: Placed[DeviceRows], rows: Indices, columns: Indices, **outputs: NDArray[Any]
     ) -> None:
-        check_wanted()
+        check_cancelled()
         grids = {"left": rows[None], "right": columns[None]}
         zeros = {f"{side}_weights": np.zeros(g.shape, np.float32) for side, g in grids.items()}
         self._matcher(texts).run(self._reading(texts.rows, **grids) | zeros, outputs)

@@ -15,7 +15,7 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from embedscore.backends.onnx_runtime.stored_graph import Stored, StoredGraph
+from embedscore.backends.onnx_runtime.stored_graph import StoredGraph, Weight
 from embedscore.errors import EmbedScoreError
 
 _WORDS = "words_"  # how export names the table that token ids index
@@ -28,7 +28,7 @@ class WordTable:
     Each block of rows must then match the checksum that it had when the table was made.
     """
 
-    def __init__(self, stored: Stored) -> None:
+    def __init__(self, stored: Weight) -> None:
         self._stored = stored
         self._memory = mmap.mmap(-1, stored.size, access=mmap.ACCESS_COPY)
         with suppress(AttributeError, OSError):  # only some Linux kernels have huge pages

@@ -34,7 +34,7 @@ _DTYPES = {1: "f4", 2: "u1", 3: "i1", 6: "i4", 7: "i8", 9: "?", 10: "f2", 11: "f
 _PRODUCTS = ("MatMul", "MatMulIntegerToFloat")
 
 
-class Stored(NamedTuple):
+class Weight(NamedTuple):
     name: str
     shape: list[int]
     dtype: str
@@ -65,7 +65,7 @@ class StoredGraph:
         """The tensors inside the graph's own file."""
         return {each.name[0]: each.raw_data[0] for each in self._tensors if each.raw_data}
 
-    def left_mapped(self) -> list[Stored]:
+    def left_mapped(self) -> list[Weight]:
         """The weights that ONNX Runtime does not copy: all but the matrices of products."""
         used_otherwise = {
             name
@@ -80,9 +80,9 @@ class StoredGraph:
         ]
 
 
-def _stored(tensor: Any, graph_file: Path) -> Stored:
+def _stored(tensor: Any, graph_file: Path) -> Weight:
     place = {each.key[0]: each.value[0] for each in tensor.external_data}
-    return Stored(
+    return Weight(
         name=tensor.name[0],
         shape=list(tensor.dims),
         dtype=_DTYPES[tensor.data_type[0]],

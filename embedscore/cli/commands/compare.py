@@ -6,9 +6,9 @@ from functools import partial
 from pathlib import Path
 
 from embedscore.analysis.comparison.from_files import CompareOptions, compare_inputs, compare_saved
-from embedscore.analysis.comparison.report import Report
+from embedscore.analysis.comparison.report import ComparisonReport
 from embedscore.cli import flags, inputs, outputs, scorers
-from embedscore.cli.flags import Unasked, names
+from embedscore.cli.flags import Default, names
 from embedscore.cli.terminal import TERMINAL
 from embedscore.errors import EmbedScoreError, needs_extra, printable
 from embedscore.files.reading.inputs import Skips
@@ -60,7 +60,7 @@ def _paths(arguments: Namespace) -> list[str]:
     return files
 
 
-def _compare(files: Sequence[str], arguments: Namespace) -> Report:
+def _compare(files: Sequence[str], arguments: Namespace) -> ComparisonReport:
     id_field = arguments.id_field or (arguments.join_on or "").partition("=")[0] or None
     options = CompareOptions(
         baseline=arguments.baseline,
@@ -70,7 +70,7 @@ def _compare(files: Sequence[str], arguments: Namespace) -> Report:
         id=ID.named(id_field),
         skips=Skips() if arguments.skip_missing else None,
     )
-    wanted = None if isinstance(arguments.metric, Unasked) else names(arguments.metric)
+    wanted = None if isinstance(arguments.metric, Default) else names(arguments.metric)
     saved = None if arguments.references else inputs.saved_scores(files, wanted, arguments)
     if saved:
         return compare_saved(files, saved, options)

@@ -23,10 +23,10 @@ from embedscore.files.columns.roles import ROLES, Role
 from embedscore.files.reading import metadata
 from embedscore.files.reading.inputs import Input
 from embedscore.files.reading.records import Record
-from embedscore.files.saved_scores import Saved, saved_values
+from embedscore.files.saved_scores import SavedScores, saved_values
 from embedscore.files.writing import formatting
 from embedscore.files.writing.output import open_output
-from embedscore.files.writing.summary import Part
+from embedscore.files.writing.summary import RunMetric
 from embedscore.jobs.scoring import sweep_records
 from embedscore.metrics.base.metric import Metric, Sweep, all_metrics, columns_of
 from embedscore.metrics.base.results import Scores
@@ -169,13 +169,13 @@ def _swept(
         yield Scored(title, metric.values(scores, field), scores.signature)
 
 
-def _saved(arguments: Namespace, metrics: Sequence[Metric]) -> Saved | None:
+def _saved(arguments: Namespace, metrics: Sequence[Metric]) -> SavedScores | None:
     wanted = [metric.name for metric in metrics] if arguments.metric else None
     saved = inputs.saved_scores([arguments.pairs], wanted, arguments)
     return saved._replace(parts=[]) if saved and wanted == [] else saved
 
 
-def _as_saved(part: Part, records: Sequence[Record], arguments: Namespace) -> Iterator[Scored]:
+def _as_saved(part: RunMetric, records: Sequence[Record], arguments: Namespace) -> Iterator[Scored]:
     fields = [name for name in arguments.score or () if name in part.metric.field_names]
     for field in fields or [""]:
         values = saved_values(records, part.column(field) if field else part.main, arguments.pairs)

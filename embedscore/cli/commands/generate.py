@@ -12,7 +12,7 @@ from embedscore.errors import printable
 from embedscore.files.reading.metadata import ID
 from embedscore.files.writing import formatting
 from embedscore.files.writing.output import open_output
-from embedscore.jobs.generation import PROMPT, Asking, answer_file, read_tasks
+from embedscore.jobs.generation import PROMPT, RequestOptions, answer_file, read_tasks
 from embedscore.remote.chat import USUAL_KEY_VARIABLE, Answer, is_meant_for_the_usual_key, key_for
 from embedscore.remote.endpoint import Endpoint
 
@@ -49,7 +49,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     outputs.check_files(arguments)
     flags = vars(arguments)
-    asking = Asking(
+    options = RequestOptions(
         endpoint=arguments.endpoint,
         api_key=_key(arguments),
         concurrency=arguments.concurrency,
@@ -65,7 +65,7 @@ def run(arguments: Namespace) -> int:
         ID.named(arguments.id_field),
         arguments.system_prompt,
     )
-    answers = answer_file(tasks, arguments.model, asking, arguments.output, TERMINAL)
+    answers = answer_file(tasks, arguments.model, options, arguments.output, TERMINAL)
     _summarise(answers, arguments)
     errors = [answer.error for its in answers.values() for answer in its if answer.error]
     if errors:

@@ -23,7 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    findings = {provider: examine(Device(provider)) for provider in PROVIDERS}
+    statuses = {provider: examine(Device(provider)) for provider in PROVIDERS}
     name, features = processor()
     clashes = " ".join(filter(None, [clash(), cuda_clash()]))
     facts: dict[str, object] = {
@@ -34,9 +34,9 @@ def run(arguments: Namespace) -> None:
         "processor": name,
         "features": features,
         "threads": allowed_cores(),
-        "gpus": [f"{index}: {card}" for index, card in enumerate(findings["cuda"].cards)],
-        **{p: f"unusable: {f.problem}" if f.problem else "works" for p, f in findings.items()},
-        "auto": "cpu" if findings["cuda"].problem else "cuda",
+        "gpus": [f"{index}: {card}" for index, card in enumerate(statuses["cuda"].cards)],
+        **{p: f"unusable: {f.problem}" if f.problem else "works" for p, f in statuses.items()},
+        "auto": "cpu" if statuses["cuda"].problem else "cuda",
         "cache": str(cache.cache_folder()),
     }
     models = [_describe(folder) for folder in cache.cached_bundles()]

@@ -18,7 +18,7 @@ from embedscore.files.writing.row_writer import check_format
 from embedscore.files.writing.score_writer import SUMMARIES
 from embedscore.files.writing.summary import Summary
 from embedscore.jobs.journal import journal_path
-from embedscore.jobs.scoring import Local, Output, Runner, score_file
+from embedscore.jobs.scoring import LocalRunner, Output, Runner, score_file
 from embedscore.metrics.base.metric import Metric, all_metrics, columns_of
 from embedscore.metrics.base.results import FAILED
 
@@ -52,7 +52,7 @@ def run(arguments: Namespace) -> int:
         raise EmbedScoreError("--ray-actors needs --ray ADDRESS. Add it.")
     if arguments.ray and len(metrics) > 1:
         raise EmbedScoreError("--ray scores by one metric a run. Name one.")
-    ledger = _usual_ledger(arguments, metrics)
+    answers = _usual_answers_file(arguments, metrics)
 
     with spooled(source.records(*columns_of(metrics))) as spool, ExitStack() as stack:
         check_format(output.form, spool.count)
@@ -61,12 +61,12 @@ def run(arguments: Namespace) -> int:
         runner: Runner
         if arguments.ray:
             with needs_extra("ray", "--ray"):
-                from embedscore.jobs.ray_runner import OnRay, connected
+                from embedscore.jobs.ray_runner import RayRunner, connected
             settings = scorers.scorer_settings(arguments, metrics[0])
             stack.enter_context(connected(arguments.ray))
-            runner = OnRay(metrics[0], settings, spool, arguments.ray_actors)
+            runner = RayRunner(metrics[0], settings, spool, arguments.ray_actors)
         else:
-            runner = Local(scorers.open_scorers(arguments, spool.references), source, spool)
+            runner = LocalRunner(scorers.open_scorers(arguments, spool.references), source, spool)
         for name, path in saves.items():
             runner.fitted[name].save(path)
         summary = score_file(runner, spool, output, TERMINAL)
@@ -78,8 +78,8 @@ def run(arguments: Namespace) -> int:
         again = " Repeat the command to ask only those again." if arguments.answers else ""
         TERMINAL.tell(f"{failed:,} rows failed, and have no score.{again}")
         return 1
-    if ledger:
-        ledger.unlink(missing_ok=True)
+    if answers:
+        answers.unlink(missing_ok=True)
     return 0 if arguments.fail_under is None else _gate(summary, arguments.fail_under)
 
 
@@ -109,15 +109,15 @@ def _gate(summary: Summary, least: float) -> int:
     return code
 
 
-def _usual_ledger(arguments: Namespace, metrics: Sequence[Metric]) -> Path | None:
+def _usual_answers_file(arguments: Namespace, metrics: Sequence[Metric]) -> Path | None:
     """Sets --answers to a file beside the output, which lasts until every row has its score."""
     if not any(metric.is_remote for metric in metrics) or arguments.answers or arguments.ray:
         return None
     if not is_plain_file(arguments.output):
         return None
-    ledger = journal_path(arguments.output).with_suffix(".answers")
-    arguments.answers = str(ledger)
-    return ledger
+    answers = journal_path(arguments.output).with_suffix(".answers")
+    arguments.answers = str(answers)
+    return answers
 
 
 def _saves(arguments: Namespace, metrics: Sequence[Metric]) -> dict[str, Path]:

@@ -31,7 +31,7 @@ class NotNativeError(EmbedScoreError):
     """Our own builder cannot write this model. The message says why, as a clause."""
 
 
-class Head(NamedTuple):
+class ClassifierHead(NamedTuple):
     """From a text's pooled row to its logits."""
 
     dense: Linear
@@ -78,7 +78,7 @@ class Architecture(ABC):
         return hidden
 
     @abstractmethod
-    def head(self, weights: Weights, labels: int) -> Head:
+    def head(self, weights: Weights, labels: int) -> ClassifierHead:
         """That of transformers' class for sequence classification."""
 
     def decode(self, ops: Ops, weights: Weights) -> Rows:

@@ -5,8 +5,8 @@ import numpy as np
 from embedscore.export.architectures.base import (
     ACTIVATIONS,
     Architecture,
+    ClassifierHead,
     Config,
-    Head,
     read_linear,
     read_norm,
     refuse_variants,
@@ -106,9 +106,9 @@ class ModernBert(Architecture):
     def finish(self, ops: Ops, hidden: Rows, weights: Weights) -> Rows:
         return ops.norm(hidden, self._norm(weights, "final_norm"))
 
-    def head(self, weights: Weights, labels: int) -> Head:
+    def head(self, weights: Weights, labels: int) -> ClassifierHead:
         has_bias = bool(self._config.get("classifier_bias"))
-        return Head(
+        return ClassifierHead(
             read_linear(weights, "head.dense", self.width, self.width, has_bias),
             ACTIVATIONS[self._config["classifier_activation"]],
             read_linear(weights, "classifier", self.width, labels),

@@ -6,8 +6,8 @@ from typing import ClassVar, NamedTuple
 from embedscore.export.architectures.base import (
     ACTIVATIONS,
     Architecture,
+    ClassifierHead,
     Config,
-    Head,
     read_linear,
     read_norm,
     refuse_variants,
@@ -96,9 +96,9 @@ class PostNorm(Architecture):
         """The key's bias lifts all of a query's scores alike, which softmax ignores."""
         return Pattern(key_bias_cancels=True)
 
-    def head(self, weights: Weights, labels: int) -> Head:
+    def head(self, weights: Weights, labels: int) -> ClassifierHead:
         dense, activation, out = self.head_names
-        return Head(
+        return ClassifierHead(
             read_linear(weights, dense, self.width, self.width),
             activation,
             read_linear(weights, out, self.width, labels),

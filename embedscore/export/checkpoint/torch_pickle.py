@@ -27,7 +27,7 @@ _STORAGE_TYPES: dict[str, Any] = {
 
 
 @dataclass(frozen=True)
-class _Tensor:
+class _TensorView:
     storage: tuple[str, np.dtype[Any]]
     offset: int
     shape: tuple[int, ...]
@@ -45,7 +45,7 @@ class _Unpickler(pickle.Unpickler):
         if (module, name) == ("collections", "OrderedDict"):
             return OrderedDict
         if module == "torch._utils" and name in ("_rebuild_tensor", "_rebuild_tensor_v2"):
-            return lambda *fields: _Tensor(*fields[:4])
+            return lambda *fields: _TensorView(*fields[:4])
         if (module, name) == ("torch._utils", "_rebuild_parameter"):
             return lambda tensor, *_: tensor
         if module == "torch" and name in _STORAGE_TYPES:
@@ -64,7 +64,7 @@ def index_tensors(path: Path) -> dict[str, Callable[[], NDArray[Any]]]:
     return {
         name: partial(_load, tensor, read)
         for name, tensor in tensors.items()
-        if isinstance(tensor, _Tensor)
+        if isinstance(tensor, _TensorView)
     }
 
 
@@ -103,7 +103,7 @@ def _index_stream(path: Path) -> tuple[dict[str, Any], Callable[[str], bytes]]:
     return tensors, read
 
 
-def _load(tensor: _Tensor, read: Callable[[str], bytes]) -> NDArray[Any]:
+def _load(tensor: _TensorView, read: Callable[[str], bytes]) -> NDArray[Any]:
     key, dtype = tensor.storage
     strides = [stride * dtype.itemsize for stride in tensor.strides]
     # This constructor checks the view against the buffer's bounds.

@@ -13,7 +13,7 @@ from embedscore.export.ops.base import (
     Pattern,
     Rows,
 )
-from embedscore.export.ops.packed_attention import Attention
+from embedscore.export.ops.packed_attention import PackedAttention
 
 _CACHE_LINE = 16  # floats
 
@@ -25,7 +25,7 @@ class CpuOps(Ops):
     def __init__(self, graph: Builder, dtype: str, width: int, heads: int) -> None:
         super().__init__(graph, dtype, width, heads)
         self.multiplied: list[Rows] = []  # kept for calibration
-        self._attention = Attention(graph, width, heads)
+        self._attention = PackedAttention(graph, width, heads)
 
     def embed(self, tables: Embeddings, norm: Norm) -> Rows:
         g = self.graph

@@ -35,8 +35,8 @@ class Int8Ops(CpuOps):
         """The table is most of a small model, so it is quantised too, a scale for each word."""
         g = self.graph
         table, scales = _to_bytes(words, np.abs(words).max(axis=1))
-        codes = g.op("Gather", g.weight("words", table), ids)
-        found = g.op("Cast", codes, to=TensorProto.FLOAT)
+        values = g.op("Gather", g.weight("words", table), ids)
+        found = g.op("Cast", values, to=TensorProto.FLOAT)
         return g.op("Mul", found, g.op("Gather", g.weight("words.scales", scales[:, None]), ids))
 
     def _centre(self, name: str) -> Array | float:
@@ -55,21 +55,23 @@ class Int8Ops(CpuOps):
         rotation = hadamard(block)
         blocks = g.op("Reshape", tensor, g.integers([-1, block]))
         rotated = g.op("MatMul", blocks, g.weight("rotation", rotation))
-        codes, steps, zero = _quantise_rows(g, g.op("Reshape", rotated, g.integers([-1, size])))
+        values, row_scales, zero_point = _quantise_rows(
+            g, g.op("Reshape", rotated, g.integers([-1, size]))
+        )
 
         results = []
         for linear in linears:
             balanced = linear.matrix.T * divisors
             by_output = (balanced.reshape(-1, block) @ rotation).reshape(-1, size)
             weights, scales = quantise_weights(by_output)
-            # This operator's own bias input gives wrong values beside a step for each row.
+            # This operator's own bias input gives wrong values beside a scale for each row.
             product = g.op(
                 "MatMulIntegerToFloat",
-                codes,
+                values,
                 g.weight(linear.name, weights.T),
-                steps,
+                row_scales,
                 g.weight(f"{linear.name}.scales", scales),
-                zero,
+                zero_point,
                 domain=CONTRIB,
             )
             results.append(Rows(product, bias_after(linear, centre), linear.name))
@@ -77,10 +79,10 @@ class Int8Ops(CpuOps):
 
 
 def quantise_weights(by_output: Array) -> tuple[Array, Array]:
-    """Signed codes, and a scale for each output.
+    """Signed bytes, and a scale for each output.
 
     Without VNNI, x86 adds the products of two neighbouring inputs in 16 bits, and saturates
-    silently. Activations reach 255, so each such pair of codes must sum to at most 128. Then
+    silently. Activations reach 255, so each such pair of weights must sum to at most 128. Then
     every processor computes the same integers.
     """
     paired = by_output.shape[1] // 2 * 2
@@ -90,7 +92,7 @@ def quantise_weights(by_output: Array) -> tuple[Array, Array]:
 
 
 def _to_bytes(rows: Array, largest: Array) -> tuple[Array, Array]:
-    """Signed codes, and for each row the scale that takes its `largest` to 127."""
+    """Signed bytes, and for each row the scale that takes its `largest` to 127."""
     scales = (np.where(largest > 0, largest, 1) / 127).astype(np.float32)
     return np.rint(rows / scales[:, None]).astype(np.int8), scales
 
@@ -113,13 +115,13 @@ def _balance(spread: Array, linears: Sequence[Linear]) -> Array:
 
 
 def _quantise_rows(g: Builder, rows: str) -> tuple[str, str, str]:
-    """Unsigned codes about 128, with a step for each token, so that no text affects another."""
+    """Unsigned bytes about 128, with a scale for each token, so that no text affects another."""
     across = g.integers([1])
-    zero = g.constant(np.array(128, np.uint8))
+    zero_point = g.constant(np.array(128, np.uint8))
     highest = g.op("ReduceMax", rows, across)
     lowest = g.op("ReduceMin", rows, across)
     largest = g.op("Max", highest, g.op("Neg", lowest), g.floats(1e-20))
-    steps = g.op("Mul", largest, g.floats(1 / 127))
-    flat = g.op("Reshape", steps, g.integers([-1]))
-    zeros = g.op("Expand", zero, g.op("Shape", flat))
-    return g.op("QuantizeLinear", rows, flat, zeros, axis=0), steps, zero
+    row_scales = g.op("Mul", largest, g.floats(1 / 127))
+    flat = g.op("Reshape", row_scales, g.integers([-1]))
+    zero_points = g.op("Expand", zero_point, g.op("Shape", flat))
+    return g.op("QuantizeLinear", rows, flat, zero_points, axis=0), row_scales, zero_point

@@ -16,7 +16,7 @@ from embedscore.export.ops.base import Array, Pattern, Relative
 _MASKED = -1e30  # added to the scores of padding
 
 
-class Attention:
+class PackedAttention:
     """Adds the index arithmetic to a graph once, for all of its layers to share."""
 
     def __init__(self, graph: Builder, width: int, heads: int) -> None:

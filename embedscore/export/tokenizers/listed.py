@@ -1,7 +1,7 @@
 """The tokenizers of DeBERTa, ModernBERT and BLEURT-20.
 
 Bundles of the first two may also be traced. A checkpoint folder's revision covers its tokenizers'
-files and settings, so these are written exactly as `traced_tokenizer` writes them.
+files and settings, so these are written exactly as `traced.tokenizer_specs` writes them.
 """
 
 import json

@@ -19,7 +19,7 @@ from embedscore.backends.sentence_head import unit_rows
 from embedscore.errors import EmbedScoreError
 from embedscore.export.checkpoint.source import Source
 from embedscore.export.checkpoint.weights import weight_files
-from embedscore.export.exporter import Describe, Route
+from embedscore.export.exporter import Describe, Exporter
 from embedscore.export.sample_inputs import check_texts, read_tokens, runner
 from embedscore.export.smoke_test import Array
 from embedscore.export.traced.graph_rewrite import adapt_graph
@@ -41,7 +41,7 @@ _TOKENIZER_FILES = (
 _LOCAL = {"local_files_only": True, "trust_remote_code": False}
 
 
-class Tracer(Route):
+class TracingExporter(Exporter):
     """Downloads and loads only what each step needs."""
 
     has_one_layer = True

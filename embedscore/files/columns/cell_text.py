@@ -7,16 +7,16 @@ from typing import Any
 
 from embedscore.errors import EmbedScoreError, describe
 from embedscore.files import limits
-from embedscore.files.columns.roles import Cells, MissingError
+from embedscore.files.columns.roles import Cells, MissingCellError
 from embedscore.text.rows import clean_text
 
 
-class Typed(float):
+class TypedNumber(float):
     """A number that remembers how it was written."""
 
     text: str | None  # None if a spreadsheet shows it in a way that we cannot follow
 
-    def __new__(cls, text: str) -> "Typed":
+    def __new__(cls, text: str) -> "TypedNumber":
         number = super().__new__(cls, text)
         number.text = text
         return number
@@ -24,10 +24,10 @@ class Typed(float):
 
 def text_of(value: object, place: str) -> str:
     if value is None or value != value:
-        raise MissingError(
+        raise MissingCellError(
             f'{place} is {describe(value)}, not a text. Give a string, or "" for a blank.'
         )
-    if isinstance(value, Typed):
+    if isinstance(value, TypedNumber):
         if value.text is None:
             raise EmbedScoreError(
                 f"{place} is the number {float(value)}, in a format that shows it otherwise. "
@@ -59,7 +59,7 @@ def texts_of(row: Cells, names: Sequence[str], place: str) -> list[str]:
         if isinstance(value, list) and (value or len(names) > 1):
             texts += [text_of(item, f"{place}: {name}[{i}]") for i, item in enumerate(value)]
         elif value == []:
-            raise MissingError(f'{place}: {name} is an empty list. Give a text, or "".')
+            raise MissingCellError(f'{place}: {name} is an empty list. Give a text, or "".')
         elif len(names) == 1 or not is_missing(value):
             texts.append(text_of(value, f"{place}: {name}"))
     if len(texts) > limits.REFERENCES:

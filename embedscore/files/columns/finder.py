@@ -12,7 +12,7 @@ from embedscore.files.columns.roles import (
     ROLES,
     Cells,
     Entry,
-    MissingError,
+    MissingCellError,
     Role,
     listed,
 )
@@ -21,7 +21,7 @@ from embedscore.files.streams import name_of
 _NAMES_A_TEXT = re.compile("answer|text|content|summar|translation|label|expected|solution|repl")
 
 
-class Fields:
+class FieldFinder:
     """Finds each role's columns in a file's first row, and holds later rows to the same ones."""
 
     def __init__(self, file: str, roles: Sequence[Role]) -> None:
@@ -40,9 +40,9 @@ class Fields:
         if not self._first:
             try:
                 self._first = self._choose(entry)
-            except MissingError as error:
+            except MissingCellError as error:
                 lacking = next(role for role in self.roles if not role.matches(entry.fields))
-                raise MissingError(f"{error}{_suggestion(lacking, entry.fields)}") from None
+                raise MissingCellError(f"{error}{_suggestion(lacking, entry.fields)}") from None
         return self._find(tuple(entry.fields))
 
     def _choose(self, entry: Entry) -> list[list[str]]:

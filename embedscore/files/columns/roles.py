@@ -12,7 +12,7 @@ from embedscore.text import rows as text
 Cells = dict[str, Any]  # a row of a user's table, by column. A cell may hold anything.
 
 
-class MissingError(EmbedScoreError):
+class MissingCellError(EmbedScoreError):
     """A row lacks a text. The user may choose to skip such rows."""
 
 
@@ -66,7 +66,7 @@ class Role:
         found = self.matches(columns)
         if not found:
             missing = [name for name in self.given if not self.named(name).matches(columns)]
-            raise MissingError(
+            raise MissingCellError(
                 f"{place} has no field {(missing or [self.name])[0]!r}, only: {listed(columns)}. "
                 f"Name the right one with {self.flag}."
             )

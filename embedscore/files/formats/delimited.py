@@ -9,7 +9,7 @@ from embedscore.errors import EmbedScoreError
 from embedscore.files import limits
 from embedscore.files.columns.roles import Entry, Role
 from embedscore.files.formats.header import HEADER_ROWS, as_fields, distinct, find_header, no_header
-from embedscore.files.formats.tsv_quoting import Shape, quotes_are_text
+from embedscore.files.formats.tsv_quoting import RowShape, quotes_are_text
 from embedscore.files.streams import name_of, scratch_file, writing_scratch
 
 _DELIMITERS = ",\t;|"
@@ -83,9 +83,9 @@ def _parse(
         ) from error
 
 
-def _shape(names: list[str], roles: Sequence[Role]) -> Shape:
+def _shape(names: list[str], roles: Sequence[Role]) -> RowShape:
     width = max(index for index, name in enumerate(names, 1) if name)
-    return Shape(width, needed=max(names.index(role.matches(names)[0]) for role in roles) + 1)
+    return RowShape(width, needed=max(names.index(role.matches(names)[0]) for role in roles) + 1)
 
 
 def _entries(

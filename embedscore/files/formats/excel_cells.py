@@ -14,7 +14,7 @@ from openpyxl.worksheet.cell_range import CellRange
 from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
 from openpyxl.xml.functions import iterparse
 
-from embedscore.files.columns.cell_text import Typed
+from embedscore.files.columns.cell_text import TypedNumber
 from embedscore.files.formats.excel_number_formats import show_number, show_text
 
 # openpyxl's table has the accounting format with no semicolons between its sections.
@@ -26,7 +26,7 @@ class Layout(NamedTuple):
     hidden_rows: set[int]
 
 
-class _Reader(ExcelReader):  # type: ignore[misc]
+class _BookReader(ExcelReader):  # type: ignore[misc]
     def read_strings(self) -> None:
         """openpyxl's own drops every "x005F_", after which a typed _x0041_ reads as A."""
         part = self.package.find(SHARED_STRINGS)
@@ -70,8 +70,8 @@ class Book:
                 layout.hidden_rows.add(int(node.get("r")))
         return layout
 
-    def _load(self, *, results: bool) -> _Reader:
-        reader = _Reader(self._raw, read_only=True, data_only=results)
+    def _load(self, *, results: bool) -> _BookReader:
+        reader = _BookReader(self._raw, read_only=True, data_only=results)
         with warnings.catch_warnings(action="ignore"):  # about styles that it does not know
             reader.read()
         for sheet in reader.wb.worksheets:
@@ -79,7 +79,7 @@ class Book:
         return reader
 
     @cached_property
-    def _with_results(self) -> _Reader:
+    def _with_results(self) -> _BookReader:
         return self._load(results=True)
 
     @cached_property
@@ -110,6 +110,6 @@ def _value(cell: Any) -> Any:
     shown = show_number(value, code)
     if shown == str(value):
         return value
-    number = Typed(repr(value))
+    number = TypedNumber(repr(value))
     number.text = shown
     return number

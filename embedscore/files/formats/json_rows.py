@@ -12,7 +12,7 @@ from typing import Any
 
 from embedscore.errors import EmbedScoreError
 from embedscore.files import limits
-from embedscore.files.columns.cell_text import Typed
+from embedscore.files.columns.cell_text import TypedNumber
 from embedscore.files.columns.nested_paths import with_paths
 from embedscore.files.columns.roles import Cells, Entry, Role
 from embedscore.files.streams import name_of
@@ -30,7 +30,7 @@ def read_json(
     file: str, pieces: Iterator[str], roles: Sequence[Role], bare: str | None = None
 ) -> Iterator[Entry]:
     """A row that is only a text, or a list, is the column `bare`."""
-    reader = _Reader(file, pieces, roles)
+    reader = _JsonReader(file, pieces, roles)
     if reader.peek() == "[":
         rows = (("item", number, value) for number, value in enumerate(reader.items(), 1))
     else:
@@ -85,7 +85,7 @@ def _is_too_deep(value: Any) -> bool:
     return bool(level)
 
 
-class _Reader:
+class _JsonReader:
     """Decodes one value at a time from a buffer that grows only as that needs."""
 
     def __init__(self, file: str, pieces: Iterator[str], roles: Sequence[Role]) -> None:
@@ -95,7 +95,7 @@ class _Reader:
         self._text = ""
         self._at = 0
         self._line = 1
-        self._decoder = json.JSONDecoder(parse_float=Typed, object_pairs_hook=self._object)
+        self._decoder = json.JSONDecoder(parse_float=TypedNumber, object_pairs_hook=self._object)
 
     def peek(self) -> str:
         """The next character that is not white space, or "" at the end."""

@@ -19,7 +19,7 @@ JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 TABLE_SUFFIXES = (*JSON_SUFFIXES, ".csv", ".tsv", ".xlsx", ".parquet")
 
 
-class Reading(NamedTuple):
+class ReadOptions(NamedTuple):
     """What the user has said about the files."""
 
     encoding: str | None = None
@@ -28,7 +28,7 @@ class Reading(NamedTuple):
     bare: str | None = None  # the column of a JSON row that is no object
 
 
-def read_table(file: str, roles: Sequence[Role], reading: Reading) -> Iterator[Entry]:
+def read_table(file: str, roles: Sequence[Role], reading: ReadOptions) -> Iterator[Entry]:
     """`roles` tell the header from any title above it. Each named path becomes a field."""
     named = [*reading.fields, *(name for role in roles for name in role.given)]
     paths = list(filter(is_path, named))
@@ -36,7 +36,7 @@ def read_table(file: str, roles: Sequence[Role], reading: Reading) -> Iterator[E
         yield entry._replace(fields=with_paths(entry.fields, paths)) if paths else entry
 
 
-def _entries(file: str, roles: Sequence[Role], reading: Reading) -> Iterator[Entry]:
+def _entries(file: str, roles: Sequence[Role], reading: ReadOptions) -> Iterator[Entry]:
     with open_bytes(file) as raw:
         if raw.peek(8).startswith(ZIP):
             with needs_extra("analysis", f"Reading {name_of(file)}, a workbook,"):

@@ -15,7 +15,7 @@ from embedscore.errors import EmbedScoreError
 _QUOTED = re.compile(r'"[^"]*+(?:""[^"]*+)*+"')
 
 
-class Shape(NamedTuple):
+class RowShape(NamedTuple):
     """What a table's header asks of its rows."""
 
     width: int
@@ -25,7 +25,7 @@ class Shape(NamedTuple):
         return len(cells) >= self.needed and not any(map(str.strip, cells[self.width :]))
 
 
-def quotes_are_text(lines: Callable[[], Iterator[str]], shape: Shape, file: str) -> bool:
+def quotes_are_text(lines: Callable[[], Iterator[str]], shape: RowShape, file: str) -> bool:
     """They are if one stands where no writer would put it, and no row depends on quoting.
 
     `lines` gives the file's lines, from the top each time.
@@ -60,7 +60,7 @@ def _is_stray(cell: str) -> bool:
     return not (_QUOTED.fullmatch(cell) and has_reason)
 
 
-def _whole_rows(lines: Iterator[str], shape: Shape) -> Iterator[tuple[list[str], list[str]]]:
+def _whole_rows(lines: Iterator[str], shape: RowShape) -> Iterator[tuple[list[str], list[str]]]:
     """The lines and the cells of each row that has the header's width, if the marks do quote."""
     taken: list[str] = []
 
@@ -76,7 +76,7 @@ def _whole_rows(lines: Iterator[str], shape: Shape) -> Iterator[tuple[list[str],
             taken.clear()
 
 
-def _is_quoted_row(lines: list[str], cells: list[str], shape: Shape) -> bool:
+def _is_quoted_row(lines: list[str], cells: list[str], shape: RowShape) -> bool:
     has_tab = any("\t" in cell for cell in cells)
     if len(lines) == 1:
         return has_tab
@@ -86,5 +86,5 @@ def _is_quoted_row(lines: list[str], cells: list[str], shape: Shape) -> bool:
     return not are_rows or lines[-1].startswith("\t")
 
 
-def _whole_lines(lines: list[str], shape: Shape) -> int:
+def _whole_lines(lines: list[str], shape: RowShape) -> int:
     return sum(line.count("\t") + 1 >= shape.width for line in lines)

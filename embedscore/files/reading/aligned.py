@@ -7,13 +7,15 @@ from itertools import zip_longest
 from embedscore.errors import EmbedScoreError
 from embedscore.files.columns.cell_text import text_of
 from embedscore.files.formats.lines import read_lines
-from embedscore.files.formats.tables import TABLE_SUFFIXES, Reading
+from embedscore.files.formats.tables import TABLE_SUFFIXES, ReadOptions
 from embedscore.files.reading.records import Record
 from embedscore.files.streams import name_of, suffix_of
 from embedscore.text.rows import Row
 
 
-def read_aligned(candidates: str, references: Sequence[str], reading: Reading) -> Iterator[Record]:
+def read_aligned(
+    candidates: str, references: Sequence[str], reading: ReadOptions
+) -> Iterator[Record]:
     """The files may differ in blank lines at the end."""
     files = [candidates, *references]
     for file in files:

@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from embedscore.files.columns.cell_text import others_of, texts_of
-from embedscore.files.columns.finder import Fields
+from embedscore.files.columns.finder import FieldFinder
 from embedscore.files.columns.roles import CANDIDATE, Cells, Role
-from embedscore.files.formats.tables import Reading, read_table
+from embedscore.files.formats.tables import ReadOptions, read_table
 from embedscore.files.reading.aligned import read_aligned
 from embedscore.files.reading.metadata import label, optional_column
 
@@ -20,15 +20,15 @@ class Member(NamedTuple):
     others: Cells  # the other columns of its row
 
 
-def aligned_groups(files: Sequence[str], reading: Reading) -> Iterator[list[Member]]:
+def aligned_groups(files: Sequence[str], reading: ReadOptions) -> Iterator[list[Member]]:
     for record in read_aligned(files[0], files[1:], reading):
         row = record.row
         yield [Member(text, record.line, {}) for text in (row.candidate, *row.references)]
 
 
-def table_groups(file: str, reading: Reading, role: Role, id_: Role) -> list[list[Member]]:
+def table_groups(file: str, reading: ReadOptions, role: Role, id_: Role) -> list[list[Member]]:
     """A row with several candidates is a group. Rows with one each are grouped by id."""
-    fields = Fields(file, [role])
+    fields = FieldFinder(file, [role])
     groups: dict[object, list[Member]] = {}
     for index, entry in enumerate(read_table(file, [role], reading)):
         [names] = fields.columns(entry)

@@ -5,19 +5,19 @@ from collections.abc import Iterator
 
 from embedscore.errors import EmbedScoreError
 from embedscore.files.columns.cell_text import text_of, texts_of
-from embedscore.files.columns.finder import Fields
+from embedscore.files.columns.finder import FieldFinder
 from embedscore.files.columns.roles import ROLES, Role
 from embedscore.files.formats.lines import read_lines
-from embedscore.files.formats.tables import TABLE_SUFFIXES, Reading, read_table
+from embedscore.files.formats.tables import TABLE_SUFFIXES, ReadOptions, read_table
 from embedscore.files.reading.records import Record, without_totals
 from embedscore.files.streams import name_of, suffix_of
 from embedscore.text.rows import CANDIDATE, Row
 
 
-def read_corpus(file: str, reading: Reading, role: Role) -> Iterator[Record]:
+def read_corpus(file: str, reading: ReadOptions, role: Role) -> Iterator[Record]:
     """Records with only references: those of a table, or each line of a text file."""
     if role.given or suffix_of(file) in TABLE_SUFFIXES:
-        fields = Fields(file, [role])
+        fields = FieldFinder(file, [role])
         entries = read_table(file, [role], reading)
         for entry in without_totals(file, entries, [ROLES[CANDIDATE], role]):
             [names] = fields.columns(entry)

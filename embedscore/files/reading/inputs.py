@@ -7,10 +7,16 @@ from itertools import chain
 
 from embedscore.errors import EmbedScoreError
 from embedscore.files.columns.roles import ROLES, Role
-from embedscore.files.formats.tables import Reading
+from embedscore.files.formats.tables import ReadOptions
 from embedscore.files.reading.aligned import read_aligned
-from embedscore.files.reading.join import Joining, Side, joined
-from embedscore.files.reading.records import Keeping, Record, RowReader, table_entries, with_texts
+from embedscore.files.reading.join import JoinOptions, Side, joined
+from embedscore.files.reading.records import (
+    KeepOptions,
+    Record,
+    RowReader,
+    table_entries,
+    with_texts,
+)
 from embedscore.files.reading.side_files import holds_records, looks_like_a_record, side_entries
 from embedscore.files.streams import name_of
 from embedscore.text.overflow import TooLongError
@@ -47,10 +53,10 @@ class Skips:
 class Input:
     file: str  # a table of pairs; or with `reference_files`, only the candidates
     reference_files: Sequence[str] = ()
-    reading: Reading = field(default_factory=Reading)
+    reading: ReadOptions = field(default_factory=ReadOptions)
     named: Mapping[Column, str | Sequence[str]] = field(default_factory=dict)  # by the user
-    keeping: Keeping = field(default_factory=Keeping)
-    joining: Joining = field(default_factory=Joining)
+    keeping: KeepOptions = field(default_factory=KeepOptions)
+    joining: JoinOptions = field(default_factory=JoinOptions)
     skips: Skips | None = None  # without them, a missing text is refused
 
     def records(

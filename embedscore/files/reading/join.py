@@ -22,7 +22,7 @@ class Side(NamedTuple):
     records: Iterator[Record]
 
 
-class Joining(NamedTuple):
+class JoinOptions(NamedTuple):
     on: str | None = None  # a column of both sides, or CANDIDATES=REFERENCES
     system: str | None = None  # a column under which an id may come again
     may_skip: bool = False  # whether a row with no partner is only marked
@@ -32,7 +32,7 @@ class Joining(NamedTuple):
         return self.on.split("=", 1) if self.on else []
 
 
-def joined(candidates: Side, references: Side, joining: Joining) -> Iterator[Record]:
+def joined(candidates: Side, references: Side, joining: JoinOptions) -> Iterator[Record]:
     """In the order of the candidates. No side is empty. The references are held in memory.
 
     Under `may_skip`, a reference with no candidate comes last, as a record on line 0.
@@ -75,7 +75,7 @@ def joined(candidates: Side, references: Side, joining: Joining) -> Iterator[Rec
 
 
 def _keys(
-    file: str, first: Record, other_file: str, other: Record, joining: Joining
+    file: str, first: Record, other_file: str, other: Record, joining: JoinOptions
 ) -> tuple[str, str] | None:
     """The id's column on each side, or None where there is none."""
     if joining.on:

@@ -9,11 +9,11 @@ from typing import NamedTuple
 from embedscore.errors import EmbedScoreError, printable
 from embedscore.files import limits
 from embedscore.files.columns.cell_text import is_missing, others_of, text_of, texts_of
-from embedscore.files.columns.finder import Fields, likelihood
+from embedscore.files.columns.finder import FieldFinder, likelihood
 from embedscore.files.columns.nested_paths import texts_inside
 from embedscore.files.columns.other_tools import answer_in, as_list, reshaped
-from embedscore.files.columns.roles import Cells, Entry, MissingError, Role, listed
-from embedscore.files.formats.tables import Reading, read_table
+from embedscore.files.columns.roles import Cells, Entry, MissingCellError, Role, listed
+from embedscore.files.formats.tables import ReadOptions, read_table
 from embedscore.files.streams import name_of
 from embedscore.text.chat_templates import last_question
 from embedscore.text.rows import CANDIDATE, QUESTION, REFERENCE, SOURCE, Column, Row, indent_of
@@ -31,7 +31,7 @@ class Record(NamedTuple):
     lack: str = ""  # why the row cannot be scored, if a text is missing
 
 
-class Keeping(NamedTuple):
+class KeepOptions(NamedTuple):
     """What becomes of a row's cells."""
 
     texts: bool = False  # whether the scored ones also go among the others, under our names
@@ -40,7 +40,7 @@ class Keeping(NamedTuple):
 
 
 def table_entries(
-    file: str, reading: Reading, needed: Mapping[Column, Role], optional: Mapping[Column, Role]
+    file: str, reading: ReadOptions, needed: Mapping[Column, Role], optional: Mapping[Column, Role]
 ) -> Iterator[Entry]:
     sides = list(needed.values())
     entries = read_table(file, sides, reading)
@@ -57,13 +57,13 @@ class RowReader:
         file: str,
         needed: Mapping[Column, Role],
         optional: Mapping[Column, Role],
-        keeping: Keeping,
+        keeping: KeepOptions,
     ) -> None:
         named = {column: role for column, role in optional.items() if role.given}
         self._roles = {**needed, **named}
         self._optional = optional
         self._keeping = keeping
-        self._fields = Fields(file, list(self._roles.values()))
+        self._fields = FieldFinder(file, list(self._roles.values()))
         self._place = ""
         self._has_warned = False
         # For rows with these fields: the candidate's and the reference's, if those are all to read.
@@ -80,7 +80,7 @@ class RowReader:
             self._place = self._fields.place(entry)
             try:
                 yield self._record(entry)
-            except MissingError as error:
+            except MissingCellError as error:
                 others = others_of(entry.fields, ())
                 yield Record(entry.number, Row(""), others, entry.unit, str(error))
 
@@ -115,7 +115,7 @@ class RowReader:
             if may_lack and all(is_missing(cells[name]) for name in names):
                 if is_optional:
                     continue
-                raise MissingError(f"{self._place}: {names[0]} is empty.")
+                raise MissingCellError(f"{self._place}: {names[0]} is empty.")
             texts[column.attribute] = self._texts(column, names, cells)
         if CANDIDATE in found and (SOURCE in found or REFERENCE not in found):
             texts["indent"] = indent_of(cells[found[CANDIDATE][0]])
@@ -154,9 +154,11 @@ class RowReader:
             is_chat = isinstance(value, list)
             value = answer_in(value, f"{self._place}: {name}")
             if value is None and is_chat:
-                raise MissingError(f"{self._place}: {name} does not end with an answer. Add it.")
+                raise MissingCellError(
+                    f"{self._place}: {name} does not end with an answer. Add it."
+                )
         if column in (CANDIDATE, REFERENCE) and value is None and cells.get("error"):
-            raise MissingError(
+            raise MissingCellError(
                 f"{self._place} records a failed request ({_cause(cells['error'])}), not an "
                 "answer. Send it again, as `embedscore generate` does, or remove the row."
             )

@@ -13,14 +13,14 @@ from embedscore.files.columns.other_tools import Roles, reshaped
 from embedscore.files.columns.roles import Entry, Role
 from embedscore.files.formats.header import HEADER_ROWS
 from embedscore.files.formats.lines import read_lines
-from embedscore.files.formats.tables import JSON_SUFFIXES, TABLE_SUFFIXES, Reading
+from embedscore.files.formats.tables import JSON_SUFFIXES, TABLE_SUFFIXES, ReadOptions
 from embedscore.files.reading.metadata import ID
 from embedscore.files.reading.records import table_entries
 from embedscore.files.streams import name_of, suffix_of
 from embedscore.text.rows import Column
 
 
-def holds_records(file: str, role: Role, reading: Reading) -> bool:
+def holds_records(file: str, role: Role, reading: ReadOptions) -> bool:
     """By its name and its first lines. A pipe cannot be looked into, and holds lines."""
     suffix = suffix_of(file)
     if role.given or suffix in (".xlsx", ".parquet"):
@@ -53,7 +53,7 @@ def looks_like_a_record(line: str, column: Column, role: Role) -> bool:
 
 
 def side_entries(
-    file: str, reading: Reading, main: Roles, optional: Roles, is_table: bool
+    file: str, reading: ReadOptions, main: Roles, optional: Roles, is_table: bool
 ) -> tuple[Entry, Iterator[Entry]]:
     """The first row, and all the rows. `main` has the one column that the file is read for."""
     [(column, role)] = main.items()

@@ -7,7 +7,7 @@ from embedscore.files.columns.roles import Cells
 from embedscore.files.reading.records import Record
 from embedscore.files.reading.spool import Spool
 from embedscore.files.writing.row_writer import RowWriter, renamed
-from embedscore.files.writing.summary import Part, Summary
+from embedscore.files.writing.summary import RunMetric, Summary
 
 # For each metric in turn: a row's scores, then its flags, then any details.
 Result = Sequence[Any]
@@ -20,7 +20,7 @@ class _Writer(Protocol):
     def finish(self) -> None: ...
 
 
-class Report:
+class ScoreWriter:
     """Takes scores block by block. Rows are written as they come, and a summary at the end."""
 
     def __init__(self, stream: TextIO, form: str, summary: Summary, spool: Spool) -> None:
@@ -70,6 +70,6 @@ class Report:
         return ParquetWriter(self._stream, kinds)
 
 
-def _kinds_of(part: Part) -> dict[str, type]:
+def _kinds_of(part: RunMetric) -> dict[str, type]:
     kinds: dict[str, type] = dict.fromkeys(map(part.column, part.metric.field_names), float)
     return kinds | dict.fromkeys(map(part.column, part.metric.flag_names), bool)

@@ -16,7 +16,7 @@ Columns = Mapping[str, Sequence[Any]]  # a value for each of some rows
 Means = dict[str, float | None]
 
 
-class Part(NamedTuple):
+class RunMetric(NamedTuple):
     """One metric of a run."""
 
     metric: Metric
@@ -55,7 +55,7 @@ class _Sums:
 
 
 class Summary:
-    def __init__(self, parts: Sequence[Part], by: str | None, skipped: int | None) -> None:
+    def __init__(self, parts: Sequence[RunMetric], by: str | None, skipped: int | None) -> None:
         self.parts = parts
         self._by = by
         self._skipped = {} if skipped is None else {"skipped": skipped}
@@ -80,7 +80,7 @@ class Summary:
         for name, rows in rows_of.items():
             self._slices[name].add({c: [scores[c][row] for row in rows] for c in self._columns})
 
-    def flagged(self, part: Part, flag: str) -> int:
+    def flagged(self, part: RunMetric, flag: str) -> int:
         return self._flagged[part.column(flag)]
 
     def json(self) -> str:
@@ -122,7 +122,7 @@ class Summary:
             rows.append([name[:60], str(sums.count), *cells])
         return formatting.table(rows)
 
-    def _entry(self, part: Part) -> dict[str, Any]:
+    def _entry(self, part: RunMetric) -> dict[str, Any]:
         means = self.whole.means()
         entry: dict[str, Any] = {
             "signature": part.signature,

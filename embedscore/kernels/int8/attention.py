@@ -8,7 +8,7 @@ from embedscore.kernels.int8.layout import LINE, Shape
 
 
 @dataclass(frozen=True)
-class Head:
+class HeadWriter:
     """Queries and the scores for distances come scaled, so that softmax takes powers of 2."""
 
     code: Code

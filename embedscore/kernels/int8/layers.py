@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from embedscore.kernels.codegen.vector_ir import BYTE, FLOAT, INDEX, LANES, Code, Memory, Value
-from embedscore.kernels.int8.attention import Head
+from embedscore.kernels.int8.attention import HeadWriter
 from embedscore.kernels.int8.functions import gelu, rotated
 from embedscore.kernels.int8.layout import PANEL, Arguments, Channel, Instructions, Shape
 from embedscore.kernels.int8.products import Finish, Products
@@ -18,17 +18,17 @@ _PANELS_A_TASK = 4
 def write_layers(name: str, shape: Shape, instructions: Instructions) -> str:
     code = Code(name, len(Arguments._fields))
     given = Arguments(*code.arguments)
-    counters, crowd = code.memory(given.counters, INDEX), code.memory(given.crowd, INDEX)
-    tasks = Tasks(code, counters, crowd, given.patience)
+    counters, running = code.memory(given.counters, INDEX), code.memory(given.running, INDEX)
+    tasks = Tasks(code, counters, running, given.most_running)
     products = Products(code, shape, instructions, given.tokens)
     products.begin()
     for index in code.range(given.layers):
-        _Layer(given, tasks, products, index).write()
+        _LayerWriter(given, tasks, products, index).write()
     products.end()
     return code.finished()
 
 
-class _Layer:
+class _LayerWriter:
     def __init__(
         self, given: Arguments[Value], tasks: Tasks, products: Products, index: Value
     ) -> None:
@@ -56,7 +56,7 @@ class _Layer:
             self._normalise(token, Channel.MIX_NORM)
             self._quantise(self._hidden, token, Channel.MIXED)
 
-        # A group of inner rows is quantised while the cache still holds it, with its own steps.
+        # A group of inner rows is quantised while the cache still holds it, with its own scales.
         for group in code.range(shape.groups):
             for panel in self._each_panel():
                 first = (group + 4) * shape.square
@@ -84,7 +84,9 @@ class _Layer:
         for text in code.range(given.texts):
             start = offsets.item(text)
             own = rows + start * shape.head_stride
-            its = Head(code, shape, held, own, offsets.item(text + 1) - start, by_distance, scores)
+            its = HeadWriter(
+                code, shape, held, own, offsets.item(text + 1) - start, by_distance, scores
+            )
             its.attend(self._inner + start * shape.stride + head * shape.head_size)
 
     def _multiply(
@@ -109,8 +111,8 @@ class _Layer:
 
     def _slot(self, index: Value | int) -> Quantised:
         first = self._given.rows * index
-        codes = self._code.memory(self._given.codes, BYTE) + first * self._shape.width
-        return Quantised(codes, self._code.memory(self._given.steps, FLOAT) + first)
+        values = self._code.memory(self._given.values, BYTE) + first * self._shape.width
+        return Quantised(values, self._code.memory(self._given.scales, FLOAT) + first)
 
     def _each_token(self) -> Iterator[Value]:
         tokens = self._given.tokens

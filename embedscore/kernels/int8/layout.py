@@ -6,10 +6,10 @@ from typing import Generic, NamedTuple, TypeVar
 Argument = TypeVar("Argument")
 
 PANEL = 32  # outputs whose weights lie together, four inputs at a time
-BLOCK = 32  # tokens whose codes lie together,
+BLOCK = 32  # tokens whose quantised values lie together,
 DEPTH = 64  # so many inputs at a time
 LINE = 16  # floats in a cache line
-ZERO = 128  # the code that stands for 0
+ZERO_POINT = 128  # the byte that stands for 0
 
 
 class Tail(IntEnum):
@@ -43,12 +43,12 @@ class Arguments(NamedTuple, Generic[Argument]):
     rows: Argument  # padded(tokens)
     hidden: Argument  # (rows, Shape.stride)
     inner: Argument  # the same
-    codes: Argument  # (1 + groups, rows, width)
-    steps: Argument  # (1 + groups, rows)
+    values: Argument  # (1 + groups, rows, width)
+    scales: Argument  # (1 + groups, rows)
     own: Argument  # (rows, Shape.head_stride + LINE), which no other thread uses
     counters: Argument  # this and the rest are as `Tasks` says
-    crowd: Argument
-    patience: Argument
+    running: Argument
+    most_running: Argument
 
 
 class Instructions(IntEnum):

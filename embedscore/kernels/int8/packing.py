@@ -3,7 +3,7 @@
 from llvmlite import ir
 
 from embedscore.kernels.codegen.vector_ir import BYTE, INDEX, INT, Code, Variable
-from embedscore.kernels.int8.layout import DEPTH, PANEL, ZERO, Shape, Tail
+from embedscore.kernels.int8.layout import DEPTH, PANEL, ZERO_POINT, Shape, Tail
 
 
 def write_packing(name: str, shape: Shape) -> str:
@@ -24,7 +24,7 @@ def write_packing(name: str, shape: Shape) -> str:
                 packed = code.constant(wide, 0)
                 for row in range(4):
                     weights = code.emit("sext", corner.vector(row * columns, PANEL), wide)
-                    total.value += weights * ZERO
+                    total.value += weights * ZERO_POINT
                     packed += (weights & 0xFF) << 8 * row
                 panel.put((first + four) * PANEL, packed)
             tail.put(Tail.SUM * PANEL, total.value)

@@ -1,4 +1,4 @@
-"""Codes times a panel of weights. Every instruction set gives the same integers."""
+"""Quantised rows times a panel of weights. Every instruction set gives the same integers."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -64,20 +64,20 @@ class Products:
         sums = code.stack(INT, BLOCK * PANEL)
         fetch = self._fetching(panel + self.shape.panel_bytes)
         for first in code.range(self.tokens, BLOCK):
-            codes = rows.codes + first * width
+            values = rows.values + first * width
             count = (self.tokens - first).at_most(BLOCK)
             if self.instructions is Instructions.AMX:
-                self._in_tiles(codes, panel, fetch, sums)
+                self._in_tiles(values, panel, fetch, sums)
             else:
-                self._in_registers(codes, count, panel, fetch, sums)
+                self._in_registers(values, count, panel, fetch, sums)
             tail = (panel + width * PANEL).of(FLOAT)
             tails = [[tail.vector(part * PANEL + half) for part in Tail] for half in _HALVES]
             for row in code.range(count):
-                step = rows.steps.item(first + row).repeated()
+                row_scale = rows.scales.item(first + row).repeated()
                 results = []
-                for half, (at_zero, scale, bias) in zip(_HALVES, tails, strict=True):
-                    whole = sums.vector(row * PANEL + half) - at_zero.bits_as(INTS)
-                    results.append(code.emit("sitofp", whole, FLOATS).fma(step * scale, bias))
+                for half, (zero_point_sums, scale, bias) in zip(_HALVES, tails, strict=True):
+                    whole = sums.vector(row * PANEL + half) - zero_point_sums.bits_as(INTS)
+                    results.append(code.emit("sitofp", whole, FLOATS).fma(row_scale * scale, bias))
                 target = out + (first + row) * stride
                 for half, result in zip(_HALVES, finish(results, target), strict=True):
                     target.put(half, result)
@@ -99,15 +99,15 @@ class Products:
         return fetch
 
     def _in_tiles(
-        self, codes: Memory, panel: Memory, fetch: Callable[[], None], sums: Memory
+        self, values: Memory, panel: Memory, fetch: Callable[[], None], sums: Memory
     ) -> None:
-        """Tiles 0 to 3 hold sums, 4 and 5 codes, and 6 and 7 weights."""
+        """Tiles 0 to 3 hold sums, 4 and 5 activations, and 6 and 7 weights."""
         index = self.code.index
         for tile in range(4):
             self._tiles("tilezero", tile)
         for first in self.code.range(self.shape.width, DEPTH):
             for side in (0, 1):
-                block = codes + first * BLOCK + side * _TILE_ROWS * DEPTH
+                block = values + first * BLOCK + side * _TILE_ROWS * DEPTH
                 self._tiles("tileloaddt164", 4 + side, block.pointer, index(DEPTH))
                 weights = panel + first * PANEL + side * 4 * LANES
                 self._tiles("tileloadd64", 6 + side, weights.pointer, index(4 * PANEL))
@@ -124,7 +124,7 @@ class Products:
         self.code.call(f"x86.{instruction}", VOID, *values)
 
     def _in_registers(
-        self, codes: Memory, count: Value, panel: Memory, fetch: Callable[[], None], sums: Memory
+        self, values: Memory, count: Value, panel: Memory, fetch: Callable[[], None], sums: Memory
     ) -> None:
         code = self.code
         height = _HEIGHTS[self.instructions]
@@ -134,7 +134,7 @@ class Products:
             totals = [Variable(code.constant(ir.VectorType(INT, lanes), 0)) for _ in places]
             for first in code.range(self.shape.width, DEPTH):
                 fetch()
-                block = codes + first * BLOCK + top * DEPTH
+                block = values + first * BLOCK + top * DEPTH
                 for four in range(0, DEPTH, 4):
                     weights = (panel + (first + four) * PANEL).of(INT)
                     for (row, column), total in zip(places, totals, strict=True):

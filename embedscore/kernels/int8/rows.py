@@ -17,18 +17,18 @@ from embedscore.kernels.codegen.vector_ir import (
     Variable,
 )
 from embedscore.kernels.int8.functions import ROUNDING, magnitude, rotated
-from embedscore.kernels.int8.layout import BLOCK, DEPTH, ZERO
+from embedscore.kernels.int8.layout import BLOCK, DEPTH, ZERO_POINT
 
 _PARTS = range(0, DEPTH, LANES)  # sums that do not wait for each other
 
 
 class Quantised(NamedTuple):
-    codes: Memory
-    steps: Memory  # what a code of 1 stands for, in each row
+    values: Memory
+    scales: Memory  # what a value of 1 stands for, in each row
 
     def row(self, width: int, token: Value) -> Memory:
-        """Its first codes. Those for the next inputs lie a block further on."""
-        return self.codes + token // BLOCK * (BLOCK * width) + token % BLOCK * DEPTH
+        """Its first values. Those for the next inputs lie a block further on."""
+        return self.values + token // BLOCK * (BLOCK * width) + token % BLOCK * DEPTH
 
 
 def normalise(code: Code, width: int, row: Memory, weights: Memory, epsilon: float) -> None:
@@ -70,14 +70,16 @@ def quantise_rotated(
     for first in code.range(width, DEPTH):
         for part in _PARTS:
             largest.value = largest.value.at_least(magnitude(row.vector(first + part)))
-    step = largest.value.across(Value.at_least).bits_as(FLOATS) / 127.0
-    out.steps.put(token, (step * block**-0.5).shuffled([0]))
-    factor = step.like(1.0) / step
-    codes = out.row(width, token)
+    scale = largest.value.across(Value.at_least).bits_as(FLOATS) / 127.0
+    out.scales.put(token, (scale * block**-0.5).shuffled([0]))
+    factor = scale.like(1.0) / scale
+    values = out.row(width, token)
     for first in code.range(width, DEPTH):
         for part in _PARTS:
-            rounded = row.vector(first + part).fma(factor, ROUNDING + ZERO).bits_as(INTS)
-            codes.put(first * BLOCK + part, code.emit("trunc", rounded, ir.VectorType(BYTE, LANES)))
+            rounded = row.vector(first + part).fma(factor, ROUNDING + ZERO_POINT).bits_as(INTS)
+            values.put(
+                first * BLOCK + part, code.emit("trunc", rounded, ir.VectorType(BYTE, LANES))
+            )
 
 
 def _total(parts: list[Variable]) -> Value:

@@ -15,15 +15,15 @@ class Tasks:
     """Every thread walks all the stages, and does the tasks whose tickets it draws.
 
     `counters` has the tickets drawn and, a line later, the tasks done. A thread draws no more
-    once the number at `crowd` passes its `patience`.
+    once the number at `running` passes its `most_running`.
     """
 
-    def __init__(self, code: Code, counters: Memory, crowd: Memory, patience: Value) -> None:
+    def __init__(self, code: Code, counters: Memory, running: Memory, most_running: Value) -> None:
         self._code = code
         self._drawn = counters
         self._done = counters + LINE // 2
-        self._crowd = crowd
-        self._patience = patience
+        self._running = running
+        self._most_running = most_running
         self._yield = ir.Function(code.module, ir.FunctionType(INT, []), "sched_yield")
         self._first = Variable(code.index(0))
         self._ticket = Variable(code.index(0))
@@ -43,7 +43,7 @@ class Tasks:
     def _draw(self) -> None:
         code = self._code
         self._ticket.value = code.constant(INDEX, _NEVER)
-        with code.when(self._read(self._crowd) - 1 < self._patience):
+        with code.when(self._read(self._running) - 1 < self._most_running):
             add = "add", self._drawn.pointer, code.index(1), "monotonic"
             self._ticket.value = code.emit("atomic_rmw", *add)
 

@@ -15,7 +15,7 @@ from embedscore.backends.sentence_head import SentenceHead
 from embedscore.engine.classifier import Classifier
 from embedscore.engine.decoder import Decoder
 from embedscore.engine.encoder import Encoder
-from embedscore.engine.pairing import Comparison, Gathered, best_of_references, each_with_each
+from embedscore.engine.pairing import Comparator, RowScores, best_of_references, each_with_each
 from embedscore.errors import EmbedScoreError
 from embedscore.metrics.base.metric import Metric, find_metric
 from embedscore.metrics.base.settings import Settings
@@ -24,7 +24,7 @@ from embedscore.models import cache, catalog
 from embedscore.models.bundle import TOPS, Bundle
 from embedscore.models.contents import ModelInfo, Use
 from embedscore.support.cores import allowed_cores
-from embedscore.support.loaded_models import keeps
+from embedscore.support.loaded_models import model_cache
 from embedscore.text.pairs import PairReader
 from embedscore.text.reader import TextReader
 from embedscore.text.rows import Row
@@ -121,13 +121,13 @@ class Model:
         vars(twin).update(vars(self))
         return twin
 
-    def best_of_references(self, rows: Sequence[Row], comparison: Comparison) -> Gathered:
+    def best_of_references(self, rows: Sequence[Row], comparator: Comparator) -> RowScores:
         if rows:
             self.backend.load(meanwhile=self.reader.load)
-        return best_of_references(rows, comparison, self.settings.overflow, self.backend.capacity)
+        return best_of_references(rows, comparator, self.settings.overflow, self.backend.capacity)
 
-    def each_with_each(self, texts: Sequence[str], comparison: Comparison) -> Gathered:
-        return each_with_each(texts, comparison, self.settings.overflow)
+    def each_with_each(self, texts: Sequence[str], comparator: Comparator) -> RowScores:
+        return each_with_each(texts, comparator, self.settings.overflow)
 
     def signature(self, **of_metric: object) -> str:
         fields = {
@@ -151,7 +151,7 @@ class Model:
         return _restore, (self._place, self._metric.name, self.layer, settings, self.info.revision)
 
 
-@keeps(1)
+@model_cache(1)
 def _layers_backend(like: Backend[Any], layers: tuple[int, ...]) -> LayersBackend:
     graphs = [like.bundle.graph(layer) for layer in layers]
     return LayersBackend(like.bundle, graphs, like.placement)
@@ -218,7 +218,7 @@ def open_model(
 
 # Released pickles name this function. A process pool unpickles the scorer with every task, and
 # must not load it each time.
-@keeps(2)
+@model_cache(2)
 def _restore(
     place: str | Path, metric: str, layer: int, settings: Settings, revision: str
 ) -> Model:

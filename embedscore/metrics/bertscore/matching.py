@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from embedscore.engine.chunks import Chunk, Reading
-from embedscore.engine.pairing import Compared, Comparison, Gathered
+from embedscore.engine.chunks import Chunk, Tokenizing
+from embedscore.engine.pairing import Comparator, PairScores, RowScores
 from embedscore.errors import EmbedScoreError, describe
 from embedscore.metrics.base.core import Core, core_of
 from embedscore.metrics.base.model import Model
@@ -97,12 +97,12 @@ class Matching(Core):
         return tokens if tokens.truncated or tokens.full_length > reader.wrapping else None
 
     @property
-    def _reading(self) -> Reading:
-        return Reading(self.read, self.model.reader.read_plain)
+    def _tokenizing(self) -> Tokenizing:
+        return Tokenizing(self.read, self.model.reader.read_plain)
 
     def score(self, rows: Sequence[Row]) -> BERTScores:
         fixed = self.weighted_for(text for row in rows for text in row.references)
-        found = self.model.best_of_references(rows, fixed.comparison)
+        found = self.model.best_of_references(rows, fixed.comparator)
         _warn_of_weightless(found)
         return fixed.result(found, self.model.layer)
 
@@ -114,13 +114,13 @@ class Matching(Core):
         model = self.model.with_layers(list(baselines))
         count = len(baselines)
 
-        def compare(chunk: Chunk) -> Compared:
+        def compare(chunk: Chunk) -> PairScores:
             matcher = Matcher(chunk, model, fixed.weighting)
             by_layer = np.split(matcher.scores(chunk.pairs), count)
-            return Compared(np.hstack(by_layer), matcher.totals > 0)
+            return PairScores(np.hstack(by_layer), matcher.totals > 0)
 
         mirror = tuple(len(FIELDS) * layer + field for layer in range(count) for field in _MIRROR)
-        found = model.best_of_references(rows, Comparison(self._reading, compare, mirror))
+        found = model.best_of_references(rows, Comparator(self._tokenizing, compare, mirror))
         _warn_of_weightless(found)
         parts = zip(baselines.items(), np.split(found.values, count, axis=1), strict=True)
         return [
@@ -130,17 +130,17 @@ class Matching(Core):
 
     def all_pairs(self, texts: Sequence[str], corpus: Sequence[str]) -> BERTScores:
         fixed = self.weighted_for(corpus)
-        return fixed.result(self.model.each_with_each(texts, fixed.comparison), self.model.layer)
+        return fixed.result(self.model.each_with_each(texts, fixed.comparator), self.model.layer)
 
     @property
-    def comparison(self) -> Comparison:
-        def compare(chunk: Chunk) -> Compared:
+    def comparator(self) -> Comparator:
+        def compare(chunk: Chunk) -> PairScores:
             matcher = Matcher(chunk, self.model, self.weighting)
-            return Compared(matcher.scores(chunk.pairs), matcher.totals > 0)
+            return PairScores(matcher.scores(chunk.pairs), matcher.totals > 0)
 
-        return Comparison(self._reading, compare, _MIRROR)
+        return Comparator(self._tokenizing, compare, _MIRROR)
 
-    def result(self, found: Gathered, layer: int) -> BERTScores:
+    def result(self, found: RowScores, layer: int) -> BERTScores:
         values = self.baseline.apply(found.values) if self.baseline else found.values
         precision, recall, f1 = np.moveaxis(values, -1, 0).copy()
         return BERTScores(
@@ -153,7 +153,7 @@ class Matching(Core):
         )
 
 
-def _warn_of_weightless(found: Gathered) -> None:
+def _warn_of_weightless(found: RowScores) -> None:
     if found.weightless:
         warnings.warn(
             f"In {found.weightless} of {len(found.empty)} rows, every token of one side weighs 0: "

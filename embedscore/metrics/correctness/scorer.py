@@ -11,7 +11,7 @@ from embedscore.metrics.base.core import Core, ModelScorer
 from embedscore.metrics.base.metric import Metric, register
 from embedscore.metrics.base.results import Field, Scores
 from embedscore.metrics.base.settings import CACHE_MB, Settings
-from embedscore.metrics.correctness.formula import Judge
+from embedscore.metrics.correctness.formula import Grader
 from embedscore.metrics.entailment.inference import open_inference
 from embedscore.models.contents import Use
 from embedscore.text.rows import CANDIDATE, QUESTION, REFERENCE, Row, Texts, read_columns
@@ -51,8 +51,8 @@ class _Correctness(Core):
         truncated = np.zeros(len(rows), bool)
         empty = np.zeros(len(rows), bool)
         for step in self.steps(rows):
-            judge = Judge(self.model, rows[step], step.start)
-            values[step], truncated[step], empty[step] = judge.judge()
+            grader = Grader(self.model, rows[step], step.start)
+            values[step], truncated[step], empty[step] = grader.grade()
         fields = dict(zip(_FIELDS, values.T.copy(), strict=True))
         return CorrectnessScores(
             **fields, truncated=truncated, empty=empty, signature=self.signature

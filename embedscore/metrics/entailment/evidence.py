@@ -65,7 +65,7 @@ class _Search(NamedTuple):
     premises: list[list[_Passage]]  # the shortest first
 
 
-class Examiner:
+class ClaimChecker:
     """Keeps the sentences of the texts that it has seen, so it serves one step of one call."""
 
     def __init__(self, model: Model) -> None:
@@ -73,12 +73,12 @@ class Examiner:
         self._reader = model.classifier.reader
         self._sentences = cache(self._split_text)
 
-    def examine(self, cases: Sequence[Case], share: float = 0.0) -> list[list[Finding]]:
+    def check(self, cases: Sequence[Case], share: float = 0.0) -> list[list[Finding]]:
         """A finding for each claim of each case. Reports `share` rows of progress."""
         splits = [self._split(case) for case in cases]  # so that a refusal comes at once
         findings = []
         for group in self._groups(splits):
-            findings += self._examine(group, share * len(group) / len(cases))
+            findings += self._check(group, share * len(group) / len(cases))
         return findings
 
     def _split(self, case: Case) -> _Split:
@@ -129,7 +129,7 @@ class Examiner:
         if group:
             yield group
 
-    def _examine(self, group: Sequence[_Split], share: float) -> list[list[Finding]]:
+    def _check(self, group: Sequence[_Split], share: float) -> list[list[Finding]]:
         searches = self._search_all(group, share / 3)
         ids = cache(self._reader.ids)
         pairs: dict[tuple[str, str], int] = {}

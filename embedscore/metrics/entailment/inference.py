@@ -33,7 +33,7 @@ class Frame(NamedTuple):
 PLAIN = Frame()
 
 
-class Verdicts(NamedTuple):
+class Inference(NamedTuple):
     """Probabilities, for each premise and hypothesis."""
 
     entailment: Floats
@@ -50,14 +50,14 @@ def open_inference(model: object, metric: Metric, settings: Settings) -> Model:
     return open_model(place, metric, settings, middle_layer)
 
 
-def infer(model: Model, pairs: Sequence[Pair], share: float = 0.0) -> Verdicts:
+def infer(model: Model, pairs: Sequence[Pair], share: float = 0.0) -> Inference:
     """Each pair is a premise and a hypothesis, cut to fit. Reports `share` rows of progress."""
     classifier = model.classifier
     shares = probabilities(
         classifier.logits([classifier.reader.cut(*pair) for pair in pairs], share)
     )
     info = model.info
-    return Verdicts(shares[:, _label(info, "entail")], shares[:, _label(info, "contradict")])
+    return Inference(shares[:, _label(info, "entail")], shares[:, _label(info, "contradict")])
 
 
 def by_likeness(likeness: Floats) -> Floats:

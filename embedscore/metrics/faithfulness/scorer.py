@@ -12,7 +12,7 @@ from embedscore.metrics.base.core import Core, ModelScorer
 from embedscore.metrics.base.metric import Metric, register
 from embedscore.metrics.base.results import Details, Field, Scores
 from embedscore.metrics.base.settings import CACHE_MB, Settings
-from embedscore.metrics.entailment.evidence import Case, Examiner, Finding
+from embedscore.metrics.entailment.evidence import Case, ClaimChecker, Finding
 from embedscore.metrics.entailment.inference import by_likeness, open_inference
 from embedscore.metrics.faithfulness.claims import Claim, weakest_claim
 from embedscore.models.contents import Use
@@ -48,8 +48,8 @@ class _Faithfulness(Core):
                 Case(row.candidate, row.sources, Place(index, None), Place(index, 0, SOURCE.name))
                 for index, row in enumerate(rows[step], step.start)
             ]
-            examined = Examiner(self.model).examine(cases, share=len(cases))
-            for row, findings in zip(rows[step], examined, strict=True):
+            checked = ClaimChecker(self.model).check(cases, share=len(cases))
+            for row, findings in zip(rows[step], checked, strict=True):
                 claims.append([_claim(finding, row.indent) for finding in findings])
         means = [sum(claim.support for claim in its) / max(len(its), 1) for its in claims]
         return FaithfulnessScores(

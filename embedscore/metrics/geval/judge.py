@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from embedscore.errors import EmbedScoreError, printable
 from embedscore.metrics.geval.ratings import find_rating, weighted_rating
-from embedscore.metrics.geval.response_cache import Ledger
+from embedscore.metrics.geval.response_cache import ResponseCache
 from embedscore.remote.chat import FAILURES_TO_GIVE_UP, ask_each, carried_error
 from embedscore.remote.endpoint import Endpoint, RequestError
 from embedscore.support.checksums import digest
@@ -19,7 +19,7 @@ _WAYS = [{"logprobs": True, "top_logprobs": count} for count in (20, 5)]
 _BAD_REQUEST = (400, 403, 422)
 
 
-class Verdict(NamedTuple):
+class Judgement(NamedTuple):
     rating: float | None
     error: str = ""
     is_unanswered: bool = False  # the request itself failed
@@ -47,43 +47,43 @@ class Judge:
     def __init__(self, settings: JudgeSettings, key: str | None) -> None:
         self._settings = settings
         self.endpoint = Endpoint(settings.endpoint, "/chat/completions", key, settings.timeout)
-        self._ledger = Ledger(settings.answers)
+        self._cache = ResponseCache(settings.answers)
         self._way = 0  # past the last, ratings are sampled
         self._most_at_once = settings.samples
         self._length_key = "max_tokens"
 
-    def rate(self, chats: Sequence[Messages], advance: Callable[[], object]) -> list[Verdict]:
+    def rate(self, chats: Sequence[Messages], advance: Callable[[], object]) -> list[Judgement]:
         """Raises EmbedScoreError if the first requests all fail."""
         stop = threading.Event()
-        outcomes: list[Verdict] = []
+        outcomes: list[Judgement] = []
 
-        def one(chat: Messages) -> Verdict:
+        def one(chat: Messages) -> Judgement:
             if len(outcomes) >= FAILURES_TO_GIVE_UP and all(
                 each.is_unanswered for each in outcomes
             ):
                 raise EmbedScoreError(f"Every request has failed. The first: {outcomes[0].error}")
             try:
-                verdict = Verdict(self._rate(chat, stop))
+                judgement = Judgement(self._rate(chat, stop))
             except _NoRatingError as error:
-                verdict = Verdict(None, str(error))
+                judgement = Judgement(None, str(error))
             except RequestError as error:
-                verdict = Verdict(None, str(error), is_unanswered=True)
-            outcomes.append(verdict)
+                judgement = Judgement(None, str(error), is_unanswered=True)
+            outcomes.append(judgement)
             advance()
-            return verdict
+            return judgement
 
         return ask_each(one, chats, self._settings.concurrency, stop)
 
     def _rate(self, chat: Messages, stop: threading.Event) -> float:
         settings = self._settings
         name = digest([settings.model, chat])
-        known = self._ledger.get(name)
+        known = self._cache.get(name)
         if known:
             return known[0]
-        samples = list(self._ledger.get(f"{name} sampled") or ())
+        samples = list(self._cache.get(f"{name} sampled") or ())
         weighted = None if samples else self._weighted(chat, stop)
         if weighted is not None:
-            self._ledger.add(name, [weighted])
+            self._cache.add(name, [weighted])
             return weighted
         # A 0 stands for a reply with no rating.
         while len(samples) < settings.samples:
@@ -91,9 +91,9 @@ class Judge:
             ratings = [find_rating(text) for text in replies]
             samples += [rating.value if rating else 0.0 for rating in ratings]
             if samples.count(0) > settings.samples / 2:
-                self._ledger.add(f"{name} sampled", [])
+                self._cache.add(f"{name} sampled", [])
                 raise self._no_rating(replies[ratings.index(None)])
-            self._ledger.add(f"{name} sampled", list(samples))
+            self._cache.add(f"{name} sampled", list(samples))
         rated = list(filter(None, samples))
         if not rated:
             raise _NoRatingError("No sample has a rating.")

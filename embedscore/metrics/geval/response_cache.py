@@ -15,7 +15,7 @@ FORMAT = "embedscore-answers"
 FORMAT_VERSION = 1
 
 
-class Ledger:
+class ResponseCache:
     """Numbers, by the digest of the request that gave them. With no path, nothing is kept."""
 
     def __init__(self, path: Path | None) -> None:

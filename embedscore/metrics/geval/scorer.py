@@ -25,7 +25,7 @@ from embedscore.text.rows import (
     CANDIDATE,
     REFERENCE,
     SOURCE,
-    LackError,
+    MissingTextError,
     Row,
     Texts,
     clean_texts,
@@ -158,13 +158,15 @@ class GEvalScorer(Scorer):
         progress.report(len(rows) - len(distinct))
         context = copy_context()
         chats = [as_chat(self._rubric, row) for row in distinct]
-        verdicts = self._judge.rate(chats, lambda: context.copy().run(progress.report, 1))
-        errors = [verdict.error for verdict in verdicts if verdict.rating is None]
+        judgements = self._judge.rate(chats, lambda: context.copy().run(progress.report, 1))
+        errors = [judgement.error for judgement in judgements if judgement.rating is None]
         if errors:
             warnings.warn(
                 f"A row has no score, and is flagged as failed. {errors[0]}", stacklevel=2
             )
-        ratings = {row: verdict.rating for row, verdict in zip(distinct, verdicts, strict=True)}
+        ratings = {
+            row: judgement.rating for row, judgement in zip(distinct, judgements, strict=True)
+        }
         values = np.array([ratings.get(row, LOWEST) for row in rows], np.float64)
         return GEvalScores(
             geval=values,
@@ -185,7 +187,7 @@ class GEvalScorer(Scorer):
             and row.candidate
             and not any((*row.references, *row.sources))
         ):
-            raise LackError(
+            raise MissingTextError(
                 f"The candidate that starts {row.candidate[:40]!r} has no source and no reference "
                 f"to judge its {self._name} by. Give one, or choose another criterion."
             )

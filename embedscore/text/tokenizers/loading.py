@@ -10,7 +10,7 @@ import tokenizers
 from tokenizers import Tokenizer, normalizers, pre_tokenizers
 
 from embedscore.models.contents import AddedToken, TokenizerSpec
-from embedscore.text.tokenizers.word_cache import ByWords, Tokenize
+from embedscore.text.tokenizers.word_cache import Tokenize, WordCache
 from embedscore.text.tokenizers.wordpiece import LONGEST_WORD, LOWER_EACH, shorten_runs, split_words
 
 # From this many characters, a text is tokenised outside the GIL. That counts as a use of the
@@ -19,15 +19,15 @@ _IS_QUIET = tuple(map(int, re.findall(r"\d+", tokenizers.__version__)[:3])) >= (
 _LONG_TEXT = 400 if _IS_QUIET else 20_000
 
 
-class Loaded(NamedTuple):
+class TextTokenizer(NamedTuple):
     tokenize: Tokenize  # gives a text's ids, without the start and end tokens
     unknown: int | None  # the id of whatever the vocabulary lacks
     spell: Callable[[int], str]  # an id's token
     shorten: Callable[[str], str] = str  # takes out what is slow to read and changes no token
-    by_words: ByWords | None = None  # gives the same ids sooner, for most texts
+    word_cache: WordCache | None = None  # gives the same ids sooner, for most texts
 
 
-def load_tokenizer(content: bytes, spec: TokenizerSpec) -> Loaded:
+def load_tokenizer(content: bytes, spec: TokenizerSpec) -> TextTokenizer:
     if spec["kind"] == "fast":
         return _fast(content, spec)
     kinds = {"wordpiece": _wordpiece, "bpe": _bpe, "sentencepiece": _sentencepiece}
@@ -40,23 +40,23 @@ def load_tokenizer(content: bytes, spec: TokenizerSpec) -> Loaded:
         return loaded
     added = {token["id"]: token["content"] for token in spec["added"]}
     prefix = "" if spec["kind"] == "bpe" and not has_prefix else " "
-    return loaded._replace(by_words=_by_words(tokenize, prefix, added, plain.unknown))
+    return loaded._replace(word_cache=_word_cache(tokenize, prefix, added, plain.unknown))
 
 
 def _after_a_space(tokenize: Tokenize, text: str) -> list[int]:
     return tokenize(f" {text}") if text else []
 
 
-def _by_words(
+def _word_cache(
     tokenize: Tokenize, prefix: str, added: Mapping[int, str], unknown: int | None
-) -> ByWords | None:
+) -> WordCache | None:
     """An added token with a space in it could reach from one word into the next."""
     if any(char.isspace() for text in added.values() for char in text):
         return None
-    return ByWords(tokenize, prefix, {*added, unknown})
+    return WordCache(tokenize, prefix, {*added, unknown})
 
 
-def _fast(content: bytes, spec: TokenizerSpec) -> Loaded:
+def _fast(content: bytes, spec: TokenizerSpec) -> TextTokenizer:
     tokenizer = Tokenizer.from_buffer(content)
     is_local = isinstance(tokenizer.normalizer, normalizers.BertNormalizer | NoneType)
     if spec.get("lowercase"):
@@ -73,7 +73,7 @@ def _fast(content: bytes, spec: TokenizerSpec) -> Loaded:
     if not ((is_bert and is_local) or (is_byte_level and tokenizer.normalizer is None)):
         return loaded
     prefix = " " if is_bert else ""
-    return loaded._replace(by_words=_by_words(loaded.tokenize, prefix, added, loaded.unknown))
+    return loaded._replace(word_cache=_word_cache(loaded.tokenize, prefix, added, loaded.unknown))
 
 
 def _shortener(tokenizer: Tokenizer, added: Iterable[str]) -> Callable[[str], str]:
@@ -127,7 +127,7 @@ def _adjust_neighbours(parts: list[str], index: int, token: AddedToken) -> None:
         parts[index : index + 2] = "", parts[index] + parts[index + 1]
 
 
-def _wordpiece(content: bytes, spec: TokenizerSpec) -> Loaded:
+def _wordpiece(content: bytes, spec: TokenizerSpec) -> TextTokenizer:
     tokenizer = Tokenizer(Tokenizer.from_buffer(content).model)
     tokenizer.pre_tokenizer = pre_tokenizers.CharDelimiterSplit(" ")
     shorten = _shortener(tokenizer, (token["content"] for token in spec["added"]))
@@ -147,7 +147,7 @@ def _wordpiece(content: bytes, spec: TokenizerSpec) -> Loaded:
     return loaded._replace(tokenize=lambda text: pieces(" ".join(split(text))))
 
 
-def _bpe(content: bytes, spec: TokenizerSpec) -> Loaded:
+def _bpe(content: bytes, spec: TokenizerSpec) -> TextTokenizer:
     tokenizer = Tokenizer(Tokenizer.from_buffer(content).model)
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     # Without this, a byte that the vocabulary lacks would vanish.
@@ -156,7 +156,7 @@ def _bpe(content: bytes, spec: TokenizerSpec) -> Loaded:
     return _loaded(tokenizer)
 
 
-def _sentencepiece(content: bytes, spec: TokenizerSpec) -> Loaded:
+def _sentencepiece(content: bytes, spec: TokenizerSpec) -> TextTokenizer:
     from sentencepiece import SentencePieceProcessor
 
     model = SentencePieceProcessor(model_proto=content)
@@ -168,7 +168,7 @@ def _sentencepiece(content: bytes, spec: TokenizerSpec) -> Loaded:
         return str(model.id_to_piece(piece)) if 0 <= piece < len(model) else ""
 
     [unknown] = renumber([model.unk_id()])
-    return Loaded(lambda text: renumber(model.encode(text)), unknown, spell)
+    return TextTokenizer(lambda text: renumber(model.encode(text)), unknown, spell)
 
 
 def xlm_roberta_ids(pieces: list[int]) -> list[int]:
@@ -176,7 +176,7 @@ def xlm_roberta_ids(pieces: list[int]) -> list[int]:
     return [piece + 1 if piece else 3 for piece in pieces]
 
 
-def _loaded(tokenizer: Tokenizer) -> Loaded:
+def _loaded(tokenizer: Tokenizer) -> TextTokenizer:
     def tokenize(text: str) -> list[int]:
         # One text a call: the pool that a larger batch runs on does not survive a fork.
         if len(text) < _LONG_TEXT:
@@ -185,6 +185,6 @@ def _loaded(tokenizer: Tokenizer) -> Loaded:
         return list(tokenizer.encode_batch_fast([text], add_special_tokens=False)[0].ids)
 
     unknown = getattr(tokenizer.model, "unk_token", None) or "<unk>"  # Unigram does not say
-    return Loaded(
+    return TextTokenizer(
         tokenize, tokenizer.token_to_id(unknown), lambda i: tokenizer.id_to_token(i) or ""
     )

@@ -7,7 +7,7 @@ from tokenizers import Tokenizer
 
 from embedscore.models.bundle import Bundle
 from embedscore.models.contents import TokenizerSpec
-from embedscore.support.loaded_models import keeps
+from embedscore.support.loaded_models import model_cache
 from embedscore.text.tokenizers.loading import xlm_roberta_ids
 
 Span = tuple[int, int]
@@ -75,7 +75,7 @@ def _locate(bundle: Bundle, text: str) -> tuple[list[int], list[Span]]:
     return xlm_roberta_ids(tokenizer.encode(text)), places
 
 
-@keeps(2)
+@model_cache(2)
 def _load(bundle: Bundle) -> Any:
     spec = bundle.tokenizers.fast
     content = bundle.path(spec["file"]).read_bytes()

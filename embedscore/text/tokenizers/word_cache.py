@@ -83,7 +83,7 @@ class _Table:
         return Packed(ids[: offsets[-1]], offsets)
 
 
-class ByWords:
+class WordCache:
     """For a tokenizer that never joins a word to the space after it. Threads may share it.
 
     `prefix` goes before each text. A `special` token may change its neighbours.
