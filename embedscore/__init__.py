@@ -4,8 +4,8 @@
     scores.precision, scores.recall, scores.f1
 
 Each other metric has a scorer of the same shape, such as `CorrectnessScorer`. The modules
-`analysis`, `client`, `compat`, `ray` and `rewards` build on them. Every refusal is an
-`EmbedScoreError`.
+`analysis`, `client`, `compat`, `ray` and `rewards` build on them. Every refusal, such as of a wrong
+setting or of a model that cannot be had, is an `EmbedScoreError`.
 """
 
 from importlib import import_module

@@ -1,10 +1,13 @@
-"""The one exception that callers need to catch."""
+"""The one exception that callers need to catch, and the checks and warnings that all share."""
 
 import re
 import reprlib
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from numbers import Integral
+
+from embedscore.version import __version__
 
 # Controls, line and paragraph separators, what turns the direction of text, and surrogates.
 _OBEYED = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -74,3 +77,16 @@ def one_of(name: str, value: object, choices: Sequence[str]) -> None:
         raise EmbedScoreError(
             f"The {name} {shown} is not available. Choose {' or '.join(map(repr, choices))}."
         )
+
+
+def check_version(stored: object, found: int, newest: int, otherwise: str = "") -> None:
+    """Refuse a file that a later release wrote."""
+    if found > newest:
+        raise EmbedScoreError(
+            f"{stored} has format version {found}, and embedscore {__version__} reads up to "
+            f"version {newest}. Upgrade embedscore{otherwise and f', or {otherwise}'}."
+        )
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, stacklevel=2)

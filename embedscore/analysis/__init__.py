@@ -7,7 +7,7 @@ from embedscore.analysis.correlation.sweeps import sweep
 from embedscore.analysis.explanation.explanations import explain
 from embedscore.analysis.fitting import fit_baseline, fit_idf
 from embedscore.analysis.selection import all_pairs, select
-from embedscore.metrics.lexical.auto_tokenized import lexical_scores
+from embedscore.metrics.lexical.scorer import lexical_scores
 from embedscore.remote.chat import generate
 
 __all__ = [

@@ -1,7 +1,7 @@
 """A baseline or an IDF table from the user's own corpus."""
 
 import heapq
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 
 import xxhash
@@ -13,7 +13,7 @@ from embedscore.metrics.bertscore.fitted_files import identity
 from embedscore.metrics.bertscore.idf import IdfTable, count_corpus
 from embedscore.metrics.bertscore.matching import matching_of
 from embedscore.text.overflow import TooLongError
-from embedscore.text.rows import Row, clean_text, ordered
+from embedscore.text.rows import Row, clean_each
 
 
 def fit_idf(scorer: Scorer, texts: Iterable[str]) -> IdfTable:
@@ -27,7 +27,9 @@ def fit_idf(scorer: Scorer, texts: Iterable[str]) -> IdfTable:
         A table to pass as `idf`, or to `save`.
     """
     model = matching_of(scorer).model
-    return count_corpus(_checked(texts), model, may_be_blank=False, fitted_on=identity(model))
+    return count_corpus(
+        clean_each(texts, "texts"), model, may_be_blank=False, fitted_on=identity(model)
+    )
 
 
 def fit_baseline(
@@ -47,7 +49,9 @@ def fit_baseline(
     whole_number("pairs", pairs, 1)
     whole_number("seed", seed, 0)
     raw = replace(matching_of(scorer), baseline=None)
-    sample = [text for text in _sample(_checked(texts), pairs + 1, seed) if raw.read(text)]
+    sample = [
+        text for text in _sample(clean_each(texts, "texts"), pairs + 1, seed) if raw.read(text)
+    ]
     size = len(sample)
     if size < 2:
         raise EmbedScoreError(f"A baseline needs at least 2 different texts, and got {size}.")
@@ -69,10 +73,6 @@ def fit_baseline(
     if max(baseline.precision, baseline.recall, baseline.f1) > 1 - 1e-4:
         raise EmbedScoreError("The corpus's texts are all alike to this model. Give varied ones.")
     return baseline
-
-
-def _checked(texts: Iterable[str]) -> Iterator[str]:
-    return (clean_text(text, f"texts[{i}]") for i, text in enumerate(ordered(texts, "texts")))
 
 
 def _sample(texts: Iterable[str], size: int, seed: int) -> list[str]:

@@ -13,7 +13,7 @@ from embedscore.metrics.base.metric import metric_of
 from embedscore.metrics.base.results import Scores
 from embedscore.metrics.base.scorer import Scorer
 from embedscore.text.overflow import TooLongError
-from embedscore.text.rows import clean_text, ordered
+from embedscore.text.rows import clean_each, ordered
 
 MOST_TEXTS = 2048
 
@@ -41,7 +41,7 @@ def all_pairs(scorer: Scorer, texts: Iterable[str]) -> Scores:
     Each distinct text is encoded once, and all their vectors are in memory together. There may be
     2,048 texts.
     """
-    cleaned = _cleaned(texts, "texts")
+    cleaned = list(clean_each(texts, "texts"))
     if len(cleaned) > MOST_TEXTS:
         raise EmbedScoreError(
             f"There are {len(cleaned):,} texts, and all_pairs takes {MOST_TEXTS:,}. Give fewer."
@@ -56,7 +56,7 @@ def select(scorer: Scorer, candidates: Iterable[str]) -> Selection:
     may differ.
     """
     given = list(ordered(candidates, "candidates"))
-    texts = _cleaned(given, "candidates")
+    texts = list(clean_each(given, "candidates"))
     if not texts:
         raise EmbedScoreError("There are no candidates to select from. Give at least one.")
     check_group(texts, "The list")
@@ -89,7 +89,3 @@ def check_group(texts: Iterable[str], place: str) -> None:
             f"{place} has {count:,} different candidates, and the limit is {MOST_TEXTS:,}. Select "
             "from fewer at a time."
         )
-
-
-def _cleaned(texts: object, name: str) -> list[str]:
-    return [clean_text(text, f"{name}[{i}]") for i, text in enumerate(ordered(texts, name))]

@@ -2,12 +2,11 @@
 
 import os
 import re
-import warnings
 from functools import cache
 from typing import Any
 
 from embedscore.backends.base import BACKENDS, CPU, Backend, Device, DeviceStatus, Placement
-from embedscore.errors import EmbedScoreError, describe
+from embedscore.errors import EmbedScoreError, describe, warn
 from embedscore.models.bundle import Bundle
 from embedscore.models.contents import Graph
 
@@ -74,4 +73,4 @@ def open_backend(bundle: Bundle, graph: Graph, placement: Placement) -> Backend[
 
 @cache
 def warn_once(message: str) -> None:
-    warnings.warn(f"{message} Set device to 'cpu' to silence this.", stacklevel=1)
+    warn(f"{message} Set device to 'cpu' to silence this.")

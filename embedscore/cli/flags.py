@@ -1,11 +1,11 @@
 """Groups of flags that several commands take."""
 
 import math
-import warnings
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from embedscore.errors import warn
 from embedscore.metrics.base.metric import DEFAULT_METRIC, Metric, Option, all_metrics
 from embedscore.text.rows import CANDIDATE, REFERENCE
 
@@ -167,7 +167,7 @@ def _last_metric(can_list: bool) -> Callable[[str], str]:
     def parse(text: str) -> str:
         if seen:
             hint = f" For several, give a list: --metric {','.join([*seen, text])}" * can_list
-            warnings.warn(f"Of a repeated --metric, only the last counts.{hint}", stacklevel=1)
+            warn(f"Of a repeated --metric, only the last counts.{hint}")
         seen.append(text)
         return text
 

@@ -3,7 +3,6 @@
 import os
 import stat
 import sys
-import warnings
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,7 +10,7 @@ from pathlib import Path
 from typing import TextIO
 
 from embedscore.cli.flags import corpus_name, file_options, save_name, values_of
-from embedscore.errors import EmbedScoreError
+from embedscore.errors import EmbedScoreError, warn
 from embedscore.files.streams import STDIN
 from embedscore.jobs.journal import journal_path
 from embedscore.metrics.base.metric import all_metrics
@@ -92,7 +91,7 @@ def _model_files(arguments: Namespace) -> Iterator[str]:
 def output_format(arguments: Namespace) -> str:
     suffix = arguments.output.suffix[1:].lower() if arguments.output else ""
     if not arguments.format and suffix not in arguments.formats and suffix in _NOT_TEXT:
-        warnings.warn(f"This command writes no {suffix}. Writing its table as text.", stacklevel=1)
+        warn(f"This command writes no {suffix}. Writing its table as text.")
     return str(arguments.format or (suffix if suffix in arguments.formats else "table"))
 
 

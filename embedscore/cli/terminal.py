@@ -5,10 +5,9 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from embedscore.engine.progress import Advance
+from embedscore.engine.progress import Advance, Reporter
 from embedscore.errors import printable
 from embedscore.files.writing.output import discard
-from embedscore.jobs.reporter import Reporter
 
 _LAYOUT = "{desc} {percentage:3.0f}%|{bar}| {n:,.0f}/{total:,} {unit} [{elapsed}<{remaining}]"
 

@@ -21,7 +21,7 @@ from embedscore.metrics.bertscore.idf import IdfTable, Weighting, count_corpus
 from embedscore.metrics.bertscore.matching import BERTScores, matching_of
 from embedscore.models import catalog
 from embedscore.support.loaded_models import model_cache, release_models
-from embedscore.text.rows import Row, Texts, clean_text, ordered, read_rows
+from embedscore.text.rows import Row, Texts, clean_each, read_rows
 
 __all__ = ["BERTScorer", "plot_example", "release_models", "score"]
 __version__ = hashes.VERSION
@@ -147,8 +147,7 @@ class BERTScorer:
         """Take the IDF weights from these texts."""
         if self._idf_dict is not None:
             warnings.warn("The earlier IDF weights are replaced.", stacklevel=2)
-        texts = (clean_text(text, f"sents[{i}]") for i, text in enumerate(ordered(sents, "sents")))
-        self._idf_dict = count_corpus(texts, self._loaded, may_be_blank=False)
+        self._idf_dict = count_corpus(clean_each(sents, "sents"), self._loaded, may_be_blank=False)
 
     def score(
         self,

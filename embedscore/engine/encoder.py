@@ -1,11 +1,10 @@
 """A chunk's texts -> their vectors: from the cache, or in windows and batches from a back end."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
-from typing import Any, Generic
+from typing import Generic
 
 import numpy as np
-from numpy.typing import NDArray
 
 from embedscore.backends.base import Backend, Floats, Held, Placed
 from embedscore.backends.sentence_head import Pooling
@@ -15,26 +14,6 @@ from embedscore.engine.reference_cache import VectorCache
 from embedscore.support.forks import PerProcess
 from embedscore.text.packed import Indices, Packed, offsets_of, spans
 from embedscore.text.reader import TextReader
-
-
-class TokenVectors:
-    """Those of a chunk's texts, which are named by their indices."""
-
-    def __init__(self, backend: Backend[Any], texts: Placed[Any]) -> None:
-        self._backend = backend
-        self._texts = texts
-
-    def match(self, pairs: Indices, weights: Floats) -> Floats:
-        """For each pair, each side's weighted sum of its tokens' best cosines."""
-        return self._backend.match(self._texts, weights, pairs)
-
-    def cosines(self, left: int, right: int) -> Iterator[NDArray[np.float32]]:
-        """Of each token on the left with each on the right, in blocks of rows."""
-        return self._backend.cosines(self._texts, left, right)
-
-    def cosines_with_each(self, left: int, rights: Indices) -> Iterator[NDArray[np.float32]]:
-        """A whole matrix for each text on the right."""
-        return self._backend.cosines_with_each(self._texts, left, rights)
 
 
 class _Filling(Generic[Held]):
@@ -65,8 +44,8 @@ class Encoder(Generic[Held]):
         self._cache_bytes = cache_bytes
         self._caches = PerProcess(dict[object, VectorCache[Held]])
 
-    def token_vectors(self, chunk: Chunk) -> TokenVectors:
-        return TokenVectors(self._backend, self._embed(chunk, None))
+    def token_vectors(self, chunk: Chunk) -> Placed[Held]:
+        return self._embed(chunk, None)
 
     def similarities(self, chunk: Chunk, pooling: Pooling) -> Floats:
         """The cosine of the sentence vectors of each of the chunk's pairs."""

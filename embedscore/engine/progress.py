@@ -1,4 +1,4 @@
-"""Tells whoever is watching how far a call has come."""
+"""Tells whoever is watching how far a call or a job has come."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -30,3 +30,18 @@ def scaled(factor: float) -> Iterator[None]:
     advance = _watcher.get()
     with watching(lambda rows: advance and advance(rows * factor)):
         yield
+
+
+class Reporter:
+    """This one is silent."""
+
+    def tell(self, message: str) -> None:
+        """News, as a sentence."""
+
+    @contextmanager
+    def progress(self, title: str, unit: str, total: int, done: int = 0) -> Iterator[Advance]:
+        """Gives a function that any thread may call with how much more is done."""
+        yield lambda _: None
+
+
+SILENT = Reporter()

@@ -11,10 +11,9 @@ from tqdm import tqdm
 from embedscore.errors import EmbedScoreError, needs_extra, printable
 from embedscore.export.architectures.base import ARCHITECTURES, Architecture, NotNativeError
 from embedscore.export.checkpoint.labels import has_classifier
-from embedscore.export.checkpoint.lora import refuse_adapter
 from embedscore.export.checkpoint.sentence_modules import encoder_source, write_sentence_head
 from embedscore.export.checkpoint.source import Source
-from embedscore.export.checkpoint.weights import Weights, weight_files
+from embedscore.export.checkpoint.weights import Weights, refuse_adapter, weight_files
 from embedscore.export.encoder_graph import write_product
 from embedscore.export.exporter import Exporter
 from embedscore.export.native import NativeExporter

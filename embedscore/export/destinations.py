@@ -8,16 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from embedscore.errors import EmbedScoreError
+from embedscore.models import cache
 from embedscore.models.bundle import Bundle, is_bundle
-from embedscore.models.cache import (
-    UNSOUND,
-    BundleKind,
-    cache_folder,
-    commit_file,
-    entry_folder,
-    is_superseded,
-    make_folder,
-)
+from embedscore.models.cache import BundleKind
 from embedscore.models.contents import ModelInfo, Use
 from embedscore.models.manifest import DamagedBundleError
 from embedscore.support.atomic import atomic_text, locked, scratch_folders
@@ -41,8 +34,8 @@ def export_to_cache(
     start = _bundle_writer()
     source = _open_source(place, version or revision)  # a known commit holds for every dtype
     writer = start(source, *kind)
-    entry = entry_folder(cache_folder(), place)
-    ref_file = commit_file(entry, revision)
+    entry = cache.entry_folder(cache.cache_folder(), place)
+    ref_file = cache.commit_file(entry, revision)
     suffix = f"-layer{check(writer.model)}" if writer.has_one_layer else ""
     target = entry / f"{source.commit or version}.{kind.suffix}{suffix}"
 
@@ -50,15 +43,15 @@ def export_to_cache(
         layer = check(model)
         return layer if writer.has_one_layer else model.layers
 
-    make_folder(entry)
+    cache.make_folder(entry)
     with locked(target):
         if source.commit:
-            make_folder(ref_file.parent)
+            cache.make_folder(ref_file.parent)
             with atomic_text(ref_file) as stream:
                 stream.write(source.commit)
-        with suppress(*UNSOUND):  # another process may have been first
+        with suppress(*cache.UNSOUND):  # another process may have been first
             bundle = Bundle(target)
-            if not is_superseded(bundle):
+            if not cache.is_superseded(bundle):
                 return load(bundle)
         writer.write(target, depth)
     for traced in entry.glob(f"{target.name}-layer*"):

@@ -1,28 +1,18 @@
 """Checks that a new bundle runs, and measures how far quantising has moved its scores."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
 from embedscore.backends.batch_plans import plan_batches
 from embedscore.backends.sentence_head import unit_rows
 from embedscore.engine.classifier import probabilities
 from embedscore.errors import EmbedScoreError
-from embedscore.export.sample_inputs import (
-    check_texts,
-    own_texts,
-    read_continuations,
-    read_pairs,
-    read_tokens,
-    runner,
-)
+from embedscore.export import sample_inputs
+from embedscore.export.ops.base import Array
+from embedscore.export.sample_inputs import read_continuations, read_pairs, read_tokens, runner
 from embedscore.models import catalog
 from embedscore.models.bundle import Bundle
 from embedscore.models.contents import Deviation, Graph, PairGraph, Use
 from embedscore.support.cores import allowed_cores
-
-Array = NDArray[Any]
 
 
 def check_runs(bundle: Bundle) -> None:
@@ -55,7 +45,7 @@ def check_scores(bundle: Bundle) -> dict[Use, Array]:
             continue
         run = runner(bundle, bundle.graph(layer), allowed_cores())
         score = _f1 if use is Use.TOKENS else _cosine
-        texts = read_tokens(bundle, use, check_texts())
+        texts = read_tokens(bundle, use, sample_inputs.check_texts())
         pairs = (texts.take([first, first + 1]) for first in range(0, len(texts), 2))
         scores[use] = np.array([score(*pair.split(run(pair))) for pair in pairs])
     return scores
@@ -83,14 +73,14 @@ def _usual_layers(bundle: Bundle) -> dict[Use, int]:
 def _outputs(bundle: Bundle) -> Array:
     """Probabilities, unless there is only one output."""
     run = runner(bundle, bundle.top(Use.PAIRS), allowed_cores())
-    pairs = read_pairs(bundle, own_texts("check"))
+    pairs = read_pairs(bundle, sample_inputs.own_texts("check"))
     batches = plan_batches(pairs.lengths, 1)
     logits = np.concatenate([run(pairs.take(batch)) for batch in batches]).astype(np.float64)
     return logits if logits.shape[1] == 1 else probabilities(logits)
 
 
 def _likelihoods(bundle: Bundle) -> Array:
-    texts = read_continuations(bundle, own_texts("check"))
+    texts = read_continuations(bundle, sample_inputs.own_texts("check"))
     found = runner(bundle, bundle.top(Use.LIKELIHOOD), allowed_cores())(texts)
     return np.array([each.mean() for each in texts.split(found)])
 

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from embedscore.engine.progress import SILENT, Reporter
 from embedscore.errors import EmbedScoreError
 from embedscore.files.columns.cell_text import others_of, text_of, texts_of
 from embedscore.files.columns.finder import FieldFinder
@@ -15,7 +16,6 @@ from embedscore.files.reading.metadata import label, optional_column
 from embedscore.files.writing.output import is_plain_file, open_output
 from embedscore.files.writing.row_writer import renamed
 from embedscore.jobs.journal import Job, Journal, open_journal
-from embedscore.jobs.reporter import SILENT, Reporter
 from embedscore.remote.chat import Answer, after_reasoning, as_messages, generate
 from embedscore.remote.endpoint import Endpoint
 from embedscore.support.checksums import digest

@@ -3,18 +3,16 @@
 import json
 import os
 import shutil
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from embedscore.errors import EmbedScoreError
+from embedscore.errors import EmbedScoreError, check_version, warn
 from embedscore.files.streams import scratch_file
 from embedscore.metrics.base.signatures import without_version
 from embedscore.support.atomic import write_error
 from embedscore.support.checksums import digest
-from embedscore.version import __version__
 
 FORMAT = "embedscore-progress"
 FORMAT_VERSION = 2
@@ -44,10 +42,9 @@ class Journal:
 
     def start_over(self) -> None:
         if self._stream.seek(0, os.SEEK_END):
-            warnings.warn(
+            warn(
                 f"Starting over, though an earlier run left {self.path}. --resume would have "
-                "gone on from there.",
-                stacklevel=1,
+                "gone on from there."
             )
         self._begin()
 
@@ -63,9 +60,7 @@ class Journal:
             if header.get("format_version") == 1:
                 self._upgrade(is_sound)
         if sum(1 for _ in self._lines()) > 1 + sum(1 for _ in self._steps()):
-            warnings.warn(
-                f"{self.path} is damaged. What cannot be trusted in it is done again.", stacklevel=1
-            )
+            warn(f"{self.path} is damaged. What cannot be trusted in it is done again.")
         if not self.count:
             self._begin()
         else:
@@ -122,11 +117,8 @@ class Journal:
 
     def _check_same(self, header: dict[str, Any]) -> None:
         version = header.get("format_version")
-        if isinstance(version, int) and version > FORMAT_VERSION:
-            raise EmbedScoreError(
-                f"{self.path} has format version {version}, and embedscore {__version__} reads up "
-                f"to version {FORMAT_VERSION}. Upgrade embedscore, or delete the file."
-            )
+        if isinstance(version, int):
+            check_version(self.path, version, FORMAT_VERSION, "delete the file")
         for key, value in self._job.identity.items():
             old = without_version(str(header.get(key)))
             if old != value:

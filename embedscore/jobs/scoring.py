@@ -11,7 +11,7 @@ from typing import Any, Protocol, TextIO
 import numpy as np
 
 from embedscore.engine.chunks import scoring_order
-from embedscore.engine.progress import scaled, watching
+from embedscore.engine.progress import SILENT, Reporter, scaled, watching
 from embedscore.errors import EmbedScoreError
 from embedscore.files.reading.inputs import Input, RowError
 from embedscore.files.reading.records import Record
@@ -20,7 +20,6 @@ from embedscore.files.writing.output import is_plain_file, open_output
 from embedscore.files.writing.score_writer import Result, ScoreWriter
 from embedscore.files.writing.summary import RunMetric, Summary
 from embedscore.jobs.journal import Job, Step, open_journal
-from embedscore.jobs.reporter import SILENT, Reporter
 from embedscore.metrics.base.calls import capacity_of, score_rows
 from embedscore.metrics.base.metric import Sweep, metric_of
 from embedscore.metrics.base.results import FLAGS, CorpusScore, Scores

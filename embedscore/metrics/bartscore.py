@@ -1,7 +1,7 @@
 """BARTScore (Yuan et al., 2021)."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from embedscore.backends.base import Floats
 from embedscore.errors import one_of
-from embedscore.metrics.base.core import Core, ModelScorer
+from embedscore.metrics.base.core import Core, ReferenceScorer
 from embedscore.metrics.base.metric import Metric, Option, register
 from embedscore.metrics.base.model import open_model
 from embedscore.metrics.base.results import Field, Scores
@@ -19,7 +19,7 @@ from embedscore.models import catalog, names
 from embedscore.models.contents import Use
 from embedscore.text.overflow import check_length
 from embedscore.text.packed import Ids
-from embedscore.text.rows import Row, Texts, read_rows
+from embedscore.text.rows import Row
 
 _FIELDS = ("precision", "recall", "f1")
 _DIRECTIONS = ("both", "precision", "recall")
@@ -37,7 +37,7 @@ class BARTScores(Scores):
         recall: That of the reference's tokens, given the candidate.
         f1: Their arithmetic mean. With several references, each of the three is its maximum.
         truncated: Whether any text of the row was cut to the window.
-        empty: Whether the candidate, or every reference, was blank.
+        empty: Whether the candidate, or every reference, was blank. It gets the model's number.
         signature: Every setting that moves a score. Compare only scores with the same one.
     """
 
@@ -108,8 +108,8 @@ class _Likelihood(Core):
             yield sources[first:last], part
 
 
-class BARTScorer(ModelScorer):
-    """Scores texts by how likely BART finds each, given the other.
+class BARTScorer(ReferenceScorer[BARTScores]):
+    """Scores texts by how likely BART finds each, given the other, which may be a source.
 
     One scorer may be called from many threads, pickled, and used after a fork.
 
@@ -117,12 +117,7 @@ class BARTScorer(ModelScorer):
         model: A BART, as a Hub name, a checkpoint folder or a bundle. By default, bart-large-cnn.
         direction: "precision" or "recall" computes only that field, in half the time.
         device, dtype, revision, threads, max_length, overflow, gpu_memory_mb: As for `BERTScorer`.
-
-    Raises:
-        EmbedScoreError: A setting is wrong, or the model cannot be had.
     """
-
-    _core: _Likelihood
 
     def __init__(
         self,
@@ -137,53 +132,28 @@ class BARTScorer(ModelScorer):
         overflow: str = "truncate",
         gpu_memory_mb: int | None = None,
     ) -> None:
-        settings = Settings(
-            device=device,
-            dtype=dtype,
-            revision=revision,
-            threads=threads,
-            max_length=max_length,
-            overflow=overflow,
-            gpu_memory_mb=gpu_memory_mb,
-        )
+        settings = Settings.among(locals())
         one_of("direction", direction, _DIRECTIONS)
         place = names.locate(catalog.LIKELIHOOD_MODEL if model is None else model, revision)
         self._core = _Likelihood(open_model(place, METRIC, settings, lambda i: i.layers), direction)
 
-    def score(self, candidates: Iterable[str], references: Texts) -> BARTScores:
-        """Score each candidate against its references.
 
-        Args:
-            candidates: The generated texts.
-            references: For each candidate a text, or a list of texts. It may be a source document.
-
-        Returns:
-            The scores of each candidate. A blank side gets the model's number, and is flagged.
-
-        Raises:
-            EmbedScoreError: The lists differ in length, an entry is no text, or a text is too
-                long under the rule that `overflow` sets.
-        """
-        return self._core.score(read_rows(candidates, references))
-
-
-METRIC = register(
-    Metric(
-        name="bartscore",
-        title="BARTScore",
-        scorer=BARTScorer,
-        result=BARTScores,
-        fields=tuple(Field(name, low=_LOWEST, high=0.0) for name in _FIELDS),
-        main="f1",
-        narrowed_by="direction",
-        use=Use.LIKELIHOOD,
-        model_flag="bart_model",
-        options=(
-            Option(
-                name="direction",
-                help="precision or recall, to compute only that (default: both)",
-                choices=_DIRECTIONS,
-            ),
+METRIC = Metric(
+    name="bartscore",
+    title="BARTScore",
+    scorer=BARTScorer,
+    result=BARTScores,
+    fields=tuple(Field(name, low=_LOWEST, high=0.0) for name in _FIELDS),
+    main="f1",
+    narrowed_by="direction",
+    use=Use.LIKELIHOOD,
+    model_flag="bart_model",
+    options=(
+        Option(
+            "direction",
+            "precision or recall, to compute only that (default: both)",
+            choices=_DIRECTIONS,
         ),
-    )
+    ),
 )
+register(METRIC)

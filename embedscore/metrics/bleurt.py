@@ -1,7 +1,7 @@
 """BLEURT (Sellam et al., 2020), and any other cross-encoder with one output."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import islice
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from embedscore.errors import EmbedScoreError
-from embedscore.metrics.base.core import Core, ModelScorer
+from embedscore.metrics.base.core import Core, ReferenceScorer
 from embedscore.metrics.base.metric import Metric, register
 from embedscore.metrics.base.model import open_model
 from embedscore.metrics.base.results import Field, Scores
@@ -20,7 +20,7 @@ from embedscore.models.contents import ModelInfo, Use
 from embedscore.text.overflow import Place, check_length
 from embedscore.text.pairs import Pair
 from embedscore.text.reader import Tokens
-from embedscore.text.rows import Row, Texts, read_rows
+from embedscore.text.rows import Row
 
 # BLEURT's checkpoints keep to about -2 to 1.2, and a model that ranks passages to -12 to 12.
 _LARGEST = 20.0
@@ -33,7 +33,7 @@ class BLEURTScores(Scores):
     Attributes:
         bleurt: The model's output, with no sigmoid. With several references, the highest.
         truncated: Whether any text of the row was cut to the window.
-        empty: Whether the candidate, or every reference, was blank.
+        empty: Whether the candidate, or every reference, was blank. It gets the model's number.
         signature: Every setting that moves a score. Compare only scores with the same one.
     """
 
@@ -43,7 +43,6 @@ class BLEURTScores(Scores):
     signature: str
 
 
-@dataclass(frozen=True, eq=False)
 class _Regression(Core):
     def score(self, rows: Sequence[Row]) -> BLEURTScores:
         classifier = self.model.classifier
@@ -82,7 +81,7 @@ class _Regression(Core):
         return [reader.cut(*pair)], pair.size > reader.room
 
 
-class BLEURTScorer(ModelScorer):
+class BLEURTScorer(ReferenceScorer[BLEURTScores]):
     """Scores texts by a model that reads the reference, then the candidate, and gives one number.
 
     One scorer may be called from many threads, pickled, and used after a fork.
@@ -90,12 +89,7 @@ class BLEURTScorer(ModelScorer):
     Args:
         model: A Hub name, a checkpoint folder or a bundle. There is no default.
         device, dtype, revision, threads, max_length, overflow, gpu_memory_mb: As for `BERTScorer`.
-
-    Raises:
-        EmbedScoreError: A setting is wrong, or the model cannot be had.
     """
-
-    _core: _Regression
 
     def __init__(
         self,
@@ -109,15 +103,7 @@ class BLEURTScorer(ModelScorer):
         overflow: str = "truncate",
         gpu_memory_mb: int | None = None,
     ) -> None:
-        settings = Settings(
-            device=device,
-            dtype=dtype,
-            revision=revision,
-            threads=threads,
-            max_length=max_length,
-            overflow=overflow,
-            gpu_memory_mb=gpu_memory_mb,
-        )
+        settings = Settings.among(locals())
         if model is None:
             raise EmbedScoreError(
                 "BLEURT has no default model. Name one, such as lucadiliello/BLEURT-20, or any "
@@ -125,22 +111,6 @@ class BLEURTScorer(ModelScorer):
             )
         place = names.locate(model, revision)
         self._core = _Regression(open_model(place, METRIC, settings, _last_layer))
-
-    def score(self, candidates: Iterable[str], references: Texts) -> BLEURTScores:
-        """Score each candidate against its references.
-
-        Args:
-            candidates: The generated texts.
-            references: For each candidate a text, or a list of texts.
-
-        Returns:
-            The score of each candidate. A blank side gets the model's number, and is flagged.
-
-        Raises:
-            EmbedScoreError: The lists differ in length, an entry is no text, or a text is too
-                long under the rule that `overflow` sets.
-        """
-        return self._core.score(read_rows(candidates, references))
 
 
 def _last_layer(info: ModelInfo) -> int:
@@ -152,15 +122,14 @@ def _last_layer(info: ModelInfo) -> int:
     return info.layers
 
 
-METRIC = register(
-    Metric(
-        name="bleurt",
-        title="BLEURT",
-        scorer=BLEURTScorer,
-        result=BLEURTScores,
-        fields=(Field("bleurt", low=-_LARGEST, high=_LARGEST),),
-        main="bleurt",
-        use=Use.PAIRS,
-        model_flag="bleurt_model",
-    )
+METRIC = Metric(
+    name="bleurt",
+    title="BLEURT",
+    scorer=BLEURTScorer,
+    result=BLEURTScores,
+    fields=(Field("bleurt", low=-_LARGEST, high=_LARGEST),),
+    main="bleurt",
+    use=Use.PAIRS,
+    model_flag="bleurt_model",
 )
+register(METRIC)

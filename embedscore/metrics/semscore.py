@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -15,7 +15,7 @@ from embedscore.backends.sentence_head import Pooling, SentenceHead
 from embedscore.engine.chunks import Chunk, Tokenizing
 from embedscore.engine.pairing import Comparator, PairScores, RowScores
 from embedscore.errors import EmbedScoreError, one_of
-from embedscore.metrics.base.core import Core, ModelScorer
+from embedscore.metrics.base.core import Core, ReferenceScorer
 from embedscore.metrics.base.metric import Metric, Option, register
 from embedscore.metrics.base.model import Model, open_model
 from embedscore.metrics.base.results import Field, Scores
@@ -24,7 +24,7 @@ from embedscore.models import catalog, names
 from embedscore.models.bundle import Bundle
 from embedscore.models.contents import Use
 from embedscore.text.reader import Tokens
-from embedscore.text.rows import Row, Texts, clean_text, read_rows
+from embedscore.text.rows import Row, clean_text
 
 POOLINGS = ("mean", "cls")
 
@@ -36,7 +36,7 @@ class SemScores(Scores):
     Attributes:
         similarity: The cosine of the two sentence embeddings. With several references, the highest.
         truncated: Whether any text of the row was cut to the window.
-        empty: Whether the candidate, or every reference, was blank.
+        empty: Whether the candidate, or every reference, was blank. It scores 0.
         signature: Every setting that moves a score. Compare only scores with the same one.
     """
 
@@ -85,7 +85,7 @@ class _Cosine(Core):
         )
 
 
-class SemScorer(ModelScorer):
+class SemScorer(ReferenceScorer[SemScores]):
     """Scores texts by the cosine of their sentence embeddings.
 
     One scorer may be called from many threads, pickled, and used after a fork.
@@ -99,9 +99,6 @@ class SemScorer(ModelScorer):
         pooling: "mean" or "cls". By default the model's own, or "mean" if it names none.
         device, dtype, revision, threads, max_length, overflow, cache_mb, gpu_memory_mb: As for
             `BERTScorer`.
-
-    Raises:
-        EmbedScoreError: A setting is wrong, or the model cannot be had.
     """
 
     _core: _Cosine
@@ -123,16 +120,7 @@ class SemScorer(ModelScorer):
         cache_mb: int = CACHE_MB,
         gpu_memory_mb: int | None = None,
     ) -> None:
-        settings = Settings(
-            device=device,
-            dtype=dtype,
-            revision=revision,
-            threads=threads,
-            max_length=max_length,
-            overflow=overflow,
-            cache_mb=cache_mb,
-            gpu_memory_mb=gpu_memory_mb,
-        )
+        settings = Settings.among(locals())
         if pooling is not None:
             one_of("pooling", pooling, POOLINGS)
         _check_prompts(prompt, prompt_name)
@@ -150,22 +138,6 @@ class SemScorer(ModelScorer):
                 stacklevel=2,
             )
         self._core = _cosine(loaded, [pooling] if pooling else None, named(loaded.bundle))
-
-    def score(self, candidates: Iterable[str], references: Texts) -> SemScores:
-        """Score each candidate against its references.
-
-        Args:
-            candidates: The generated texts.
-            references: For each candidate a text, or a list of texts.
-
-        Returns:
-            The similarity of each candidate. A blank side scores 0.
-
-        Raises:
-            EmbedScoreError: The lists differ in length, an entry is no text, or a text is too
-                long under the rule that `overflow` sets.
-        """
-        return self._core.score(read_rows(candidates, references))
 
     def __getstate__(self) -> dict[str, object]:
         core = self._core
@@ -203,27 +175,23 @@ def _cosine(model: Model, modes: list[str] | None, prompt: str | None) -> _Cosin
     return _Cosine(model, pooling, prompt)
 
 
-METRIC = register(
-    Metric(
-        name="semscore",
-        title="SemScore",
-        scorer=SemScorer,
-        result=SemScores,
-        fields=(Field("similarity", low=-1.0, high=1.0),),
-        main="similarity",
-        is_usual=True,
-        use=Use.SENTENCES,
-        model_flag="sem_model",
-        options=(
-            Option(
-                name="pooling",
-                help="mean or cls (default: the model's own)",
-                choices=POOLINGS,
-                is_swept=True,
-            ),
-            Option(name="lang", help="language code; picks the default model (default: en)"),
-            Option(name="prompt", metavar="TEXT", help='goes before every text, such as "query: "'),
-            Option(name="prompt_name", metavar="NAME", help="one of the model's own prompts"),
+METRIC = Metric(
+    name="semscore",
+    title="SemScore",
+    scorer=SemScorer,
+    result=SemScores,
+    fields=(Field("similarity", low=-1.0, high=1.0),),
+    main="similarity",
+    is_usual=True,
+    use=Use.SENTENCES,
+    model_flag="sem_model",
+    options=(
+        Option(
+            "pooling", "mean or cls (default: the model's own)", choices=POOLINGS, is_swept=True
         ),
-    )
+        Option("lang", "language code; picks the default model (default: en)"),
+        Option("prompt", 'goes before every text, such as "query: "', metavar="TEXT"),
+        Option("prompt_name", "one of the model's own prompts", metavar="NAME"),
+    ),
 )
+register(METRIC)

@@ -1,19 +1,13 @@
 """An open bundle."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from embedscore.errors import EmbedScoreError
+from embedscore.errors import EmbedScoreError, warn
+from embedscore.models import manifest
 from embedscore.models.contents import DecoderGraph, Graph, PairGraph, TokenizerSpec, Use
-from embedscore.models.manifest import (
-    FORMAT,
-    MANIFEST,
-    DamagedBundleError,
-    describe_file,
-    read_manifest,
-)
+from embedscore.models.manifest import DamagedBundleError, read_manifest
 
 PRODUCT_GRAPH = "product.onnx"
 # The mean and the largest difference from fp32 that pass without a warning.
@@ -128,11 +122,10 @@ class Bundle:
         found = self.deviations.get(use)
         mean, most = ERROR_BOUNDS[use]
         if found and not (found.mean <= mean and found.max <= most):
-            warnings.warn(
+            warn(
                 f"In {self.dtype}, {self.model.name} moved {metric} by "
                 f"{found.mean:.1e} on average and {found.max:.1e} at most on the export's "
-                f"check texts. The bounds are {mean:.1e} and {most:.1e}. fp32 is exact.",
-                stacklevel=1,
+                f"check texts. The bounds are {mean:.1e} and {most:.1e}. fp32 is exact."
             )
 
     def path(self, name: str) -> Path:
@@ -140,7 +133,10 @@ class Bundle:
         path = self.folder / name
         try:
             stamp = _stamp(path)
-            if self._checked.get(name) != stamp and describe_file(path) != self.files[name]:
+            if (
+                self._checked.get(name) != stamp
+                and manifest.describe_file(path) != self.files[name]
+            ):
                 raise DamagedBundleError(self.folder, f"{name} does not match its checksum")
         except FileNotFoundError as error:
             raise DamagedBundleError(self.folder, f"{name} is missing") from error
@@ -181,6 +177,6 @@ def is_bundle(folder: Path) -> bool:
     try:
         if (folder / PRODUCT_GRAPH).exists():
             return True
-        return FORMAT.encode() in (folder / MANIFEST).read_bytes()
+        return manifest.FORMAT.encode() in (folder / manifest.MANIFEST).read_bytes()
     except OSError:
         return False

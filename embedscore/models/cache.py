@@ -16,10 +16,7 @@ from embedscore.models.bundle import Bundle, StaleBundleError, is_bundle
 from embedscore.models.contents import Use
 from embedscore.models.folders import folder_state
 from embedscore.models.manifest import DamagedBundleError
-from embedscore.support.atomic import (
-    is_writable,
-    spare_folder,
-)
+from embedscore.support.atomic import is_writable, spare_folder
 from embedscore.support.checksums import digest
 
 T = TypeVar("T")

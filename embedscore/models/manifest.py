@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import NamedTuple
 
-from embedscore.errors import EmbedScoreError
+from embedscore.errors import EmbedScoreError, check_version
 from embedscore.models.contents import (
     Contents,
     DecoderGraph,
@@ -56,13 +56,8 @@ class Manifest(NamedTuple):
 def read_manifest(folder: Path) -> Manifest:
     try:
         stored = json.loads((folder / MANIFEST).read_bytes())
-        found = stored["format_version"]
-        if found > FORMAT_VERSION:
-            raise EmbedScoreError(
-                f"The bundle {folder} has format version {found}, and embedscore {__version__} "
-                f"reads up to version {FORMAT_VERSION}. Upgrade embedscore, or export the model "
-                "again with this release."
-            )
+        again = "export the model again with this release"
+        check_version(f"The bundle {folder}", stored["format_version"], FORMAT_VERSION, again)
         checksum = stored.pop("checksum")
         if checksum != digest(stored):
             raise DamagedBundleError(folder, f"{MANIFEST} does not match its checksum")

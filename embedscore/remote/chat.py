@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from embedscore.errors import EmbedScoreError, describe, whole_number
 from embedscore.remote.endpoint import Endpoint, RequestError
-from embedscore.text.reasoning import without_reasoning
+from embedscore.text.chat_templates import without_reasoning
 from embedscore.text.rows import ordered
 
 T = TypeVar("T")

@@ -3,11 +3,10 @@
 import inspect
 import json
 import os
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from embedscore.errors import EmbedScoreError
+from embedscore.errors import EmbedScoreError, warn
 from embedscore.metrics.base.metric import Keywords, all_metrics
 from embedscore.rewards.reward import Reward
 from embedscore.rewards.rules import OpenRlhfReply
@@ -55,7 +54,7 @@ def _reward(given: Keywords) -> Reward:
     ours = _OF_REWARD.union(*(metric.keywords for metric in all_metrics()))
     unknown = given.keys() - ours - _VERLS
     if unknown:  # a later framework may pass more
-        warnings.warn(f"The reward has no setting {min(unknown)!r}, and ignores it.", stacklevel=1)
+        warn(f"The reward has no setting {min(unknown)!r}, and ignores it.")
     settings |= {name: value for name, value in given.items() if name in ours}
     reward = Reward(**settings)
     holder = _holder(repr(settings))

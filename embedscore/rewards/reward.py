@@ -10,7 +10,7 @@ from weakref import WeakValueDictionary
 
 from embedscore.client import Remote
 from embedscore.engine.merged_calls import Merger
-from embedscore.errors import EmbedScoreError, one_of
+from embedscore.errors import EmbedScoreError, one_of, warn
 from embedscore.files.columns.roles import ROLES
 from embedscore.metrics.base.calls import merger_for
 from embedscore.metrics.base.metric import DEFAULT_METRIC, LOWEST, Metric, find_metric
@@ -148,9 +148,7 @@ class Reward:
             others = {name: [info.get(name) for info in infos] for name in names}
         rewards = self._rewards(self._rules.rows(solutions, truths, others))
         if None in rewards:
-            warnings.warn(
-                "A sample has no ground_truth or no score, so it gets the floor.", stacklevel=1
-            )
+            warn("A sample has no ground_truth or no score, so it gets the floor.")
         return [self._rules.floor if reward is None else reward for reward in rewards]
 
     def reward_func(

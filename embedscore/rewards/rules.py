@@ -11,10 +11,9 @@ from embedscore.metrics.base.metric import Lowest, Metric, all_metrics, find_met
 from embedscore.metrics.base.results import Scores
 from embedscore.rewards import ground_truth
 from embedscore.rewards.queries import after_prompt
-from embedscore.text.chat_templates import last_question
+from embedscore.text.chat_templates import TAGS, last_question, without_reasoning
 from embedscore.text.messages import message_text
 from embedscore.text.overflow import TooLongError
-from embedscore.text.reasoning import TAGS, without_reasoning
 from embedscore.text.rows import QUESTION, REFERENCE, Column, Row, ordered
 
 _PROMPT = ("prompt", "prompts")

@@ -1,4 +1,4 @@
-"""A prompt -> the question in it."""
+"""What chat models put around a text: the marks between turns, and a block of reasoning."""
 
 import re
 from collections.abc import Mapping
@@ -12,6 +12,7 @@ TURN_MARKER = re.compile(
     r"(?:<[|｜][^<>|｜\n]{1,40}[|｜]>|</?s>|<bos>|<(?:start|end)_of_turn>|\[/?INST\])"
     r"(?:(?:system|user|assistant|model)(?=\n|<|$))?|</?think>"
 )
+TAGS = ("<think>", "</think>")
 
 
 def last_question(prompt: Any) -> Any:
@@ -34,3 +35,8 @@ def last_question(prompt: Any) -> Any:
         return asked[-1]
     parts = (part.get("text") if isinstance(part, Mapping) else part for part in asked[-1])
     return " ".join(part for part in parts if isinstance(part, str))
+
+
+def without_reasoning(text: str, opening: str = TAGS[0], closing: str = TAGS[1]) -> str:
+    """The answer. The prompt may hold the opening tag, and a block never closed has no answer."""
+    return text.rpartition(closing)[2].partition(opening)[0]

@@ -1,11 +1,10 @@
 """Chat messages -> the answer in them."""
 
 import re
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from embedscore.errors import EmbedScoreError, describe
+from embedscore.errors import EmbedScoreError, describe, warn
 from embedscore.text.rows import is_list
 
 # Any other role answers, be it "assistant", "model" or "gpt".
@@ -16,7 +15,7 @@ _NOT_ANSWERING = {
 # As OpenAI, Gemini and ShareGPT write a message.
 _ROLE_KEYS = ("role", "from")
 _CONTENT_KEYS = ("content", "parts", "value", "text")
-_SURROGATE = re.compile("[\ud800-\udfff]")
+SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def message_text(value: Any, place: str) -> str:
@@ -34,7 +33,7 @@ def message_text(value: Any, place: str) -> str:
 
 def without_surrogates(text: str) -> str:
     """A decoder leaves half of a pair where a completion was cut."""
-    return _SURROGATE.sub("\ufffd", text)
+    return SURROGATE.sub("\ufffd", text)
 
 
 def _answer(messages: Sequence[Mapping[str, Any]], place: str) -> object:
@@ -45,10 +44,9 @@ def _answer(messages: Sequence[Mapping[str, Any]], place: str) -> object:
     if not said or not said[-1].keys() & {*_CONTENT_KEYS, "tool_calls", "function_call"}:
         if said and not said[-1].keys() & _ROLE_KEYS:
             raise EmbedScoreError(f"{place} is {describe(said[-1])}, with no role or content.")
-        warnings.warn(
+        warn(
             f"Some messages, with the roles {', '.join(sorted(set(roles)))}, hold no answer. They "
-            "count as a blank.",
-            stacklevel=1,
+            "count as a blank."
         )
         return ""
     content = first_of(said[-1], _CONTENT_KEYS)

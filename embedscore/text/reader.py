@@ -1,6 +1,5 @@
 """A text as the encoder sees it: wrapped in its special tokens, and cut or split to the window."""
 
-import warnings
 from collections.abc import Iterable
 from copy import copy
 from functools import cache, partial
@@ -8,6 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from embedscore.errors import warn
 from embedscore.kernels.codegen import machine_code
 from embedscore.models.bundle import Bundle
 from embedscore.models.contents import TokenizerSpec
@@ -100,7 +100,7 @@ class TextReader:
         ids, counted = self._enough_ids(text, room + _MARGIN)
         has_unknown = self._unknown_warning and self._tokenizer().unknown in ids
         if has_unknown and self._is_mostly_unknown(ids, text if counted else ""):
-            warnings.warn(self._unknown_warning, stacklevel=1)
+            warn(self._unknown_warning)
         kept = ids[-room:] if self.spec["keep_end"] else ids[:room]
         has_end = self.spec.get("ends_once") and kept[-1:] == self.after  # T5 adds no second one
         wrapped = [*self.before, *kept, *([] if has_end else self.after)]

@@ -1,6 +1,6 @@
 """Checks the texts that a caller hands in."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence, Set, Sized
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set, Sized
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import filterfalse, repeat
@@ -147,7 +147,7 @@ def clean_texts(value: object, place: str) -> tuple[str, ...]:
     """One text or a list of them."""
     if not is_list(value):
         return (clean_text(value, place),)
-    texts = tuple(clean_text(text, f"{place}[{i}]") for i, text in enumerate(ordered(value, place)))
+    texts = tuple(clean_each(value, place))
     if not texts:
         raise EmbedScoreError(
             f'{place} is an empty list. Give at least one text, or "" for a blank.'
@@ -169,3 +169,7 @@ def clean_text(value: object, place: str) -> str:
                 f"character {error.start + 1}. Remove it, or decode the text again from its source."
             ) from None
     return str.strip(value)
+
+
+def clean_each(texts: object, name: str) -> Iterator[str]:
+    return (clean_text(text, f"{name}[{i}]") for i, text in enumerate(ordered(texts, name)))

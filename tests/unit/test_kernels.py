@@ -9,9 +9,8 @@ from hypothesis import strategies as st
 
 from embedscore.kernels.codegen import machine_code
 from embedscore.kernels.codegen.jit import kernel
-from embedscore.kernels.greedy_matching import match_pairs, normalize_rows
+from embedscore.kernels.greedy_matching import match_pairs, normalize_rows, token_weights
 from embedscore.kernels.pooling import MODES, pool
-from embedscore.kernels.token_weights import token_weights
 from tests.support.helpers import assert_close, finish, start
 
 sizes = st.integers(1, 40)

@@ -10,7 +10,7 @@ from pyarrow import parquet
 
 from embedscore import BERTScorer, ChrFScorer, SemScorer, score_table
 from embedscore.analysis import compare, explain
-from embedscore.analysis.comparison.chart import chart
+from embedscore.analysis.comparison.metric_report import chart
 from embedscore.analysis.comparison.verdict import verdict
 from embedscore.cli.main import main
 from embedscore.jobs import scoring

@@ -1,7 +1,6 @@
 """Compares the systems in some files, by their saved scores or by scoring their texts."""
 
 import os
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress
@@ -13,7 +12,8 @@ from embedscore.analysis.comparison.metric_report import SystemScores
 from embedscore.analysis.comparison.report import ComparisonReport
 from embedscore.analysis.comparison.significance import check_systems, compare
 from embedscore.analysis.comparison.systems import System, line_up
-from embedscore.errors import EmbedScoreError
+from embedscore.engine.progress import SILENT, Reporter
+from embedscore.errors import EmbedScoreError, warn
 from embedscore.files.columns.roles import Role
 from embedscore.files.columns.slices import slice_column
 from embedscore.files.formats.tables import ReadOptions
@@ -21,7 +21,6 @@ from embedscore.files.reading.inputs import Input, Skips
 from embedscore.files.reading.metadata import ID, SYSTEM, labels, other_names
 from embedscore.files.reading.records import KeepOptions, Record
 from embedscore.files.saved_scores import SavedScores, find_saved, saved_flags, saved_values
-from embedscore.jobs.reporter import SILENT, Reporter
 from embedscore.jobs.scoring import score_records
 from embedscore.metrics.base.metric import Metric, columns_of, metric_of
 from embedscore.metrics.base.scorer import Scorer
@@ -172,10 +171,9 @@ def _warn_of_shifted_rows(systems: dict[str, System], id_: Role) -> None:
             return
         gaps.add(np.diff(saved_values(records, "line", system.file)).tobytes())
     if len(gaps) > 1:
-        warnings.warn(
+        warn(
             "The rows have no id and are paired by position, but come from different lines of "
-            "their inputs. Check that no run skipped rows, or name an id with --id-field.",
-            stacklevel=1,
+            "their inputs. Check that no run skipped rows, or name an id with --id-field."
         )
 
 
@@ -187,7 +185,7 @@ def _without_failures(
     if not kept.any():
         raise EmbedScoreError("No row has a score for every system. See the warning for the cause.")
     if not kept.all():
-        warnings.warn(f"{(~kept).sum()} rows failed for a system, and are left out.", stacklevel=1)
+        warn(f"{(~kept).sum()} rows failed for a system, and are left out.")
     left = {n: s._replace(rows=dict(compress(s.rows.items(), kept))) for n, s in systems.items()}
     return left, [each.only(kept) for each in measured]
 

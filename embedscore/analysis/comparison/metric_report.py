@@ -14,6 +14,7 @@ from embedscore.analysis.comparison.systems import System
 from embedscore.analysis.comparison.verdict import outcome
 from embedscore.analysis.explanation.explanations import explain, explanation_card
 from embedscore.analysis.reports import page
+from embedscore.analysis.reports.page import Bar, Chart
 from embedscore.analysis.samples import Floats
 from embedscore.files.columns.slices import NO_VALUE, in_order, slice_name
 from embedscore.metrics.base.metric import Metric, metric_of
@@ -22,6 +23,7 @@ from embedscore.metrics.base.scorer import Scorer
 from embedscore.metrics.faithfulness.claims import Claim
 
 Table = list[list[str]]
+_MARGIN = 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -201,3 +203,27 @@ def slices_of(system: System, column: str) -> list[Slice]:
             found[name] = Slice(name, None if name == NO_VALUE else value, [])
         found[name].rows.append(index)
     return [found[name] for name in in_order(found)]
+
+
+def chart(comparison: Comparison) -> Chart:
+    """Where the chart of differences puts each mark, in percent of its width."""
+    systems = [each for each in comparison.systems if each.name != comparison.baseline]
+    ends = (abs(end) for each in systems for end in (each.difference_low, each.difference_high))
+    reach = max(*ends, 1e-4)
+
+    def place(difference: float) -> float:
+        return round(50 + (50 - _MARGIN) * difference / reach, 2)
+
+    bars = [
+        Bar(
+            each.name,
+            outcome(each),
+            f"{each.difference:+.4f} ({each.difference_low:+.4f} to {each.difference_high:+.4f}), "
+            f"p = {each.p:.4f}",
+            place(each.difference_low),
+            place(each.difference),
+            place(each.difference_high),
+        )
+        for each in systems
+    ]
+    return Chart(comparison.baseline, reach, bars)

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from embedscore.analysis.comparison.chart import chart
 from embedscore.analysis.comparison.metric_report import (
     MetricReport,
     SystemScores,
     Table,
+    chart,
     slices_of,
 )
 from embedscore.analysis.comparison.significance import Comparison, SystemResult

@@ -5,14 +5,14 @@ from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from embedscore.analysis.samples import LEVEL, Floats, check_resampling, column, columns
 from embedscore.errors import EmbedScoreError, needs_extra
+from embedscore.text.packed import Indices
 
 KINDS = ("pearson", "spearman", "kendall")
 _FEWEST_TO_RESAMPLE = 5  # of three, a 95% interval holds the truth about half the time
-Indices = NDArray[np.intp]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -103,7 +103,7 @@ def check_ratings(ratings: Floats) -> None:
 
 def _codes(labels: Iterable[Hashable]) -> Indices:
     seen: dict[Hashable, int] = {}
-    return np.array([seen.setdefault(label, len(seen)) for label in labels], np.intp)
+    return np.array([seen.setdefault(label, len(seen)) for label in labels], np.int64)
 
 
 def _agreement(x: Floats, y: Floats, groups: Indices, seed: int, resamples: int) -> Agreement:

@@ -1,22 +1,19 @@
 """The ratings in a file, and any scores of the user's own beside them."""
 
 import re
-import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import compress
 
 import numpy as np
 
-from embedscore.analysis.correlation.coefficients import (
-    check_ratings,
-)
+from embedscore.analysis.correlation.coefficients import check_ratings
 from embedscore.analysis.samples import Floats
-from embedscore.errors import EmbedScoreError
+from embedscore.engine.progress import Reporter
+from embedscore.errors import EmbedScoreError, warn
 from embedscore.files.columns.roles import Role, plain
 from embedscore.files.reading import metadata
 from embedscore.files.reading.records import Record
-from embedscore.jobs.reporter import Reporter
 
 _NOT_A_SCORE = re.compile(
     r"(.*_)?(id|idx|index)|line|row|seed|(column|unnamed:)_\d+|seg(ment)?|doc"
@@ -28,7 +25,7 @@ def rated_records(records: list[Record], human: str, file: str) -> tuple[list[Re
     is_rated = ~np.isnan(ratings)
     if not is_rated.all():
         unrated = f"{(~is_rated).sum()} of {len(records)} rows"
-        warnings.warn(f"{unrated} have no {human}, and are left out.", stacklevel=1)
+        warn(f"{unrated} have no {human}, and are left out.")
     check_ratings(ratings[is_rated])
     return list(compress(records, is_rated)), ratings[is_rated]
 

@@ -12,7 +12,7 @@ from matplotlib import font_manager
 from matplotlib.figure import Figure
 
 from embedscore.analysis.explanation.alignment import Alignment
-from embedscore.errors import EmbedScoreError, printable
+from embedscore.errors import EmbedScoreError, printable, warn
 
 _FALLBACKS = (
     *("Noto Sans CJK SC", "Noto Sans CJK JP", "PingFang SC", "Microsoft YaHei", "Noto Sans Arabic"),
@@ -37,9 +37,8 @@ def style(*, keeps_text: bool = False) -> Iterator[None]:
         warnings.filterwarnings("always", "Glyph .* missing")
         yield
     if not keeps_text and any("Glyph" in str(warning.message) for warning in caught):
-        warnings.warn(
-            "matplotlib knows no font for some characters, and drew boxes. svg and html show them.",
-            stacklevel=1,
+        warn(
+            "matplotlib knows no font for some characters, and drew boxes. svg and html show them."
         )
 
 

@@ -5,11 +5,7 @@ import textwrap
 from collections.abc import Sequence
 
 from embedscore.analysis.explanation.alignment import WEAK, Token
-from embedscore.analysis.explanation.explanations import (
-    Explanation,
-    notes,
-    summary,
-)
+from embedscore.analysis.explanation.explanations import Explanation, notes, summary
 from embedscore.analysis.explanation.marks import pieces
 from embedscore.errors import printable
 from embedscore.files.writing import formatting

@@ -1,7 +1,6 @@
 """`embedscore correlate`."""
 
 import time
-import warnings
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
@@ -18,7 +17,7 @@ from embedscore.analysis.samples import Floats, check_resampling
 from embedscore.cli import flags, inputs, outputs, scorers
 from embedscore.cli.flags import flag_of
 from embedscore.cli.terminal import TERMINAL
-from embedscore.errors import EmbedScoreError, needs_extra, one_of
+from embedscore.errors import EmbedScoreError, needs_extra, one_of, warn
 from embedscore.files.columns.roles import ROLES, Role
 from embedscore.files.reading import metadata
 from embedscore.files.reading.inputs import Input
@@ -117,7 +116,7 @@ def run(arguments: Namespace) -> None:
         raise EmbedScoreError("There is nothing to correlate. Name a --metric or a --column.")
     kept = np.isfinite(sum(columns.values(), ratings))
     if not kept.all():
-        warnings.warn(f"{(~kept).sum()} rows failed, and are left out.", stacklevel=1)
+        warn(f"{(~kept).sum()} rows failed, and are left out.")
         records, ratings = list(compress(records, kept)), ratings[kept]
         columns = {name: values[kept] for name, values in columns.items()}
     systems, ids = (metadata.labels(records, role, file) for role in roles)

@@ -9,11 +9,7 @@ from typing import NamedTuple, TextIO
 
 import numpy as np
 
-from embedscore.analysis.explanation.explanations import (
-    Explanation,
-    explain,
-    explanation_card,
-)
+from embedscore.analysis.explanation.explanations import Explanation, explain, explanation_card
 from embedscore.analysis.explanation.terminal_view import claim_lines, overview, token_tables
 from embedscore.analysis.reports import page
 from embedscore.cli import flags, inputs, outputs, scorers

@@ -1,14 +1,13 @@
 """`embedscore generate`."""
 
 import os
-import warnings
 from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from embedscore.cli import flags, inputs, outputs
 from embedscore.cli.terminal import TERMINAL
-from embedscore.errors import printable
+from embedscore.errors import printable, warn
 from embedscore.files.reading.metadata import ID
 from embedscore.files.writing import formatting
 from embedscore.files.writing.output import open_output
@@ -84,11 +83,10 @@ def _key(arguments: Namespace) -> str | None:
     key = os.environ.get(USUAL_KEY_VARIABLE)
     target = Endpoint(arguments.endpoint, "", key, arguments.timeout)
     if key and not is_meant_for_the_usual_key(arguments.endpoint):
-        warnings.warn(
+        warn(
             f"{USUAL_KEY_VARIABLE} goes to {target.host}, which is neither OpenAI nor this "
             "machine. --no-api-key sends no key, and --api-key-env NAME sends the one that you "
-            "name.",
-            stacklevel=1,
+            "name."
         )
     return key
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from embedscore.backends.base import Device
 from embedscore.backends.devices import examine
-from embedscore.backends.gpu.cuda_versions import cuda_clash
+from embedscore.backends.gpu.diagnosis import cuda_clash
 from embedscore.backends.gpu.probe import PROVIDERS
 from embedscore.backends.onnx_runtime.library import clash, runtime
 from embedscore.errors import EmbedScoreError, printable

@@ -8,12 +8,8 @@ from embedscore.cli import flags, inputs, outputs, scorers
 from embedscore.cli.terminal import TERMINAL
 from embedscore.errors import EmbedScoreError, printable
 from embedscore.files.columns.roles import Cells
-from embedscore.files.reading.candidate_groups import (
-    CANDIDATES,
-    Member,
-    aligned_groups,
-    table_groups,
-)
+from embedscore.files.reading import candidate_groups
+from embedscore.files.reading.candidate_groups import CANDIDATES, Member
 from embedscore.files.reading.metadata import ID
 from embedscore.files.writing import formatting
 from embedscore.files.writing.output import open_output
@@ -81,10 +77,10 @@ def _groups(arguments: Namespace) -> list[list[Member]]:
     outputs.check_files(arguments)
     reading = inputs.reading_of(arguments)
     if arguments.pairs is None:
-        groups = list(aligned_groups(arguments.candidates, reading))
+        groups = list(candidate_groups.aligned_groups(arguments.candidates, reading))
     else:
         roles = CANDIDATES.named(arguments.candidate_field), ID.named(arguments.id_field)
-        groups = table_groups(arguments.pairs, reading, *roles)
+        groups = candidate_groups.table_groups(arguments.pairs, reading, *roles)
     if all(len(group) < 2 for group in groups):
         raise EmbedScoreError(
             "There is nothing to choose between. Give each row a list of candidates, give rows an "

@@ -1,6 +1,7 @@
 """A checkpoint's tensors as fp32 arrays, under one spelling of their names."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,8 @@ from embedscore.export.checkpoint.source import Source
 _OLD_SUFFIXES = {"gamma": "weight", "beta": "bias"}
 
 Loader = Callable[[], NDArray[Any]]
+_ADAPTER_FILES = ("adapter_config.json", "adapter_model.safetensors", "adapter_model.bin")
+_ADAPTER_WEIGHT = re.compile(r"(^|\.)(lora_\w+|adapters|ia3_l)(\.|$)")
 
 
 class Weights:
@@ -99,3 +102,14 @@ def _index_safetensors(path: Path) -> dict[str, Loader]:
 def _usual_name(name: str) -> str:
     stem, dot, last = name.rpartition(".")
     return stem + dot + _OLD_SUFFIXES.get(last, last)
+
+
+def refuse_adapter(source: Source, weight_names: Iterable[str] = ()) -> None:
+    """transformers would apply it, so the base model's scores would not be the reference's."""
+    signs = [*filter(source.has, _ADAPTER_FILES), *filter(_ADAPTER_WEIGHT.search, weight_names)]
+    if signs:
+        raise EmbedScoreError(
+            f"{source.name} has an adapter, such as LoRA ({signs[0]}), and embedscore does not "
+            "apply one. Merge it with PEFT's merge_and_unload(), and save the result to a new "
+            "folder. For the base model's scores, name the base model."
+        )

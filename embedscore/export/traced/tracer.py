@@ -20,8 +20,8 @@ from embedscore.errors import EmbedScoreError
 from embedscore.export.checkpoint.source import Source
 from embedscore.export.checkpoint.weights import weight_files
 from embedscore.export.exporter import Describe, Exporter
+from embedscore.export.ops.base import Array
 from embedscore.export.sample_inputs import check_texts, read_tokens, runner
-from embedscore.export.smoke_test import Array
 from embedscore.export.traced.graph_rewrite import adapt_graph
 from embedscore.export.traced.tokenizer_specs import write_traced_tokenizers
 from embedscore.models.bundle import Bundle

@@ -1,11 +1,10 @@
 """Finds each role's fields in a file, or says which to name."""
 
 import re
-import warnings
 from collections.abc import Sequence
 from functools import lru_cache
 
-from embedscore.errors import EmbedScoreError
+from embedscore.errors import EmbedScoreError, warn
 from embedscore.files.columns.nested_paths import texts_inside
 from embedscore.files.columns.roles import (
     REFERENCE,
@@ -52,11 +51,10 @@ class FieldFinder:
             self._is_fixed = True
             rivals = [n for role in self.roles for n in role.matches(names) if n != role.name]
             if rivals:
-                warnings.warn(
+                warn(
                     f"{name_of(self._file)} is read by its fields "
                     f"{listed([role.name for role in self.roles])}, and not by {listed(rivals)}. "
-                    f"To choose, use {' or '.join(role.flag for role in self.roles)}.",
-                    stacklevel=1,
+                    f"To choose, use {' or '.join(role.flag for role in self.roles)}."
                 )
             return [[role.name] for role in self.roles]
         given = {name for role in self.roles if role.given for name in role.matches(names)}

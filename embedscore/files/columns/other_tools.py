@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from embedscore.errors import EmbedScoreError
+from embedscore.errors import EmbedScoreError, warn
 from embedscore.files.columns.roles import Cells, Entry, Role
 from embedscore.files.streams import name_of
 from embedscore.text.messages import is_answer, is_message, message_text
@@ -37,10 +37,9 @@ def reshaped(file: str, entries: Iterable[Entry], roles: Roles) -> Iterator[Entr
             cells = _chat(cells, roles)
         yield entry if cells is entry.fields else entry._replace(fields=cells)
     if len(filters) > 1:
-        warnings.warn(
+        warn(
             f"{name_of(file)} has each document under {len(filters)} filters, and the mean is "
-            "over them all. For each filter's own, use --by filter.",
-            stacklevel=1,
+            "over them all. For each filter's own, use --by filter."
         )
 
 

@@ -3,10 +3,9 @@
 import codecs
 import io
 import re
-import warnings
 from collections.abc import Iterator
 
-from embedscore.errors import EmbedScoreError
+from embedscore.errors import EmbedScoreError, warn
 from embedscore.files.streams import name_of, unreadable
 
 _PIECE = 1 << 20
@@ -50,10 +49,9 @@ def decode(file: str, raw: io.BufferedReader, encoding: str | None) -> Iterator[
     if sample:
         if (likely := _detect(sample)) != _WESTERN:
             raise _not_text(first_place, "is not UTF-8 text", likely)
-        warnings.warn(
+        warn(
             f"{first_place} is not UTF-8, so the file is read as Windows-1252. If it has another "
-            "encoding, set --encoding.",
-            stacklevel=1,
+            "encoding, set --encoding."
         )
 
 

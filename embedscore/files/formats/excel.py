@@ -1,6 +1,5 @@
 """The table in an Excel workbook. Needs the `analysis` extra."""
 
-import warnings
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -8,7 +7,7 @@ from contextlib import contextmanager
 from itertools import chain, islice
 from typing import IO, Any
 
-from embedscore.errors import EmbedScoreError
+from embedscore.errors import EmbedScoreError, warn
 from embedscore.files.columns.roles import Entry, Role, listed
 from embedscore.files.formats.excel_cells import Book
 from embedscore.files.formats.header import HEADER_ROWS, as_fields, distinct, find_header, no_header
@@ -59,10 +58,9 @@ def _entries(
             hidden.append(number)
         yield Entry("row", number, as_fields([*names, *[""] * len(cells)], cells), is_grid=True)
     if hidden:
-        warnings.warn(
+        warn(
             f"{name_of(file)} has {len(hidden):,} hidden or filtered rows, from row {hidden[0]}, "
-            "and they are read too. To leave them out, copy the visible rows to a new sheet.",
-            stacklevel=1,
+            "and they are read too. To leave them out, copy the visible rows to a new sheet."
         )
 
 

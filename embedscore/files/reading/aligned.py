@@ -1,10 +1,9 @@
 """Pairs from text files, in which line N of each belongs to pair N."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
-from embedscore.errors import EmbedScoreError
+from embedscore.errors import EmbedScoreError, warn
 from embedscore.files.columns.cell_text import text_of
 from embedscore.files.formats.lines import read_lines
 from embedscore.files.formats.tables import TABLE_SUFFIXES, ReadOptions
@@ -20,10 +19,9 @@ def read_aligned(
     files = [candidates, *references]
     for file in files:
         if suffix_of(file) in TABLE_SUFFIXES:
-            warnings.warn(
+            warn(
                 f"Each whole line of {file} is taken as a text. If it is a table, name its "
-                "column with --candidate-field or --reference-field.",
-                stacklevel=1,
+                "column with --candidate-field or --reference-field."
             )
     readers = [read_lines(file, reading.encoding) for file in files]
     ends: dict[int, int] = {}  # the length of each file that has ended

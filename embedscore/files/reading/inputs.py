@@ -1,11 +1,10 @@
 """A user's pairs: one table, or a file of candidates with files of references."""
 
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
-from embedscore.errors import EmbedScoreError
+from embedscore.errors import EmbedScoreError, warn
 from embedscore.files.columns.roles import ROLES, Role
 from embedscore.files.formats.tables import ReadOptions
 from embedscore.files.reading.aligned import read_aligned
@@ -46,7 +45,7 @@ class Skips:
         if self.count:
             rows = "1 row" if self.count == 1 else f"{self.count:,} rows"
             cause = self.first.partition(". ")[0].rstrip(".")
-            warnings.warn(f"Skipped {rows} with a missing text. The first: {cause}.", stacklevel=1)
+            warn(f"Skipped {rows} with a missing text. The first: {cause}.")
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,12 +1,11 @@
 """Candidates from one file and their references from others, matched by id."""
 
 import re
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from embedscore.errors import EmbedScoreError
+from embedscore.errors import EmbedScoreError, warn
 from embedscore.files.columns.roles import Role, listed, plain
 from embedscore.files.reading.metadata import ID, SYSTEM, label, place_of
 from embedscore.files.reading.records import Record
@@ -139,10 +138,9 @@ def _by_position(candidates: Side, file: str, references: Sequence[Record]) -> I
             f"The files differ in their number of rows: {names[0]} has {count:,} and {names[1]} "
             f"has {len(references):,}. Give both an id column, and name it with --join-on."
         )
-    warnings.warn(
+    warn(
         f"{names[0]} and {names[1]} share no id, so their rows are matched by position. If they "
-        "have one, name it with --join-on.",
-        stacklevel=1,
+        "have one, name it with --join-on."
     )
 
 

@@ -1,12 +1,11 @@
 """A table's rows -> the texts to score."""
 
 import re
-import warnings
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from embedscore.errors import EmbedScoreError, printable
+from embedscore.errors import EmbedScoreError, printable, warn
 from embedscore.files import limits
 from embedscore.files.columns.cell_text import is_missing, others_of, text_of, texts_of
 from embedscore.files.columns.finder import FieldFinder, likelihood
@@ -16,10 +15,10 @@ from embedscore.files.columns.roles import Cells, Entry, MissingCellError, Role,
 from embedscore.files.formats.tables import ReadOptions, read_table
 from embedscore.files.streams import name_of
 from embedscore.text.chat_templates import last_question
+from embedscore.text.messages import SURROGATE
 from embedscore.text.rows import CANDIDATE, QUESTION, REFERENCE, SOURCE, Column, Row, indent_of
 
 _LIST_IN_A_CELL = re.compile(r"""\[\s*(['"]).*['"]\s*\]""", re.DOTALL)
-_SURROGATE = re.compile("[\ud800-\udfff]")
 Found = dict[Column, list[str]]  # the fields that hold each column
 
 
@@ -195,7 +194,7 @@ def _plain_text(value: object) -> str:
     """As `text_of`; but empty for whatever that would refuse, or would have to convert."""
     if type(value) is not str or len(value) > limits.TEXT_CHARACTERS:
         return ""
-    return value.strip() if value.isascii() or not _SURROGATE.search(value) else ""
+    return value.strip() if value.isascii() or not SURROGATE.search(value) else ""
 
 
 def with_texts(others: Cells, texts: Mapping[Column, Sequence[object]]) -> Cells:
@@ -233,19 +232,16 @@ def without_totals(file: str, entries: Iterator[Entry], sides: Sequence[Role]) -
     if count:
         which = f"{count:,} rows, the first at {first}" if count > 1 else first
         lacking = " nor ".join(f"a {role.name}" for role in sides)
-        warnings.warn(
-            f"{name_of(file)}: passed over {which}, with neither {lacking}.", stacklevel=1
-        )
+        warn(f"{name_of(file)}: passed over {which}, with neither {lacking}.")
 
 
 def _warn_of_a_list(cells: Cells, name: str, column: Column, place: str) -> bool:
     """Whether the cell holds a list that was written out as text."""
     if not (isinstance(cells[name], str) and _LIST_IN_A_CELL.fullmatch(cells[name])):
         return False
-    warnings.warn(
+    warn(
         f"{place}: {name} looks like a list, and is scored as one text. For several "
         f"{column.plural}, use the columns {column.name}_1, {column.name}_2 and so on, or a JSON "
-        "list.",
-        stacklevel=1,
+        "list."
     )
     return True

@@ -1,14 +1,16 @@
 """The inside of a scorer that runs a model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Generic, Self, TypeVar, cast
 
 from embedscore.metrics.base.model import Model
 from embedscore.metrics.base.results import Scores
 from embedscore.metrics.base.scorer import Scorer
-from embedscore.text.rows import Row
+from embedscore.text.rows import Row, Texts, read_rows
+
+Result = TypeVar("Result", bound=Scores)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +53,23 @@ class ModelScorer(Scorer):
     def signature(self) -> str:
         """Every setting that moves a score."""
         return self._core.signature
+
+
+class ReferenceScorer(ModelScorer, Generic[Result]):
+    """One that reads candidates and references, and nothing else."""
+
+    def score(self, candidates: Iterable[str], references: Texts) -> Result:
+        """Score each candidate against its references.
+
+        Args:
+            candidates: The generated texts.
+            references: For each candidate a text, or a list of texts.
+
+        Raises:
+            EmbedScoreError: The lists differ in length, an entry is no text, or a text is too
+                long under the rule that `overflow` sets.
+        """
+        return cast(Result, self._core.score(read_rows(candidates, references)))
 
 
 def core_of(scorer: object) -> Core | None:

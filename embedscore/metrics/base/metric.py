@@ -38,7 +38,7 @@ class Corpus:
     depends_on_batch: str  # why True is refused where calls are merged
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, slots=True)
 class Option:
     """One of the scorer's own keywords, which becomes a flag."""
 

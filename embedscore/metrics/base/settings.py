@@ -1,7 +1,9 @@
 """The settings of any scorer that runs a model."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
+from typing import Any, Self
 
 from embedscore.backends.base import Device
 from embedscore.backends.devices import is_gpu, parse_device
@@ -24,6 +26,12 @@ class Settings:
     cache_mb: int = 0
     gpu_memory_mb: int | None = None
     tokenizer: str = "slow"
+
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any], **fixed: Any) -> Self:
+        """Those among a scorer's arguments. Any that it does not take keep their defaults."""
+        given = {each.name: arguments[each.name] for each in fields(cls) if each.name in arguments}
+        return cls(**given, **fixed)
 
     def __post_init__(self) -> None:
         device = parse_device(self.device)

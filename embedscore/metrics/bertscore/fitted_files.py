@@ -7,10 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypedDict
 
-from embedscore.errors import EmbedScoreError
+from embedscore.errors import EmbedScoreError, check_version
 from embedscore.metrics.base.model import Model
 from embedscore.support.checksums import digest
-from embedscore.version import __version__
 
 
 class Identity(TypedDict):
@@ -30,11 +29,7 @@ def read_stored(
         content = json.loads(Path(path).read_bytes())
         if content["format"] != form:
             raise ValueError("another format")
-        if content["format_version"] > newest:
-            raise EmbedScoreError(
-                f"The {kind} {path} has format version {content['format_version']}, and "
-                f"embedscore {__version__} reads up to version {newest}. Upgrade embedscore."
-            )
+        check_version(f"The {kind} {path}", content["format_version"], newest)
         yield content
     except OSError as error:
         raise EmbedScoreError(

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from embedscore.errors import EmbedScoreError
-from embedscore.kernels.token_weights import token_weights
+from embedscore.kernels.greedy_matching import token_weights
 from embedscore.metrics.base.model import Model
 from embedscore.metrics.bertscore.fitted_files import Identity, check_fitted, read_stored
 from embedscore.support.atomic import atomic_text
@@ -89,11 +89,6 @@ class IdfTable:
                 raise ValueError("wrong checksum")
         return table
 
-    def _contents(self) -> "TableContents":
-        return TableContents(
-            self._model, self._vocabulary, self._texts, self._counts, self._digest, self._fitted_on
-        )
-
 
 class TableContents(NamedTuple):
     """The inside of an `IdfTable`, which is not public."""
@@ -107,7 +102,14 @@ class TableContents(NamedTuple):
 
 
 def contents_of(table: IdfTable) -> TableContents:
-    return table._contents()
+    return TableContents(
+        table._model,
+        table._vocabulary,
+        table._texts,
+        table._counts,
+        table._digest,
+        table._fitted_on,
+    )
 
 
 def _checksum(of_counts: str, fitted_on: Identity | None) -> str:

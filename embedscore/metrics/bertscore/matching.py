@@ -32,7 +32,7 @@ class BERTScores(Scores):
         recall: How well the reference's tokens are matched in the candidate.
         f1: Their harmonic mean. With several references, each of the three is its maximum.
         truncated: Whether any text of the row was cut to the window.
-        empty: Whether the candidate, or every reference, had nothing to score.
+        empty: Whether the candidate, or every reference, had nothing to score. Its raw score is 0.
         signature: Every setting that moves a score. Compare only scores with the same one.
     """
 
@@ -49,11 +49,12 @@ class Matcher:
 
     def __init__(self, chunk: Chunk, model: Model, weighting: Weighting) -> None:
         self.weights, self.totals = weighting.of(chunk.texts)
+        self._backend = model.backend
         self._vectors = model.encoder.token_vectors(chunk)
 
     def scores(self, pairs: Indices) -> NDArray[np.float64]:
         """Raw precision, recall and F1 for each pair of indices into the texts."""
-        sums = self._vectors.match(pairs, self.weights)
+        sums = self._backend.match(self._vectors, self.weights, pairs)
         values = np.zeros((len(sums), len(FIELDS)))
         values[:, :2] = np.clip(sums, -1.0, 1.0)  # rounding can lift a perfect match past 1
         precision, recall, f1 = values.T
@@ -62,7 +63,7 @@ class Matcher:
 
     def cosines(self, left: int, right: int) -> Iterator[NDArray[np.float32]]:
         """Of each token on the left with each on the right, in blocks of rows."""
-        return self._vectors.cosines(left, right)
+        return self._backend.cosines(self._vectors, left, right)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from embedscore.errors import EmbedScoreError, describe, whole_number
-from embedscore.metrics.base.core import ModelScorer
+from embedscore.metrics.base.core import ReferenceScorer
 from embedscore.metrics.base.metric import Corpus, Keywords, Metric, Option, Sweep, register
 from embedscore.metrics.base.model import open_model
 from embedscore.metrics.base.results import Field
@@ -24,7 +24,7 @@ from embedscore.metrics.bertscore.idf import (
 from embedscore.metrics.bertscore.matching import FIELDS, BERTScores, Matching, matching_of
 from embedscore.models import catalog, names
 from embedscore.models.contents import ModelInfo, Use
-from embedscore.text.rows import Texts, clean_texts, is_list, read_rows
+from embedscore.text.rows import Texts, clean_texts, is_list
 
 # The keys of a pickle, in every release, and the parts of `Matching` that they hold.
 _PICKLED = {
@@ -36,7 +36,7 @@ _PICKLED = {
 }
 
 
-class BERTScorer(ModelScorer):
+class BERTScorer(ReferenceScorer[BERTScores]):
     """Scores texts by matching each token to the most similar token of the other text.
 
     One scorer may be called from many threads, pickled, and used after a fork.
@@ -61,9 +61,6 @@ class BERTScorer(ModelScorer):
         gpu_memory_mb: A cap on the GPU memory for weights and batches.
         tokenizer: "slow" is bert-score's on transformers 4. "fast" is tokenizer.json as it
             stands, which puts no space before RoBERTa's first word.
-
-    Raises:
-        EmbedScoreError: A setting is wrong, or the model cannot be had.
     """
 
     _core: Matching
@@ -86,17 +83,7 @@ class BERTScorer(ModelScorer):
         gpu_memory_mb: int | None = None,
         tokenizer: str = "slow",
     ) -> None:
-        settings = Settings(
-            device=device,
-            dtype=dtype,
-            revision=revision,
-            threads=threads,
-            max_length=max_length,
-            overflow=overflow,
-            cache_mb=cache_mb,
-            gpu_memory_mb=gpu_memory_mb,
-            tokenizer=tokenizer,
-        )
+        settings = Settings.among(locals())
         lang = language(lang)
         layer = whole_number("layer", layer, 0)
         idf = _idf_setting(idf)
@@ -130,22 +117,6 @@ class BERTScorer(ModelScorer):
     def signature(self) -> str:
         """Every setting that moves a score. With `idf=True`, each result names its own table."""
         return self._core.signature
-
-    def score(self, candidates: Iterable[str], references: Texts) -> BERTScores:
-        """Score each candidate against its references.
-
-        Args:
-            candidates: The generated texts.
-            references: For each candidate a text, or a list of texts.
-
-        Returns:
-            Precision, recall and F1 for each candidate. A blank side scores 0 before rescaling.
-
-        Raises:
-            EmbedScoreError: The lists differ in length, an entry is no text, or a text is too
-                long under the rule that `overflow` sets.
-        """
-        return self._core.score(read_rows(candidates, references))
 
     def __getstate__(self) -> dict[str, object]:
         return {key: getattr(self._core, part) for key, part in _PICKLED.items()}
@@ -201,46 +172,40 @@ def _sweep_layers(settings: Keywords, layers: Sequence[int]) -> Sweep | None:
     return partial(deepest.score_layers, baselines=baselines)
 
 
-METRIC = register(
-    Metric(
-        name="bertscore",
-        title="BERTScore",
-        scorer=BERTScorer,
-        result=BERTScores,
-        fields=tuple(Field(name, low=-1.0, high=1.0) for name in FIELDS),
-        main="f1",
-        is_usual=True,
-        use=Use.TOKENS,
-        matches_tokens=True,
-        options=(
-            Option(
-                name="layer",
-                sweep=_sweep_layers,
-                help="the layer to match (default: the model's tuned layer)",
-                parse=int,
-                metavar="N",
-                is_swept=True,
-            ),
-            Option(
-                name="lang",
-                help="language code; picks the default model, and any baseline (default: en)",
-            ),
-            Option(
-                name="tokenizer", help="slow (default), or fast as in bert-score on transformers 5"
-            ),
-            Option(
-                name="idf",
-                help="weigh tokens by IDF, from all the references or from a saved table",
-                metavar="TABLE",
-                load=IdfTable.load,
-                corpus=_IDF_CORPUS,
-            ),
-            Option(
-                name="rescale",
-                help="rescale with the published baseline, or with a baseline file",
-                metavar="BASELINE",
-                load=os.path.abspath,
-            ),
+METRIC = Metric(
+    name="bertscore",
+    title="BERTScore",
+    scorer=BERTScorer,
+    result=BERTScores,
+    fields=tuple(Field(name, low=-1.0, high=1.0) for name in FIELDS),
+    main="f1",
+    is_usual=True,
+    use=Use.TOKENS,
+    matches_tokens=True,
+    options=(
+        Option(
+            "layer",
+            "the layer to match (default: the model's tuned layer)",
+            sweep=_sweep_layers,
+            parse=int,
+            metavar="N",
+            is_swept=True,
         ),
-    )
+        Option("lang", "language code; picks the default model, and any baseline (default: en)"),
+        Option("tokenizer", "slow (default), or fast as in bert-score on transformers 5"),
+        Option(
+            "idf",
+            "weigh tokens by IDF, from all the references or from a saved table",
+            metavar="TABLE",
+            load=IdfTable.load,
+            corpus=_IDF_CORPUS,
+        ),
+        Option(
+            "rescale",
+            "rescale with the published baseline, or with a baseline file",
+            metavar="BASELINE",
+            load=os.path.abspath,
+        ),
+    ),
 )
+register(METRIC)

@@ -44,7 +44,6 @@ class CorrectnessScores(Scores):
     signature: str
 
 
-@dataclass(frozen=True, eq=False)
 class _Correctness(Core):
     def score(self, rows: Sequence[Row]) -> CorrectnessScores:
         values = np.zeros((len(rows), len(_FIELDS)))
@@ -70,9 +69,6 @@ class CorrectnessScorer(ModelScorer):
         overflow: For two texts that do not fit the window together. "window" reads them sentence
             by sentence, "truncate" scales the score by the share that fits, and "error" refuses.
         device, dtype, revision, threads, max_length, cache_mb, gpu_memory_mb: As for `BERTScorer`.
-
-    Raises:
-        EmbedScoreError: A setting is wrong, or the model cannot be had.
     """
 
     _core: _Correctness
@@ -90,16 +86,7 @@ class CorrectnessScorer(ModelScorer):
         cache_mb: int = CACHE_MB,
         gpu_memory_mb: int | None = None,
     ) -> None:
-        settings = Settings(
-            device=device,
-            dtype=dtype,
-            revision=revision,
-            threads=threads,
-            max_length=max_length,
-            overflow=overflow,
-            cache_mb=cache_mb,
-            gpu_memory_mb=gpu_memory_mb,
-        )
+        settings = Settings.among(locals())
         self._core = _Correctness(open_inference(model, METRIC, settings))
 
     def score(
@@ -124,16 +111,15 @@ class CorrectnessScorer(ModelScorer):
         )
 
 
-METRIC = register(
-    Metric(
-        name="correctness",
-        title="Correctness",
-        scorer=CorrectnessScorer,
-        result=CorrectnessScores,
-        fields=tuple(Field(name, low=0.0, high=1.0) for name in _FIELDS),
-        main="correctness",
-        may_read=(QUESTION,),
-        use=Use.PAIRS,
-        model_flag="nli_model",
-    )
+METRIC = Metric(
+    name="correctness",
+    title="Correctness",
+    scorer=CorrectnessScorer,
+    result=CorrectnessScores,
+    fields=tuple(Field(name, low=0.0, high=1.0) for name in _FIELDS),
+    main="correctness",
+    may_read=(QUESTION,),
+    use=Use.PAIRS,
+    model_flag="nli_model",
 )
+register(METRIC)

@@ -3,13 +3,12 @@
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import islice, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from embedscore.backends.base import Floats
+from embedscore.backends.base import Floats, Placed
 from embedscore.engine.chunks import Chunk, Distinct
-from embedscore.engine.encoder import TokenVectors
 from embedscore.metrics.base.model import Model
 from embedscore.metrics.entailment.inference import PLAIN, Frame, infer
 from embedscore.metrics.entailment.sentences import Sentence, split_sentences
@@ -183,14 +182,14 @@ class ClaimChecker:
         return searches
 
     def _search(
-        self, vectors: TokenVectors, claim: int, passages: dict[int, _Passage], room: int
+        self, vectors: Placed[Any], claim: int, passages: dict[int, _Passage], room: int
     ) -> _Search:
         if not passages:
             return _Search(0.0, [])
         reader = self._reader.texts
         own = slice(len(reader.before), -len(reader.after) or None)
         indices = list(reversed(passages))
-        blocks = vectors.cosines_with_each(claim, np.array(indices))
+        blocks = self._model.backend.cosines_with_each(vectors, claim, np.array(indices))
         best = np.array([block[own, own].max(axis=1, initial=0) for block in blocks], np.float64)
         if not best.size:  # the tokenizer has dropped all of the claim
             return _Search(0.0, [])

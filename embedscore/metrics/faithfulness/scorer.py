@@ -39,7 +39,6 @@ class FaithfulnessScores(Scores):
     signature: str
 
 
-@dataclass(frozen=True, eq=False)
 class _Faithfulness(Core):
     def score(self, rows: Sequence[Row]) -> FaithfulnessScores:
         claims = []
@@ -82,9 +81,6 @@ class FaithfulnessScorer(ModelScorer):
     Args:
         model: As for `CorrectnessScorer`.
         device, dtype, revision, threads, max_length, cache_mb, gpu_memory_mb: As for `BERTScorer`.
-
-    Raises:
-        EmbedScoreError: A setting is wrong, or the model cannot be had.
     """
 
     _core: _Faithfulness
@@ -101,16 +97,7 @@ class FaithfulnessScorer(ModelScorer):
         cache_mb: int = CACHE_MB,
         gpu_memory_mb: int | None = None,
     ) -> None:
-        settings = Settings(
-            device=device,
-            dtype=dtype,
-            revision=revision,
-            threads=threads,
-            max_length=max_length,
-            overflow="window",
-            cache_mb=cache_mb,
-            gpu_memory_mb=gpu_memory_mb,
-        )
+        settings = Settings.among(locals(), overflow="window")
         self._core = _Faithfulness(open_inference(model, METRIC, settings))
 
     def score(self, candidates: Iterable[str], sources: Texts) -> FaithfulnessScores:
@@ -131,17 +118,16 @@ class FaithfulnessScorer(ModelScorer):
         return self._core.score(read_columns({CANDIDATE: candidates, SOURCE: sources}))
 
 
-METRIC = register(
-    Metric(
-        name="faithfulness",
-        title="Faithfulness",
-        scorer=FaithfulnessScorer,
-        result=FaithfulnessScores,
-        fields=(Field("faithfulness", low=0.0, high=1.0),),
-        main="faithfulness",
-        details=Details("claims", Claim, weakest_claim),
-        reads=(CANDIDATE, SOURCE),
-        use=Use.PAIRS,
-        model_flag="nli_model",
-    )
+METRIC = Metric(
+    name="faithfulness",
+    title="Faithfulness",
+    scorer=FaithfulnessScorer,
+    result=FaithfulnessScores,
+    fields=(Field("faithfulness", low=0.0, high=1.0),),
+    main="faithfulness",
+    details=Details("claims", Claim, weakest_claim),
+    reads=(CANDIDATE, SOURCE),
+    use=Use.PAIRS,
+    model_flag="nli_model",
 )
+register(METRIC)

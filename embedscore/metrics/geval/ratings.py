@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from embedscore.text.reasoning import without_reasoning
+from embedscore.text.chat_templates import without_reasoning
 
 LOWEST = 1
 HIGHEST = 5

@@ -6,10 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from embedscore.errors import EmbedScoreError
+from embedscore.errors import EmbedScoreError, check_version
 from embedscore.support.atomic import write_error
 from embedscore.support.checksums import digest
-from embedscore.version import __version__
 
 FORMAT = "embedscore-answers"
 FORMAT_VERSION = 1
@@ -39,16 +38,12 @@ class ResponseCache:
             header: Any = json.loads(lines[0]) if lines else None
             if header is not None and header["format"] != FORMAT:
                 raise ValueError("another format")
-            is_newer = header is not None and header["format_version"] > FORMAT_VERSION
+            if header is not None:
+                check_version(path, header["format_version"], FORMAT_VERSION)
         except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
             raise EmbedScoreError(
                 f"{path} is there, and is not a file of answers. Choose another name."
             ) from error
-        if is_newer:
-            raise EmbedScoreError(
-                f"{path} has format version {header['format_version']}, and embedscore "
-                f"{__version__} reads up to version {FORMAT_VERSION}. Upgrade embedscore."
-            )
         if header is None:
             self._append(path, {"format": FORMAT, "format_version": FORMAT_VERSION})
         for line in lines[1:]:

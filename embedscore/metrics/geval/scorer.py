@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextvars import copy_context
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,8 +17,10 @@ from embedscore.metrics.base.metric import Metric, Option, register
 from embedscore.metrics.base.results import Field, Scores
 from embedscore.metrics.base.scorer import Scorer
 from embedscore.metrics.base.signatures import make_signature
+from embedscore.metrics.geval.judge import Judge, JudgeSettings
 from embedscore.metrics.geval.ratings import HIGHEST, LOWEST
 from embedscore.metrics.geval.rubrics import RUBRICS, USUAL_STEPS, Rubric, as_chat, wording
+from embedscore.remote.chat import key_for
 from embedscore.text.overflow import Place
 from embedscore.text.reader import MOST_CHARACTERS
 from embedscore.text.rows import (
@@ -31,9 +33,6 @@ from embedscore.text.rows import (
     clean_texts,
     read_columns,
 )
-
-if TYPE_CHECKING:
-    from embedscore.metrics.geval.judge import Judge
 
 
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)
@@ -71,9 +70,6 @@ class GEvalScorer(Scorer):
         api_key_env: The variable that holds the key. By default OPENAI_API_KEY, which goes only to
             OpenAI or to this machine.
         concurrency, retries, timeout: As for `analysis.generate`.
-
-    Raises:
-        EmbedScoreError: A setting is wrong.
     """
 
     def __init__(
@@ -91,8 +87,6 @@ class GEvalScorer(Scorer):
         retries: int = 5,
         timeout: float = 300,
     ) -> None:
-        from embedscore.metrics.geval.judge import JudgeSettings
-
         for name, count in (("samples", samples), ("max_tokens", max_tokens)):
             whole_number(name, count, 1)
         whole_number("concurrency", concurrency, 1)
@@ -192,10 +186,7 @@ class GEvalScorer(Scorer):
                 f"to judge its {self._name} by. Give one, or choose another criterion."
             )
 
-    def _connect(self) -> "Judge":
-        from embedscore.metrics.geval.judge import Judge
-        from embedscore.remote.chat import key_for
-
+    def _connect(self) -> Judge:
         return Judge(self._settings, key_for(self._settings.endpoint, self._key_variable))
 
     def __getstate__(self) -> dict[str, object]:
@@ -212,42 +203,41 @@ def _required(name: str, value: object, example: str) -> str:
     return value.strip()
 
 
-METRIC = register(
-    Metric(
-        name="geval",
-        title="G-Eval",
-        scorer=GEvalScorer,
-        result=GEvalScores,
-        fields=(Field("geval", low=LOWEST, high=HIGHEST),),
-        main="geval",
-        reads=(CANDIDATE,),
-        may_read=(REFERENCE, SOURCE),
-        is_remote=True,
-        model_flag="judge_model",
-        options=(
-            Option(name="endpoint", help="such as http://127.0.0.1:8000/v1", metavar="URL"),
-            Option(name="criterion", help=f"{', '.join(RUBRICS)}, or your own", metavar="TEXT"),
-            Option(name="steps", help="how to judge it (default: ours)", metavar="TEXT"),
-            Option(
-                name="answers",
-                help="keeps each answer, so that none is asked for twice (default: beside -o)",
-                metavar="FILE",
-            ),
-            Option(
-                name="api_key_env",
-                help="the variable that holds the key (default: OPENAI_API_KEY)",
-                metavar="NAME",
-            ),
-            *(
-                Option(name=name, help=text, parse=int, metavar="N")
-                for name, text in (
-                    ("samples", "ratings to average, if there are no probabilities (default: 10)"),
-                    ("max_tokens", "for a reply (default: 32)"),
-                    ("concurrency", "requests at once (default: 4)"),
-                    ("retries", "(default: 5)"),
-                    ("timeout", "seconds for one answer (default: 300)"),
-                )
-            ),
+METRIC = Metric(
+    name="geval",
+    title="G-Eval",
+    scorer=GEvalScorer,
+    result=GEvalScores,
+    fields=(Field("geval", low=LOWEST, high=HIGHEST),),
+    main="geval",
+    reads=(CANDIDATE,),
+    may_read=(REFERENCE, SOURCE),
+    is_remote=True,
+    model_flag="judge_model",
+    options=(
+        Option("endpoint", "such as http://127.0.0.1:8000/v1", metavar="URL"),
+        Option("criterion", f"{', '.join(RUBRICS)}, or your own", metavar="TEXT"),
+        Option("steps", "how to judge it (default: ours)", metavar="TEXT"),
+        Option(
+            "answers",
+            "keeps each answer, so that none is asked for twice (default: beside -o)",
+            metavar="FILE",
         ),
-    )
+        Option(
+            "api_key_env",
+            "the variable that holds the key (default: OPENAI_API_KEY)",
+            metavar="NAME",
+        ),
+        *(
+            Option(name, text, parse=int, metavar="N")
+            for name, text in (
+                ("samples", "ratings to average, if there are no probabilities (default: 10)"),
+                ("max_tokens", "for a reply (default: 32)"),
+                ("concurrency", "requests at once (default: 4)"),
+                ("retries", "(default: 5)"),
+                ("timeout", "seconds for one answer (default: 300)"),
+            )
+        ),
+    ),
 )
+register(METRIC)

@@ -1,18 +1,20 @@
 """BLEU, chrF, ROUGE-L and METEOR. They run no model, and need the `analysis` extra."""
 
-import warnings
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from importlib import metadata
-from typing import ClassVar, Generic, TypeVar, cast
+from typing import ClassVar, Generic, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
+from embedscore.backends.base import Floats
 from embedscore.engine import progress
-from embedscore.errors import needs_extra, one_of
-from embedscore.metrics.base.metric import Metric, Option, metric_of, register
+from embedscore.errors import needs_extra, one_of, warn
+from embedscore.metrics.base.calls import score_rows
+from embedscore.metrics.base.core import Result
+from embedscore.metrics.base.metric import Metric, Option, find_metric, metric_of, register
 from embedscore.metrics.base.results import CorpusScore, Field, Scores
 from embedscore.metrics.base.scorer import Scorer
 from embedscore.metrics.base.signatures import make_signature, setting_in
@@ -61,9 +63,6 @@ class METEORScores(_Flagged):
     """`meteor` has each candidate's score, from 0 to 1."""
 
     meteor: NDArray[np.float64]
-
-
-Result = TypeVar("Result", bound=Scores)
 
 
 class _Overlap(Scorer, Generic[Result]):
@@ -141,10 +140,9 @@ class _Sacrebleu(_Overlap[Result]):
 
     def _score(self, row: Row) -> float:
         if self._tokenize in ("13a", "intl") and libraries.is_unspaced(row.references[0][:200]):
-            warnings.warn(
+            warn(
                 "A reference has no spaces between its words, so BLEU takes whole clauses for "
-                "words. Set tokenize to 'zh' or 'char'.",
-                stacklevel=1,
+                "words. Set tokenize to 'zh' or 'char'."
             )
         return float(self._metric.sentence_score(row.candidate, row.references).score)
 
@@ -230,7 +228,7 @@ def _describe(
         fields=(Field(name, low=0.0, high=high),),
         main=name,
         is_usual=True,
-        options=(Option(name="tokenize", help=text),) if tokenizes else (),
+        options=(Option("tokenize", text),) if tokenizes else (),
         of_corpus=_of_corpus if issubclass(scorer, _Sacrebleu) else None,
         suited_to={BLEUScorer: _bleu_for, ROUGELScorer: _rouge_for}.get(scorer),
     )
@@ -254,3 +252,19 @@ METRICS = [
     register(_describe("rouge-l", "ROUGE-L", ROUGELScorer, ROUGELScores, high=1.0)),
     register(_describe("meteor", "METEOR", METEORScorer, METEORScores, high=1.0)),
 ]
+
+
+def lexical_scores(
+    metric: str, candidates: Iterable[str], references: Iterable[str | Iterable[str]]
+) -> Floats:
+    """Score each candidate by the words or characters that it shares with its references.
+
+    Args:
+        metric: "bleu" or "chrf", from 0 to 100; or "rouge-l" (its F1) or "meteor", from 0 to 1.
+        candidates: The generated texts.
+        references: For each candidate a text, or a list of texts.
+    """
+    one_of("metric", metric, [each.name for each in METRICS])
+    described = find_metric(metric)
+    rows = read_rows(candidates, references)
+    return described.values(score_rows(described.open(**described.settings_for(rows)), rows))
