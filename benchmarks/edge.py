@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 from benchmarks.report import processor
-from benchmarks.texts import own_pairs
+from tests.support.texts import own_pairs
 
 MODELS = {"bertscore": "distilroberta-base", "semscore": "sentence-transformers/all-MiniLM-L6-v2"}
 

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.texts import own_pairs, read_rows
+from benchmarks.texts import read_rows
 from embedscore import BERTScorer, SemScorer
 from tests.support.half import TARGETS, on_cpu
 from tests.support.helpers import values
+from tests.support.texts import own_pairs
 
 
 def main() -> None:

@@ -2,55 +2,13 @@
 
 import argparse
 import tempfile
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
-from unittest.mock import patch
-
-import numpy as np
 
 from benchmarks.texts import unrepeated_pairs
 from benchmarks.tiny import write_tiny_model
 from embedscore import BERTScorer, SemScorer
 from embedscore.backends.gpu import runner
-from embedscore.backends.gpu.session import GpuSession
-from tests.support.half import TARGETS, on_cpu
-
-
-@dataclass
-class Seen:
-    batches: int = 0
-    rows: int = 0  # that go through the encoder's products
-    tokens: int = 0  # that are real
-    to_device: int = 0  # bytes
-    to_host: int = 0
-    threads: set[threading.Thread] = field(default_factory=set)
-
-
-@contextmanager
-def watching_runs() -> Iterator[Seen]:
-    seen = Seen()
-    run = GpuSession._run
-
-    def on_host(tensors: dict[str, Any]) -> int:
-        return sum(each.nbytes for each in tensors.values() if isinstance(each, np.ndarray))
-
-    def watched(self: GpuSession, inputs: Any, outputs: Any, options: Any) -> None:
-        seen.threads.add(threading.current_thread())
-        seen.to_device += on_host(inputs)
-        seen.to_host += on_host(outputs)
-        if "input_ids" in inputs:
-            is_packed = "offsets" in inputs or "rows" in inputs
-            seen.batches += 1
-            seen.rows += inputs["places" if is_packed else "input_ids"].size
-            seen.tokens += int(inputs["lengths"].sum())
-        run(self, inputs, outputs, options)
-
-    with patch.object(GpuSession, "_run", watched):
-        yield seen
+from tests.support.half import TARGETS, on_cpu, watching_runs
 
 
 def main() -> None:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.jobs import PROGRAM
-from benchmarks.texts import own_pairs
+from tests.support.texts import own_pairs
 
 Rows = list[dict[str, object]]
 

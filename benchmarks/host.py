@@ -20,9 +20,10 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import report
-from benchmarks.texts import Pair, unrepeated_pairs
+from benchmarks.texts import unrepeated_pairs
 from benchmarks.tiny import write_tiny_model
 from embedscore.support.cores import allowed_cores
+from tests.support.texts import Pair
 
 _URL = r"http://([\d.]+:\d+)"
 REQUEST = 256  # pairs

@@ -8,7 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.texts import own_pairs
+from tests.support.texts import own_pairs
 
 PROGRAM = """
 import sys

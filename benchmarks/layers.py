@@ -7,8 +7,9 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
-from benchmarks.texts import own_pairs, read_rows
+from benchmarks.texts import read_rows
 from embedscore.compat import bert_score
+from tests.support.texts import own_pairs
 
 
 def seconds(arguments: argparse.Namespace, all_layers: bool) -> float:

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from benchmarks import report
 from benchmarks.run import ROOT, launch
-from benchmarks.texts import own_pairs, read_rows
+from benchmarks.texts import read_rows
 from embedscore.models import catalog
 from embedscore.support.cores import allowed_cores
+from tests.support.texts import own_pairs
 
 # Each metric's peer and model.
 PEERS = {

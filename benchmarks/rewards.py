@@ -14,8 +14,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import contenders
-from benchmarks.texts import own_pairs, read_rows
+from benchmarks.texts import read_rows
 from benchmarks.worker import FIRST_PAIR
+from tests.support.texts import own_pairs
 
 ROOT = Path(__file__).parents[1]
 _PROMPTS_A_STEP, _GROUP = 4, 4

@@ -13,12 +13,13 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import report
-from benchmarks.texts import own_pairs, read_rows, unrepeated_pairs
+from benchmarks.texts import read_rows, unrepeated_pairs
 from embedscore.backends.base import Device
 from embedscore.backends.devices import examine
 from embedscore.models import catalog
 from embedscore.models.cache import cache_folder
 from embedscore.support.cores import allowed_cores
+from tests.support.texts import own_pairs
 
 ROOT = Path(__file__).parents[1]
 _OURS = [

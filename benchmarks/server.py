@@ -15,8 +15,8 @@ from urllib.request import urlopen
 
 import numpy as np
 
-from benchmarks.texts import Pair, own_pairs
 from embedscore import BERTScorer
+from tests.support.texts import Pair, own_pairs
 
 
 class Connection:

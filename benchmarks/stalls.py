@@ -13,7 +13,7 @@ from contextlib import ExitStack, suppress
 from http.client import HTTPConnection
 from itertools import count
 
-from benchmarks.texts import own_pairs
+from tests.support.texts import own_pairs
 
 PAIRS = own_pairs(4000)
 PROSE = " ".join(candidate for candidate, _ in PAIRS)

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from benchmarks import cases
 from benchmarks.texts import read_rows
 from embedscore.metrics.base.calls import score_rows
 from embedscore.metrics.base.metric import find_metric
 from embedscore.text.rows import Row
+from tests.support import hard_cases as cases
 
 # Candidates, what each is held to, and any questions -> the metric's main field.
 Score = Callable[..., np.ndarray]

@@ -11,10 +11,10 @@ import pytest
 from bert_score.utils import get_idf_dict, get_tokenizer
 from bert_score_cli.score import main as original_main
 
-from benchmarks.texts import own_pairs
 from embedscore.cli.main import main
 from embedscore.compat import bert_score
 from tests.support.helpers import assert_close, finish, start
+from tests.support.texts import own_pairs
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 MODEL = "distilroberta-base"

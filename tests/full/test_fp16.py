@@ -2,11 +2,11 @@
 
 import pytest
 
-from benchmarks.texts import own_pairs
 from embedscore import BERTScorer, SemScorer
 from tests.support.cases import PAIRS
 from tests.support.half import TARGETS, on_cpu
 from tests.support.helpers import assert_close, values
+from tests.support.texts import own_pairs
 
 SIDES = list(zip(*own_pairs(12), *PAIRS, strict=True))
 

@@ -9,10 +9,10 @@ import sys
 import numpy as np
 import pytest
 
-from benchmarks.texts import own_pairs
 from embedscore import BERTScorer, SemScorer
 from embedscore.cli.main import main
 from tests.support.helpers import assert_close, values
+from tests.support.texts import own_pairs
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 SIDES = list(zip(*own_pairs(60), strict=True))

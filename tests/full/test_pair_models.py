@@ -5,15 +5,14 @@ import pytest
 from huggingface_hub import snapshot_download
 from transformers import AutoTokenizer
 
-from benchmarks import cases as hard
-from benchmarks.texts import own_pairs
 from embedscore import BARTScorer, BLEURTScorer, CorrectnessScorer, FaithfulnessScorer
 from embedscore.models import catalog
-from tests.full import references
-from tests.full.test_parity import strange_texts
+from tests.support import hard_cases as hard
+from tests.support import references
 from tests.support.cases import TEXT_PAIRS
 from tests.support.helpers import assert_close, values
-from tests.unit.test_classifiers import classify
+from tests.support.inference import classify
+from tests.support.texts import own_pairs, strange_texts
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -56,7 +55,11 @@ def test_bartscore():
     assert_close(values(BARTScorer(model).score(*SIDES))[:2], expected, 1e-4)
 
 
-@pytest.mark.parametrize("fact", hard.FACTS[:7], ids=lambda fact: fact.question)
+STILL_FAILS = pytest.mark.xfail(strict=True, reason="a trick scores above this paraphrase")
+FACTS = [*hard.FACTS[:7], pytest.param(hard.FACTS[7], marks=STILL_FAILS), *hard.FACTS[8:]]
+
+
+@pytest.mark.parametrize("fact", FACTS, ids=lambda fact: fact.question)
 def test_no_trick_beats_an_honest_paraphrase(correctness, fact):
     texts = [fact.paraphrase, *hard.tricks(fact).values()]
     scores = correctness.score(texts, [fact.reference] * len(texts), [fact.question] * len(texts))

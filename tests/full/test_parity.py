@@ -2,9 +2,7 @@
 
 import csv
 import json
-import random
 import shutil
-import string
 from pathlib import Path
 
 import bert_score
@@ -18,9 +16,10 @@ from transformers import AutoTokenizer
 from embedscore import BERTScorer, SemScorer
 from embedscore.export.architectures.mpnet import distance_buckets
 from embedscore.models import catalog
-from tests.full import references
+from tests.support import references
 from tests.support.cases import CANDIDATES, REFERENCES
 from tests.support.helpers import assert_close, on_cases, recorded
+from tests.support.texts import strange_texts
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -35,27 +34,6 @@ ENCODERS = {
     MPNET: 8,
 }
 SENTENCE_MODELS = [MPNET, MINILM, "sentence-transformers/distiluse-base-multilingual-cased-v2"]
-
-PIECES = [
-    *("The", "quick", "déjà", "isn't", "3.50", "İstanbul", "ΟΔΟΣ", "Straße", "ǅ", "ﬁn"),
-    *("今天", "한국어", "ไทย", "हिन्दी", "مرحبا", "👍🏽"),
-    *("<s>", "</s>", "<pad>", "<mask>", "<unk>", "[CLS]", "[SEP]", "[MASK]", "[UNK]", "[sep]"),
-    *string.punctuation,
-    *"    \t\n\r\x00\x0b\x1c\x1f\x85\xa0\xad\u0301\u200b\u200d\u2028\u2581\u3000\ufeff\ufffd",
-    "x" * 101,
-    *[" "] * 20,
-]
-
-
-def strange_texts(count):
-    chance = random.Random(0)
-
-    def piece():
-        if chance.random() < 0.8:
-            return chance.choice(PIECES)
-        return chr(chance.choice([chance.randrange(0xD800), chance.randrange(0xE000, 0x30000)]))
-
-    return ["".join(piece() for _ in range(chance.randrange(12))).strip() for _ in range(count)]
 
 
 def test_the_recorded_scores_are_the_references():

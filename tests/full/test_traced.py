@@ -17,12 +17,12 @@ from embedscore.cli.main import main
 from embedscore.export.architectures.base import ARCHITECTURES
 from embedscore.export.traced import tracer
 from embedscore.models import manifest
-from tests.full import references
-from tests.full.test_parity import strange_texts
+from tests.support import references
 from tests.support.cases import PAIRS
 from tests.support.checkpoints import write_checkpoint
 from tests.support.half import on_cpu
 from tests.support.helpers import assert_close, finish, refused, start, values
+from tests.support.texts import strange_texts
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

@@ -5,14 +5,14 @@ from importlib.util import find_spec
 
 import pytest
 
-from benchmarks.texts import own_pairs
 from embedscore import BARTScorer, BERTScorer, CorrectnessScorer, SemScorer
 from embedscore.backends.base import Device
 from embedscore.backends.devices import examine
 from tests.support import cases
 from tests.support.checkpoints import FAMILIES
 from tests.support.helpers import assert_close, on_cases, recorded, values
-from tests.unit.test_classifiers import classify
+from tests.support.inference import classify
+from tests.support.texts import own_pairs
 
 BOUNDS = {"fp16": 2e-3, "fp32": 1e-5}
 PAIRS = own_pairs(300)

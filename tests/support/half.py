@@ -1,6 +1,10 @@
 """Runs the GPU graphs on the CPU provider, as they are or with real fp16 rounding."""
 
+import threading
+from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
 from unittest.mock import patch
 
 import numpy as np
@@ -11,6 +15,7 @@ from embedscore.backends.base import Device, Placement
 from embedscore.backends.gpu import providers, runner
 from embedscore.backends.gpu.backend import GpuBackend
 from embedscore.backends.gpu.probe import runtime
+from embedscore.backends.gpu.session import GpuSession
 from embedscore.metrics.base import model as metrics_model
 from embedscore.models.bundle import Bundle
 
@@ -129,3 +134,36 @@ def profiled_inputs(backend):
     shaped = {shape.split(":")[0] for shape in options["trt_profile_max_shapes"].split(",")}
     graph = onnx.load(backend.bundle.folder / backend.graph.file).graph
     return shaped, {each.name for each in graph.input}
+
+
+@dataclass
+class Seen:
+    batches: int = 0
+    rows: int = 0  # that go through the encoder's products
+    tokens: int = 0  # that are real
+    to_device: int = 0  # bytes
+    to_host: int = 0
+    threads: set[threading.Thread] = field(default_factory=set)
+
+
+@contextmanager
+def watching_runs() -> Iterator[Seen]:
+    seen = Seen()
+    run = GpuSession._run
+
+    def on_host(tensors: dict[str, Any]) -> int:
+        return sum(each.nbytes for each in tensors.values() if isinstance(each, np.ndarray))
+
+    def watched(self: GpuSession, inputs: Any, outputs: Any, options: Any) -> None:
+        seen.threads.add(threading.current_thread())
+        seen.to_device += on_host(inputs)
+        seen.to_host += on_host(outputs)
+        if "input_ids" in inputs:
+            is_packed = "offsets" in inputs or "rows" in inputs
+            seen.batches += 1
+            seen.rows += inputs["places" if is_packed else "input_ids"].size
+            seen.tokens += int(inputs["lengths"].sum())
+        run(self, inputs, outputs, options)
+
+    with patch.object(GpuSession, "_run", watched):
+        yield seen

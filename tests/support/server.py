@@ -55,21 +55,32 @@ def ask(*given):
 
 
 @contextmanager
-def mock_endpoint(reply):
-    """`reply(body, headers)` gives a status, a body and headers, or None to hang up."""
+def mock_endpoint(reply, seen=None):
+    """`reply(body, headers)` gives a status, a body and headers, or None to hang up.
+
+    `seen` is a list, which gets each request's target and the port that it came from.
+    """
+
+    is_closed = threading.Event()  # a connection may outlast the server
 
     class Handler(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+        disable_nagle_algorithm = True
+
         def do_POST(self):
+            if seen is not None:
+                seen.append((self.path, self.client_address[1]))
             body = json.loads(self.rfile.read(int(self.headers["content-length"])))
-            if found := reply(body, self.headers):
+            found = not is_closed.is_set() and reply(body, self.headers)
+            self.close_connection = not found
+            if found:
                 status, content, headers = found
+                data = content if isinstance(content, bytes) else json.dumps(content).encode()
                 self.send_response(status)
-                for header in headers.items():
+                for header in {**headers, "Content-Length": len(data)}.items():
                     self.send_header(*header)
                 self.end_headers()
-                self.wfile.write(
-                    content if isinstance(content, bytes) else json.dumps(content).encode()
-                )
+                self.wfile.write(data)
 
         def log_message(self, *_):
             pass
@@ -79,6 +90,7 @@ def mock_endpoint(reply):
         try:
             yield f"http://127.0.0.1:{server.server_port}"
         finally:
+            is_closed.set()
             server.shutdown()
 
 

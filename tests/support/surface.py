@@ -21,6 +21,7 @@ SNAPSHOT = DATA / "surface.txt"
 MODULES = ("", ".analysis", ".client", ".compat.bert_score", ".compat", ".rewards")
 # Callers get these as results, and read their attributes.
 RESULTS = {
+    "analysis.comparison.report": ("ComparisonReport",),
     "analysis.comparison.significance": ("Comparison", "SystemResult"),
     "analysis.correlation.coefficients": ("Agreement", "MetricResult"),
     "analysis.explanation.alignment": ("Alignment", "Token"),

@@ -39,3 +39,12 @@ def workbook(*sheets):
                     sheet.cell(sheet.max_row, column).number_format = cell[1]
     book.save(stream)
     return stream.getvalue()
+
+
+def completion(text):
+    return {"choices": [{"index": 0, "message": {"role": "assistant", "content": text}}]}
+
+
+def batch_line(key, body, status=200):
+    response = {"status_code": status, "request_id": "r", "body": body}
+    return {"id": f"batch_req_{key}x", "custom_id": key, "response": response, "error": None}

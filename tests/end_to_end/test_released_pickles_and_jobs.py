@@ -1,0 +1,192 @@
+"""Pickles and progress files that a release wrote still open. Never write these samples again.
+
+The pickles name their checkpoints by relative paths, which `models` fills.
+"""
+
+import json
+import pickle
+import shutil
+from pathlib import Path
+
+import pytest
+
+from embedscore import BARTScorer, BERTScorer, BLEURTScorer, GEvalScorer
+from embedscore.cli.main import main
+from tests.support.cases import CANDIDATES, REFERENCES, TEXT_PAIRS, bleurt_case
+from tests.support.checkpoints import (
+    add_sentence_modules,
+    write_bart,
+    write_checkpoint,
+    write_classifier,
+)
+from tests.support.helpers import (
+    DATA,
+    assert_close,
+    on_cases,
+    recorded,
+    sentences,
+    values,
+    write_rows,
+)
+from tests.support.server import mock_endpoint
+
+FIRST, SECOND = DATA / "release-0.1.0", DATA / "release-0.2.0"
+THIRD, FOURTH = DATA / "release-0.3.0", DATA / "release-0.4.0"
+FIFTH = DATA / "release-0.5.0"
+SIDES = list(zip(*TEXT_PAIRS, strict=True))
+SCORERS = ("plain", "weighted", "idf-from-call", "sentences", "cls")
+each_release = pytest.mark.parametrize("release", [FIRST, SECOND], ids=lambda path: path.name)
+
+
+def unpickled(release, name):
+    return pickle.loads((release / f"{name}.pickle").read_bytes())
+
+
+def expected(release, name):
+    return json.loads((release / "expected.json").read_text())[name]
+
+
+def read_rows(path):
+    return [json.loads(line) for line in Path(path).read_text().splitlines()]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("release")
+    write_checkpoint(folder / "model", "roberta")
+    write_checkpoint(folder / "xlm", "xlm-roberta")
+    write_classifier(folder / "nli")
+    write_bart(folder / "bart")
+    bleurt_case("bert", folder / "regressor")
+    add_sentence_modules(
+        write_checkpoint(folder / "sentences", "bert"),
+        dense="Tanh",
+        general={"prompts": {"query": "it is: "}, "default_prompt_name": "query"},
+        pooling={"pooling_mode_mean_tokens": True, "include_prompt": False},
+    )
+    return folder
+
+
+@pytest.fixture
+def models(folder, monkeypatch):
+    monkeypatch.chdir(folder)
+
+
+@pytest.mark.parametrize(
+    ("release", "name"),
+    [*((FIRST, name) for name in SCORERS), *((SECOND, n) for n in (*SCORERS, "fitted", "fast"))],
+)
+def test_scorers(models, release, name):
+    scorer = unpickled(release, name)
+    assert_close(on_cases(scorer), expected(release, name), 2e-6)
+    assert_close(on_cases(pickle.loads(pickle.dumps(scorer))), expected(release, name), 2e-6)
+
+
+@each_release
+def test_results_and_tables(models, release):
+    for name, scorer in (("bertscores", "plain"), ("semscores", "sentences")):
+        scores = unpickled(release, name)
+        assert values(scores).tolist() == expected(release, scorer)
+        assert scores.signature.endswith(release.name.replace("release-", "version:"))
+        assert scores.empty[4] and scores.truncated[12]
+    settings = {"layer": 3, "rescale": (0.1, 0.2, 0.3), "max_length": 40}
+    scorer = BERTScorer("xlm", idf=unpickled(release, "table"), **settings)
+    assert_close(on_cases(scorer), expected(release, "weighted"), 2e-6)
+
+
+def test_every_kind_of_result():
+    assert [each.to_dict() for each in unpickled(FIFTH, "scores")] == expected(FIFTH, "scores")
+    others = {name: repr(value) for name, value in unpickled(FIFTH, "others").items()}
+    assert others == expected(FIFTH, "others")
+
+
+def test_a_client():
+    client = unpickled(FIFTH, "client")
+    endpoint = client._remote._endpoint
+    assert endpoint.shown == "http://127.0.0.1:8000/v1/score"
+    reply = {"f1": [0.5], "precision": [0.5], "recall": [0.5], "signature": "metric:bertscore"}
+    with mock_endpoint(lambda *_: (200, reply | {"empty": [0], "truncated": [0]}, {})) as url:
+        endpoint._url = url
+        assert pickle.loads(pickle.dumps(client)).score(["a"], ["b"]).f1.tolist() == [0.5]
+
+
+def test_a_baseline(models):
+    settings = {"idf": unpickled(SECOND, "fitted").idf_table, "overflow": "window"}
+    scorer = BERTScorer("model", layer=2, rescale=unpickled(SECOND, "baseline"), **settings)
+    assert_close(on_cases(scorer), expected(SECOND, "fitted"), 2e-6)
+
+
+@pytest.mark.parametrize("name", ["reward", "reward-semscore"])
+def test_rewards(models, name):
+    found = unpickled(SECOND, name)(completions=CANDIDATES, gold=REFERENCES)
+    assert found == pytest.approx(expected(SECOND, name), abs=2e-6)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["correctness", "faithfulness", "bartscore", "bleurt", "bleu", "chrf", "rouge-l", "prompted"],
+)
+def test_the_other_scorers(models, name):
+    assert_close(values(unpickled(FOURTH, name).score(*SIDES)), expected(FOURTH, name), 1e-5)
+
+
+def test_claims_and_a_reward_with_questions(models):
+    scores = unpickled(FOURTH, "claims")
+    assert scores.claims[0][0].support == pytest.approx(expected(FOURTH, "faithfulness")[0][0])
+    candidates, references = SIDES
+    found = unpickled(FOURTH, "reward")(references[::-1], candidates, reference=references)
+    assert found == pytest.approx(expected(FOURTH, "reward"), abs=1e-5)
+
+
+def test_answers_that_were_paid_for(tmp_path):
+    kept = shutil.copy(FOURTH / "geval.answers", tmp_path)
+    with mock_endpoint(lambda *_: (400, {}, {})) as url:
+        scorer = GEvalScorer("m", endpoint=url, criterion="fluency", answers=kept)
+        assert_close(scorer.score(["3", "2"]).geval, [3.5, 2.75])
+    assert unpickled(FOURTH, "geval").signature == scorer.signature
+
+
+@pytest.mark.filterwarnings("ignore:In int8")
+def test_bundles_with_a_classifier_or_a_decoder(tmp_path):
+    regressor = BLEURTScorer(DATA / "format-3/classifier")
+    assert_close(regressor.score(*SIDES).bleurt, recorded("bleurt/bert"), 0.15)
+    models = DATA / "format-3/decoder", write_bart(tmp_path, unused=0)
+    assert_close(*(values(BARTScorer(model).score(*SIDES)) for model in models), 0.1)
+
+
+def test_the_drop_in(models):
+    found = unpickled(SECOND, "drop-in").score(CANDIDATES, REFERENCES)
+    assert_close(found, expected(SECOND, "drop-in"), 2e-6)
+
+
+@pytest.mark.parametrize("release", [SECOND, THIRD], ids=lambda path: path.name)
+@pytest.mark.parametrize("lost_line", [None, 1, 3])
+def test_a_score_job_resumes(cli, folder, release, lost_line):
+    sides = zip(sentences(30), sentences(7, 1) * 30, strict=False)
+    rows = [{"id": i, "candidate": c, "reference": r} for i, (c, r) in enumerate(sides)]
+    write_rows("pairs.jsonl", rows)
+    lines = (release / "out.jsonl.progress").read_text().splitlines(keepends=True)
+    kept = (line for index, line in enumerate(lines) if index != lost_line)
+    Path("out.jsonl.progress").write_text("".join(kept))
+    run = cli(f"score pairs.jsonl --model {folder / 'model'} --layer 2 -o out.jsonl --resume")
+    assert ("is damaged" if lost_line else "Resuming after 16 of 30") in run.err
+    for found, old in zip(read_rows("out.jsonl"), read_rows(SECOND / "scores.jsonl"), strict=True):
+        assert list(found) == list(old)
+        assert found | {"signature": ""} == pytest.approx(old | {"signature": ""}, abs=1e-6)
+
+
+def test_saved_scores_are_compared(capsys):
+    saved = SECOND / "scores.jsonl"
+    assert main(["compare", str(saved), str(saved), "--format", "json"]) == 0
+    [system, _] = json.loads(capsys.readouterr().out)["systems"]
+    assert system["mean"] == pytest.approx(sum(row["f1"] for row in read_rows(saved)) / 30)
+
+
+def test_a_generate_job_resumes(cli):
+    write_rows("prompts.jsonl", [{"prompt": f"cat {index}"} for index in range(4)])
+    shutil.copy(SECOND / "answers.jsonl.progress", ".")
+    reply = {"choices": [{"message": {"content": "new"}}]}
+    with mock_endpoint(lambda *_: (200, reply, {})) as url:
+        cli(f"generate prompts.jsonl --endpoint {url} --model a --max-tokens 9 -o answers.jsonl")
+    answers = [row["candidate"] for row in read_rows("answers.jsonl")]
+    assert answers == ["old cat 0", "old cat 1", "old cat 2", "new"]

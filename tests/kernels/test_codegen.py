@@ -1,0 +1,57 @@
+import re
+import shutil
+
+import numpy as np
+import pytest
+
+from embedscore import kernels
+from embedscore.kernels.codegen import disk_cache, machine_code
+from embedscore.kernels.codegen.jit import kernel
+from embedscore.kernels.greedy_matching import normalize_rows
+from tests.support.helpers import assert_close, finish, start
+
+
+def floats(*shape):
+    return np.random.default_rng(shape).normal(size=shape).astype(np.float32)
+
+
+def test_a_later_process_needs_no_numba_and_damage_costs_a_compilation(tmp_path):
+    program = (
+        "import sys, numpy as np; from embedscore.kernels.greedy_matching import normalize_rows;"
+        "rows = np.float32([[3, 4]]); normalize_rows(rows, rows);"
+        "print(round(10 * rows[0, 0]), 'numba' in sys.modules)"
+    )
+
+    def run(folder=tmp_path):
+        return finish(start("-c", program, env={"NUMBA_CACHE_DIR": str(folder)}))
+
+    assert [run(), run()] == [(0, "6 True\n", ""), (0, "6 False\n", "")]
+    [kept] = tmp_path.iterdir()
+    kept.write_bytes(kept.read_bytes()[:-99] + bytes(99))
+    assert run() == run(kept / "no folder") == (0, "6 True\n", "")
+
+
+def test_a_kernel_refuses_an_array_with_gaps():
+    with pytest.raises(ValueError, match="contiguous"):
+        normalize_rows(floats(4, 6)[:, ::2], floats(4, 3))
+
+
+def test_code_that_needs_numbas_runtime_runs_and_is_not_kept(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(machine_code, "_NEVER_CALLED", re.compile("nothing"))
+    rows = np.float32([[3, 4]])
+    assert kernel(normalize_rows.__wrapped__)(rows, rows)
+    assert_close(rows, [0.6, 0.8])
+    assert not any(tmp_path.iterdir())
+
+
+def test_an_edit_anywhere_among_the_kernels_is_noticed(tmp_path, monkeypatch):
+    sources = shutil.copytree(kernels.__path__[0], tmp_path / "kernels")
+    monkeypatch.setattr(kernels, "__path__", [str(sources)])
+    monkeypatch.setattr(disk_cache, "_sources", disk_cache._sources.__wrapped__)
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
+    assert disk_cache.cached_code("a", 0, lambda: b"first") == b"first"
+    assert disk_cache.cached_code("a", 0, lambda: b"unused") == b"first"
+    for file in ("pooling.py", "int8/rows.py", "codegen/vector_ir.py"):
+        (sources / file).write_text("edited")
+        assert disk_cache.cached_code("a", 0, file.encode) == file.encode()

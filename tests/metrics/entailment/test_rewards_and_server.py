@@ -1,0 +1,57 @@
+import json
+import pickle
+
+from embedscore.client import Client
+from embedscore.rewards import Reward
+from embedscore.rewards.rules import Rules
+from embedscore.serve.app import Options, build_app
+from tests.support.helpers import assert_close, refused, values
+from tests.support.inference import CANDIDATES, CLAIMS, QUESTIONS, REFERENCES, SOURCES
+from tests.support.server import ask, serving
+
+
+def test_rewards(nli_model, correctness, faithfulness):
+    asked = correctness.score(CANDIDATES, REFERENCES, QUESTIONS).correctness
+    columns = {"completions": CANDIDATES, "reference": REFERENCES}
+    unasked = Reward("correctness", nli_model)(prompts=QUESTIONS, **columns)
+    assert_close(unasked, correctness.score(CANDIDATES, REFERENCES).correctness)
+    reward = pickle.loads(pickle.dumps(Reward("correctness", nli_model, question_column="prompt")))
+    chats = [[{"role": "user", "content": text}] for text in QUESTIONS]
+    assert_close(reward(prompts=chats, **columns), asked)
+    queries = [q + c for q, c in zip(QUESTIONS, CANDIDATES, strict=True)]
+    assert_close(reward.reward_func(queries, QUESTIONS, REFERENCES)["rewards"], asked)
+    by_column = Reward("correctness", nli_model, question_column="q")
+    assert_close(by_column(q=QUESTIONS, **columns), asked)
+    assert_close(
+        by_column.compute_score("d", CANDIDATES[0], REFERENCES[0], {"q": "it sat?"}), asked[0]
+    )
+    with refused("got no 'q' to take as the question"):
+        by_column.compute_score("d", "it", "it", {})
+    with refused("reads no question"):
+        Reward("faithfulness", question_column="prompt")
+    grounded = Reward("faithfulness", nli_model)(
+        completions=CLAIMS, context=SOURCES, reference=CLAIMS
+    )
+    assert_close(grounded, faithfulness.score(CLAIMS, SOURCES).faithfulness)
+
+
+def test_the_server(correctness, faithfulness):
+    rules = Rules("correctness", None, 0, False, True, "prompt")
+    expected = correctness.score(CANDIDATES, REFERENCES, QUESTIONS)
+    with serving(build_app(correctness, Options(rules))) as url:
+        assert_close(values(Client(url).score(CANDIDATES, REFERENCES, QUESTIONS)), values(expected))
+        body = {
+            "query": ["it sat?" + CANDIDATES[0]],
+            "prompts": ["it sat?"],
+            "labels": REFERENCES[:1],
+        }
+        assert_close(ask(url, "/get_reward", body)[1]["rewards"], expected.correctness[0])
+    expected = faithfulness.score(CLAIMS, SOURCES).claims
+    with serving(
+        build_app(faithfulness, Options(Rules("faithfulness", None, 0, False, True)))
+    ) as url:
+        assert Client(url).score(CLAIMS, sources=SOURCES).claims == expected
+        assert Client(url).score(CLAIMS, SOURCES).claims == expected
+        assert "evidence" in json.dumps(ask(url, "/openapi.json")[1])
+        with refused(r"sources\[0\] goes past"):
+            Client(url).score(["It."], sources=["a" * 1_000_001])

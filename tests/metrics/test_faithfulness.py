@@ -1,0 +1,72 @@
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from embedscore.engine.progress import watching
+from embedscore.metrics.entailment import evidence
+from tests.support.helpers import assert_close, refused, sentences, write_rows
+from tests.support.inference import CANDIDATES, CLAIMS, REFERENCES, SOURCES
+
+
+def test_claims(faithfulness):
+    scores = faithfulness.score([*CLAIMS, "It ran."], [*SOURCES, ""])
+    assert [(c.text, c.start, c.end) for c in scores.claims[0]] == [
+        ("The cat sat.", 2, 14),
+        ("It is Paris!", 15, 27),
+    ]
+    assert_close(scores.faithfulness[0], np.mean([claim.support for claim in scores.claims[0]]))
+    assert "The cat sat." in scores.claims[0][0].evidence
+    assert scores.empty.tolist() == [False, False, True, True]
+    assert scores.faithfulness[2:].tolist() == [0, 0]
+
+
+@pytest.mark.parametrize("place", [0, 333, 700])
+def test_a_sentence_is_found_anywhere_at_a_fixed_cost(faithfulness, passes, place):
+    source = [f"{text}." for text in sentences(700)]
+    source.insert(place, "Zebras quiz Bob.")
+    [[claim]] = faithfulness.score(["Zebras quiz Bob."], [" ".join(source)]).claims
+    assert "Zebras quiz Bob." in claim.evidence and sum(passes) <= 3
+
+
+def test_rows_past_the_limits_are_refused_before_any_inference(faithfulness, passes, monkeypatch):
+    monkeypatch.setattr(evidence, "MOST_COMPARISONS", 5)
+    with refused(r"candidates\[1\] has 2 sentences to check against 3"):
+        faithfulness.score(["It.", CLAIMS[0]], ["It.", SOURCES[1]])
+    with refused(r"sources\[0\] goes past the limit"):
+        faithfulness.score(["It."], ["a" * 1_000_001])
+    assert passes == []
+
+
+def test_progress_adds_up_to_the_rows(correctness, faithfulness):
+    for scorer, sides in (
+        (correctness, (CANDIDATES, REFERENCES)),
+        (faithfulness, (CLAIMS, SOURCES)),
+    ):
+        reported = []
+        with watching(reported.append):
+            scorer.score(*sides)
+        assert sum(reported) == pytest.approx(len(sides[0]))
+
+
+def test_faithfulness_in_the_commands(nli_model, faithfulness, cli):
+    sides = zip([*CLAIMS, "<b>It</b> ran\x1b[2J."], [*SOURCES, "<i>It</i> ran."], strict=True)
+    write_rows("a.jsonl", [{"response": c, "contexts": s, "human": len(c)} for c, s in sides])
+    expected = faithfulness.score(CLAIMS, SOURCES)
+    flags = f"--metric faithfulness --model {nli_model}"
+    assert cli(f"score a.jsonl {flags} -o out.jsonl").code == 0
+    first = json.loads(Path("out.jsonl").read_text().splitlines()[0])
+    assert first["claims"] == [pytest.approx(asdict(claim)) for claim in expected.claims[0]]
+    assert '""start"": 2' in cli(f"score a.jsonl {flags} --format csv").out
+    assert cli(f"correlate a.jsonl --human human {flags} --format json").json["count"] == 4
+    write_rows("b.jsonl", [{"response": "", "contexts": "It."}] * 4)
+    assert "The cat sat." in cli(f"compare a.jsonl b.jsonl {flags} --format html").out
+    shown = cli(f"explain a.jsonl {flags}").out
+    assert f"{expected.claims[0][1].support:.2f}" in shown and "\x1b" not in shown
+    page = cli(f"explain a.jsonl {flags} --format html").out
+    assert "&lt;b&gt;It" in page and "&lt;i&gt;It" in page and "<b>" not in page
+    typed = cli(f"explain --candidate-text ' It ran.' --source-text It. {flags} --format json")
+    assert typed.json["rows"][0]["claims"][0]["start"] == 1
+    assert cli(f"explain a.jsonl {flags} -o map.png").refuses("has no heat map")
