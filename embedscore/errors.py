@@ -9,8 +9,9 @@ from numbers import Integral
 
 from embedscore.version import __version__
 
-# Controls, line and paragraph separators, what turns the direction of text, and surrogates.
-_OBEYED = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# Controls, line and paragraph separators, what turns the direction of text, surrogates, and the two
+# other characters that XML forbids.
+_OBEYED = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 class EmbedScoreError(Exception):
@@ -48,13 +49,22 @@ def is_installed(package: str) -> bool:
 
 
 def install_hint(extra: str) -> str:
-    """The plain install would put ONNX Runtime's GPU build over the CPU install's."""
+    """The plain install would put ONNX Runtime's GPU build over a CPU or slim install's."""
+    from importlib import metadata
+
     command = f'pip install ".[{extra}]"'
-    if is_installed("embedscore-cpu"):
-        swap = f"pip uninstall -y embedscore-cpu onnxruntime && {command}"
+    has_cpu_build = is_installed("onnxruntime") and not is_installed("onnxruntime-gpu")
+    ours = "embedscore-cpu " if is_installed("embedscore-cpu") else ""
+    if extra.startswith(("cuda", "tensorrt")):
         command = (
-            swap if extra.startswith(("cuda", "tensorrt")) else f'pip install "./cpu[{extra}]"'
+            f"pip uninstall -y {ours}onnxruntime && {command}" if ours or has_cpu_build else command
         )
+    elif ours or (has_cpu_build and not is_installed("embedscore")):
+        command = f'pip install "./cpu[{extra}]"'
+    elif has_cpu_build:
+        required = (line.partition(";") for line in metadata.requires("embedscore") or ())
+        names = [name for name, _, marker in required if re.search(f"['\"]{extra}['\"]", marker)]
+        return "Run: pip install " + " ".join(f'"{name.strip()}"' for name in names)
     return f"In a clone of embedscore, run: {command}"
 
 

@@ -10,7 +10,7 @@ from itertools import accumulate
 from typing import Generic, NamedTuple, TypeVar
 
 from embedscore.support.forks import PerProcess
-from embedscore.support.threads import CancelledError, while_wanted
+from embedscore.support.threads import CancelledError, SafeThread, while_wanted
 from embedscore.text.overflow import TooLongError
 from embedscore.text.rows import Row
 
@@ -67,7 +67,7 @@ class _Lane(Generic[Result]):
     def add(self, call: _Call[Result]) -> None:
         with self._lock:
             if not self._is_running:
-                threading.Thread(target=self._work, name="embedscore-merge").start()
+                SafeThread(self._work, "embedscore-merge").start()
                 self._is_running = True
             self._waiting.append(call)
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from embedscore.errors import EmbedScoreError
+from embedscore.errors import EmbedScoreError, warn
 from embedscore.files.columns.cell_text import others_of
-from embedscore.files.columns.other_tools import as_list
+from embedscore.files.columns.replies import as_list
 from embedscore.files.columns.roles import Cells, Role
 from embedscore.files.formats.tables import ReadOptions, read_table
 from embedscore.files.reading.metadata import numbers, place_of
@@ -19,7 +19,7 @@ from embedscore.files.reading.records import Record
 from embedscore.files.streams import name_of
 from embedscore.files.writing.summary import RunMetric
 from embedscore.metrics.base.metric import find_metric
-from embedscore.metrics.base.signatures import metric_in, without_version
+from embedscore.metrics.base.signatures import formula_in, metric_in, without_version
 from embedscore.text.rows import Row
 
 _LINE = Role("line", "line", "")
@@ -51,6 +51,9 @@ def find_saved(
     shared = [name for name in first if all(name in parts for parts in found.values())]
     problem = _obstacle(found, wanted or shared or list(first), new_setting)
     bare = [file for file, rows in records.items() if "candidate" not in rows[0].others]
+    outdated = _outdated(found, wanted or shared)
+    if outdated and wanted and not bare and not outdated.metric.is_remote:
+        problem = problem or f"The saved {outdated.metric.name} is by an older formula"
     if problem and bare:
         raise EmbedScoreError(
             f"{problem}, and {bare[0]} holds saved scores with no texts to score again. Give the "
@@ -62,8 +65,18 @@ def find_saved(
     parts = [{file: found[file][name] for file in found} for name in wanted or shared]
     for by_file in parts:
         check_signatures(records, by_file)
+    if outdated:
+        warn(
+            f"The saved {outdated.metric.name} is by an older formula, whose faults the changelog "
+            "lists. Score the texts again for today's."
+        )
     tell(f"Using the saved scores of {', '.join(wanted or shared)}.")
     return SavedScores(records, parts, list(first.values()))
+
+
+def _outdated(found: dict[str, dict[str, RunMetric]], names: Sequence[str]) -> RunMetric | None:
+    used = (parts[name] for parts in found.values() for name in names if name in parts)
+    return next((part for part in used if formula_in(part.signature) < part.metric.formula), None)
 
 
 def _obstacle(
@@ -133,11 +146,16 @@ def check_signatures(files: Files, parts: Mapping[str, RunMetric]) -> None:
         column = parts[file].column("signature")
         for signature, record in {str(r.others.get(column)): r for r in records[::-1]}.items():
             if without_version(signature) != without_version(first.signature):
+                fix = "Score them all with the same settings."
+                if _own(signature, first.signature).startswith("calibration:"):
+                    fix = (
+                        "They come from two int8 exports, which round differently. Keep one "
+                        "bundle, from `embedscore export --dtype int8`, and score all with it."
+                    )
                 raise EmbedScoreError(
                     f"The signatures differ, so the scores cannot be compared: "
                     f"{place_of(record, file)} has {_own(signature, first.signature)}, and "
-                    f"{name_of(first_file)} starts with {_own(first.signature, signature)}. "
-                    "Score them all with the same settings."
+                    f"{name_of(first_file)} starts with {_own(first.signature, signature)}. {fix}"
                 )
 
 

@@ -10,7 +10,7 @@ from typing import IO, Any, NamedTuple
 
 from embedscore.errors import EmbedScoreError, check_version, warn
 from embedscore.files.streams import scratch_file
-from embedscore.metrics.base.signatures import without_version
+from embedscore.metrics.base.signatures import formula_in, metric_in, without_version
 from embedscore.support.atomic import write_error
 from embedscore.support.checksums import digest
 
@@ -56,6 +56,9 @@ class Journal:
         self.count = sum(map(len, self._steps()))
         header = next(self._lines(), None)
         if not self.count and isinstance(header, dict) and header.get("format") == FORMAT:
+            if self._has_an_older_formula(header):
+                warn(f"{self.path} has scores by an older formula, so they are computed again.")
+                return self._begin()
             self._check_same(header)
             if header.get("format_version") == 1:
                 self._upgrade(is_sound)
@@ -114,6 +117,13 @@ class Journal:
             self._begin()
             for step in old_steps():
                 self.add(step)
+
+    def _has_an_older_formula(self, header: dict[str, Any]) -> bool:
+        """For the same input and metrics. Each of a job's metrics has a signature."""
+        old, new = str(header.get("signature")).split(), (self._job.signature or "").split()
+        is_same = list(map(metric_in, old)) == list(map(metric_in, new))
+        is_older = any(formula_in(a) < formula_in(b) for a, b in zip(old, new, strict=False))
+        return is_same and is_older and header.get("input") == self._job.input
 
     def _check_same(self, header: dict[str, Any]) -> None:
         version = header.get("format_version")

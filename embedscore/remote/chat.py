@@ -4,16 +4,15 @@ import os
 import re
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 from embedscore.errors import EmbedScoreError, describe, whole_number
+from embedscore.remote.concurrency import ask_each
 from embedscore.remote.endpoint import Endpoint, RequestError
 from embedscore.text.chat_templates import without_reasoning
 from embedscore.text.rows import ordered
 
-T = TypeVar("T")
 Prompt = str | Sequence[Mapping[str, Any]]
 USUAL_KEY_VARIABLE = "OPENAI_API_KEY"
 FAILURES_TO_GIVE_UP = 8  # failures with no success, after which a model is not asked again
@@ -90,18 +89,6 @@ def generate(
     return ask_each(ask, range(len(chats)), concurrency, stop)
 
 
-def ask_each(
-    ask: Callable[[Any], T], items: Iterable[Any], concurrency: int, stop: threading.Event
-) -> list[T]:
-    """On Ctrl-C or a failure, `stop` is set, the requests under way end, and no others start."""
-    with ThreadPoolExecutor(concurrency) as pool:
-        try:
-            return list(pool.map(ask, items))
-        finally:
-            stop.set()
-            pool.shutdown(cancel_futures=True)
-
-
 def is_meant_for_the_usual_key(endpoint: str) -> bool:
     """Whether it is OpenAI, or this machine."""
     target = Endpoint(endpoint, "", None, 0)
@@ -151,9 +138,9 @@ def _ask(
         text = choice["message"]["content"]
         reason = choice.get("finish_reason")
     except (LookupError, TypeError, AttributeError):
-        shown = target.without_key(str(reply))[:200]
+        shown = target.quoted(str(reply), 200)
         return Answer(text=None, error=f"{target.shown} gave no completion: {shown}")
-    reason = None if reason is None else target.without_key(str(reason))
+    reason = None if reason is None else target.quoted(str(reason), 80)
     was_stopped = isinstance(text, str) and not text.strip() and reason not in (None, "stop")
     if not isinstance(text, str) or was_stopped or reason in ("content_filter", "error", "abort"):
         return Answer(text=None, error=f"The reply has no answer ({reason}).", finish_reason=reason)

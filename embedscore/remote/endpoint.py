@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from embedscore.errors import EmbedScoreError, describe
+from embedscore.remote.redaction import without_any_part
 from embedscore.remote.retries import AttemptError, refusal, with_retries, with_retries_async
 
 if TYPE_CHECKING:
@@ -22,6 +23,11 @@ class RequestError(EmbedScoreError):
         super().__init__(message)
         self.reply = reply  # the server's JSON, if it sent any
         self.status = status
+
+    @property
+    def cause(self) -> str:
+        """The message, without the URL that starts it."""
+        return str(self).partition(" ")[2]
 
 
 class Endpoint:
@@ -50,7 +56,17 @@ class Endpoint:
         self.host = str(parts.hostname)
         self.is_local = bool(_THIS_MACHINE.fullmatch(self.host))
 
+    @property
+    def address(self) -> str:
+        """What tells it from another endpoint."""
+        return self.shown.partition("://")[2].removesuffix("/chat/completions")
+
+    def quoted(self, text: str, most: int) -> str:
+        """The start of what the endpoint wrote, for a message."""
+        return without_any_part(text[: most + 100], self._key)[:most]
+
     def without_key(self, text: str) -> str:
+        """For an answer that is kept, whose words must not change."""
         # A key of a few letters is a placeholder for a local server, and may be a word.
         return text.replace(self._key, "[key]") if len(self._key) >= 8 else text
 
@@ -91,8 +107,9 @@ class Endpoint:
         try:
             yield
         except AttemptError as error:
-            message = self.without_key(f"{self.shown} {error}")
-            raise RequestError(message, error.reply, error.status) from None
+            raise RequestError(
+                f"{self.shown} {self.quoted(str(error), 600)}", error.reply, error.status
+            ) from None
 
     def _read(self, reply: "Reply", carried_error: Callable[[Any], object]) -> Any:
         if not 200 <= reply.status < 300:
@@ -106,21 +123,24 @@ class Endpoint:
             return content
         code = str(error.get("code")) if isinstance(error, dict) else ""
         status = int(code) if re.fullmatch("[45][0-9][0-9]", code) else 500
-        raise refusal(f"answered with an error: {_cause(error, str(error))}", status, {}, content)
+        raise refusal(
+            f"answered with an error: {self._cause(error, str(error))}", status, {}, content
+        )
 
     def _refusal(self, reply: "Reply") -> AttemptError:
         text = self.without_key(reply.body[: 1 << 16].decode(errors="replace"))
         content = None
         with suppress(ValueError, RecursionError):
             content = json.loads(text)
-        problem = f"answered HTTP {reply.status}: {_cause(content, text)}"
+        problem = f"answered HTTP {reply.status}: {self._cause(content, text)}"
         failure = refusal(problem, reply.status, reply.headers, content)
         if "insufficient_quota" in text:  # OpenAI's 429 for an account with no credit
             failure.is_transient = False
         return failure
 
-
-def _cause(reply: Any, text: str) -> str:
-    while isinstance(reply, dict):
-        reply = next((reply[key] for key in ("detail", "error", "message") if key in reply), None)
-    return " ".join((reply if isinstance(reply, str) else text).split())[:400]
+    def _cause(self, reply: Any, text: str) -> str:
+        while isinstance(reply, dict):
+            reply = next(
+                (reply[key] for key in ("detail", "error", "message") if key in reply), None
+            )
+        return self.quoted(" ".join((reply if isinstance(reply, str) else text).split()), 400)

@@ -88,6 +88,6 @@ def _asked_wait(headers: Any) -> float | None:
     given = headers.get("Retry-After") or (reset[1] if reset else "")
     with suppress(ValueError):
         return max(0.0, float(given))
-    with suppress(ValueError):
+    with suppress(ValueError, OverflowError):
         return max(0.0, parsedate_to_datetime(given).timestamp() - time.time())
     return None

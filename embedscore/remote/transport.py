@@ -6,7 +6,9 @@ take the key and the texts to a host that the user did not name, keeps no cookie
 
 import asyncio
 import atexit
+import math
 import ssl
+import time
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import aclosing, closing, contextmanager
 from functools import cache
@@ -39,21 +41,25 @@ class Post(NamedTuple):
 
     def send(self) -> Reply:
         body = bytearray()
+        deadline = time.monotonic() + (
+            self.timeout or math.inf
+        )  # a server may send white space for ever
         with _as_attempt():
             request, proxy = self._prepared()
             with closing(_pool(proxy).handle_request(request)) as response:
                 for piece in response.iter_bytes():
-                    _extend(body, piece)
+                    _extend(body, piece, deadline)
         return Reply(response.status_code, response.headers, body)
 
     async def send_async(self) -> Reply:
         body = bytearray()
+        deadline = time.monotonic() + (self.timeout or math.inf)
         with _as_attempt():
             request, proxy = self._prepared()
             pool = await _async_pool(proxy)
             async with aclosing(await pool.handle_async_request(request)) as response:
                 async for piece in response.aiter_bytes():
-                    _extend(body, piece)
+                    _extend(body, piece, deadline)
         return Reply(response.status_code, response.headers, body)
 
     def _prepared(self) -> tuple[httpx2.Request, str | None]:
@@ -105,7 +111,7 @@ def _settings(proxy: str | None) -> dict[str, Any]:
 def _as_attempt() -> Iterator[None]:
     try:
         yield
-    except httpx2.TimeoutException:
+    except (httpx2.TimeoutException, TimeoutError):
         raise AttemptError("gave no answer: timed out") from None
     except (httpx2.HTTPError, OSError) as error:
         raise AttemptError(f"gave no answer: {error}") from None
@@ -113,7 +119,9 @@ def _as_attempt() -> Iterator[None]:
         raise AttemptError(f"cannot be asked: {error}", is_transient=False) from None
 
 
-def _extend(body: bytearray, piece: bytes) -> None:
+def _extend(body: bytearray, piece: bytes, deadline: float) -> None:
+    if time.monotonic() > deadline:
+        raise TimeoutError
     body += piece
     if len(body) > _LARGEST_REPLY:
         raise AttemptError(f"gave an answer of over {_LARGEST_REPLY >> 20} MB", is_transient=False)

@@ -1,5 +1,6 @@
-"""Plain functions for verl and OpenRLHF, set up through the environment."""
+"""Plain functions for verl, OpenRLHF and slime, set up through the environment."""
 
+import asyncio
 import inspect
 import json
 import os
@@ -40,7 +41,27 @@ def reward_func(
     queries: Sequence[str], prompts: Sequence[str], labels: Sequence[Any], **settings: Any
 ) -> OpenRlhfReply:
     """OpenRLHF's reward. EMBEDSCORE_REWARD holds the keywords of `Reward` as a JSON object."""
-    return _reward(settings).reward_func(queries, prompts, labels)
+    try:
+        return _reward(settings).reward_func(queries, prompts, labels)
+    except EmbedScoreError as error:  # OpenRLHF goes on, and fails later with another message
+        warn(f"The reward has failed, and so the run will. {error}")
+        raise
+
+
+async def slime_reward(args: object, sample: Any, **_: object) -> Any:
+    """slime's reward, with the settings in EMBEDSCORE_REWARD.
+
+    Returns:
+        One sample's reward. Under --group-rm slime passes a list of samples, and gets a list.
+    """
+    samples = sample if isinstance(sample, list) else [sample]
+    rewards = await asyncio.to_thread(
+        _reward({}).compute_score,
+        solution_strs=[each.response for each in samples],
+        ground_truths=[each.label for each in samples],
+        extra_infos=[{"prompt": each.prompt, **(each.metadata or {})} for each in samples],
+    )
+    return rewards if isinstance(sample, list) else rewards[0]
 
 
 def _reward(given: Keywords) -> Reward:

@@ -31,7 +31,7 @@ def _keep(merger: Merger[Scores]) -> None:
 
 
 class Reward:
-    """Goes into TRL's `reward_funcs`. Its methods serve verl and OpenRLHF.
+    """A reward function for TRL, ms-swift and verifiers. Its methods serve verl and OpenRLHF.
 
     It pickles as its settings. The model loads at the first call, and rewards with the same
     settings share it. It is freed with the last of them, unless it is one of the last two used.
@@ -101,7 +101,14 @@ class Reward:
     def __call__(
         self, prompts: object = None, completions: object = None, **columns: Any
     ) -> list[float | None]:
-        """TRL's protocol. A row with no reference gets None."""
+        """The protocol of TRL, ms-swift and verifiers.
+
+        A row with no reference gets None; or from verifiers, which cannot take that, the floor.
+        """
+        if "states" in columns and "answers" in columns:
+            return list(self._for_verifiers(prompts, completions, columns))
+        if completions is None:  # ms-swift passes them first, and the prompts among the messages
+            prompts, completions = columns.get("messages"), prompts
         name = self._truth_column(columns)
         if self._rules.needs(self._rules.truth) and name not in columns:
             raise EmbedScoreError(
@@ -111,12 +118,26 @@ class Reward:
         others = {"prompt": prompts, **columns}
         return self._rewards(self._rules.rows(completions, columns.get(name), others))
 
+    def _for_verifiers(self, prompts: Any, completions: Any, given: Any) -> list[float]:
+        """Any further column of its data set is in a rollout's state, or in that's `info`."""
+        samples = [
+            {"prompt": prompt, **(state.get("input") or {}), **(state.get("info") or {})}
+            for prompt, state in zip(prompts, given["states"], strict=True)
+        ]
+        name = self._truth_column(samples[0] if samples else ())
+        truths = [
+            sample.get(name, answer)
+            for sample, answer in zip(samples, given["answers"], strict=True)
+        ]
+        return self._with_floor(completions, truths, samples)
+
     def _truth_column(self, columns: Collection[str]) -> str:
         """Unless one was named, sources are looked for under their usual names."""
         role = replace(ROLES[SOURCE], flag="reference_column", several=False)
         if self._rules.truth == SOURCE and self._column == "reference" and role.matches(columns):
             return role.choose(columns, "The data set")[0]
-        return self._column
+        is_swifts = self._column == "reference" and {"messages", "solution"} <= set(columns)
+        return "solution" if is_swifts and self._column not in columns else self._column
 
     def compute_score(
         self,
@@ -136,10 +157,10 @@ class Reward:
             One sample's reward. verl's batch manager passes the lists instead, and gets a list.
         """
         if solution_strs is not None:
-            return self._for_verl(solution_strs, ground_truths, extra_infos)
-        return self._for_verl([solution_str], [ground_truth], [extra_info])[0]
+            return self._with_floor(solution_strs, ground_truths, extra_infos)
+        return self._with_floor([solution_str], [ground_truth], [extra_info])[0]
 
-    def _for_verl(self, solutions: object, truths: object, extras: object) -> list[float]:
+    def _with_floor(self, solutions: object, truths: object, extras: object) -> list[float]:
         others = {}
         if is_list(extras):
             infos = [info if isinstance(info, Mapping) else {} for info in extras]
@@ -154,17 +175,17 @@ class Reward:
     def reward_func(
         self, queries: Sequence[str], prompts: Sequence[str], labels: Sequence[Any], **_: object
     ) -> OpenRlhfReply:
-        """OpenRLHF's protocol. A sample with no label gets the floor, and is logged."""
+        """OpenRLHF's protocol. A sample that cannot be scored gets the floor, and is logged."""
         rows = self._rules.query_rows(queries, prompts, labels)
-        return self._rules.for_openrlhf(self._rewards(rows))
+        return self._rules.for_openrlhf(self._rewards(rows, may_raise=False))
 
-    def _rewards(self, rows: list[Row]) -> list[float | None]:
+    def _rewards(self, rows: list[Row], may_raise: bool = True) -> list[float | None]:
         overflow = self._settings.get("overflow")
         while True:
             try:
                 return self._rules.rewards(rows, self._score(self._rules.scorable(rows), overflow))
             except TooLongError as error:
-                blank_the_endless(rows, error, overflow)
+                blank_the_endless(rows, error, overflow, may_raise)
 
     def _score(self, rows: list[Row], overflow: str | None) -> Scores:
         metric = find_metric(self._metric)

@@ -6,11 +6,11 @@ from typing import Any, TypedDict
 
 import numpy as np
 
-from embedscore.errors import EmbedScoreError, describe
+from embedscore.errors import EmbedScoreError, describe, warn
 from embedscore.metrics.base.metric import Lowest, Metric, all_metrics, find_metric, metric_of
 from embedscore.metrics.base.results import Scores
-from embedscore.rewards import ground_truth
 from embedscore.rewards.queries import after_prompt
+from embedscore.text import ground_truth
 from embedscore.text.chat_templates import TAGS, last_question, without_reasoning
 from embedscore.text.messages import message_text
 from embedscore.text.overflow import TooLongError
@@ -18,6 +18,10 @@ from embedscore.text.rows import QUESTION, REFERENCE, Column, Row, ordered
 
 _PROMPT = ("prompt", "prompts")
 _BLANK = Row("", ("",), "", ("",))
+
+
+class MissingColumnError(EmbedScoreError):
+    """The reward's settings name a column that the trainer does not pass."""
 
 
 class OpenRlhfReply(TypedDict):
@@ -92,7 +96,7 @@ class Rules:
         given = {self.truth: truths} if self.truth else {}
         given |= {column: others.get(name) for column, name in self.other_columns.items()}
         if self._question_column is not None and given[QUESTION] is None:
-            raise EmbedScoreError(
+            raise MissingColumnError(
                 f"The reward got no {self._question_column!r} to take as the question. Set "
                 "question_column to 'prompt', a column for TRL, or a key of verl's extra_info."
             )
@@ -113,18 +117,27 @@ class Rules:
         return rows
 
     def query_rows(self, queries: object, prompts: object, labels: object) -> list[Row]:
-        """From OpenRLHF, whose query is the prompt and the completion together."""
-        completions = []
-        truths = []
-        asked = []
-        for index, sides in enumerate(_aligned(queries=queries, prompts=prompts, labels=labels)):
+        """From OpenRLHF, whose query is the prompt and the completion together.
+
+        It hides a reward's exception, and fails later for want of the reward. So a sample that
+        cannot be read becomes a row with no reference.
+        """
+        rows = []
+        for sides in _aligned(queries=queries, prompts=prompts, labels=labels):
             query, prompt, label = sides
-            if not (isinstance(query, str | None) and isinstance(prompt, str)):
-                raise EmbedScoreError(f"Query and prompt {index} must be texts: {describe(sides)}.")
-            completions.append(query and after_prompt(query, prompt, f"query[{index}]"))
-            truths.append(label)
-            asked.append(prompt)
-        return self.rows(completions, truths, {_PROMPT[0]: asked})
+            try:
+                if not (isinstance(query, str | None) and isinstance(prompt, str)):
+                    raise EmbedScoreError(
+                        f"A query and its prompt must be texts: {describe(sides)}."
+                    )
+                completion = query and after_prompt(query, prompt, "A query")
+                rows += self.rows([completion], [label], {_PROMPT[0]: [prompt]})
+            except MissingColumnError:
+                raise
+            except EmbedScoreError as error:
+                warn(f"{error} That sample gets the floor.")
+                rows.append(Row(""))
+        return rows
 
     def scorable(self, rows: Sequence[Row]) -> list[Row]:
         """With a blank in place of any row that lacks what the metric needs."""
@@ -159,11 +172,19 @@ class Rules:
         return all(column.of(row) for column in self.metric.reads[1:])
 
 
-def blank_the_endless(rows: list[Row], error: TooLongError, overflow: str | None) -> None:
-    """A completion too long to read gets the floor, so that training goes on."""
-    if overflow == "error" or error.reference is not None:
+def blank_the_endless(
+    rows: list[Row], error: TooLongError, overflow: str | None, may_raise: bool = True
+) -> None:
+    """A completion too long to read gets the floor, so that training goes on.
+
+    So does a sample whose own texts are too long, for a trainer to which nothing may be raised.
+    """
+    is_the_samples = error.reference is not None
+    if overflow == "error" or (is_the_samples and may_raise):
         raise error
-    rows[error.row] = rows[error.row]._replace(candidate="")
+    if is_the_samples:
+        warn(f"{error.at(f'A {error.side}')} That sample gets the floor.")
+    rows[error.row] = Row("") if is_the_samples else rows[error.row]._replace(candidate="")
 
 
 def _aligned(**sides: object) -> list[tuple[Any, ...]]:

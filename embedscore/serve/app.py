@@ -31,6 +31,7 @@ from embedscore.text.rows import MissingTextError, Row
 from embedscore.version import __version__
 
 T = TypeVar("T")
+Rewards = Sequence[float | None]
 _SMALL_BODY = 16_000  # bytes
 _LARGE_BODIES = 8  # of the greatest size, in progress at once
 _GONE = 499
@@ -62,6 +63,8 @@ def build_app(scorer: Scorer, options: Options, more: Sequence[Scorer] = ()) -> 
     app.post("/v1/score", dependencies=keyed, **schemas.score_route(metrics))(service.score)
     reward = schemas.documented([schemas.RewardRequest], [schemas.RewardReply])
     app.post("/get_reward", dependencies=keyed, **reward)(service.get_reward)
+    sample = schemas.documented([schemas.SampleRequest], [float])
+    app.post("/v1/reward", dependencies=keyed, **sample)(service.reward)
     app.get("/health")(service.health)
     app.get("/info", dependencies=keyed)(service.info)
     app.get("/metrics", dependencies=keyed)(service.metrics)
@@ -123,14 +126,38 @@ class _Service:
     async def get_reward(self, request: Request) -> Response:
         """OpenRLHF's remote reward. Under overload it waits. A key may be given as `?key=`."""
         rules = self._options.rules
-        overflow = self._options.reward_overflow
 
         def parse(data: bytes) -> list[Row]:
             body = parse_leniently(schemas.RewardRequest, data)
             return rules.query_rows(body.query, body.prompts, body.labels)
 
-        def reply(rows: list[Row], scores: Scores) -> str:
-            return as_json(rules.for_openrlhf(rules.rewards(rows, scores)))
+        return await self._reward(request, schemas.RewardRequest, parse, rules.for_openrlhf)
+
+    async def reward(self, request: Request) -> Response:
+        """slime's remote reward: a bare number for one sample. Otherwise as `/get_reward`."""
+        rules = self._options.rules
+
+        def parse(data: bytes) -> list[Row]:
+            body = parse_leniently(schemas.SampleRequest, data)
+            return rules.rows([body.response], [body.label], {"prompt": [body.prompt]})
+
+        def reply(rewards: Rewards) -> float:
+            return rules.floor if rewards[0] is None else rewards[0]
+
+        return await self._reward(request, schemas.SampleRequest, parse, reply)
+
+    async def _reward(
+        self,
+        request: Request,
+        kind: type[BaseModel],
+        parse: Callable[[bytes], list[Row]],
+        reply: Callable[[Rewards], object],
+    ) -> Response:
+        rules = self._options.rules
+        overflow = self._options.reward_overflow
+
+        def written(rows: list[Row], scores: Scores) -> str:
+            return as_json(reply(rules.rewards(rows, scores)))
 
         async def work(data: bytes) -> str:
             rows = await _aside(data, parse, data)
@@ -138,11 +165,11 @@ class _Service:
                 try:
                     scorable = await _aside(data, rules.scorable, rows)
                     scores = await self._scores(request, self._first, scorable, overflow)
-                    return await _aside(data, reply, rows, scores)
+                    return await _aside(data, written, rows, scores)
                 except TooLongError as error:
-                    blank_the_endless(rows, error, overflow)
+                    blank_the_endless(rows, error, overflow, may_raise=False)
 
-        return await self._answer(request, self._first, schemas.RewardRequest, work, wait=True)
+        return await self._answer(request, self._first, kind, work, wait=True)
 
     async def health(self) -> dict[str, str]:
         """The port opens only once the model is warm. Needs no key."""

@@ -73,6 +73,12 @@ class RewardRequest(BaseModel):
     )
 
 
+class SampleRequest(BaseModel):
+    prompt: str | list[_Record] = Field("", examples=["What happened?"])
+    response: str | None = Field(examples=[_EXAMPLES[CANDIDATE]])
+    label: str | int | float | _Record | _Several | None = Field(examples=[_EXAMPLES[REFERENCE]])
+
+
 class RewardReply(BaseModel):
     rewards: list[float]
     scores: list[float]
@@ -107,7 +113,7 @@ def _titled(metric: Metric, body: type[BaseModel]) -> type[BaseModel]:
 
 
 def documented(
-    bodies: Sequence[type[BaseModel]], replies: Sequence[type[BaseModel]], *refusals: int
+    bodies: Sequence[type[BaseModel]], replies: Sequence[type], *refusals: int
 ) -> dict[str, Any]:
     """A route's OpenAPI settings. The routes read their own bodies, to bound them."""
     first, *more = (body.model_json_schema() for body in bodies)

@@ -1,12 +1,14 @@
 """Runs jobs on several cores."""
 
+import atexit
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
-from itertools import islice
+from functools import partial
+from itertools import islice, takewhile
 from typing import TypeVar
 
 Job = TypeVar("Job")
@@ -17,8 +19,39 @@ class CancelledError(Exception):
     """Whoever asked for the work has left."""
 
 
-class WorkerThread(threading.Thread):
-    """A thread that `run_all` started."""
+class SafeThread(threading.Thread):
+    """One that Ctrl-C cannot leave behind, nor make Python wait for.
+
+    If Ctrl-C lands inside `start`, a thread may hang before it runs. So these are daemons, and at
+    exit only their work is waited for: one that is inside ONNX Runtime would abort the process.
+    """
+
+    def __init__(self, work: Callable[[], object], name: str = "embedscore") -> None:
+        super().__init__(target=work, name=name, daemon=True)
+        self._working = threading.Lock()
+        self._is_dismissed = False
+
+    def run(self) -> None:
+        with self._working:
+            if not self._is_dismissed:
+                super().run()
+
+    def dismiss(self) -> None:
+        """Wait for any work that it has begun. If it has not begun, it never will."""
+        self._is_dismissed = True
+        with self._working:
+            pass
+
+
+class WorkerThread(SafeThread):
+    """A thread that `run_all` or `run_beside` started."""
+
+
+@atexit.register
+def _dismiss_all() -> None:
+    for thread in threading.enumerate():
+        if isinstance(thread, SafeThread):
+            thread.dismiss()
 
 
 class FairSemaphore:
@@ -94,15 +127,18 @@ def run_all(work: Callable[[Job], object], jobs: Iterable[Job], threads: int) ->
         except BaseException as failure:  # Ctrl-C too: the other threads must stop
             failures.append(failure)
 
-    workers = []
-    with suppress(RuntimeError):  # no more threads can start, so fewer do the work
-        for _ in range(min(threads, len(jobs) if isinstance(jobs, Sized) else threads) - 1):
-            worker = WorkerThread(target=copy_context().run, args=[drain], name="embedscore")
-            worker.start()
-            workers.append(worker)
-    drain()
-    for worker in workers:
-        worker.join()
+    count = min(threads, len(jobs) if isinstance(jobs, Sized) else threads) - 1
+    workers = [WorkerThread(partial(copy_context().run, drain)) for _ in range(count)]
+    try:
+        started = list(takewhile(_start, workers))
+        drain()
+        for worker in started:
+            worker.join()
+    except BaseException as failure:  # Ctrl-C
+        failures.append(failure)
+        for worker in workers:
+            worker.dismiss()
+        raise
     if failures:
         raise failures[0]
 
@@ -110,17 +146,22 @@ def run_all(work: Callable[[Job], object], jobs: Iterable[Job], threads: int) ->
 def run_beside(work: Callable[[], object], other: Callable[[], Job]) -> Job:
     """Do `work` on the calling thread, and give what `other` has made meanwhile on a second."""
     made: Future[Job] = Future()
-    worker = WorkerThread(target=copy_context().run, args=[settle, made, other], name="embedscore")
+    worker = WorkerThread(partial(copy_context().run, settle, made, other))
     try:
-        worker.start()
-    except RuntimeError:  # no more threads can start
+        is_started = _start(worker)
         work()
-        return other()
-    try:
-        work()
+        return made.result() if is_started else other()
     finally:
-        worker.join()
-    return made.result()
+        worker.dismiss()
+
+
+def _start(thread: threading.Thread) -> bool:
+    """False if no more threads can start. Then fewer do the work."""
+    try:
+        thread.start()
+    except RuntimeError:
+        return False
+    return True
 
 
 def settle(future: Future[Job], job: Callable[[], Job]) -> None:

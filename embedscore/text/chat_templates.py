@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from embedscore.text.messages import as_plain
 from embedscore.text.rows import is_list
 
 _ASKING = ("user", "human")
@@ -23,7 +24,7 @@ def last_question(prompt: Any) -> Any:
     if isinstance(prompt, str):
         turns = [turn for turn in TURN_MARKER.split(prompt) if turn.strip()]
         return turns[-1] if turns else ""
-    messages = list(prompt) if is_list(prompt) else [prompt]
+    messages = list(map(as_plain, prompt)) if is_list(prompt) else [prompt]
     asked = [
         message.get("content") or message.get("value") or ""
         for message in messages

@@ -20,15 +20,21 @@ SURROGATE = re.compile("[\ud800-\udfff]")
 
 def message_text(value: Any, place: str) -> str:
     """A text, or the last message that answers: the one after any use of tools."""
+    value = as_plain(value)
     if isinstance(value, Mapping):
         value = [value]
     if is_list(value):
-        messages = list(value)
+        messages = list(map(as_plain, value))
         if all(isinstance(message, Mapping) for message in messages):
             value = _answer(messages, place)
     if value is not None and not isinstance(value, str):
         raise EmbedScoreError(f"{place} is {describe(value)}. Give a text or chat messages.")
     return without_surrogates(value or "")
+
+
+def as_plain(message: Any) -> Any:
+    """verifiers and the OpenAI SDK hold a message as a pydantic model."""
+    return message.model_dump() if hasattr(message, "model_dump") else message
 
 
 def without_surrogates(text: str) -> str:

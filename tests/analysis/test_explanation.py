@@ -57,7 +57,7 @@ def test_only_bertscore(bert):
         explain(SemScorer(bert), "a", "b")
 
 
-HOSTILE = '<script>alert(1)</script> "><img src=x> $a^{$ \x1b[2J & 👩‍👧'
+HOSTILE = '<script>alert(1)</script> "><img src=x> $a^{$ \x1b[2J \uffff\ufffe & 👩‍👧'
 
 
 class Tags(HTMLParser):

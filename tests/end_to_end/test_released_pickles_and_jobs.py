@@ -95,7 +95,10 @@ def test_results_and_tables(models, release):
 
 
 def test_every_kind_of_result():
-    assert [each.to_dict() for each in unpickled(FIFTH, "scores")] == expected(FIFTH, "scores")
+    for scores, columns in zip(unpickled(FIFTH, "scores"), expected(FIFTH, "scores"), strict=True):
+        found = scores.to_dict()
+        assert {name: found.pop(name) for name in columns} == columns
+        assert not any(cell for added in found.values() for cell in added)
     others = {name: repr(value) for name, value in unpickled(FIFTH, "others").items()}
     assert others == expected(FIFTH, "others")
 
@@ -138,12 +141,17 @@ def test_claims_and_a_reward_with_questions(models):
     assert found == pytest.approx(expected(FOURTH, "reward"), abs=1e-5)
 
 
+def without_host(signature):
+    return [part for part in signature.split("|") if not part.startswith("endpoint:")]
+
+
 def test_answers_that_were_paid_for(tmp_path):
     kept = shutil.copy(FOURTH / "geval.answers", tmp_path)
     with mock_endpoint(lambda *_: (400, {}, {})) as url:
         scorer = GEvalScorer("m", endpoint=url, criterion="fluency", answers=kept)
-        assert_close(scorer.score(["3", "2"]).geval, [3.5, 2.75])
-    assert unpickled(FOURTH, "geval").signature == scorer.signature
+        with pytest.warns(match="from an earlier release"):
+            assert_close(scorer.score(["3", "2"]).geval, [3.5, 2.75])
+    assert without_host(unpickled(FOURTH, "geval").signature) == without_host(scorer.signature)
 
 
 @pytest.mark.filterwarnings("ignore:In int8")

@@ -101,3 +101,30 @@ def test_the_overlap_metrics():
     assert_close(lexical_scores("rouge-l", ["кот спит"], ["кот ест"]), 0.5)
     with refused(r"candidates\[0\] has 6,000 words against 5,000"):
         lexical_scores("rouge-l", ["a " * 6000], ["b " * 5000])
+
+
+THAI = "แมวนั่งอยู่บนเสื่อสีแดง"
+UNSPACED = [
+    THAI,
+    "ねこがまっとにすわっています",
+    "ឆ្មាអង្គុយលើកន្ទេល",
+    "ແມວນັ່ງຢູ່ເທິງເສື່ອ",
+    "ကြောင်ဖျာပေါ်မှာထိုင်နေသည်",
+]
+
+
+@pytest.mark.parametrize("text", UNSPACED)
+@pytest.mark.parametrize("tokenize", ["13a", "zh"])
+def test_bleu_names_a_tokenizer_that_works(text, tokenize):
+    with pytest.warns(match="Set tokenize to 'char'"):
+        BLEUScorer(tokenize=tokenize).score([text[:-1]], [text])
+    assert BLEUScorer(tokenize="char").score([text[:-1]], [text]).bleu[0] > 80
+
+
+@pytest.mark.filterwarnings("ignore:A text has no spaces")
+@pytest.mark.parametrize("text", [THAI, "Кошка сидит", "猫坐在垫子上", "The cat sat", "👍"])
+@pytest.mark.parametrize("kind", [BLEUScorer, ChrFScorer, ROUGELScorer])
+def test_a_copy_of_one_reference_gets_the_top_score(kind, text):
+    others = ["A long reference in English, which outweighs it. " * 9, THAI * 9]
+    scores = values(kind().score([text] * 2, [[other, text] for other in others]))
+    assert_close(scores, [1 if kind is ROUGELScorer else 100] * 2)

@@ -1,7 +1,10 @@
 import asyncio
 import logging
 import os
+import socket
+import threading
 import time
+from contextlib import suppress
 
 import pytest
 
@@ -104,3 +107,16 @@ def test_a_slow_answer_and_an_endless_one(post, monkeypatch):
     monkeypatch.setattr(transport, "_LARGEST_REPLY", 1 << 20)
     with mock_endpoint(lambda *_: (200, "a" * (1 << 20), {})) as url, refused("over 1 MB$"):
         post(endpoint(url), retries=3)
+
+
+def test_white_space_does_not_put_off_the_timeout():
+    def trickle():
+        with listener.accept()[0] as connection, suppress(OSError):
+            connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 9999\r\n\r\n")
+            for _ in range(9999):
+                connection.sendall(b"\n")
+                time.sleep(0.02)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener, refused("timed out"):
+        threading.Thread(target=trickle, daemon=True).start()
+        Endpoint(f"http://127.0.0.1:{listener.getsockname()[1]}", "", None, 0.3).post({}, 0)

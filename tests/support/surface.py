@@ -126,8 +126,9 @@ def _bodies(path, post, schemas):
         need = "required" if name in request["required"] else "optional"
         yield f"request {path} {name}, {need!r}"
     yield from (f"status {path} {status}" for status in post["responses"])
-    reply = post["responses"]["200"]["content"]["application/json"]["schema"]["$ref"]
-    yield from (f"reply {path} {name}" for name in schemas[reply.rpartition("/")[2]]["properties"])
+    reply = post["responses"]["200"]["content"]["application/json"]["schema"]
+    named = schemas.get(reply.get("$ref", "").rpartition("/")[2], {})
+    yield from (f"reply {path} {name}" for name in named.get("properties", [reply.get("type")]))
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ from unittest.mock import patch
 import pytest
 
 from embedscore.support.threads import FairSemaphore, WorkerThread, run_all
+from tests.support.helpers import finish, start
 from tests.support.server import until
 
 
@@ -74,3 +75,22 @@ def test_a_core_goes_to_the_waiter_and_not_back_to_its_last_user():
                 time.sleep(0.001)
         take("last user")
     assert order == ["waiter", "last user"]
+
+
+def test_an_interrupt_while_a_thread_starts_hangs_no_exit():
+    """The thread then waits for ever for a lock that the interrupt left held."""
+    script = """
+import threading
+from embedscore.support.threads import run_all
+
+def interrupted(event):
+    raise KeyboardInterrupt
+
+threading.Event.wait = interrupted
+threading.Event.set = lambda event: threading.Semaphore(0).acquire()
+try:
+    run_all(print, [1, 2], 2)
+except KeyboardInterrupt:
+    print("stopped")
+"""
+    assert finish(start("-c", script), timeout=30)[:2] == (0, "stopped\n")

@@ -1,5 +1,6 @@
 """Several systems' answers, lined up on the same rows."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -32,12 +33,21 @@ def line_up(
     stems = [Path(file.removesuffix(".gz")).stem for file in files]
     systems: dict[str, System] = {}
     has_ids = True
-    for (file, given), stem in zip(files.items(), stems, strict=True):
-        records = [record for record in given if record.line]  # 0 is a reference with no answer
-        names = labels(records, system, file)
-        if names is None or (len(files) > 1 and len(set(names)) == 1):
-            names = [stem if stems.count(stem) == 1 else file] * len(records)
+    # Line 0 is a reference with no answer.
+    answered = {file: [record for record in its if record.line] for file, its in files.items()}
+    in_column = {file: labels(records, system, file) or [] for file, records in answered.items()}
+    counts = Counter(name for names in in_column.values() for name in set(names))
+    for (file, records), stem in zip(answered.items(), stems, strict=True):
+        own_name = stem if stems.count(stem) == 1 else file
+        names = in_column[file]
         ids = labels(records, id_, file)
+        is_shared = any(counts[name] > 1 for name in names)
+        # A file that has each row once is one system, whichever model wrote the row.
+        has_each_once = not system.given and (ids is None or len(set(ids)) == len(ids))
+        if not names or (len(files) > 1 and len(set(names)) == 1) or (is_shared and has_each_once):
+            names = [own_name] * len(records)
+        elif is_shared:
+            names = [f"{own_name}/{name}" for name in names]
         has_ids = has_ids and ids is not None
         for index, (name, record) in enumerate(zip(names, records, strict=True)):
             found = systems.setdefault(name, System(file, {}))

@@ -1,5 +1,6 @@
 """`embedscore export`."""
 
+import shlex
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -59,16 +60,36 @@ def run(arguments: Namespace) -> None:
     bundle = export_to_folder(place, settings.revision, arguments.output, form, depth, may_classify)
     layers = "layer" if bundle.graphs[0].is_traced else "layers 0 to"
     top = f" and its {TOPS[bundle.top_use][1]}" if bundle.top_use else ""
+    usage = f"--model {shlex.quote(str(arguments.output))}{_scoring_flags(bundle, metric, layer)}"
     TERMINAL.tell(
         f"Wrote {arguments.output}: {bundle.model.name}, {layers} {bundle.depth} of "
         f"{bundle.model.layers}{top}, {bundle.size / 1e6:,.0f} MB. "
-        f"Score with --model {arguments.output}"
+        f"Score with {usage}"
     )
     made_for = Use.SENTENCES if "window" in bundle.head else Use.TOKENS
     _tell_deviation(bundle, bundle.top_use or use or made_for)
     if "refusal" in bundle.head:
         titles = " and ".join(each.title for each in _users(Use.TOKENS))
         TERMINAL.tell(f"It serves {titles} only. {bundle.head['refusal']}")
+
+
+def _scoring_flags(bundle: Bundle, metric: Metric | None, layer: int | None) -> str:
+    """What `score` needs beside the model."""
+    tuned = catalog.tuned_layer(bundle.model.catalog_name)
+    labels = " ".join(bundle.model.labels).lower()
+    if metric is None and (len(bundle.model.labels) == 1 or "entail" in labels):
+        metric = find_metric("correctness" if "entail" in labels else "bleurt")
+    if (
+        metric is None
+        and layer is None
+        and "window" in bundle.head
+        and bundle.depth == bundle.model.layers
+    ):
+        metric = _users(Use.SENTENCES)[0]
+    if metric and metric.use is not Use.TOKENS:
+        return f" --metric {metric.name}"
+    is_tuned = tuned is not None and any(graph.layer == tuned for graph in bundle.graphs)
+    return "" if is_tuned and layer is None else f" --layer {bundle.depth}"
 
 
 def _users(use: Use) -> list[Metric]:

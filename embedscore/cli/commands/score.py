@@ -55,7 +55,8 @@ def run(arguments: Namespace) -> int:
     answers = _usual_answers_file(arguments, metrics)
 
     with spooled(source.records(*columns_of(metrics))) as spool, ExitStack() as stack:
-        check_format(output.form, spool.count)
+        others = (record.others for block in spool.blocks() for record in block)
+        check_format(output.form, spool.count, others)
         by = arguments.by and slice_column(arguments.by, spool.others, source.file)
         output = replace(output, by=by, skipped=source.skips.count if source.skips else None)
         runner: Runner

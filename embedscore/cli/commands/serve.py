@@ -33,7 +33,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     text = "a line of JSON for each on standard error, with none of its texts"
     add("--log-requests", action="store_true", help=text)
     flags.scorer(parser, several=True)
-    add = parser.add_argument_group("OpenRLHF's route").add_argument
+    add = parser.add_argument_group("the routes for rewards").add_argument
     add("--score", help="one of the metric's fields (default: its main one)")
     text = "the reward of a blank (default: the metric's lowest score, such as -1)"
     add("--floor", type=float, default=LOWEST, help=text)
@@ -72,7 +72,7 @@ def run(arguments: Namespace) -> None:
     settings = {each: scorers.scorer_settings(arguments, each) for each in metrics}
     for each in metrics:
         each.check_mergeable(settings[each])
-    metric = metrics[0]  # OpenRLHF's route has only this one
+    metric = metrics[0]  # the routes for rewards have only this one
     only = settings[metric].get(metric.narrowed_by or "")
     only = only if only in metric.field_names else None
     markers = arguments.end_marker or True

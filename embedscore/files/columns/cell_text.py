@@ -7,7 +7,7 @@ from typing import Any
 
 from embedscore.errors import EmbedScoreError, describe
 from embedscore.files import limits
-from embedscore.files.columns.roles import Cells, MissingCellError
+from embedscore.files.columns.roles import Absent, Cells, MissingCellError
 from embedscore.text.rows import clean_text
 
 
@@ -79,6 +79,8 @@ def others_of(row: Cells, used: Collection[str]) -> Cells:
 
 
 def _as_json(value: Any) -> Any:
+    if isinstance(value, Absent):
+        return None
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else None
     if isinstance(value, list | tuple):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from embedscore.errors import EmbedScoreError, warn
-from embedscore.files.columns.nested_paths import texts_inside
+from embedscore.files.columns.nested_paths import texts_inside, with_paths
 from embedscore.files.columns.roles import (
     REFERENCE,
     ROLES,
@@ -18,6 +18,7 @@ from embedscore.files.columns.roles import (
 from embedscore.files.streams import name_of
 
 _NAMES_A_TEXT = re.compile("answer|text|content|summar|translation|label|expected|solution|repl")
+_NAMES_A_LABEL = re.compile(r"(.*_)?((uu)?ids?|idx|index|hash|type|role|model|name|reason|status)")
 
 
 class FieldFinder:
@@ -82,7 +83,15 @@ class FieldFinder:
 def likelihood(role: Role, path: str, length: int) -> tuple[bool, bool, int]:
     """How likely it is that the text at this path is the role's."""
     steps = path.lower().split(".")
+    if _NAMES_A_LABEL.fullmatch(steps[-1]):
+        return False, False, -1
     return bool(role.stem(steps[-1])), bool(_NAMES_A_TEXT.search(path.lower())), length
+
+
+def to_a_text(role: Role, cells: Cells, path: str) -> str:
+    """The path to the first of a list of texts, for a role that takes only one."""
+    is_list = isinstance(with_paths(cells, [path]).get(path), list)
+    return f"{path}.0" if is_list and not role.several else path
 
 
 def _suggestion(role: Role, cells: Cells) -> str:
@@ -103,5 +112,5 @@ def _suggestion(role: Role, cells: Cells) -> str:
         text += " References in another file go by -c CANDIDATES -r REFERENCES."
     if likely:
         best = max(likely, key=lambda path: likelihood(role, path, paths[path]))
-        text += f" Perhaps: {role.asking(best)}"
+        text += f" Perhaps: {role.asking(to_a_text(role, cells, best))}"
     return text

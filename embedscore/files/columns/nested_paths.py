@@ -13,10 +13,14 @@ def with_paths(fields: dict[str, Any], paths: Iterable[str]) -> dict[str, Any]:
     found = dict(fields)
     for path in paths:
         if path not in fields:
-            steps = re.sub(r"\[(-?\d+)\]", r".\1", path).split(".")
             with suppress(LookupError):
-                found[path] = _follow(fields, steps)
+                found[path] = at_path(fields, path)
     return found
+
+
+def at_path(fields: dict[str, Any], path: str) -> Any:
+    """Raises LookupError where it leads nowhere."""
+    return _follow(fields, re.sub(r"\[(-?\d+)\]", r".\1", path).split("."))
 
 
 def is_path(name: str) -> bool:

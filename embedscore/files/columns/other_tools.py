@@ -1,21 +1,20 @@
 """Rows as other tools write them -> rows with our usual columns."""
 
-import ast
-import json
-import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from typing import Any
 
-from embedscore.errors import EmbedScoreError, warn
+from embedscore.errors import warn
+from embedscore.files.columns import harness
+from embedscore.files.columns.nested_paths import at_path
 from embedscore.files.columns.roles import Cells, Entry, Role
+from embedscore.files.columns.shapes import ANSWER, HARNESS, SHAPES, ToolShape
 from embedscore.files.streams import name_of
-from embedscore.text.messages import is_answer, is_message, message_text
-from embedscore.text.rows import CANDIDATE, QUESTION, REFERENCE, Column
+from embedscore.text.rows import CANDIDATE, QUESTION, REFERENCE, SOURCE, Column
 
-_CHATS = ("messages", "conversations", "conversation")
-_LONGEST_LIST = 1_000_000  # characters of a list that was written out as text
 Roles = Mapping[Column, Role]
+_COLUMNS = {column.name: column for column in (CANDIDATE, REFERENCE, QUESTION, SOURCE)}
+_FIRST_MARKS = {shape.marks[0].partition(".")[0] for shape in SHAPES.values()}
+_ANOTHER_SHAPE = (LookupError, TypeError, AttributeError)
 
 
 def reshaped(file: str, entries: Iterable[Entry], roles: Roles) -> Iterator[Entry]:
@@ -23,19 +22,30 @@ def reshaped(file: str, entries: Iterable[Entry], roles: Roles) -> Iterator[Entr
 
     The first of `roles` is the one that the file is read for.
     """
+    main = next(iter(roles))
+    notes: dict[str | None, None] = {}
     filters = set()
+    documents = set()
     for entry in entries:
+        if _FIRST_MARKS.isdisjoint(entry.fields):
+            yield entry
+            continue
         cells = entry.fields
-        if "custom_id" in cells and _is_batch_reply(cells):
-            cells = _openai_batch(cells)
-        if "filtered_resps" in cells and "doc_id" in cells:
-            cells = _harness_sample(cells, roles, f"{name_of(file)}, {entry.unit} {entry.number}")
-            filters.add(str(cells.get("filter")))
-        if "answers" in cells:
-            cells = _squad(cells, roles)
-        if not cells.keys().isdisjoint(_CHATS):
-            cells = _chat(cells, roles)
-        yield entry if cells is entry.fields else entry._replace(fields=cells)
+        for shape in (each for each in SHAPES.values() if _fits(each, entry.fields)):
+            cells = _filled(shape, entry.fields, cells, roles)
+            if not roles[main].given:
+                notes[shape.note(entry.fields)] = None
+        if _fits(SHAPES[HARNESS], entry.fields):
+            document = repr([cells["doc_id"], cells.get("doc_hash")])
+            if not roles[main].given and harness.is_read_whole(entry.fields):
+                if document in documents:
+                    continue
+                documents.add(document)
+            else:
+                filters.add(str(cells.get("filter")))
+        yield entry._replace(fields=cells)
+    for note in filter(None, notes):
+        warn(f"{name_of(file)} {note}")
     if len(filters) > 1:
         warn(
             f"{name_of(file)} has each document under {len(filters)} filters, and the mean is "
@@ -43,119 +53,36 @@ def reshaped(file: str, entries: Iterable[Entry], roles: Roles) -> Iterator[Entr
         )
 
 
-def answer_in(value: Any, place: str) -> Any:
-    """The text of a chat or of an API's reply, or None if it has none. Else the value itself."""
-    match value:
-        case {"status_code": _, "body": body}:
-            return None if _error_in(value) else answer_in(body, place)
-        case {"choices": [{"message": dict(message)}]}:
-            return message_text(message, place)
-        case {"choices": [{"text": text}]}:
-            return text
-        case {"object": "response", "output": list(items)}:
-            said = [item for item in items if is_message(item) and item.get("type") == "message"]
-            return message_text(said, place)
-        case {"role": _, "content": _}:
-            return answer_in([value], place)
-    if _is_chat(value):
-        # An earlier answer is to an earlier question.
-        return message_text(value[-1], place) if is_answer(value[-1]) else None
-    return value
+def is_a_tools_row(row: Cells) -> bool:
+    return any(_fits(shape, row) for shape in SHAPES.values())
 
 
-def _is_chat(value: Any) -> bool:
-    if not (isinstance(value, list) and value):
+def _fits(shape: ToolShape, row: Cells) -> bool:
+    try:
+        found = [at_path(row, path) for path in shape.marks]
+    except LookupError:
         return False
-    return all(isinstance(each, dict) and ("role" in each or "from" in each) for each in value)
+    return found[0] is not None or shape.marks[0] in row
 
 
-def _lacks(cells: Cells, roles: Roles, column: Column) -> bool:
-    role = roles.get(column)
-    return role is not None and not role.given and not role.matches(cells)
-
-
-def _without(cells: Cells, name: str) -> Cells:
-    return {key: value for key, value in cells.items() if key != name}
-
-
-def _is_batch_reply(cells: Cells) -> bool:
-    match cells:
-        case {"response": {"body": _}} | {"response": None, "error": dict()}:
-            return True
-    return False
-
-
-def _openai_batch(cells: Cells) -> Cells:
-    """Its own `id` is new in every batch, and `custom_id` names the row."""
-    found = cells | {"id": cells["custom_id"]}
-    if "id" in cells:
-        found["batch_request_id"] = cells["id"]
-    found["error"] = cells.get("error") or _error_in(cells["response"])
-    return found
-
-
-def _error_in(response: Cells) -> object:
-    body = response["body"]
-    status = response.get("status_code", 200)
-    error = body.get("error") if isinstance(body, dict) else None
-    return error or (None if status == 200 else f"HTTP {status}")
-
-
-def _harness_sample(cells: Cells, roles: Roles, place: str) -> Cells:
-    """As lm-evaluation-harness writes them under --log_samples."""
-    found = {"id": cells["doc_id"], **cells}
-    if _lacks(cells, roles, CANDIDATE):
-        match cells["filtered_resps"]:
-            case [str(text)] | [[str(text)]] | str(text):
-                found = _without(found, "filtered_resps") | {CANDIDATE.name: text}
-            case _:
-                raise EmbedScoreError(
-                    f"{place} has no single answer in filtered_resps. Only a generate_until task "
-                    "writes texts. Of several, name one, as in --candidate-field resps.0.0."
-                )
-    if "target" in cells:
-        texts = as_list(cells["target"])
-        if str(texts) == cells["target"]:  # as the harness writes a list. JSON is an answer.
-            found["target"] = texts
-    match cells:
-        case {"doc": {"question": str(question)}} if _lacks(cells, roles, QUESTION):
-            found[QUESTION.name] = question
-    return found
-
-
-def as_list(cell: Any) -> Any:
-    """The texts of a list that Python or JSON wrote out, to the letter. Else the cell itself."""
-    if isinstance(cell, str) and cell.startswith("[") and len(cell) < _LONGEST_LIST:
-        with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
-            with warnings.catch_warnings(action="ignore"):
-                texts = ast.literal_eval(cell)
-            is_exact = cell in (str(texts), json.dumps(texts, ensure_ascii=False))
-            if is_exact and texts and all(isinstance(text, str) for text in texts):
-                return texts
-    return cell
-
-
-def _squad(cells: Cells, roles: Roles) -> Cells:
-    if not _lacks(cells, roles, REFERENCE):
-        return cells
-    match cells["answers"]:
-        case {"text": texts}:
-            return _without(cells, "answers") | {REFERENCE.name: texts}
-        case [{"text": _}, *_] as answers if all(isinstance(each, dict) for each in answers):
-            texts = [each.get("text") for each in answers]
-            return _without(cells, "answers") | {REFERENCE.name: texts}
+def _filled(shape: ToolShape, row: Cells, cells: Cells, roles: Roles) -> Cells:
+    """`cells` is the row, with whatever has been filled in so far."""
+    named = {name for role in roles.values() for name in role.given}
+    for name, (finder, replaced) in shape.fills.items():
+        if name == ANSWER:
+            name = next(iter(roles)).name
+            if name not in (CANDIDATE.name, REFERENCE.name) or replaced in named:
+                continue
+        others = {key: cell for key, cell in cells.items() if key != replaced}
+        if _is_lacking(name, others, roles):
+            with suppress(*_ANOTHER_SHAPE):
+                value = at_path(row, finder) if isinstance(finder, str) else finder(row)
+                cells = {**(cells if replaced in named else others), name: value}
     return cells
 
 
-def _chat(cells: Cells, roles: Roles) -> Cells:
-    name = next((name for name in _CHATS if _is_chat(cells.get(name))), None)
-    if name is None:
-        return cells
-    main = next(iter(roles))
-    found = dict(cells)
-    is_named = any(name in role.given for role in roles.values())
-    if main in (CANDIDATE, REFERENCE) and _lacks(cells, roles, main) and not is_named:
-        found[main.name] = found.pop(name)
-    if _lacks(cells, roles, QUESTION) and not all(map(is_answer, cells[name])):
-        found[QUESTION.name] = cells[name]
-    return found
+def _is_lacking(name: str, cells: Cells, roles: Roles) -> bool:
+    if name not in _COLUMNS:
+        return name not in cells
+    role = roles.get(_COLUMNS[name])
+    return role is not None and not role.given and not role.matches(cells)

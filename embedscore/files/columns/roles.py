@@ -16,6 +16,10 @@ class MissingCellError(EmbedScoreError):
     """A row lacks a text. The user may choose to skip such rows."""
 
 
+class Absent(str):
+    """Stands in a cell for which another tool's row has nothing, and says why."""
+
+
 class Entry(NamedTuple):
     """A row of any table."""
 
@@ -39,14 +43,16 @@ class Role:
     flag: str
     several: bool = False  # whether numbered columns may share it
     given: Sequence[str] = ()
+    beside: Sequence[tuple[str, str]] = ()  # a further name, and the column that makes it this
 
     def named(self, given: str | Sequence[str] | None) -> "Role":
         return replace(self, given=[given] if isinstance(given, str) else given or ())
 
     def asking(self, column: str) -> str:
         """How a user names this column for the role."""
-        is_flag = self.flag.startswith("-")
-        return f"{self.flag} {shlex.quote(column)}" if is_flag else f"{self.flag}={column!r}"
+        if not self.flag.startswith("-"):
+            return f"{self.flag}={column!r}"
+        return f"{self.flag}{'=' if column.startswith('-') else ' '}{shlex.quote(column)}"
 
     def stem(self, column: str) -> str | None:
         """The usual name in a column's name, without any number."""
@@ -55,7 +61,8 @@ class Role:
 
     def matches(self, columns: Collection[str]) -> list[str]:
         if not self.given:
-            return [column for column in columns if self.stem(column)]
+            implied = [name for name, mark in self.beside if name in columns and mark in columns]
+            return [column for column in columns if self.stem(column)] or implied
         found = [
             [name] if name in columns else [c for c in columns if plain(c) == plain(name)]
             for name in self.given
@@ -84,6 +91,7 @@ CANDIDATE = Role(
     "cand(?:idate)?|pred(?:iction|icted)?|hyp(?:othes[ie]s)?|(?:model_|system_)?output|"
     "(?:model_)?response|completion|generat(?:ion|ed)|mt",
     "--candidate-field",
+    beside=[("answer", "contexts")],  # RAGAS 0.1
 )
 REFERENCE = Role(
     "reference", "ref(?:erence)?|target|gold|ground_?truth", "--reference-field", several=True
@@ -99,5 +107,7 @@ ROLES = {
 
 
 def listed(columns: Collection[str]) -> str:
-    shown = [repr(column[:40]) for column in list(columns)[:40]]
+    shown = [
+        repr(column if len(column) <= 200 else f"{column[:40]}…") for column in list(columns)[:40]
+    ]
     return ", ".join(shown) + (" and more" if len(columns) > 40 else "") or "none"

@@ -14,7 +14,10 @@ from embedscore.errors import EmbedScoreError
 from embedscore.files import limits
 from embedscore.files.columns.cell_text import TypedNumber
 from embedscore.files.columns.nested_paths import with_paths
+from embedscore.files.columns.other_tools import is_a_tools_row
+from embedscore.files.columns.replies import is_chat
 from embedscore.files.columns.roles import Cells, Entry, Role
+from embedscore.files.columns.shapes import rows_of_a_document
 from embedscore.files.streams import name_of
 from embedscore.text.rows import unequal_counts
 
@@ -55,13 +58,19 @@ def _rows_inside(whole: Any, file: str, roles: Sequence[Role]) -> list[Any] | No
     """The rows of a file that is one object: a list under some key, or a list for each column."""
     if not isinstance(whole, dict):
         return None
+    if known := rows_of_a_document(whole):
+        return known
     found = roles[0].matches(whole)
-    if not found and roles[0].matches(with_paths(whole, roles[0].given)):
+    if not found and (is_a_tools_row(whole) or roles[0].matches(with_paths(whole, roles[0].given))):
         return None
     if not found:
-        lists = [v for v in whole.values() if v and isinstance(v, list) and isinstance(v[0], dict)]
-        lists = [rows for rows in lists if roles[0].matches(with_paths(rows[0], roles[0].given))]
-        return lists[0] if len(lists) == 1 else None
+        lists = list(_lists_of_rows(whole))
+        fitting = [rows for rows in lists if roles[0].matches(with_paths(rows[0], roles[0].given))]
+        # A lone list is the rows anyhow, so that a refusal names the fields of one of them.
+        is_lone = len(lists) == 1 and len(lists[0]) > 1 and not is_chat(lists[0])
+        is_a_row = any(role.matches(whole) for role in roles)
+        chosen = lists if is_lone and not is_a_row else fitting
+        return chosen[0] if len(chosen) == 1 else None
     main = whole[found[0]]
     if isinstance(main, dict) and all(isinstance(column, dict) for column in whole.values()):
         keys = dict.fromkeys(key for column in whole.values() for key in column)  # as pandas writes
@@ -75,6 +84,14 @@ def _rows_inside(whole: Any, file: str, roles: Sequence[Role]) -> list[Any] | No
             raise EmbedScoreError(f"In {name_of(file)}: {unequal_counts(main, whole[name])}")
     columns = {k: v for k, v in whole.items() if isinstance(v, list) and len(v) == len(main)}
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def _lists_of_rows(value: dict[str, Any], depth: int = 3) -> Iterator[list[Any]]:
+    for inner in value.values():
+        if inner and isinstance(inner, list) and isinstance(inner[0], dict):
+            yield inner
+        elif isinstance(inner, dict) and depth > 1:
+            yield from _lists_of_rows(inner, depth - 1)
 
 
 def _is_too_deep(value: Any) -> bool:

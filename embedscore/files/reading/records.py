@@ -8,10 +8,11 @@ from typing import NamedTuple
 from embedscore.errors import EmbedScoreError, printable, warn
 from embedscore.files import limits
 from embedscore.files.columns.cell_text import is_missing, others_of, text_of, texts_of
-from embedscore.files.columns.finder import FieldFinder, likelihood
+from embedscore.files.columns.finder import FieldFinder, likelihood, to_a_text
 from embedscore.files.columns.nested_paths import texts_inside
-from embedscore.files.columns.other_tools import answer_in, as_list, reshaped
-from embedscore.files.columns.roles import Cells, Entry, MissingCellError, Role, listed
+from embedscore.files.columns.other_tools import reshaped
+from embedscore.files.columns.replies import answer_in, as_list
+from embedscore.files.columns.roles import Absent, Cells, Entry, MissingCellError, Role, listed
 from embedscore.files.formats.tables import ReadOptions, read_table
 from embedscore.files.streams import name_of
 from embedscore.text.chat_templates import last_question
@@ -143,6 +144,10 @@ class RowReader:
 
     def _unwrapped(self, column: Column, name: str, cells: Cells) -> object:
         value = cells[name]
+        if isinstance(value, Absent):
+            if column not in self._optional:
+                raise MissingCellError(f"{self._place} {value}.")
+            return None
         if isinstance(value, str) and column in (CANDIDATE, REFERENCE):
             return value
         if column == QUESTION:
@@ -175,6 +180,7 @@ class RowReader:
         else:
             inside = texts_inside(value, name)
         paths = sorted(inside, key=lambda each: likelihood(role, *each), reverse=True)
+        paths = [(to_a_text(role, {name: value}, path), length) for path, length in paths]
         if paths:
             kind = "a list" if isinstance(value, list) else "further fields"
             raise EmbedScoreError(

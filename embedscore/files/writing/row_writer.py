@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, TextIO
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from embedscore.errors import EmbedScoreError, needs_extra, printable
+from embedscore.errors import EmbedScoreError, needs_extra, printable, warn
 from embedscore.files.columns.roles import Cells
 
 _FORMULA = re.compile(r"\s*(=|[-+@](?![\d.,]+(e[-+]?\d+)?$).)", re.IGNORECASE | re.DOTALL)
@@ -16,6 +16,8 @@ _FORMULA = re.compile(r"\s*(=|[-+@](?![\d.,]+(e[-+]?\d+)?$).)", re.IGNORECASE | 
 _ESCAPED = re.compile("[\0-\x08\x0b-\x1f\ufffe\uffff\ud800-\udfff]|_(?=x[0-9A-Fa-f]{4})")
 _SHEET_ROWS = 1_048_575
 _CELL_CHARACTERS = 32_767
+_SPILLED_CHARACTERS = _CELL_CHARACTERS // len("_xHHHH_")
+_SPILL_SHEET = "long cells"
 
 
 class RowWriter:
@@ -31,6 +33,7 @@ class RowWriter:
 
             self._book = Workbook(write_only=True)
             self._sheet = self._book.create_sheet("scores")
+            self._spilled_rows = 0
         self._csv = csv.writer(
             stream, delimiter="\t" if form == "tsv" else ",", lineterminator="\n"
         )
@@ -79,18 +82,27 @@ class RowWriter:
             value = json.dumps(value, ensure_ascii=False)
         if not isinstance(value, str):
             return value
-        value = _ESCAPED.sub(lambda match: f"_x{ord(match[0]):04X}_", value)
-        if len(value) > _CELL_CHARACTERS:
-            raise EmbedScoreError(
-                f"A cell has {len(value):,} characters, and a workbook holds {_CELL_CHARACTERS:,}. "
-                "Repeat the command with --format csv --resume."
-            )
-        cell = WriteOnlyCell(self._sheet, value)
+        fits = len(_escaped(value)) <= _CELL_CHARACTERS
+        cell = WriteOnlyCell(self._sheet, _escaped(value) if fits else self._spilled(value))
         cell.data_type = "s"  # never a formula
         return cell
 
+    def _spilled(self, text: str) -> str:
+        """Writes a text that no cell can hold on a sheet of its own, and says where."""
+        if not self._spilled_rows:
+            self._spill = self._book.create_sheet(_SPILL_SHEET)
+            warn(f"What is too long for a cell goes on in the sheet {_SPILL_SHEET!r}.")
+        self._spilled_rows += 1
+        starts = range(0, len(text), _SPILLED_CHARACTERS)
+        self._spill.append([self._cell(text[at : at + _SPILLED_CHARACTERS]) for at in starts])
+        return f"See row {self._spilled_rows} of the sheet {_SPILL_SHEET!r}."
 
-def check_format(form: str, rows: int) -> None:
+
+def _escaped(text: str) -> str:
+    return _ESCAPED.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
+
+
+def check_format(form: str, rows: int, others: Iterable[Cells] = ()) -> None:
     """Refuses before the work what would fail after it."""
     if form == "parquet":
         with needs_extra("analysis", "Writing Parquet"):
@@ -100,6 +112,13 @@ def check_format(form: str, rows: int) -> None:
             import openpyxl  # noqa: F401
         if rows > _SHEET_ROWS:
             raise EmbedScoreError(f"A sheet holds {_SHEET_ROWS:,} rows, not {rows:,}. Write csv.")
+        for name, value in (item for cells in others for item in cells.items()):
+            text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            if len(_escaped(text)) > _CELL_CHARACTERS:
+                raise EmbedScoreError(
+                    f"A cell of {name} has {len(text):,} characters, and a workbook holds "
+                    f"{_CELL_CHARACTERS:,}. Write csv."
+                )
 
 
 def _inert(value: Any) -> Any:

@@ -10,7 +10,7 @@ from embedscore.files.columns.roles import Cells
 from embedscore.files.columns.slices import NO_VALUE, in_order, slice_name
 from embedscore.files.writing import formatting
 from embedscore.metrics.base.metric import Metric
-from embedscore.metrics.base.results import FAILED, CorpusScore
+from embedscore.metrics.base.results import FLAGS, CorpusScore
 
 Columns = Mapping[str, Sequence[Any]]  # a value for each of some rows
 Means = dict[str, float | None]
@@ -101,7 +101,7 @@ class Summary:
         cells: dict[str, object] = {"pairs": self.whole.count, **self._skipped}
         for part in self.parts:
             entry = self._entry(part)
-            lines = {FAILED: entry[FAILED]} if FAILED in entry else {}
+            lines = {flag: entry[flag] for flag in part.metric.flag_names if flag in entry}
             lines |= {n: f"{mean:.6f}" for n, mean in entry["mean"].items() if mean is not None}
             if part.corpus:
                 lines["corpus"] = f"{part.corpus.score:.6f}  {part.corpus.signature}"
@@ -128,8 +128,7 @@ class Summary:
             "signature": part.signature,
             "mean": {name: means[part.column(name)] for name in part.metric.field_names},
         }
-        if part.metric.is_remote:
-            entry[FAILED] = self.flagged(part, FAILED)
+        entry |= {n: self.flagged(part, n) for n in part.metric.flag_names if n not in FLAGS}
         if part.corpus:
             entry["corpus"] = part.corpus._asdict()
         return entry

@@ -142,7 +142,7 @@ class Model:
             "window": self.reader.window,
             "overflow": self.settings.overflow,
         }
-        return make_signature(self._metric.name, **fields)
+        return make_signature(self._metric.name, self._metric.formula, **fields)
 
     def __reduce__(self) -> tuple[Any, ...]:
         settings = self.settings

@@ -1,8 +1,9 @@
 """What every result has, and how its arrays are read, listed and joined."""
 
+import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,11 @@ FLAGS = ("truncated", "empty")
 FAILED = "failed"  # a further flag, of a metric that asks a server
 
 
+def added_later(blank: object) -> Any:
+    """An array of a result that an earlier release did not have. It goes after all others."""
+    return dataclasses.field(default=None, metadata={"blank": blank})
+
+
 class Scores:
     """A metric's result: a dataclass with an array for each of its fields, and these three."""
 
@@ -24,6 +30,24 @@ class Scores:
     truncated: NDArray[np.bool_]
     empty: NDArray[np.bool_]
     signature: str
+
+    def __post_init__(self) -> None:
+        for name in self._blanks():
+            if getattr(self, name) is None:
+                object.__delattr__(self, name)
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> NDArray[Any]:
+            """An array that was not given, or that the pickle of an earlier release lacks."""
+            blank = self._blanks().get(name)
+            if blank is None:
+                raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+            return np.full(self.empty.shape, blank, object if isinstance(blank, str) else None)
+
+    def _blanks(self) -> dict[str, object]:
+        known = getattr(type(self), "__dataclass_fields__", {}).values()
+        return {each.name: each.metadata["blank"] for each in known if "blank" in each.metadata}
 
     def to_dict(self) -> dict[str, list[Any]]:
         """Plain lists by column, as `embedscore score` names them. None stands for NaN."""
@@ -83,6 +107,8 @@ class Schema:
     details: Details | None = None
     narrowed_by: str | None = None  # a setting that may name the only field to compute
     is_remote: bool = False  # it pays a server for each row, may fail, and takes `answers`
+    own_flags: tuple[str, ...] = ()  # beside those that every metric has
+    formula: int = 1  # rises whenever a release corrects its scores; from 2, signatures have it
 
     @property
     def field_names(self) -> list[str]:
@@ -90,7 +116,7 @@ class Schema:
 
     @property
     def flag_names(self) -> tuple[str, ...]:
-        return (*FLAGS, FAILED) if self.is_remote else FLAGS
+        return *FLAGS, *([FAILED] if self.is_remote else []), *self.own_flags
 
     @property
     def output_names(self) -> list[str]:
@@ -134,7 +160,8 @@ class Schema:
         parts: dict[str, Any] = {
             _attribute(name): np.array(columns[name], np.float64) for name in self.field_names
         }
-        parts |= {name: np.array(columns[name], bool) for name in self.flag_names}
+        absent = np.zeros_like(columns["empty"], bool)  # an older server may not know a flag
+        parts |= {name: np.array(columns.get(name, absent), bool) for name in self.flag_names}
         if self.details:
             name, kind, _ = self.details
             parts[name] = [

@@ -6,9 +6,14 @@ from embedscore.errors import printable
 from embedscore.version import __version__
 
 
-def make_signature(metric: str, **settings: object) -> str:
+def make_signature(metric: str, formula: object = 1, **settings: object) -> str:
     """`settings` are all that moves a score."""
-    fields = {"metric": metric, **settings, "version": __version__}
+    fields = {
+        "metric": metric,
+        **({} if formula == 1 else {"formula": formula}),
+        **settings,
+        "version": __version__,
+    }
     return "|".join(
         f"{key}:{printable('_'.join(str(value).replace('|', ' ').split()))}"
         for key, value in fields.items()
@@ -25,3 +30,8 @@ def metric_in(signature: str) -> str:
 
 def without_version(signature: str) -> str:
     return re.sub(r"\|version:[^|]*$", "", signature)
+
+
+def formula_in(signature: str) -> int:
+    found = setting_in(signature, "formula")
+    return int(found) if found.isdecimal() else 1

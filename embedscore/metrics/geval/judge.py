@@ -2,31 +2,57 @@
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from embedscore.errors import EmbedScoreError, printable
-from embedscore.metrics.geval.ratings import find_rating, weighted_rating
+from embedscore.errors import EmbedScoreError, printable, warn
+from embedscore.metrics.geval.fallbacks import BAD_REQUEST, NO_LOGPROBS, Negotiator
+from embedscore.metrics.geval.logprobs import weighted_rating
+from embedscore.metrics.geval.ratings import HIGHEST, LOWEST, Rating, find_rating
 from embedscore.metrics.geval.response_cache import ResponseCache
-from embedscore.remote.chat import FAILURES_TO_GIVE_UP, ask_each, carried_error
+from embedscore.remote.chat import FAILURES_TO_GIVE_UP, carried_error
+from embedscore.remote.concurrency import ask_each
 from embedscore.remote.endpoint import Endpoint, RequestError
 from embedscore.support.checksums import digest
+from embedscore.text.chat_templates import without_reasoning
 
 Messages = Sequence[Mapping[str, str]]
-# What a request asks for. An endpoint that refuses one by name gets the next.
-_WAYS = [{"logprobs": True, "top_logprobs": count} for count in (20, 5)]
-_BAD_REQUEST = (400, 403, 422)
+_SCHEMA = {
+    "type": "object",
+    "properties": {"rating": {"type": "integer", "enum": list(range(LOWEST, HIGHEST + 1))}},
+    "required": ["rating"],
+    "additionalProperties": False,
+}
+# Of the ways to constrain a reply, only this one is common to OpenAI and to the open servers.
+_ONE_RATING = {
+    "type": "json_schema",
+    "json_schema": {"name": "rating", "strict": True, "schema": _SCHEMA},
+}
+_TRIVIAL_CHAT = [
+    {"role": "system", "content": "Rate the text from 1 to 5."},
+    {"role": "user", "content": "<candidate-0>\n3\n</candidate-0>"},
+]
+_MORE_TOKENS = (
+    "Raise max_tokens (--max-tokens), or have the model reason less through extra_body "
+    '(--extra-body), as with {"reasoning_effort": "low"}.'
+)
 
 
 class Judgement(NamedTuple):
     rating: float | None
-    error: str = ""
-    is_unanswered: bool = False  # the request itself failed
+    is_sampled: bool = False
+    error: Exception | None = None
 
 
 class _NoRatingError(Exception):
-    pass
+    """The endpoint has answered, but not with a rating."""
+
+
+class _EmptyReplyError(_NoRatingError):
+    """As from a model that spends all its tokens on reasoning."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -42,116 +68,152 @@ class JudgeSettings:
 
 
 class Judge:
-    """Threads may share it. It learns what the endpoint lacks, and stops asking for that."""
+    """Threads may share it. Only a row's own replies decide whether it is weighted or sampled."""
 
-    def __init__(self, settings: JudgeSettings, key: str | None) -> None:
+    def __init__(
+        self, settings: JudgeSettings, key: str | None, method: str, extra_body: Mapping[str, Any]
+    ) -> None:
         self._settings = settings
+        self._method = method
+        self._extra_body = extra_body
         self.endpoint = Endpoint(settings.endpoint, "/chat/completions", key, settings.timeout)
         self._cache = ResponseCache(settings.answers)
-        self._way = 0  # past the last, ratings are sampled
-        self._most_at_once = settings.samples
-        self._length_key = "max_tokens"
+        self._negotiator = Negotiator()
+        self._takes_requests = False  # whether the endpoint has ever answered one
+        self._has_rated = False
+        self._empty_replies = 0
 
     def rate(self, chats: Sequence[Messages], advance: Callable[[], object]) -> list[Judgement]:
-        """Raises EmbedScoreError if the first requests all fail."""
+        """Raises EmbedScoreError once it is plain that no row will get a rating."""
         stop = threading.Event()
-        outcomes: list[Judgement] = []
+        errors: list[Exception | None] = []
+        checking = threading.Lock()
 
         def one(chat: Messages) -> Judgement:
-            if len(outcomes) >= FAILURES_TO_GIVE_UP and all(
-                each.is_unanswered for each in outcomes
-            ):
-                raise EmbedScoreError(f"Every request has failed. The first: {outcomes[0].error}")
+            with checking:
+                self._give_up_if_futile(errors, stop)
             try:
-                judgement = Judgement(self._rate(chat, stop))
-            except _NoRatingError as error:
-                judgement = Judgement(None, str(error))
-            except RequestError as error:
-                judgement = Judgement(None, str(error), is_unanswered=True)
-            outcomes.append(judgement)
+                judgement = self._rate(chat, stop)
+                self._has_rated = True
+            except (_NoRatingError, RequestError) as error:
+                judgement = Judgement(None, error=error)
+                self._empty_replies += isinstance(error, _EmptyReplyError)
+            errors.append(judgement.error)
             advance()
             return judgement
 
         return ask_each(one, chats, self._settings.concurrency, stop)
 
-    def _rate(self, chat: Messages, stop: threading.Event) -> float:
+    def _give_up_if_futile(self, errors: Sequence[Exception | None], stop: threading.Event) -> None:
+        """`errors` has an entry for each row of the call so far."""
+        if self._empty_replies >= FAILURES_TO_GIVE_UP and not self._has_rated:
+            self._empty_replies = 0
+            raise EmbedScoreError(f"The model's replies are empty. {_MORE_TOKENS}")
+        if len(errors) < FAILURES_TO_GIVE_UP or not all(type(e) is RequestError for e in errors):
+            return
+        are_refused = all(getattr(error, "status", None) in BAD_REQUEST for error in errors)
+        if not (are_refused and self._takes_other_texts(stop)):
+            raise EmbedScoreError(f"Every request has failed. The first: {errors[0]}")
+
+    def _takes_other_texts(self, stop: threading.Event) -> bool:
+        """Tells rows that a filter refuses from settings that the endpoint refuses."""
+        if not self._takes_requests:
+            with suppress(RequestError):
+                self._choices(_TRIVIAL_CHAT, {}, stop)
+        return self._takes_requests
+
+    def _rate(self, chat: Messages, stop: threading.Event) -> Judgement:
         settings = self._settings
-        name = digest([settings.model, chat])
-        known = self._cache.get(name)
+        name = self._name_in_cache(chat)
+        known = None if self._method == "sampled" else self._cache.get(name)
         if known:
-            return known[0]
-        samples = list(self._cache.get(f"{name} sampled") or ())
-        weighted = None if samples else self._weighted(chat, stop)
-        if weighted is not None:
-            self._cache.add(name, [weighted])
-            return weighted
+            return Judgement(known[0])
+        samples = [] if self._method == "weighted" else self._cache.get(f"{name} sampled") or []
+        if not samples and self._method != "sampled":
+            weighted = self._weighted(chat, stop)
+            if weighted is not None:
+                self._cache.add(name, [weighted])
+                return Judgement(weighted)
+            if self._method == "weighted":
+                raise _NoRatingError("The reply has no probabilities. Set method to 'sampled'.")
         # A 0 stands for a reply with no rating.
         while len(samples) < settings.samples:
-            replies = self._sample(chat, settings.samples - len(samples), stop)
-            ratings = [find_rating(text) for text in replies]
-            samples += [rating.value if rating else 0.0 for rating in ratings]
+            choices = self._sample(chat, settings.samples - len(samples), stop)
+            ratings = list(map(_rating, choices))
+            samples = [*samples, *(rating.value if rating else 0.0 for rating in ratings)]
             if samples.count(0) > settings.samples / 2:
                 self._cache.add(f"{name} sampled", [])
-                raise self._no_rating(replies[ratings.index(None)])
-            self._cache.add(f"{name} sampled", list(samples))
+                raise self._no_rating(choices[ratings.index(None)])
+            self._cache.add(f"{name} sampled", samples)
         rated = list(filter(None, samples))
         if not rated:
             raise _NoRatingError("No sample has a rating.")
-        return sum(rated) / len(rated)
+        return Judgement(sum(rated) / len(rated), is_sampled=True)
+
+    def _name_in_cache(self, chat: Messages) -> str:
+        former = digest([self._settings.model, chat])  # up to 0.5.0
+        if self._extra_body or not (
+            self._cache.get(former) or self._cache.get(f"{former} sampled")
+        ):
+            return digest([self._settings.model, chat, self.endpoint.address, self._extra_body])
+        warn(
+            f"{self._settings.answers} has ratings from an earlier release, which misread some "
+            "replies and did not note their endpoint. They are used. To ask anew, delete the file."
+        )
+        return former
 
     def _weighted(self, chat: Messages, stop: threading.Event) -> float | None:
-        """None if the endpoint gives no probabilities."""
-        while (way := self._way) < len(_WAYS):
-            try:
-                choice = self._choices(chat, {"temperature": 0, **_WAYS[way]}, stop)[0]
-            except RequestError as error:
-                if not _refuses(error, "logprobs", "temperature"):
-                    raise
-                self._way = max(self._way, way + 1)
-                continue
-            rating = find_rating(_text(choice))
-            if rating is None:
-                raise self._no_rating(_text(choice))
-            given = choice.get("logprobs")
-            tokens = given.get("content") if isinstance(given, dict) else None
-            if not tokens:
-                self._way = len(_WAYS)
-            return weighted_rating(tokens or (), rating.value)
-        return None
+        """None if the reply has no probabilities."""
+        if self._negotiator.needs(NO_LOGPROBS):
+            return None
+        wanted = {"temperature": 0, "logprobs": True, "top_logprobs": 20}
+        choice = self._choices(chat, wanted, stop)[0]
+        rating = _rating(choice)
+        if rating is None:
+            raise self._no_rating(choice)
+        return weighted_rating(choice.get("logprobs"), _text(choice), rating)
 
-    def _sample(self, chat: Messages, wanted: int, stop: threading.Event) -> list[str]:
-        count = min(wanted, self._most_at_once)
-        try:
-            choices = self._choices(chat, {"temperature": 1, "n": count}, stop)
-        except RequestError as error:
-            if count == 1 or error.status not in _BAD_REQUEST:
-                raise
-            self._most_at_once = 1
-            return self._sample(chat, wanted, stop)
-        return list(map(_text, choices[:wanted]))
+    def _sample(self, chat: Messages, count: int, stop: threading.Event) -> list[dict[str, Any]]:
+        """At least one reply, and up to `count`."""
+        wanted = {"temperature": 1, "n": count if count > 1 else None}
+        return self._choices(chat, wanted, stop)[:count]
 
     def _choices(
-        self, chat: Messages, more: Mapping[str, object], stop: threading.Event
+        self, chat: Messages, wanted: Mapping[str, object], stop: threading.Event
     ) -> list[dict[str, Any]]:
         settings = self._settings
-        key = self._length_key
-        body = {"model": settings.model, "messages": chat, key: settings.max_tokens, **more}
-        try:
-            reply = self.endpoint.post(body, settings.retries, stop, carried_error)
-        except RequestError as error:
-            if key != "max_tokens" or not _refuses(error, "max_completion_tokens"):
-                raise
-            self._length_key = "max_completion_tokens"
-            return self._choices(chat, more, stop)
+        usual = {"max_tokens": settings.max_tokens, "response_format": _ONE_RATING, **wanted}
+        if "max_completion_tokens" in self._extra_body:
+            del usual["max_tokens"]
+        body = {**usual, **self._extra_body, "model": settings.model, "messages": chat}
+        post = partial(
+            self.endpoint.post, retries=settings.retries, stop=stop, carried_error=carried_error
+        )
+        reply = self._negotiator.ask(post, {k: v for k, v in body.items() if v is not None})
         choices = reply.get("choices") if isinstance(reply, dict) else None
         if not (choices and isinstance(choices, list) and all(type(c) is dict for c in choices)):
-            shown = self.endpoint.without_key(str(reply))[:200]
+            shown = self.endpoint.quoted(str(reply), 200)
             raise RequestError(f"{self.endpoint.shown} gave no completion: {shown}")
+        self._takes_requests = True
         return choices
 
-    def _no_rating(self, text: str) -> _NoRatingError:
-        shown = printable(self.endpoint.without_key(text), 80)
-        return _NoRatingError(f"The reply has no rating from 1 to 5: {shown!r}.")
+    def _no_rating(self, choice: Mapping[str, Any]) -> _NoRatingError:
+        text = _text(choice)
+        if choice.get("finish_reason") == "content_filter":
+            return _NoRatingError("The endpoint's content filter withheld the reply.")
+        if not without_reasoning(text).strip():
+            return _EmptyReplyError(f"The reply is empty. {_MORE_TOKENS}")
+        shown = printable(self.endpoint.quoted(text, 80))
+        advice = f" It was cut off. {_MORE_TOKENS}" if _is_cut(choice) else ""
+        return _NoRatingError(f"The reply has no rating from 1 to 5: {shown!r}.{advice}")
+
+
+def _rating(choice: Mapping[str, Any]) -> Rating | None:
+    return find_rating(_text(choice), _is_cut(choice))
+
+
+def _is_cut(choice: Mapping[str, Any]) -> bool:
+    return choice.get("finish_reason") == "length"
 
 
 def _text(choice: Mapping[str, Any]) -> str:
@@ -161,8 +223,3 @@ def _text(choice: Mapping[str, Any]) -> str:
         case {"message": {"content": str(text)}}:
             return text
     return ""
-
-
-def _refuses(error: RequestError, *settings: str) -> bool:
-    """Whether the endpoint's complaint names one of these."""
-    return error.status in _BAD_REQUEST and any(name in str(error).lower() for name in settings)

@@ -1,26 +1,30 @@
 """G-Eval (Liu et al., 2023): a language model's rating by a criterion."""
 
+import json
 import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from contextvars import copy_context
 from dataclasses import dataclass
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from embedscore.engine import progress
-from embedscore.errors import EmbedScoreError, describe, whole_number
+from embedscore.errors import EmbedScoreError, describe, one_of, whole_number
 from embedscore.metrics.base.metric import Metric, Option, register
-from embedscore.metrics.base.results import Field, Scores
+from embedscore.metrics.base.results import Field, Scores, added_later
 from embedscore.metrics.base.scorer import Scorer
 from embedscore.metrics.base.signatures import make_signature
-from embedscore.metrics.geval.judge import Judge, JudgeSettings
+from embedscore.metrics.geval.judge import Judge, Judgement, JudgeSettings
 from embedscore.metrics.geval.ratings import HIGHEST, LOWEST
 from embedscore.metrics.geval.rubrics import RUBRICS, USUAL_STEPS, Rubric, as_chat, wording
 from embedscore.remote.chat import key_for
+from embedscore.support.checksums import digest
 from embedscore.text.overflow import Place
 from embedscore.text.reader import MOST_CHARACTERS
 from embedscore.text.rows import (
@@ -34,6 +38,8 @@ from embedscore.text.rows import (
     read_columns,
 )
 
+_METHODS = ("auto", "weighted", "sampled")
+
 
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)
 class GEvalScores(Scores):
@@ -45,6 +51,7 @@ class GEvalScores(Scores):
         truncated: Never set, since every text is sent whole.
         empty: Whether the candidate was blank. Then it gets 1, and nothing is asked.
         signature: Every setting that moves a score. Compare only scores with the same one.
+        sampled: Whether the rating is the mean of samples, for want of probabilities.
     """
 
     geval: NDArray[np.float64]
@@ -52,6 +59,7 @@ class GEvalScores(Scores):
     truncated: NDArray[np.bool_]
     empty: NDArray[np.bool_]
     signature: str
+    sampled: NDArray[np.bool_] = added_later(False)
 
 
 class GEvalScorer(Scorer):
@@ -70,7 +78,15 @@ class GEvalScorer(Scorer):
         api_key_env: The variable that holds the key. By default OPENAI_API_KEY, which goes only to
             OpenAI or to this machine.
         concurrency, retries, timeout: As for `analysis.generate`.
+        method: "weighted" by the rating's probabilities, "sampled", or "auto" for the first
+            wherever a reply has them.
+        extra_body: Further settings of each request, such as {"reasoning_effort": "low"}, as a
+            dict or as JSON. They replace ours, and None leaves one out.
     """
+
+    # Pickles from before 0.6.0 lack these.
+    _method = "auto"
+    _extra_body: Mapping[str, Any] = MappingProxyType({})
 
     def __init__(
         self,
@@ -86,6 +102,8 @@ class GEvalScorer(Scorer):
         concurrency: int = 4,
         retries: int = 5,
         timeout: float = 300,
+        method: str = "auto",
+        extra_body: Mapping[str, Any] | str | None = None,
     ) -> None:
         for name, count in (("samples", samples), ("max_tokens", max_tokens)):
             whole_number(name, count, 1)
@@ -109,6 +127,9 @@ class GEvalScorer(Scorer):
             rubric if steps is None else rubric._replace(steps=clean_texts(steps, "steps"))
         )
         self._name = named.lower() if named.lower() in RUBRICS else "own"
+        one_of("method", method, _METHODS)
+        self._method = method
+        self._extra_body = _json_object(extra_body)
         self._key_variable = api_key_env
         self._judge = self._connect()
 
@@ -117,10 +138,14 @@ class GEvalScorer(Scorer):
         """Every setting that moves a score, as far as the endpoint keeps its model the same."""
         return make_signature(
             METRIC.name,
+            formula=METRIC.formula,
             model=self._settings.model,
+            endpoint=self._judge.endpoint.address,
             criterion=self._name,
             prompt=wording(self._rubric),
             samples=self._settings.samples,
+            method=self._method,
+            **({"extra_body": digest(self._extra_body)[:8]} if self._extra_body else {}),
         )
 
     def score(
@@ -140,8 +165,8 @@ class GEvalScorer(Scorer):
             The rating of each candidate. Any failure is flagged, and draws a warning.
 
         Raises:
-            EmbedScoreError: The lists differ in length, an entry is no text, or the first eight
-                requests all fail.
+            EmbedScoreError: The lists differ in length, an entry is no text, or the endpoint fails
+                on the first eight rows, and not because of their texts.
         """
         given = {REFERENCE: references, SOURCE: sources}
         columns = {column: texts for column, texts in given.items() if texts is not None}
@@ -153,21 +178,25 @@ class GEvalScorer(Scorer):
         context = copy_context()
         chats = [as_chat(self._rubric, row) for row in distinct]
         judgements = self._judge.rate(chats, lambda: context.copy().run(progress.report, 1))
-        errors = [judgement.error for judgement in judgements if judgement.rating is None]
-        if errors:
+        by_row = dict(zip(distinct, judgements, strict=True))
+        found = [by_row.get(row, Judgement(LOWEST)) for row in rows]
+        for error in [each.error for each in judgements if each.error][:1]:
+            warnings.warn(f"A row has no score, and is flagged as failed. {error}", stacklevel=2)
+        sampled = np.array([each.is_sampled for each in found], bool)
+        if sampled.any() and self._method == "auto":
             warnings.warn(
-                f"A row has no score, and is flagged as failed. {errors[0]}", stacklevel=2
+                "A reply has no probabilities, so its row is rated by samples, and is flagged as "
+                "sampled. Set method to 'sampled' or 'weighted' to rate all rows one way.",
+                stacklevel=2,
             )
-        ratings = {
-            row: judgement.rating for row, judgement in zip(distinct, judgements, strict=True)
-        }
-        values = np.array([ratings.get(row, LOWEST) for row in rows], np.float64)
+        values = np.array([each.rating for each in found], np.float64)
         return GEvalScores(
             geval=values,
             failed=np.isnan(values),
             truncated=np.zeros(len(rows), bool),
             empty=np.array([not row.candidate for row in rows], bool),
             signature=self.signature,
+            sampled=sampled,
         )
 
     def _check(self, row: Row, index: int) -> None:
@@ -187,7 +216,8 @@ class GEvalScorer(Scorer):
             )
 
     def _connect(self) -> Judge:
-        return Judge(self._settings, key_for(self._settings.endpoint, self._key_variable))
+        key = key_for(self._settings.endpoint, self._key_variable)
+        return Judge(self._settings, key, self._method, dict(self._extra_body))
 
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "_judge"}
@@ -195,6 +225,16 @@ class GEvalScorer(Scorer):
     def __setstate__(self, state: Mapping[str, Any]) -> None:
         vars(self).update(state)
         self._judge = self._connect()
+
+
+def _json_object(given: object) -> dict[str, Any]:
+    with suppress(ValueError, TypeError, RecursionError):
+        parsed = json.loads(given) if isinstance(given, str) else given
+        if parsed is None or isinstance(parsed, Mapping):
+            return dict(json.loads(json.dumps(dict(parsed or {}), allow_nan=False)))
+    raise EmbedScoreError(
+        f'extra_body is {describe(given)}. Give a JSON object, as in {{"reasoning_effort": "low"}}.'
+    )
 
 
 def _required(name: str, value: object, example: str) -> str:
@@ -213,10 +253,14 @@ METRIC = Metric(
     reads=(CANDIDATE,),
     may_read=(REFERENCE, SOURCE),
     is_remote=True,
+    own_flags=("sampled",),
+    formula=2,
     model_flag="judge_model",
     options=(
         Option("endpoint", "such as http://127.0.0.1:8000/v1", metavar="URL"),
         Option("criterion", f"{', '.join(RUBRICS)}, or your own", metavar="TEXT"),
+        Option("method", "auto (default), weighted or sampled", choices=_METHODS),
+        Option("extra_body", "for each request, such as reasoning_effort", metavar="JSON"),
         Option("steps", "how to judge it (default: ours)", metavar="TEXT"),
         Option(
             "answers",

@@ -12,7 +12,10 @@ from embedscore.errors import EmbedScoreError
 from embedscore.support.forks import PerProcess
 from embedscore.text.rows import Row
 
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, kana and Chinese characters
+_CHINESE = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0002fa1f"
+# Thai, Lao, Tibetan, Burmese, Khmer and kana. They too have no spaces between words.
+_OTHER_UNSPACED = "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\uff66-\uff9f"
+_UNSPACED = _CHINESE + _OTHER_UNSPACED
 _WORD = re.compile(
     f"[{_UNSPACED}]|(?:(?![{_UNSPACED}_])[\\w\u0300-\u036f\u0900-\u0963\u0970-\u0dff])+"
 )
@@ -24,15 +27,19 @@ class NoWordNetError(EmbedScoreError):
 
 
 def words(text: str) -> list[str]:
-    return _WORD.findall(text.lower())
+    """A text with none, such as one of emoji, has its characters instead."""
+    return _WORD.findall(text.lower()) or list("".join(text.split()))
 
 
-def is_unspaced(text: str) -> bool:
-    return len(re.findall(f"[{_UNSPACED}]", text)) > len(text) / 4
+def is_unspaced(text: str, but_for_chinese: bool = False) -> bool:
+    script = _OTHER_UNSPACED if but_for_chinese else _UNSPACED
+    return not text.isascii() and len(re.findall(f"[{script}]", text)) > len(text) / 4
 
 
 def foreign_share(text: str) -> float:
     """Of its characters, the letters outside ASCII. rouge-score's tokenizer drops them."""
+    if text and not re.search("[A-Za-z0-9]", text):
+        return 1.0  # it would drop all
     return sum(char.isalpha() and not char.isascii() for char in text) / max(len(text), 1)
 
 

@@ -1,10 +1,10 @@
 """BLEU, chrF, ROUGE-L and METEOR. They run no model, and need the `analysis` extra."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import metadata
-from typing import ClassVar, Generic, cast
+from typing import Any, ClassVar, Generic, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -70,11 +70,19 @@ class _Overlap(Scorer, Generic[Result]):
     _is_quadratic: ClassVar[bool] = False  # whether each word meets every word of the other side
 
     def __init__(self, **settings: object) -> None:
-        name = metric_of(self).name
-        with needs_extra("analysis", name):
+        with needs_extra("analysis", metric_of(self).name):
             self._load()
+        self._sign(**settings)
+
+    def _sign(self, **settings: object) -> None:
+        metric = metric_of(self)
         library = f"{self._library}-{metadata.version(self._library)}"
-        self._signature = make_signature(name, **settings, library=library)
+        self._signature = make_signature(metric.name, metric.formula, **settings, library=library)
+
+    def __setstate__(self, state: Mapping[str, Any]) -> None:
+        """The signature is that of this release and its libraries, which do the scoring."""
+        vars(self).update(state)
+        self._sign(**({"tokenize": state["_tokenize"]} if "_tokenize" in state else {}))
 
     @property
     def signature(self) -> str:
@@ -139,10 +147,15 @@ class _Sacrebleu(_Overlap[Result]):
         self._metric = libraries.new_sacrebleu(self._tokenize, for_sentences=True)
 
     def _score(self, row: Row) -> float:
-        if self._tokenize in ("13a", "intl") and libraries.is_unspaced(row.references[0][:200]):
+        texts = [text[:200] for text in (row.candidate, *row.references)]
+        needs_char = any(libraries.is_unspaced(text, but_for_chinese=True) for text in texts)
+        is_split = self._tokenize in (None, "char", "none") or (
+            self._tokenize == "zh" and not needs_char
+        )
+        if not is_split and any(map(libraries.is_unspaced, texts)):
             warn(
-                "A reference has no spaces between its words, so BLEU takes whole clauses for "
-                "words. Set tokenize to 'zh' or 'char'."
+                "A text has no spaces between its words, so BLEU takes whole clauses for words. "
+                f"Set tokenize to {'char' if needs_char else 'zh'!r}."
             )
         return float(self._metric.sentence_score(row.candidate, row.references).score)
 
@@ -177,7 +190,7 @@ class ROUGELScorer(_Overlap[ROUGELScores]):
 
     Args:
         tokenize: "ascii" is rouge-score's own, which drops every other letter, and "unicode" keeps
-            them. "auto" keeps them in a row whose references are over a tenth such letters.
+            them. "auto" keeps them against a reference that is over a tenth such letters.
     """
 
     _library = "rouge-score"
@@ -192,11 +205,13 @@ class ROUGELScorer(_Overlap[ROUGELScores]):
         libraries.rouge_l(False)
 
     def _score(self, row: Row) -> float:
+        return max(self._against(text, row.candidate) for text in row.references)
+
+    def _against(self, reference: str, candidate: str) -> float:
         any_script = self._tokenize == "unicode"
         if self._tokenize == "auto":
-            any_script = libraries.foreign_share("".join(row.references)) > _MOSTLY_ASCII
-        found = libraries.rouge_l(any_script).score_multi(row.references, row.candidate)
-        return float(found["rougeL"].fmeasure)
+            any_script = libraries.foreign_share(reference) > _MOSTLY_ASCII
+        return float(libraries.rouge_l(any_script).score(reference, candidate)["rougeL"].fmeasure)
 
 
 class METEORScorer(_Overlap[METEORScores]):
@@ -228,6 +243,7 @@ def _describe(
         fields=(Field(name, low=0.0, high=high),),
         main=name,
         is_usual=True,
+        formula=1 if issubclass(scorer, _Sacrebleu) else 2,
         options=(Option("tokenize", text),) if tokenizes else (),
         of_corpus=_of_corpus if issubclass(scorer, _Sacrebleu) else None,
         suited_to={BLEUScorer: _bleu_for, ROUGELScorer: _rouge_for}.get(scorer),
@@ -243,7 +259,7 @@ def _bleu_for(rows: Sequence[Row]) -> dict[str, str]:
 
 
 def _rouge_for(rows: Sequence[Row]) -> dict[str, str]:
-    return {"tokenize": "ascii" if libraries.foreign_share(_sample(rows)) <= 1 / 200 else "unicode"}
+    return {"tokenize": "auto" if libraries.foreign_share(_sample(rows)) <= 1 / 200 else "unicode"}
 
 
 METRICS = [

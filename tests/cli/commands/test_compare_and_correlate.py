@@ -9,6 +9,7 @@ from scipy import stats
 
 from embedscore import BERTScorer, SemScorer
 from embedscore.analysis import compare, lexical_scores
+from embedscore.cli.main import main
 from tests.support.helpers import assert_close, sentences, write_rows
 
 CHANCE = np.random.default_rng(5)
@@ -105,3 +106,27 @@ def test_the_correlate_command(cli, bert):
     assert cli(line.replace("human human", "human score")).refuses("no field 'score'")
     write_rows("odd.jsonl", [row | {"human": "1,234"} for row in ROWS])
     assert cli("correlate odd.jsonl --human human").refuses("line 1: human is '1,234'")
+
+
+@pytest.mark.parametrize(
+    ("models", "names"),
+    [("aaaaaabbbbbb", ["old", "new"]), ("ab", ["old/a", "old/b", "new/a", "new/b"])],
+)
+def test_two_files_that_each_name_several_models(cli, models, names):
+    rows = ROWS[:12] if len(models) == 12 else ROWS[:24]
+    for file in ("old.jsonl", "new.jsonl"):
+        labels = [name for name in models for _ in range(len(rows) // len(models))]
+        bare = [{k: v for k, v in row.items() if k != "system"} for row in rows]
+        write_rows(file, [row | {"model": name} for row, name in zip(bare, labels, strict=True)])
+    found = cli("compare old.jsonl new.jsonl --format json").json
+    assert sorted(system["name"] for system in found["systems"]) == sorted(names)
+
+
+def test_scores_from_two_int8_exports_get_the_cure(cli, capsys):
+    write_rows("p.jsonl", ROWS[:12])
+    cli("score p.jsonl --dtype int8 -o old.jsonl")
+    Path("new.jsonl").write_text(
+        Path("old.jsonl").read_text().replace("calibration:", "calibration:0")
+    )
+    assert main(["compare", "old.jsonl", "new.jsonl"]) == 2
+    assert "Keep one bundle" in capsys.readouterr().err

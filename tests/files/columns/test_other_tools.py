@@ -38,7 +38,7 @@ SHAPES = {
     "messages": lambda c, r: {"messages": chat("Hi", "Hello", "Why?", c), "reference": r},
     "parts": lambda c, r: {"completion": chat("Why?", [{"type": "text", "text": c}]), "ref": r},
     "sharegpt": lambda c, r: {"conversations": [{"from": "gpt", "value": c}], "gold": r},
-    "harness": lambda c, r: sample(c, r, resps=[["raw"]]),
+    "harness": lambda c, r: sample(c, r, resps=[[c]]),
     "harness with a list": lambda c, r: sample(c, str([r, r])),
     "squad": lambda c, r: {"prediction_text": c, "answers": {"text": [r], "answer_start": [3]}},
     "squad's list": lambda c, r: {"prediction": c, "answers": [{"text": r, "answer_start": 3}]},
@@ -78,7 +78,9 @@ def test_contexts_as_pandas_saves_them():
 @pytest.mark.parametrize(
     "shape",
     [
-        lambda c, r: {"question": "Why?", "answer": c, "contexts": ["x"], "ground_truth": r},
+        lambda c, r: {"uuid": "f" * 99, "reply": c, "reference": r},
+        lambda c, r: {"x" * 50: {"y" * 50 + "_text": c}, "reference": r},
+        lambda c, r: {"result": {"texts": [c, "another"]}, "reference": r},
         lambda c, r: {"output": {"model": "m" * 99, "text": c}, "reference": r},
         lambda c, r: {"result": {"items": [{"content": c}]}, "item": {"gold": r}},
         lambda c, r: {"prediction": c, "messages": chat("Why?", r)},

@@ -1,4 +1,5 @@
 import io
+import json
 import re
 import zipfile
 from pathlib import Path
@@ -9,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from embedscore.files.formats.excel_number_formats import show_number
-from embedscore.files.writing.row_writer import RowWriter
+from embedscore.files.writing.row_writer import RowWriter, check_format
 from tests.support.helpers import refused
 from tests.support.tables import in_one_folder, pairs, records, workbook
 
@@ -148,3 +149,19 @@ def test_a_format_that_we_cannot_follow_is_refused_only_in_a_text(code):
         pairs(workbook([["hyp", "ref"], [(0.5, code), "x"]]))
     [record] = records(workbook([["hyp", "ref", "n"], ["a", "b", (0.5, code)]]))
     assert record.others == {"n": 0.5}
+
+
+def test_claims_that_no_cell_can_hold_go_on_in_another_sheet():
+    claims = [{"text": "\x07" + "a" * 40_000}]
+    with Path("out.xlsx").open("w") as stream, pytest.warns(match="long cells"):
+        writer = RowWriter(stream, "xlsx", ["claims"])
+        writer.add({"claims": claims})
+        writer.finish()
+    book = openpyxl.load_workbook("out.xlsx")
+    assert "row 1 of the sheet 'long cells'" in book["scores"]["A2"].value
+    assert json.loads("".join(next(book["long cells"].values))) == claims
+
+
+def test_a_long_cell_of_the_input_is_refused_before_the_work():
+    with refused("A cell of note has 40,000 characters"):
+        check_format("xlsx", 1, [{"note": "a" * 40_000}])

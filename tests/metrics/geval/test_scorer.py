@@ -1,6 +1,6 @@
-"""G-Eval, against a mock endpoint."""
+"""G-Eval as a scorer, a command, a reward and a server, against a mock endpoint."""
 
-import math
+import json
 import pickle
 import re
 from pathlib import Path
@@ -10,24 +10,14 @@ import pytest
 
 from embedscore import GEvalScorer
 from embedscore.client import Client
-from embedscore.metrics.geval.ratings import find_rating
 from embedscore.rewards import Reward
 from embedscore.rewards.rules import Rules
 from embedscore.serve.app import Options, build_app
 from tests.support.helpers import assert_close, refused, write_rows
+from tests.support.judges import completion, judge, said_in, token
 from tests.support.server import mock_endpoint, serving
 
 pytestmark = pytest.mark.filterwarnings("ignore:A row has no score")
-
-
-def completion(*texts, tokens=None):
-    logprobs = tokens and {"content": tokens}
-    return 200, {"choices": [{"message": {"content": t}, "logprobs": logprobs} for t in texts]}, {}
-
-
-def token(text, **shares):
-    top = [{"token": name.strip("_"), "logprob": math.log(p)} for name, p in shares.items()]
-    return {"token": text, "logprob": math.log(shares.get(f"_{text}", 1)), "top_logprobs": top}
 
 
 class Model:
@@ -38,7 +28,7 @@ class Model:
 
     def __call__(self, body, headers):
         self.bodies.append(body)
-        said = re.search("<candidate-\\w+>\n(.*?)\n</", body["messages"][1]["content"], re.S)[1]
+        said = said_in(body)
         said = "1" if self.is_mended else said
         return completion(said, tokens=[token(said, **{f"_{said}": 0.6, "_5": 0.2, "The": 0.2})])
 
@@ -50,70 +40,11 @@ def model():
         yield model
 
 
-def judge(url, **settings):
-    return GEvalScorer("m", endpoint=url, **{"criterion": "fluency", "retries": 0} | settings)
-
-
-@pytest.mark.parametrize(
-    ("reply", "rating"),
-    [
-        *((text, 4) for text in ("4", " 4\n", "4.", "**4**", "4/5", "4 out of 5", "4 - good")),
-        *((text, 4) for text in ("Rating: 4", "- Coherence (1-5): 4", '{"score": 4}')),
-        ("<think>2? Rating: 3?</think>\n4", 4),
-        ("On a scale of 1 to 5, I would rate it a 4.", 4),
-        ("1. Read the text.\n2. Check it.\nScore: 4", 4),
-        ("3.5", 3.5),
-        *(
-            (text, None)
-            for text in ("", "I cannot say.", "0", "7", "10", "45", "4/10", "3-4", "-2")
-        ),
-        *(
-            (text, None)
-            for text in ("3 errors are there.", "It has 3 errors.", "1. Read the text.")
-        ),
-        *((text, None) for text in ("3 or 4", "Rating: 2. Rating: 5", "<think>Rating: 4", "2020")),
-    ],
-)
-def test_finding_the_rating(reply, rating):
-    found = find_rating(reply)
-    assert (found and found.value) == rating
-    assert found is None or reply[found.place] == str(rating)[0]
-
-
 def test_ratings_are_weighted_and_failures_flagged(model):
     with pytest.warns(match="no rating from 1 to 5: 'Fine'"):
         scores = pickle.loads(pickle.dumps(judge(model.url))).score(["3", "Fine", "", "1", "3"])
     np.testing.assert_allclose(scores.geval, [3.5, np.nan, 1, 2, 3.5])
     assert (scores.failed.nonzero()[0], scores.empty.nonzero()[0], len(model.bodies)) == (1, 2, 3)
-
-
-def test_the_ratings_own_token_is_weighed():
-    tokens = [token("1", _1=0.9, _2=0.1), token(". Read.\nScore: "), token("4", _4=0.5, _2=0.5)]
-    with mock_endpoint(lambda *_: completion("1. Read.\nScore: 4", tokens=tokens)) as url:
-        assert_close(judge(url).score(["a"]).geval, 3)
-
-
-@pytest.mark.parametrize("refuses", [True, False])
-@pytest.mark.parametrize("most", [1, 10])
-def test_samples_where_there_are_no_probabilities(refuses, most):
-    replies, bodies = iter(["2", "5", "2", "no"] * 4), []
-
-    def reply(body, _):
-        bodies.append(body)
-        if "max_tokens" in body:
-            return 400, {"error": "Use 'max_completion_tokens' instead."}, {}
-        if refuses and ("logprobs" in body or body["n"] > most):
-            return 400, {"error": "logprobs is not supported" if "logprobs" in body else "no"}, {}
-        if "logprobs" in body:
-            return completion("1")
-        return completion(*(next(replies) for _ in range(min(body["n"], most))))
-
-    with mock_endpoint(reply) as url:
-        scorer = judge(url, samples=4, concurrency=1)
-        assert_close(scorer.score(["a"]).geval, 3)
-        bodies.clear()
-        assert_close(scorer.score(["b"]).geval, 3)
-    assert len(bodies) == (4 if most == 1 else 1)
 
 
 def test_texts_are_fenced_off(model):
@@ -196,3 +127,23 @@ def test_as_a_reward_and_a_server(model):
         scores = Client(url).score(["3", "x"])
     np.testing.assert_allclose(scores.geval, [3.5, np.nan])
     assert (scores.failed.tolist(), len(model.bodies)) == ([False, True], 2)
+
+
+def test_a_job_never_mixes_two_endpoints(model, cli):
+    write_rows("p.jsonl", [{"candidate": text} for text in ("3", "Fine")])
+    line = "score p.jsonl --metric geval --model m --criterion fluency -o out.jsonl"
+    assert cli(f"{line} --endpoint {model.url}").code == 1
+    with mock_endpoint(lambda *_: completion("1", tokens=[token("1", _1=1)])) as other:
+        assert cli(f"{line} --endpoint {other} --resume").code == 0
+    assert [json.loads(row)["geval"] for row in Path("out.jsonl").read_text().splitlines()] == [
+        1,
+        1,
+    ]
+
+
+def test_the_command_passes_further_settings(model, cli):
+    write_rows("p.jsonl", [{"candidate": "3"}])
+    line = f"score p.jsonl --metric geval --model m --endpoint {model.url} --criterion fluency"
+    assert cli(f"""{line} --extra-body '{{"reasoning_effort": "low"}}'""").code == 0
+    assert model.bodies[0]["reasoning_effort"] == "low"
+    assert cli(f"{line} --extra-body low").refuses("Give a JSON object")
