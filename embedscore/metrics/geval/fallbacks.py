@@ -36,8 +36,9 @@ _FALLBACKS = (
     Fallback("top_logprobs", "logprob", lambda _: {"top_logprobs": 5}),
     NO_LOGPROBS,
     Fallback("temperature", "temperature"),
-    Fallback("response_format", "response.format|schema|structured|grammar", may_go_unnamed=True),
+    # A wrong guess at the first costs only more requests, so it is tried first.
     Fallback("n", r"\bn\b", may_go_unnamed=True),
+    Fallback("response_format", "response.format|schema|structured|grammar", may_go_unnamed=True),
 )
 
 

@@ -103,3 +103,11 @@ def test_further_settings_replace_ours():
         assert scorer.signature != judge(url).signature
     assert bodies[0]["chat_template_kwargs"] == extra["chat_template_kwargs"]
     assert "response_format" not in bodies[0]
+
+
+def test_too_many_samples_at_once_do_not_cost_the_constraint():
+    refusal = 400, {"error": "n_cmpl cannot be greater than the number of slots"}, {}
+    endpoint, bodies = recording(lambda body: refusal if "n" in body else completion("4"))
+    with endpoint as url:
+        assert judge(url, method="sampled").score(["a"]).geval == 4
+    assert all("response_format" in body for body in bodies)
