@@ -80,6 +80,15 @@ def needs_extra(extra: str, purpose: str) -> Iterator[None]:
         ) from error
 
 
+@contextmanager
+def needs_package(name: str, purpose: str) -> Iterator[None]:
+    """For one of the base install's, which a slim install may lack."""
+    try:
+        yield
+    except ImportError as error:
+        raise EmbedScoreError(f"{purpose} needs {name}. Run: pip install {name}") from error
+
+
 def one_of(name: str, value: object, choices: Sequence[str]) -> None:
     """Check a setting that names one of a few things."""
     if not isinstance(value, str) or value not in choices:

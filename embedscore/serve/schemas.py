@@ -55,6 +55,7 @@ def score_reply(metric: Metric) -> type[BaseModel]:
     numbers = list[float | None] if metric.is_remote or metric.narrowed_by else list[float]
     fields: dict[str, Any] = dict.fromkeys(metric.field_names, (numbers, ...))
     fields |= dict.fromkeys(metric.flag_names, (list[bool], ...))
+    fields |= dict.fromkeys(metric.texts, (list[str], ...))
     if metric.details:
         record: Any = metric.details.kind
         fields[metric.details.name] = list[list[record]], ...

@@ -30,6 +30,11 @@ class PerProcess(Generic[T]):
         return self._made[0]
 
 
+def process_lock() -> "PerProcess[threading.RLock]":
+    """A lock that no forked child finds held."""
+    return PerProcess(threading.RLock)
+
+
 def _disown_inherited() -> None:
     for instance in _instances:
         # An inherited ONNX Runtime session can crash the child even by being destroyed. A

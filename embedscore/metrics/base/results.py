@@ -71,6 +71,9 @@ class Scores:
         flags = {name: schema.values(self, name) for name in schema.flag_names}
         note = schema.details.note if schema.details else None
         notes = (note(its) if its else "" for its in schema.details_of(self)) if note else ()
+        if schema.texts:
+            texts = zip(*(schema.values(self, name) for name in schema.texts), strict=True)
+            notes = (f"{text[:60]} ({kind})" if kind else "" for text, kind in texts)
         return first_rows(fields, flags, notes, self.signature)
 
 
@@ -108,6 +111,7 @@ class Schema:
     narrowed_by: str | None = None  # a setting that may name the only field to compute
     is_remote: bool = False  # it pays a server for each row, may fail, and takes `answers`
     own_flags: tuple[str, ...] = ()  # beside those that every metric has
+    texts: tuple[str, ...] = ()  # arrays that have a text for each row
     formula: int = 1  # rises whenever a release corrects its scores; from 2, signatures have it
 
     @property
@@ -119,9 +123,13 @@ class Schema:
         return *FLAGS, *([FAILED] if self.is_remote else []), *self.own_flags
 
     @property
+    def array_names(self) -> list[str]:
+        return [*self.field_names, *self.flag_names, *self.texts]
+
+    @property
     def output_names(self) -> list[str]:
         """All that a result has for each row, in the order of `lists`."""
-        return [*self.field_names, *self.flag_names, *([self.details.name] if self.details else [])]
+        return [*self.array_names, *([self.details.name] if self.details else [])]
 
     def field(self, name: str | None = None) -> Field:
         """By default, the main one."""
@@ -144,8 +152,8 @@ class Schema:
         return list(getattr(scores, self.details.name))
 
     def arrays(self, scores: Scores) -> dict[str, NDArray[Any]]:
-        """The fields and the flags."""
-        return {name: self.values(scores, name) for name in (*self.field_names, *self.flag_names)}
+        """The fields, the flags and any texts."""
+        return {name: self.values(scores, name) for name in self.array_names}
 
     def lists(self, scores: Scores) -> dict[str, list[Any]]:
         """The same and any details, as plain lists. None stands for NaN."""
@@ -162,6 +170,7 @@ class Schema:
         }
         absent = np.zeros_like(columns["empty"], bool)  # an older server may not know a flag
         parts |= {name: np.array(columns.get(name, absent), bool) for name in self.flag_names}
+        parts |= {name: np.array(columns[name], object) for name in self.texts if name in columns}
         if self.details:
             name, kind, _ = self.details
             parts[name] = [
@@ -175,7 +184,7 @@ class Schema:
         """One result, from these rows of several."""
         columns: dict[str, Any] = {
             name: np.concatenate([self.values(scores, name)[rows] for scores, rows in parts])
-            for name in (*self.field_names, *self.flag_names)
+            for name in self.array_names
         }
         if self.details:
             name = self.details.name
@@ -197,6 +206,6 @@ def _attribute(name: str) -> str:
 
 def _plain(array: NDArray[Any]) -> list[Any]:
     values: list[Any] = array.tolist()
-    for index in np.flatnonzero(np.isnan(array)):
+    for index in np.flatnonzero(array != array):
         values[index] = None
     return values

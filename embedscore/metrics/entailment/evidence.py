@@ -80,6 +80,10 @@ class ClaimChecker:
             findings += self._check(group, share * len(group) / len(cases))
         return findings
 
+    def check_size(self, case: Case) -> None:
+        """Refuses what `check` would, before any work."""
+        self._split(case)
+
     def _split(self, case: Case) -> _Split:
         room = self._reader.room - 2 * len(self._reader.ids(case.frame.around("")))
         most = max(room // 3, 1) + self._reader.texts.wrapping

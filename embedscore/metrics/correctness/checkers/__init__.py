@@ -1,0 +1,1 @@
+"""Exact checkers. Each knows one kind of answer, and the reference picks which is used."""

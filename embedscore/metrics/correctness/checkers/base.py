@@ -1,0 +1,31 @@
+"""What a checker is."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from embedscore.metrics.correctness.languages.language import Language
+
+
+class Task(NamedTuple):
+    """All that a checker may know before it sees the candidate."""
+
+    reference: str  # its final answer, in plain notation
+    question: str  # as it was given
+    language: Language
+
+
+class Mention(NamedTuple):
+    """A value of the checker's kind, somewhere in a text."""
+
+    start: int
+    end: int
+    matches: bool | None  # whether it is the reference's; None if the checker cannot tell
+    is_weak: bool = False  # it may be only part of the wording, as a number from the question is
+    objection: str = ""  # why it is no answer, though it has the right value
+
+
+class Checker(NamedTuple):
+    name: str  # for `decided_by`
+    mentions: Callable[[str, Language], list[Mention]]  # in a text in plain notation
+    takes_lists: bool = False  # whether the reference has several parts
+    spelt_out: str = ""  # the reference in other words, for an answer that has no mention

@@ -1,0 +1,87 @@
+"""A reference that is one formula."""
+
+import re
+from typing import NamedTuple
+
+from embedscore.metrics.correctness.checkers.base import Task
+from embedscore.metrics.correctness.languages.language import Language, whole
+from embedscore.metrics.correctness.maths.formulas import Formula, find_formulas
+from embedscore.metrics.correctness.maths.numerals import Style, TooLargeError
+from embedscore.metrics.correctness.maths.tokens import Context
+from embedscore.metrics.correctness.maths.trees import Node, variables, walk
+
+# A range, a score, a decade, a code or a season.
+_NO_FORMULA = re.compile(r"\d+(?: ?- ?\d+)+|\d+0'?s|0\d+|\d+(?:/\d+){2,}|(?:19|20)\d\d/\d\d")
+_MATHS = re.compile(r"[\d\\^_+=<>≤≥π∞∅ℝ(|]")
+_LONE_LETTER = re.compile(r"(?<![\w\\'/])(?<![\d°π}] )(?<!°)[A-Za-z](?![A-Za-z'])")
+_FEW_LETTERS = re.compile(r"(?<![\\A-Za-z])[A-Za-z]{1,3}(?![A-Za-z])")
+_FINAL_UNIT = re.compile(r"(?<=[\d}π] )[A-Za-z]+(?:/\w+)?(?: ?\^\{?-?\d\}?)?$")
+_OF_A_NUMBER = {"number", "-", "%", "°", "group"}
+_OF_A_LIST = {"list", "or", "set", "sequence", "sets", "±", "∓"}
+
+
+class Expected(NamedTuple):
+    tree: Node
+    unit: str
+    style: Style  # in which a candidate is read
+    is_list: bool  # or anything else that may have commas or an "or"
+    task: Task
+
+    @property
+    def kind(self) -> str:
+        others = sorted(node.kind for node in walk(self.tree) if node.kind not in _OF_A_NUMBER)
+        if self.unit and not variables(self.tree):
+            return "quantity"
+        is_number = others in ([], ["inverse", "product"], ["inverse", "product", "sum"])
+        return "number" if is_number else "expression"
+
+    def context(self, language: Language, text: str) -> Context:
+        symbols = {name[0] for name in variables(self.tree)}
+        return Context(language, self.style, symbols and symbols | {*_LONE_LETTER.findall(text)})
+
+
+def readings_of(task: Task) -> list[Expected]:
+    """The likeliest first. "3,5" may be a decimal or a list."""
+    if _NO_FORMULA.fullmatch(task.reference):
+        return []
+    styles = [Style()]
+    styles += [Style(comma_is_decimal=True)] if task.language.has_decimal_comma else []
+    styles += [Style(comma_separates=True)] if re.search(r"\d,\d", task.reference) else []
+    readings = [each for style in styles if (each := _read(task, style))]
+    if readings and not readings[0].is_list:  # then a candidate's "5,3" is another decimal
+        return [e._replace(style=e.style._replace(comma_separates=False)) for e in readings]
+    return readings
+
+
+def _read(task: Task, style: Style) -> Expected | None:
+    text = task.reference
+    try:
+        found = find_formulas(text, Context(task.language, style, _symbols(task)), keeps_lists=True)
+    except TooLargeError:
+        return None
+    if len(found) != 1 or not (tree := found[0].tree) or not _is_all_of(task, found[0]):
+        return None
+    signs = {sign for node in walk(tree) if node.kind == "relation" for sign in node.detail}
+    if signs - {"=", "≈"} or any(node.kind in _OF_A_LIST for node in walk(tree)):
+        return Expected(tree, "", style._replace(comma_separates="," in text), True, task)
+    return Expected(tree, found[0].unit, style, False, task)
+
+
+def _symbols(task: Task) -> set[str]:
+    """The letters that are variables, and so no units."""
+    if not re.search("[A-Za-z]", task.reference):
+        return set()
+    symbols = set(_LONE_LETTER.findall(task.question[-2000:]))
+    if re.search(r"[\\^=+*]", task.reference):
+        symbols.update(*_FEW_LETTERS.findall(_FINAL_UNIT.sub("", task.reference)))
+    return symbols
+
+
+def _is_all_of(task: Task, formula: Formula) -> bool:
+    text = task.reference
+    before, after = text[: formula.start], text[formula.end_of_unit :].strip(" ,(")
+    if before.strip(" $€£¥≈=") or (after and not whole(task.language.qualifiers).match(after)):
+        return False
+    if formula.is_in_words:
+        return not formula.unit[:1].isupper()  # a title, such as "One Direction"
+    return bool(_MATHS.search(text)) and (not formula.is_a_name or text == "π")

@@ -1,0 +1,22 @@
+"""Every constant in the model's part of the score. `benchmarks.fit_correctness` chooses them."""
+
+from typing import NamedTuple
+
+
+class Constants(NamedTuple):
+    # What a right answer keeps if it has further details, which the reference does not support.
+    with_details: float = 0.75
+    # A candidate is padded once it has so many times the reference's tokens, plus the slack.
+    longer: float = 1.5
+    slack: float = 6
+    # The share of a score that rests on how well the tokens match.
+    likeness: float = 0.4
+    # A sentence is on the topic if it has this share of the question's words.
+    on_topic: float = 0.3
+    # What such a sentence gets for giving a short reference.
+    stated: float = 0.8
+    # The power of the contradiction that counts against it, if it has the reference's very words.
+    doubt: float = 4
+
+
+CONSTANTS = Constants()

@@ -1,0 +1,1 @@
+"""Finds the final answer in a completion, or in a reference that is a worked solution."""

@@ -1,0 +1,173 @@
+"""Which part of a text is its final answer, and which other parts may offer a rival to it."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from embedscore.metrics.correctness.finding.sentences import (
+    CALCULATION,
+    closing_place,
+    is_hedged,
+    lead_up_to,
+    opens_with,
+    revision,
+    sentences_of,
+)
+from embedscore.metrics.correctness.finding.statements import (
+    BOX,
+    FIELD,
+    LABEL,
+    OPEN_BOX,
+    Statement,
+    find_statements,
+)
+from embedscore.metrics.correctness.languages.language import Language, ending_in, whole
+from embedscore.text.chat_templates import without_reasoning
+from embedscore.text.ground_truth import END_MARKERS, without_end
+
+MOST_CHARACTERS = 20_000  # at the end of a text, in which its answer is looked for
+_ENDING = 2000  # characters, in which a closing sentence is
+_FEW_WORDS = 5
+_MANY_WORDS = 12
+_STEP = re.compile(r"^[#* ]{0,9}step \d", re.IGNORECASE | re.MULTILINE)
+# A word or two on a line of their own, or a word before a comma.
+_OPENING = re.compile(
+    r"[*#]{0,3}(?!1\.)(?:([^\s*]{1,20}(?: [^\s*]{1,12})?)\*{0,2} ?\n"
+    r"|([^\W\d]{1,9})\*{0,2}[.,:!，。])"
+)
+
+
+class Reading(NamedTuple):
+    """A passage that may hold the answer."""
+
+    text: str
+    is_marked: bool = False
+    offers: Sequence[str] = ()  # other answers that are marked too, and were never taken back
+    rivals: Sequence[str] = ()  # sentences that hedge, or that draw a conclusion of their own
+    neighbours: Sequence[str] = ()  # short ones, which offer an answer if they say nothing else
+
+
+class FinalAnswer(NamedTuple):
+    readings: list[Reading]  # the best first: a checker takes the first that has a value in it
+    prose: str  # for the model: the answer, and all that follows it
+    boxes: Sequence[str] = ()  # a problem in several parts may have one for each
+    lead: str = ""  # what its sentence has before a marked answer
+    has_calculations: bool = False
+    is_cut_off: bool = False
+
+
+def after_reasoning(text: str) -> str:
+    return without_end(without_reasoning(text), END_MARKERS).strip()
+
+
+def final_answer(text: str, language: Language) -> FinalAnswer:
+    ending = text[-MOST_CHARACTERS:]
+    statements = [s for s in find_statements(ending, language) if not _opens_the_working(s, ending)]
+    found = _marked(ending, statements, language) if statements else _unmarked(text, language)
+    return found._replace(
+        has_calculations=bool(CALCULATION.search(ending)),
+        is_cut_off=any(each.kind == OPEN_BOX for each in statements),
+    )
+
+
+def _opens_the_working(statement: Statement, text: str) -> bool:
+    """As "Answer: Let us add the two numbers" does, before the lines that add them."""
+    is_wordy = statement.kind == LABEL and len(statement.answer.split()) > _FEW_WORDS
+    return is_wordy and bool(CALCULATION.search(text, statement.end))
+
+
+def _marked(text: str, statements: Sequence[Statement], language: Language) -> FinalAnswer:
+    *earlier, last = statements
+    readings = [_reading(text, statements, language)]
+    after = re.sub(r"^(?:[ $*.]|\\[)\]])+", " ", text[last.end :]) if last.kind != FIELD else ""
+    prose = last.answer.strip() + after
+    if last.kind == FIELD and len(last.answer.split()) > _FEW_WORDS:  # it may be a whole solution
+        inner = _unmarked(prose, language)
+        readings = [each._replace(offers=readings[0].offers) for each in inner.readings]
+        prose = inner.prose
+    if earlier and not _corrects(text[earlier[-1].end : last.end], language):
+        # The last may only remark on the one before it, as "The answer is an integer" does.
+        readings.append(_reading(text[: last.start] + text[last.end :], earlier, language))
+    tail = sentences_of(text[last.end :][-_ENDING:])
+    if revised := revision(tail, language):
+        readings = [*map(Reading, reversed(revised)), *readings]
+        prose = " ".join(revised)
+    elif tail and last.kind != BOX:
+        readings.append(Reading(tail[closing_place(tail, language)]))
+    boxes = list(dict.fromkeys(each.answer for each in statements if each.kind == BOX))
+    return FinalAnswer(readings, prose.strip(), boxes, lead_up_to(text, last.start))
+
+
+def _reading(text: str, statements: Sequence[Statement], language: Language) -> Reading:
+    last = statements[-1]
+    offers = []
+    for earlier, later in zip(statements[-2::-1], statements[::-1], strict=False):
+        if _is_superseded(text, earlier, later, language):
+            break
+        offers.append(earlier.answer)
+    tail = sentences_of(text[last.end :][:_ENDING])
+    reading = _among(Reading(last.answer.strip(), True, offers), tail, language)
+    lead = lead_up_to(text, last.start)
+    rivals = [lead] if "=" not in lead and ending_in(language.or_).search(lead) else []
+    if tail and last.kind != BOX and opens_with(language.conclusions, tail[-1]):
+        rivals += [] if whole(language.rejections).search(tail[-1]) else tail[-1:]
+    return reading._replace(rivals=[*reading.rivals, *rivals])
+
+
+def _among(reading: Reading, sentences: Sequence[str], language: Language) -> Reading:
+    short = (each for each in sentences if len(each.split()) <= _FEW_WORDS)
+    return reading._replace(
+        rivals=[each for each in sentences if is_hedged(each, language)],
+        neighbours=[each for each in short if "=" not in each],
+    )
+
+
+def _is_superseded(text: str, earlier: Statement, later: Statement, language: Language) -> bool:
+    """By a correction, or by further working that leads to the later one."""
+    if _corrects(text[earlier.end : later.end], language):
+        return True
+    gap = text[earlier.end : later.start]
+    lead = lead_up_to(gap, len(gap))
+    if is_hedged(lead, language):
+        return False
+    is_called_final = earlier.kind == BOX and "final" in text[earlier.end : later.end].lower()
+    is_a_step = opens_with(language.conclusions, lead) and len(lead.split()) > 2
+    has_working = (
+        CALCULATION.search(text, earlier.end, later.start + 1) or len(gap.split()) > _MANY_WORDS
+    )
+    return bool(is_called_final or is_a_step or has_working)
+
+
+def _corrects(text: str, language: Language) -> bool:
+    return any(opens_with(language.corrections, each) for each in sentences_of(text[-_ENDING:]))
+
+
+def _unmarked(text: str, language: Language) -> FinalAnswer:
+    """A solution ends in its answer. Other prose may have it anywhere, and is read whole."""
+    ending = text[-_ENDING:]
+    sentences = sentences_of(ending)
+    if len(sentences) < 2:
+        return FinalAnswer([Reading(ending)], text)
+    place = closing_place(sentences, language)
+    concludes = opens_with(language.conclusions, sentences[place])
+    revised = revision(sentences[1:], language)
+    readings = list(map(Reading, reversed(revised)))
+    opening = _OPENING.match(text)
+    leading = [_among(Reading(opening[1] or opening[2]), sentences, language)] if opening else []
+    if not (concludes or len(text) > _ENDING or CALCULATION.search(text) or _STEP.search(text)):
+        return FinalAnswer([*readings, *leading, Reading(text)], " ".join(revised) or text)
+    closing = _closing(sentences, place, language)
+    readings += [closing, *leading] if concludes else [*leading, closing]
+    return FinalAnswer(readings, " ".join(revised or sentences[place:]))
+
+
+def _closing(sentences: Sequence[str], place: int, language: Language) -> Reading:
+    sentence, before = sentences[place], sentences[:place][-1:]
+    reading = _among(Reading(sentence), sentences[place + 1 :], language)
+    if is_hedged(sentence, language):
+        return reading._replace(rivals=[*reading.rivals, *before])
+    is_short = len(sentence.split()) <= _FEW_WORDS and not opens_with(
+        language.conclusions, sentence
+    )
+    shorter = _among(reading, before if is_short else [], language).neighbours
+    return reading._replace(neighbours=[*reading.neighbours, *shorter])

@@ -1,0 +1,139 @@
+"""The places where a text marks something as its answer."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from typing import NamedTuple
+
+from embedscore.metrics.correctness.finding.sentences import SENTENCE_END
+from embedscore.metrics.correctness.languages.language import LETTER, Language, whole
+
+BOX, OPEN_BOX, FIELD, LABEL, PHRASE = "box", "open box", "field", "label", "phrase"
+_MOST = 50  # of the last ones
+_BOX = re.compile(r"\\(?:boxed|fbox|framebox)(?:\s*\{|\s+([^\s$]+))")
+_BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
+_ENCLOSED = re.compile(
+    r"<\|begin_of_box\|>(.{0,2000}?)<\|end_of_box\|>|\[ANSWER\](.{0,2000}?)\[/ANSWER\]", re.DOTALL
+)
+_TAG = re.compile(r"<(/?)(?:final_?)?answer>", re.IGNORECASE)
+_JSON = re.compile(
+    r"""["'](?:final_?|correct_?)?answer["']\s{0,9}:\s{0,9}"""
+    r"""("(?:[^"\\]|\\.){0,2000}+"|'[^']{0,2000}'|\[[^\]]{0,2000}\]|[^,}\n]{1,200})""",
+    re.IGNORECASE,
+)
+_LAST_LINE = re.compile(
+    r"(?:^A:|#### ?(?=[^\n]*$(?![\s\S]))|^####(?= ?[-$]?[\d.,/]+$))", re.MULTILINE
+)
+_OTHER_LABELS = re.compile(r"^[B-J]:", re.MULTILINE)
+_LEAD_IN = re.compile(r"[\s*_:：]*")
+_DISPLAY = re.compile(r"\\\[.{0,2000}?\\\]|\$\$.{0,2000}?\$\$|```\w*\n.{0,2000}?```", re.DOTALL)
+_LIST_ITEMS = re.compile(r"(?:\s*\n\s*(?:[-*•]|\d{1,2}[.)]) [^\n]{1,300}){1,40}")
+
+
+class Statement(NamedTuple):
+    start: int
+    end: int
+    answer: str
+    kind: str
+
+
+def find_statements(text: str, language: Language) -> list[Statement]:
+    """In order. Of one inside another, as a box after "The answer is", only the inner one."""
+    found = [*_boxes(text), *_fields(text), *_tagged(text), *_announced(text, language)]
+    found.sort(key=lambda each: (each.end, -each.start))
+    kept: list[Statement] = []
+    for each in found:
+        if each.answer.strip(" \n*.:$") and not (kept and each.start < kept[-1].end):
+            kept.append(each)
+    return kept[-_MOST:]
+
+
+def _boxes(text: str) -> Iterator[Statement]:
+    place = 0
+    while box := _BOX.search(text, place):
+        place = box.end()
+        if box[1]:
+            yield Statement(box.start(), place, box[1], BOX)
+            continue
+        depth = 1
+        for brace in _BRACE.finditer(text, place):
+            depth += {"{": 1, "}": -1}.get(brace[0], 0)
+            if not depth:
+                yield Statement(box.start(), brace.end(), text[place : brace.start()], BOX)
+                place = brace.end()
+                break
+        else:
+            yield Statement(len(text), len(text), box[0], OPEN_BOX)
+            return
+
+
+def _fields(text: str) -> Iterator[Statement]:
+    for found in _ENCLOSED.finditer(text) if "<|" in text or "[A" in text else ():
+        yield Statement(*found.span(), found[1] or found[2] or "", BOX)
+    for found in _JSON.finditer(text) if "nswer" in text else ():
+        value = found[1].strip()
+        answer = value[1:-1] if value[:1] in "\"'" else value
+        with suppress(ValueError):
+            if value.startswith('"') and not re.search(r"(?<!\\)\\[bft][a-z]", value):  # LaTeX's
+                answer = json.loads(value).encode(errors="replace").decode()
+        yield Statement(*found.span(), answer, FIELD)
+
+
+def _tagged(text: str) -> Iterator[Statement]:
+    opening = None
+    for tag in _TAG.finditer(text):
+        if tag[1] and opening:
+            yield Statement(opening.start(), tag.end(), text[opening.end() : tag.start()], FIELD)
+        opening = None if tag[1] else tag
+    if opening:  # a stop sequence takes the closing tag
+        yield Statement(opening.start(), len(text), text[opening.end() :], FIELD)
+
+
+def _announced(text: str, language: Language) -> Iterator[Statement]:
+    leads = list(_lead(language).finditer(text))[-_MOST:]
+    if ("A:" in text and not _OTHER_LABELS.search(text)) or "####" in text:
+        leads += list(_LAST_LINE.finditer(text))[-_MOST:]
+    for lead in leads:
+        clause = re.split("[.,\n，。]", text[max(0, lead.start() - 30) : lead.start()])[-1]
+        start = _end_of(_LEAD_IN, text, lead.end())
+        is_phrase = lead.lastgroup == PHRASE
+        if is_phrase and (
+            whole(language.conditions).search(clause)
+            or whole(language.no_answers).match(text, start)
+        ):
+            continue
+        end = _answer_end(text, start)
+        answer = text[start:end].rstrip("!\n ")
+        yield Statement(lead.start(), end, answer, PHRASE if is_phrase else LABEL)
+
+
+def _answer_end(text: str, start: int) -> int:
+    """A sentence, a displayed formula or a list, with what a colon at its end leads to."""
+    if text[start - 1 : start] == "\n" and (items := _LIST_ITEMS.match(text, start - 1)):
+        return items.end()
+    end = _end_of(_DISPLAY, text, start)
+    if end == start:
+        stop = SENTENCE_END.search(text, start, start + 2000)
+        end = stop.end() if stop else min(len(text), start + 2000)
+    if not text[start:end].rstrip(" \n*").endswith((":", "：")):
+        return end
+    following = _end_of(_LEAD_IN, text, end)
+    line_end = text.find("\n", following) % (len(text) + 1)
+    return max(_end_of(_DISPLAY, text, following), _end_of(_LIST_ITEMS, text, end - 1), line_end)
+
+
+def _end_of(pattern: re.Pattern[str], text: str, start: int) -> int:
+    found = pattern.match(text, start)
+    return found.end() if found else start
+
+
+@cache
+def _lead(language: Language) -> re.Pattern[str]:
+    labels = f"(?:{language.answer_labels})"
+    return re.compile(
+        rf"(?<![{LETTER}\"'])(?:(?P<{PHRASE}>{language.answer_phrases})(?![{LETTER}])"
+        rf"|{labels}(?:[*_ ]{{0,3}}[:：】]|(?=\*\*\s*\n)))|(?<=# ){labels}(?= *\n)",
+        re.IGNORECASE,
+    )

@@ -1,0 +1,1 @@
+"""The words by which an answer is found and read, in a record for each language."""

@@ -1,0 +1,43 @@
+from embedscore.metrics.correctness.languages.language import Language, counted
+
+CHINESE = Language(
+    signs="[\u4e00-\u9fff]",
+    small_words="的",
+    articles="",
+    question_words="[什么谁哪是吗了]",
+    answer_labels="(?:最终|正确|参考)?答案|答",
+    answer_phrases="(?:答案|正确的?选项|最终结果)(?:应该|应当|应|就)?[是为选]|"
+    "(?:故|所以|因此|应该?|本题)选择?(?!项)",
+    no_answers="正确的|合理的|错误的",
+    conditions="如果|假设|是否|若",
+    conclusions="所以|因此|综上(?:所述)?|故|总之|可见",
+    corrections="等等|等一下|不对|更正|其实|抱歉|我[算搞弄]错了",
+    asides="验证|验算|检验|注意|注:|希望|如有|如果你?还有",
+    or_="或者?是?|还是",
+    and_="和|与|以及|及|且",
+    hedges="或者?|还是|也许|也?可能是|也可以|之间",
+    negations="不是|而非|并非|不等于|不选|排除",
+    rejections="项?是?(?:错误|不正确|不对|不符合|不成立)",
+    bounds="大于|小于|超过|至少|至多|不到",
+    qualifiers="其中|对于|当",
+    option="选项",
+    after_letters="和|或",
+    yes="是的?|对的?|正确",
+    no="否|不是|不对|错的?|错误",
+    asks_for_a_year="哪一?年|何时|什么时候",
+    asks_for_rounding="保留|精确到|四舍五入",
+    months=(),
+    minus="负",
+    percent="个百分点",
+    empty_set="空集|无解",
+    numbers={
+        **counted("零 一 二 三 四 五 六 七 八 九 十"),
+        **{"两": 2, "百": 100, "千": 10**3, "万": 10**4, "亿": 10**8},
+    },
+    denominators={},
+    units={
+        **{"米": "meter", "千米|公里": "kilometer", "厘米": "centimeter", "毫米": "millimeter"},
+        **{"克": "gram", "千克|公斤": "kilogram", "吨": "tonne", "升": "liter"},
+        **{"秒钟?": "second", "分钟": "minute", "个?小时": "hour", "天": "day", "摄氏度": "degC"},
+    },
+)

@@ -1,0 +1,62 @@
+"""What a language's record holds."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+
+LETTER = "a-zß-öø-ÿœ"  # of the languages that put spaces between words
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Language:
+    """Each text is a regular expression, in lower case, and mostly a list of alternatives."""
+
+    signs: str  # show that a text is in this language
+    small_words: str  # might be taken for a product of variables
+    articles: str
+    question_words: str  # and others that say nothing of a question's topic
+    answer_labels: str  # stand before a colon, or as a heading
+    answer_phrases: str  # lead up to an answer within a sentence
+    no_answers: str  # follow such a phrase, and only comment on the answer
+    conditions: str
+    conclusions: str  # open a sentence
+    corrections: str  # open a sentence that takes back what was said
+    asides: str  # open a sentence that follows the answer: a check, a note or a courtesy
+    or_: str
+    and_: str
+    hedges: str  # offer a further answer
+    negations: str  # stand just before what is denied
+    rejections: str  # stand after it
+    bounds: str  # stand just before a value that is only a limit
+    qualifiers: str  # follow a formula, and say where it holds
+    option: str
+    after_letters: str  # show that "A" or "I" before them is an option
+    yes: str
+    no: str
+    asks_for_a_year: str
+    asks_for_rounding: str
+    months: tuple[str, ...]
+    minus: str
+    percent: str
+    empty_set: str
+    numbers: Mapping[str, int]
+    denominators: Mapping[str, int]
+    units: Mapping[str, str]  # a pattern, and the unit's English name
+    has_decimal_comma: bool = False
+
+
+@cache
+def whole(words: str) -> re.Pattern[str]:
+    """A pattern that finds them only as whole words, in any case."""
+    return re.compile(rf"(?<![{LETTER}\\])(?:{words})(?![{LETTER}])", re.IGNORECASE)
+
+
+@cache
+def ending_in(words: str) -> re.Pattern[str]:
+    """A pattern that finds them at the end of a text, before any opening marks."""
+    return re.compile(rf"(?<![{LETTER}])(?:{words})[ ($\"]{{0,9}}$", re.IGNORECASE)
+
+
+def counted(words: str, start: int = 0, step: int = 1) -> dict[str, int]:
+    return {word: start + index * step for index, word in enumerate(words.split())}

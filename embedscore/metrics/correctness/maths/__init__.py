@@ -1,0 +1,1 @@
+"""Reads LaTeX and plain formulas, and compares their values. Nothing is ever run as code."""

@@ -1,0 +1,72 @@
+"""Takes the typesetting out of a text, and leaves one spelling for each sign."""
+
+import re
+import unicodedata
+
+_SIGNS = {
+    **dict.fromkeys(("−", "–", "—", "‐"), "-"),
+    **dict.fromkeys((r"\times", r"\cdot", r"\ast", "×", "·", "⋅", "∙"), "*"),
+    **dict.fromkeys((r"\div", "÷", "⁄"), "/"),
+    **dict.fromkeys((r"\le", r"\leq", r"\leqslant", "<=", "⩽"), "≤"),
+    **dict.fromkeys((r"\ge", r"\geq", r"\geqslant", ">=", "⩾"), "≥"),
+    **dict.fromkeys((r"\ne", r"\neq", "!="), "≠"),
+    **dict.fromkeys((r"\dfrac", r"\tfrac", r"\cfrac"), r"\frac"),
+    **dict.fromkeys((r"\dbinom", r"\tbinom"), r"\binom"),
+    **dict.fromkeys((r"\mid", r"\vert", r"\lvert", r"\rvert"), "|"),
+    **dict.fromkeys((r"\emptyset", r"\varnothing"), "∅"),
+    **dict.fromkeys((r"\ldots", r"\cdots", r"\dots", "..."), "…"),
+    **dict.fromkeys((r"\setminus", r"\backslash"), "∖"),
+    **{r"\lt": "<", r"\gt": ">", r"\approx": "≈", r"\pm": "±", "+/-": "±", r"\mp": "∓"},
+    **{r"\cup": "∪", r"\cap": "∩", r"\in": "∈", r"\infty": "∞", r"\pi": "π", "√": r"\sqrt "},
+    **{r"\langle": "(", r"\rangle": ")", "⟨": "(", "⟩": ")", r"\%": "%", r"\degree": "°"},
+    **{r"\lfloor": "⌊", r"\rfloor": "⌋", r"\lceil": "⌈", r"\rceil": "⌉", r"\_": "_"},
+    **{r"\lbrace": r"\{", r"\rbrace": r"\}", r"\lor": " or ", r"\land": " and ", r"\$": "$"},
+    **{"、": ", ", "。": ". ", "’": "'"},
+}
+_SIGN = re.compile(
+    "|".join([r"\\\\|\\[a-zA-Z]+", *(re.escape(s) for s in _SIGNS if not s[1:].isalpha())])
+)
+_RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ⁿ"
+_FONTS = "text(?:bf|it|rm|normal)?|math(?:rm|bf|it|sf)|mbox|operatorname|boldsymbol|bm|boxed"
+_STEPS = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (r"<<[^<>\n]{0,200}>>|<eo[ae]>", " "),  # GSM8K's calculations, and GAOKAO's end marks
+        (r"<sup>([^<]{1,20})</sup>", r"^{\1}"),
+        (r"<sub>([^<]{1,20})</sub>", r"_{\1}"),
+        (r"\\\\(?=[a-zA-Z]{2})", r"\\"),  # escaped once too often
+        (r"(?<=\d)(?:\{,\}|,\\!)\s?(?=\d)", ","),
+        (r"(?<=\d)\\,(?=\d{3})", " "),
+        (r"\\(?:left|right)(?:\.|(?![a-z]))|\\[bB]igg?[lr]?(?![a-z])|\\displaystyle", ""),
+        (r"(?<!\\)\\(?:[,;:! ()\[\]]|q?quad)|~|`|\\(?:begin|end)\{(?:align|equation)\w*\*?\}", " "),
+        (r"(?<=[\w)])( ?)\*\*\1(?=[\w(-])", "^"),
+        (r"\*\*|__", ""),
+        (r"\\\{\s?\\\}", "∅"),
+        (
+            r"(?<=[,;(]) ?[a-z] ?\\in ?(?:\\mathbb ?)?\{?[ZN]\b[^,;]{0,9}$",
+            "",
+        ),  # goes without saying
+        (r"^\]([^][]{1,40}[,;][^][]{1,40}[][])$", r"(\1"),  # an interval, as in French
+        (r"^([(\[][^][]{1,40}[,;][^][]{1,40})\[$", r"\1)"),
+        (r"\\mathbb\s?\{?R\}?", "ℝ"),
+        *[(rf"\\(?:{_FONTS})\s?\{{([^{{}}]{{0,200}})\}}", r" \1 ")] * 2,
+        (r"(?<=\d)\s?(?:\^\{\s*(?:st|nd|rd|th)\s*\}|(?:st|nd|rd|th)\b)", ""),
+        (r"\s?\^\s?(?:\\circ|\{\s?\\circ\s?\})", "°"),
+        (r"(\\[dt]?(?:frac|binom))\s?(\d)", r"\1{\2}"),
+    )
+]
+_MONEY = re.compile(r"(?<![\w\\}).%])\$(?= ?\.?\d)")
+
+
+def plain(text: str) -> str:
+    """A dollar sign stays only where it means money."""
+    if not text.isascii():
+        text = re.sub(f"[{_RAISED}]+", r"^{\g<0>}", text)
+        text = re.sub("[₀-₉]+", r"_{\g<0>}", text)
+        text = re.sub("[¼-¾⅐-⅞]", r" \g<0>", text.replace("ℝ", r"\mathbb{R}").replace("，", ", "))
+        text = unicodedata.normalize("NFKC", text)
+    if "$" in text and len(_MONEY.findall(text)) < text.count("$") - text.count(r"\$"):
+        text = re.sub(r"(?<!\\)\$", " ", text)
+    for pattern, replacement in _STEPS:
+        text = pattern.sub(replacement, text)
+    return " ".join(_SIGN.sub(lambda found: _SIGNS.get(found[0], found[0]), text).split())

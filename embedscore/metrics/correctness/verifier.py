@@ -1,0 +1,117 @@
+"""Decides what exact checkers can, and says what is left for the model."""
+
+import re
+from operator import itemgetter
+
+from embedscore.metrics.correctness.checkers.base import Checker
+from embedscore.metrics.correctness.finding.final_answer import (
+    FinalAnswer,
+    Reading,
+    after_reasoning,
+    final_answer,
+)
+from embedscore.metrics.correctness.judgement import (
+    LONGEST_ANSWER,
+    MODEL,
+    NO_ANSWER,
+    Judgement,
+    Verdict,
+    several,
+)
+from embedscore.metrics.correctness.languages.detection import language_of
+from embedscore.metrics.correctness.languages.language import Language, whole
+from embedscore.metrics.correctness.maths.notation import plain
+from embedscore.metrics.correctness.references import Reference, pick_checker, read_reference
+from embedscore.metrics.correctness.short_answers import is_short, without_heading
+from embedscore.metrics.correctness.tricks import is_repetitive
+from embedscore.text.rows import Row
+
+_LONGEST_SENTENCE = 400  # characters; against a longer reference, a candidate is read whole
+
+
+def deciding_verdicts(row: Row) -> dict[int, Verdict]:
+    """By the reference's number: one that is right, else those left to the model, else a wrong one.
+
+    A blank row has none.
+    """
+    numbers = {text: number for number, text in reversed(list(enumerate(row.references))) if text}
+    verdicts = {}
+    for reference, number in sorted(numbers.items(), key=itemgetter(1)) if row.candidate else ():
+        verdicts[number] = verify(row.candidate, reference, row.question)
+        if verdicts[number].is_right:
+            return {number: verdicts[number]}
+    undecided = {number: each for number, each in verdicts.items() if each.is_right is None}
+    return undecided or dict(list(verdicts.items())[:1])
+
+
+def verify(candidate: str, reference: str, question: str) -> Verdict:
+    expected = read_reference(reference, question)
+    if candidate == reference and (expected.checker or expected.answer != reference):
+        name = expected.checker.name if expected.checker else "text"
+        verdict = Verdict(True, name, expected.answer, "It is the reference.")
+    else:
+        verdict = _verify(after_reasoning(candidate), expected, question)
+    return verdict._replace(reference=verdict.reference or expected.answer)
+
+
+def _verify(text: str, expected: Reference, question: str) -> Verdict:
+    if not text:
+        return Verdict(False, NO_ANSWER, "", "Nothing follows its reasoning.")
+    language = language_of(text, question)
+    found = final_answer(text, language)
+    if found.is_cut_off:
+        return Verdict(False, NO_ANSWER, "", "Its box is never closed.")
+    if expected.checker:
+        verdict = _checked(expected.checker, found, question, language)
+    else:
+        verdict = _as_text(text, found, expected.answer, language)
+    if verdict.is_right is None:
+        return verdict._replace(answer=without_heading(verdict.answer, question))
+    if verdict.is_right and is_repetitive(text, expected.answer):
+        return Verdict(False, "repetition", verdict.answer, "It says the same over and over.")
+    return verdict
+
+
+def _checked(checker: Checker, found: FinalAnswer, question: str, language: Language) -> Verdict:
+    judgement = Judgement(checker, language)
+    if checker.takes_lists and len(found.boxes) > 1:
+        together = judgement.of(Reading(", ".join(found.boxes), is_marked=True))
+        if together and together.is_right:
+            return together
+    for reading in found.readings:
+        if not reading.is_marked and len(reading.text.split()) > 2 and reading.text in question:
+            return Verdict(False, NO_ANSWER, reading.text, "It repeats the question.")
+        if verdict := judgement.of(reading):
+            return verdict._replace(answer=found.prose) if verdict.is_right is None else verdict
+    if checker.spelt_out and (own := pick_checker(checker.spelt_out, "", language)):
+        return _checked(own, found, question, language)._replace(reference=checker.spelt_out)
+    text = found.readings[0].text
+    needs_digits = checker.name in ("number", "quantity") and found.has_calculations
+    if needs_digits or not re.search(r"[^\W\d]", plain(text[:LONGEST_ANSWER])):
+        return Verdict(False, NO_ANSWER, text, f"It gives no {checker.name}.")
+    return Verdict(None, MODEL, found.prose, f"It gives no {checker.name}.", checker.spelt_out)
+
+
+def _as_text(text: str, found: FinalAnswer, reference: str, language: Language) -> Verdict:
+    first = found.readings[0]
+    is_far_longer = len(text) > 2 * len(reference) + 40
+    is_announced = first.is_marked and not found.lead.strip()
+    has_a_final_answer = len(reference) < _LONGEST_SENTENCE and (is_far_longer or is_announced)
+    answer = found.prose if is_short(reference) or has_a_final_answer else text
+    if is_short(reference):
+        key = _key(reference, language)
+        offers = [_key(each, language) for each in (first.text, *first.offers)]
+        if len(set(offers)) > 1 and not all(key in each for each in offers):
+            return several(" | ".join([*reversed(first.offers), first.text]))
+        if _key(answer, language) == key:
+            return Verdict(True, "text", first.text, "It is the reference.")
+    answer = plain(answer) if found.boxes and answer != text else answer
+    return Verdict(None, MODEL, answer, "No checker reads such a reference.")
+
+
+def _key(answer: str, language: Language) -> str:
+    """Case counts in a word as short as "Co"."""
+    key = plain(answer[:LONGEST_ANSWER]).strip(" .!\"'“”*")
+    article = whole(language.articles).match(key)
+    key = key[article.end() :].strip() if article and " " in key else key
+    return key.casefold() if len(key) > 2 else key
