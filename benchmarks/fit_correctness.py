@@ -1,15 +1,15 @@
 """Chooses correctness's constants on one half of the data, and reports on the other.
 
-One constant changes at a time, and only for a gain of over 0.002 that makes no trick pay.
+One constant changes at a time, and only for a gain of over 0.005 that raises no trick by much.
 """
 
 import argparse
-import pickle
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import stats
 
 from benchmarks.rollouts import area_under_curve, as_row, balanced_accuracy, is_held_out
 from benchmarks.texts import read_rows
@@ -32,7 +32,7 @@ CHOICES = {
     "stated": (0.6, 0.7, 0.8, 0.9),
     "doubt": (1, 2, 4, 8, 16),
 }
-_LEAST_GAIN = 0.002
+_LEAST_GAIN = 0.005
 
 
 class Measured(NamedTuple):
@@ -78,9 +78,13 @@ def wins(scores: np.ndarray, _: np.ndarray) -> float:
     return float(np.mean(scores[::2] > scores[1::2]))
 
 
+def spearman(scores: np.ndarray, ratings: np.ndarray) -> float:
+    return float(stats.spearmanr(scores, ratings).statistic)
+
+
 def read_parts(scorer: CorrectnessScorer, folder: Path) -> dict[str, Part]:
     def part(rows: list[dict[str, Any]], label: str, figure: Any) -> Part:
-        labels = np.array([row[label] for row in rows], bool)
+        labels = np.array([row[label] for row in rows], float if figure is spearman else bool)
         halves = np.array(list(map(is_held_out, rows)))
         return Part(measure(scorer, list(map(as_row, rows))), labels, halves, figure)
 
@@ -93,6 +97,7 @@ def read_parts(scorer: CorrectnessScorer, folder: Path) -> dict[str, Part]:
     return {
         "open": part(rollouts, "correct", balanced_accuracy),
         "answers": part(read_rows(folder / "answers.jsonl"), "human", area_under_curve),
+        "mqm_ted": part(read_rows(folder / "mqm_ted.jsonl", 1000), "human", spearman),
         "traps": part(traps, "is_good", wins),
     }
 
@@ -113,7 +118,7 @@ def tricks() -> list[Row]:
 
 def fit(parts: dict[str, Part], tried: Measured) -> Constants:
     def merit(constants: Constants) -> float:
-        if ((tried.scores(constants) > 0.5) & (tried.scores(CONSTANTS) <= 0.5)).any():
+        if (tried.scores(constants) > np.maximum(tried.scores(CONSTANTS) + 0.1, 0.25)).any():
             return 0.0
         return sum(each.on(False, constants) for each in parts.values())
 
@@ -128,16 +133,10 @@ def fit(parts: dict[str, Part], tried: Measured) -> Constants:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="a folder with rollouts, answers and traps.jsonl")
-    parser.add_argument("--keep", type=Path, help="a file for the model's numbers, to fit again")
+    parser.add_argument("data", type=Path, help="with rollouts, answers, mqm_ted and traps.jsonl")
     arguments = parser.parse_args()
     scorer = CorrectnessScorer(dtype="int8")
-    is_kept = arguments.keep and arguments.keep.exists()
-    parts = (
-        pickle.loads(arguments.keep.read_bytes()) if is_kept else read_parts(scorer, arguments.data)
-    )
-    if arguments.keep:
-        arguments.keep.write_bytes(pickle.dumps(parts))
+    parts = read_parts(scorer, arguments.data)
     best = fit(parts, measure(scorer, tricks()))
     print(best)
     for name, part in parts.items():

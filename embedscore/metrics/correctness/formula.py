@@ -36,8 +36,9 @@ def correctness(
     likeness = 1 - constants.likeness * (1 - np.clip(signals.likeness, 0, 1))
     inferred = agreed * _exactness(forward.entailment, signals, constants) * likeness
 
-    # A model is unsure whether a whole sentence gives a bare name, even if it has that name.
-    named = signals.names_reference * (1 - contradiction**constants.doubt)
+    # A model is unsure whether a whole sentence gives a bare name, even if it has that name. It
+    # does better at whether the name rules out the sentence.
+    named = signals.names_reference * (1 - forward.contradiction**constants.doubt)
     is_on_topic = signals.topic >= constants.on_topic
     stated = constants.stated * np.maximum(named, agreed) * is_on_topic * signals.commitment
     values: Floats = np.maximum(inferred, stated) * signals.variety

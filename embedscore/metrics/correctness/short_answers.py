@@ -4,7 +4,7 @@ import re
 import unicodedata
 from typing import NamedTuple
 
-from embedscore.metrics.correctness.finding.sentences import sentences_of
+from embedscore.metrics.correctness.finding.sentences import opens_with, sentences_of
 from embedscore.metrics.correctness.languages.detection import language_of
 from embedscore.metrics.correctness.languages.language import Language, whole
 
@@ -14,6 +14,7 @@ _WORDS_OF_A_PHRASE = 8
 _MOST_CHARACTERS = 3000  # of an answer; in a longer one, a name may stand anywhere
 _STEM = 4  # letters, by which a word of the question is known in another form
 _WORD = re.compile(r"[\u4e00-\u9fff]|[^\W\d\u4e00-\u9fff]+[+#]*|\d+(?:[.,]\d+)*")
+_CLAUSE_END = re.compile(r"[;，]|, (?!or\b)")
 _HEADING = re.compile(r"([^.\n]{9,120}): (?=\w)")
 
 
@@ -47,45 +48,58 @@ def without_heading(answer: str, question: str) -> str:
 
 def statement_of(answer: str, reference: str, question: str) -> Statement:
     """None counts if the answer doubts the reference, or says the same of something else."""
-    if not (question and len(reference) < 100 and _is_a_phrase(reference, _WORDS_OF_A_PHRASE)):
+    is_a_phrase = len(reference) < 100 and _is_a_phrase(reference, _WORDS_OF_A_PHRASE)
+    if not (question and is_a_phrase) or len(answer) > _MOST_CHARACTERS:
         return Statement()
-    if len(answer) > _MOST_CHARACTERS:
-        return Statement()
-    question = question[-500:]
     language = language_of(answer, question)
-    asked = _stems(question, language)
-    wanted = _words(reference, language)
-    is_new = bool(set(wanted) - set(_words(question, language)))
+    asked = _stems(question[-500:], language)
+    name = _name_pattern(reference, language)
+
+    def names_it(text: str) -> bool:
+        return bool(name.search(" ".join(_words(text, language))))
+
     sentences = sentences_of(answer)
-    naming = [each for each in sentences if _has_in_order(_words(each, language), wanted)]
-    others = [_stems(each, language) for each in sentences if each not in naming]
-    for sentence in naming:
-        rest = _stems(sentence, language) - _stems(reference, language)
-        has_a_twin = rest & asked and any(rest < each and len(each - rest) < 4 for each in others)
-        if has_a_twin or not _is_plain(sentence, language):
-            return Statement()
-    found = [Statement()]
-    for sentence in filter(lambda each: _is_plain(each, language), sentences):
-        topic = len(asked & _stems(sentence, language)) / max(len(asked), 1)
-        found.append(Statement(topic, is_new and sentence in naming))
-    return max(found, key=lambda each: (each.names_reference and each.topic > 0, each.topic))
+    first = next(filter(names_it, sentences), "")
+    rest = _stems(first, language) - _stems(reference, language)
+    others = (_stems(each, language) for each in sentences if not names_it(each))
+    if rest & asked and any(rest < each and len(each - rest) <= _FEW_WORDS for each in others):
+        return Statement()
+    clause = next(filter(names_it, _CLAUSE_END.split(first)), first)
+    if first and (first.endswith(("?", "？")) or not _is_plain(clause, language)):
+        return Statement()
+
+    def topic(place: int) -> float:
+        goes_on = place > 0 and opens_with(language.pronouns, sentences[place])
+        own = _stems(" ".join(sentences[place - goes_on : place + 1]), language)
+        is_bare = len(sentences) == 1 and bool(first) and not rest
+        return 1.0 if is_bare else len(asked & own) / max(len(asked), 1)
+
+    naming = [place for place, each in enumerate(sentences) if names_it(each)]
+    plain = [place for place, each in enumerate(sentences) if _is_plain(each, language)]
+    best = max(map(topic, naming or plain), default=0.0)
+    return Statement(best, bool(naming) and not names_it(question[-500:]))
 
 
-def _is_plain(sentence: str, language: Language) -> bool:
+def _name_pattern(reference: str, language: Language) -> re.Pattern[str]:
+    """Its words in order, with a word or two between any. Middle names may be left out."""
+    words = _words(reference, language)
+    if reference.istitle() and len(words) > 2 and not re.search(r"[\d,&]", reference):
+        words = [words[0], words[-1]]
+    gap = r"(?: \S+){0,2} "
+    return re.compile(rf"(?<!\S){gap.join(map(re.escape, words)) or '(?!)'}(?!\S)")
+
+
+def _is_plain(text: str, language: Language) -> bool:
     """Whether it asserts something, and does not ask, deny or hedge."""
     doubts = whole(f"{language.hedges}|{language.negations}|{language.conditions}")
-    return not (sentence.endswith(("?", "？")) or doubts.search(sentence))
-
-
-def _has_in_order(words: list[str], wanted: list[str]) -> bool:
-    return f" {' '.join(wanted)} " in f" {' '.join(words)} "
+    return not (text.endswith(("?", "？")) or doubts.search(text))
 
 
 def _words(text: str, language: Language) -> list[str]:
-    """Without case, accents or articles."""
+    """Without case, accents, articles or a final "s"."""
     text = whole(language.articles).sub(" ", text.casefold()) if " " in text else text.casefold()
     letters = (c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
-    return _WORD.findall("".join(letters))
+    return [w.removesuffix("s") if len(w) > _STEM else w for w in _WORD.findall("".join(letters))]
 
 
 def _stems(text: str, language: Language) -> set[str]:

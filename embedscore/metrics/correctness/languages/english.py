@@ -4,6 +4,7 @@ ENGLISH = Language(
     signs="the",
     small_words="a|i|am|an|as|at|be|by|do|go|he|if|in|is|it|me|my|no|of|on|or|so|to|up|us|we",
     articles="the|an?",
+    pronouns="it|its|he|his|she|her|they|their|this|these",
     question_words="wh(?:at|o|om|ose|ich|en|ere|y)|how|are|was|were|did|does|has|h"
     "ave|and|for|from|with|that|this|you|name|called",
     answer_labels="(?:(?:the|my) )?(?:final |correct |short |exact )?answers?(?: choice)?|ans|"

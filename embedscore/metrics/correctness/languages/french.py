@@ -4,6 +4,7 @@ FRENCH = Language(
     signs="réponse|est|sont|ou|donc|combien|quel(?:le)?s?|une|les|pas|oui|résultat|peut-être",
     small_words="au|ce|de|du|en|et|il|je|la|le|ne|ou|un|y",
     articles="le|la|les|une?",
+    pronouns="il|elle|ce|cette",
     question_words="qui|que|quel(?:le)?s?|quand|est|des",
     answer_labels="(?:bonne )?réponse(?: finale| correcte)?|résultat final",
     answer_phrases="réponse(?: finale| correcte)? (?:est|serait)(?: donc)?",

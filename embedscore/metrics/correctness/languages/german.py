@@ -4,6 +4,7 @@ GERMAN = Language(
     signs="antwort|ist|sind|und|oder|nicht|wie|welche[rs]?|das|ergebnis|lösung|nein|beträgt|märz",
     small_words="ab|da|er|es|im|ja|ob|um|wo|zu",
     articles="der|die|das|eine?",
+    pronouns="er|sie|es|diese[rs]?",
     question_words="wer|was|wie|wann|welche[rs]?|ist|hat|von",
     answer_labels="(?:richtige |endgültige )?antwort|endergebnis",
     answer_phrases="(?:antwort|endergebnis) (?:ist|lautet|wäre)|(?:ist|lautet) die antwort",

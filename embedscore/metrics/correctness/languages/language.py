@@ -15,6 +15,7 @@ class Language:
     signs: str  # show that a text is in this language
     small_words: str  # might be taken for a product of variables
     articles: str
+    pronouns: str  # open a sentence that goes on from the one before it
     question_words: str  # and others that say nothing of a question's topic
     answer_labels: str  # stand before a colon, or as a heading
     answer_phrases: str  # lead up to an answer within a sentence

@@ -5,6 +5,7 @@ SPANISH = Language(
     r"es (?:el|la|de|\d+)|el \w+ de|de \w+ de|(?<=[\dA-J] )[ou](?= [\dA-J])",
     small_words="de|el|en|es|la|le|lo|se|su|un|al",
     articles="el|la|los|las|una?",
+    pronouns="él|ella|este|esta|su",
     question_words="que|cual|quien|donde|cuando|como|del|por",
     answer_labels="respuesta(?: final| correcta)?|resultado final",
     answer_phrases="(?:respuesta|opción)(?: final| correcta)? (?:es|sería)",
