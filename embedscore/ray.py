@@ -61,7 +61,9 @@ def score_dataset(
             )
     settings = scorer_settings if model is None else {"model": model, **scorer_settings}
     described.check_keywords(settings)
-    taken = {*described.output_names, "signature"} & set(present)
+    taken = {
+        described.name_beside(name, present) for name in (*described.output_names, "signature")
+    } & set(present)
     if taken:
         raise EmbedScoreError(f"The data set already has a column {min(taken)!r}. Rename it.")
     references = None

@@ -71,6 +71,13 @@ def pairs(parser: ArgumentParser) -> None:
     aligned(parser)
     fields(parser, *scored_columns())
     skipping(parser)
+    trimming(parser.add_argument_group("reading texts as a reward does").add_argument)
+
+
+def trimming(add: Callable[..., object]) -> None:
+    add("--strip-reasoning", action="store_true", help="leave out a <think> block")
+    text = "to take off a text's end (default: those of common models)"
+    add("--end-marker", action="append", metavar="TEXT", help=text)
 
 
 def aligned(parser: ArgumentParser, *, references: bool = True) -> None:

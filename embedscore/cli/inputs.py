@@ -1,7 +1,8 @@
 """From flags to the files that a command reads."""
 
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from embedscore.cli.flags import file_options, values_of
 from embedscore.cli.outputs import check_files
@@ -15,6 +16,8 @@ from embedscore.files.reading.join import JoinOptions
 from embedscore.files.reading.records import KeepOptions
 from embedscore.files.saved_scores import SavedScores, find_saved
 from embedscore.files.streams import STDIN, suffix_of
+from embedscore.text.chat_templates import TAGS
+from embedscore.text.ground_truth import END_MARKERS, trimmed
 
 
 def reading_of(arguments: Namespace) -> ReadOptions:
@@ -50,7 +53,16 @@ def input_of(file: str, arguments: Namespace) -> Input:
         ),
         joining=joining,
         skips=Skips() if joining.may_skip else None,
+        trim=_trimming(arguments),
     )
+
+
+def _trimming(arguments: Namespace) -> Callable[[str], str] | None:
+    flags = vars(arguments)
+    strips, markers = flags.get("strip_reasoning"), flags.get("end_marker")
+    if not (strips or markers):
+        return None
+    return partial(trimmed, tags=TAGS if strips else (), markers=markers or END_MARKERS)
 
 
 def only_input(arguments: Namespace) -> Input:

@@ -192,8 +192,10 @@ class _Score(_Actor):
         types = {metric.details.name: _list_type(metric.details.kind)} if metric.details else {}
         columns["signature"] = [scores.signature] * len(batch)
         types |= dict.fromkeys(metric.field_names, pyarrow.float64())  # all may be missing
+        present = batch.column_names
         for name, values in columns.items():
-            batch = batch.append_column(name, pyarrow.array(values, types.get(name)))
+            array = pyarrow.array(values, types.get(name))
+            batch = batch.append_column(metric.name_beside(name, present), array)
         return batch
 
 

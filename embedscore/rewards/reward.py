@@ -15,7 +15,8 @@ from embedscore.files.columns.roles import ROLES
 from embedscore.metrics.base.calls import merger_for
 from embedscore.metrics.base.metric import DEFAULT_METRIC, LOWEST, Metric, find_metric
 from embedscore.metrics.base.results import Scores
-from embedscore.rewards.rules import OpenRlhfReply, Rules, blank_the_endless
+from embedscore.rewards.batches import Batches
+from embedscore.rewards.rules import OpenRlhfReply, Rules
 from embedscore.support.forks import PerProcess
 from embedscore.support.loaded_models import model_cache
 from embedscore.text.overflow import OVERFLOWS, TooLongError
@@ -181,11 +182,14 @@ class Reward:
 
     def _rewards(self, rows: list[Row], may_raise: bool = True) -> list[float | None]:
         overflow = self._settings.get("overflow")
-        while True:
+        batches = Batches(rows, overflow, may_raise)
+        for batch in batches:
             try:
-                return self._rules.rewards(rows, self._score(self._rules.scorable(rows), overflow))
+                scores = self._score(self._rules.scorable(batch), overflow)
+                batches.scored(self._rules.rewards(batch, scores))
             except TooLongError as error:
-                blank_the_endless(rows, error, overflow, may_raise)
+                batches.refused(error)
+        return batches.rewards
 
     def _score(self, rows: list[Row], overflow: str | None) -> Scores:
         metric = find_metric(self._metric)

@@ -11,9 +11,8 @@ from embedscore.metrics.base.metric import Lowest, Metric, all_metrics, find_met
 from embedscore.metrics.base.results import Scores
 from embedscore.rewards.queries import after_prompt
 from embedscore.text import ground_truth
-from embedscore.text.chat_templates import TAGS, last_question, without_reasoning
+from embedscore.text.chat_templates import TAGS, last_question
 from embedscore.text.messages import message_text
-from embedscore.text.overflow import TooLongError
 from embedscore.text.rows import QUESTION, REFERENCE, Column, Row, ordered
 
 _PROMPT = ("prompt", "prompts")
@@ -165,26 +164,10 @@ class Rules:
         return OpenRlhfReply(rewards=values, scores=values, extra_logs={"no_reference": missing})
 
     def _answer(self, text: str) -> str:
-        text = without_reasoning(text, *self._tags) if self._tags else text
-        return ground_truth.without_end(text, self._markers).strip()
+        return ground_truth.trimmed(text, self._tags, self._markers)
 
     def _is_whole(self, row: Row) -> bool:
         return all(column.of(row) for column in self.metric.reads[1:])
-
-
-def blank_the_endless(
-    rows: list[Row], error: TooLongError, overflow: str | None, may_raise: bool = True
-) -> None:
-    """A completion too long to read gets the floor, so that training goes on.
-
-    So does a sample whose own texts are too long, for a trainer to which nothing may be raised.
-    """
-    is_the_samples = error.reference is not None
-    if overflow == "error" or (is_the_samples and may_raise):
-        raise error
-    if is_the_samples:
-        warn(f"{error.at(f'A {error.side}')} That sample gets the floor.")
-    rows[error.row] = Row("") if is_the_samples else rows[error.row]._replace(candidate="")
 
 
 def _aligned(**sides: object) -> list[tuple[Any, ...]]:

@@ -20,7 +20,8 @@ from embedscore.errors import EmbedScoreError
 from embedscore.metrics.base.metric import metric_of
 from embedscore.metrics.base.results import Scores
 from embedscore.metrics.base.scorer import Scorer
-from embedscore.rewards.rules import Rules, blank_the_endless
+from embedscore.rewards.batches import Batches
+from embedscore.rewards.rules import Rules
 from embedscore.serve import schemas
 from embedscore.serve.admission import AdmissionQueue, QueueFullError
 from embedscore.serve.bodies import PAUSE, SECONDS_FOR_A_BODY, Upload, as_json, parse_leniently
@@ -156,18 +157,16 @@ class _Service:
         rules = self._options.rules
         overflow = self._options.reward_overflow
 
-        def written(rows: list[Row], scores: Scores) -> str:
-            return as_json(reply(rules.rewards(rows, scores)))
-
         async def work(data: bytes) -> str:
-            rows = await _aside(data, parse, data)
-            while True:
+            batches = Batches(await _aside(data, parse, data), overflow, may_raise=False)
+            for rows in batches:
                 try:
                     scorable = await _aside(data, rules.scorable, rows)
                     scores = await self._scores(request, self._first, scorable, overflow)
-                    return await _aside(data, written, rows, scores)
+                    batches.scored(await _aside(data, rules.rewards, rows, scores))
                 except TooLongError as error:
-                    blank_the_endless(rows, error, overflow, may_raise=False)
+                    batches.refused(error)
+            return await _aside(data, lambda: as_json(reply(batches.rewards)))
 
         return await self._answer(request, self._first, kind, work, wait=True)
 

@@ -5,6 +5,7 @@ from numbers import Number
 from typing import Any
 
 from embedscore.errors import EmbedScoreError, describe
+from embedscore.text.chat_templates import without_reasoning
 from embedscore.text.messages import first_of, is_message, message_text
 from embedscore.text.rows import is_list
 
@@ -58,3 +59,8 @@ def without_end(text: str, markers: Sequence[str]) -> str:
             break
         end -= len(marker) or 1
     return text[:end]
+
+
+def trimmed(text: str, tags: Sequence[str], markers: Sequence[str]) -> str:
+    """Without the reasoning between any two tags, and without the markers at its end."""
+    return without_end(without_reasoning(text, *tags) if tags else text, markers).strip()

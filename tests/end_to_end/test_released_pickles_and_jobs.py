@@ -8,6 +8,7 @@ import pickle
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from embedscore import BARTScorer, BERTScorer, BLEURTScorer, GEvalScorer
@@ -129,10 +130,28 @@ def test_rewards(models, name):
 
 @pytest.mark.parametrize(
     "name",
-    ["correctness", "faithfulness", "bartscore", "bleurt", "bleu", "chrf", "rouge-l", "prompted"],
+    ["faithfulness", "bartscore", "bleurt", "bleu", "chrf", "rouge-l", "prompted"],
 )
 def test_the_other_scorers(models, name):
     assert_close(values(unpickled(FOURTH, name).score(*SIDES)), expected(FOURTH, name), 1e-5)
+
+
+def test_correctness_opens_with_todays_formula(models):
+    scores = unpickled(FOURTH, "correctness").score(*SIDES)
+    by_the_model = scores.decided_by == "model"
+    assert "formula:2" in scores.signature and by_the_model.sum() > 10
+    released = np.array(expected(FOURTH, "correctness"))
+    assert_close(values(scores)[1:, by_the_model], released[1:, by_the_model], 1e-5)
+
+
+def test_rows_by_an_older_formula_are_scored_again(cli, tmp_path, capsys):
+    write_rows("two.jsonl", [{"candidate": c, "reference": r} for c, r in [("25%", "0.25"), "78"]])
+    shutil.copy(FIFTH / "correctness.jsonl.progress", "out.jsonl.progress")
+    flags = f"--metric correctness --model {write_classifier(tmp_path / 'nli', 'deberta-v2')}"
+    assert "older formula" in cli(f"score two.jsonl {flags} -o out.jsonl --resume").err
+    assert [row["correctness"] for row in read_rows("out.jsonl")] == [1, 0]
+    assert main(["compare", str(FIFTH / "correctness.jsonl"), "out.jsonl"]) == 2
+    assert "formula:2" in capsys.readouterr().err
 
 
 def test_claims_and_a_reward_with_questions(models):
@@ -140,7 +159,8 @@ def test_claims_and_a_reward_with_questions(models):
     assert scores.claims[0][0].support == pytest.approx(expected(FOURTH, "faithfulness")[0][0])
     candidates, references = SIDES
     found = unpickled(FOURTH, "reward")(references[::-1], candidates, reference=references)
-    assert found == pytest.approx(expected(FOURTH, "reward"), abs=1e-5)
+    scores = unpickled(FOURTH, "correctness").score(candidates, references, references[::-1])
+    assert found == pytest.approx(scores.correctness.tolist(), abs=1e-5)
 
 
 def without_host(signature):

@@ -12,7 +12,7 @@ from embedscore import BERTScorer, SemScorer, release_models, rewards
 from embedscore.rewards import Reward
 from embedscore.rewards import reward as module
 from embedscore.text import reader as tokens
-from tests.support.helpers import assert_close, refused, sentences
+from tests.support.helpers import assert_close, refused, sentences, write_rows
 from tests.support.server import Brake, until
 
 
@@ -258,3 +258,21 @@ def test_openrlhf(bert, monkeypatch, plain, start):
     found = rewards.reward_func(queries, [PROMPT] * 3, ["the dog sat", "a", ""])
     assert_close([found["rewards"], found["scores"]], [[plain.f1[0], -1, -1]] * 2)
     assert found["extra_logs"] == {"no_reference": [0, 0, 1]}
+
+
+def test_endless_completions_are_each_read_a_few_times(make, monkeypatch):
+    monkeypatch.setattr(tokens, "MOST_TOKENS", 200)
+    read, score = [], Reward._score
+    monkeypatch.setattr(Reward, "_score", lambda *given: read.extend(given[1]) or score(*given))
+    completions = ["the cat", *(f"{'it ' * 900}{number}" for number in range(12)), "the dog"]
+    found = make(cache_mb=2)(completions=completions, reference=["the cat"] * 14)
+    assert found[1:-1] == [-1] * 12 and found[0] > found[-1] > -1
+    assert sum(len(row.candidate) > 99 for row in read) < 2 * 12
+
+
+def test_the_command_gives_a_rewards_numbers(make, cli):
+    texts = ["<think>paris</think> the cat sat<|im_end|>", "the dog ran</s>"]
+    write_rows("p.jsonl", [{"candidate": text, "reference": "the dog sat"} for text in texts])
+    rows = cli("score p.jsonl --strip-reasoning --overflow window --format jsonl").rows
+    reward = make(strip_reasoning=True)
+    assert_close([row["f1"] for row in rows], [one(reward, text) for text in texts])

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from embedscore.analysis.explanation.alignment import WEAK, Token
 from embedscore.analysis.explanation.explanations import Explanation, notes, summary
 from embedscore.analysis.explanation.marks import pieces
+from embedscore.analysis.explanation.verdicts import Reasoning
 from embedscore.errors import printable
 from embedscore.files.writing import formatting
 from embedscore.metrics.faithfulness.claims import SUPPORTED, Claim
@@ -30,8 +31,12 @@ def claim_lines(claims: Sequence[Claim], colour: bool) -> str:
     return text or "  The candidate has no claim.\n"
 
 
-def _wrapped(label: str, text: str) -> str:
-    lead = label.ljust(20)
+def reasoning_lines(reasoning: Reasoning, _: bool) -> str:
+    return "".join(f"{_wrapped(f'  {name}', text, 14)}\n" for name, text in reasoning.lines.items())
+
+
+def _wrapped(label: str, text: str, indent: int = 20) -> str:
+    lead = label.ljust(indent)
     width = max(60, min(shutil.get_terminal_size((100, 0)).columns, 120))
     shown = printable(" ".join(text.split()), _MOST_CHARACTERS)
     return textwrap.fill(shown, width, initial_indent=lead, subsequent_indent=" " * len(lead))

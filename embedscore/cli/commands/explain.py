@@ -3,14 +3,20 @@
 import os
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
-from typing import NamedTuple, TextIO
+from typing import Any, NamedTuple, TextIO
 
 import numpy as np
 
 from embedscore.analysis.explanation.explanations import Explanation, explain, explanation_card
-from embedscore.analysis.explanation.terminal_view import claim_lines, overview, token_tables
+from embedscore.analysis.explanation.terminal_view import (
+    claim_lines,
+    overview,
+    reasoning_lines,
+    token_tables,
+)
+from embedscore.analysis.explanation.verdicts import reasoning_card, reasonings
 from embedscore.analysis.reports import page
 from embedscore.cli import flags, inputs, outputs, scorers
 from embedscore.cli.terminal import TERMINAL
@@ -22,9 +28,11 @@ from embedscore.files.writing import formatting
 from embedscore.files.writing.output import open_output
 from embedscore.jobs.scoring import score_records
 from embedscore.metrics.base.metric import Metric, all_metrics, metric_of
+from embedscore.metrics.base.results import Scores
 from embedscore.metrics.base.scorer import Scorer
+from embedscore.metrics.correctness.scorer import CorrectnessScores
 from embedscore.text.overflow import TooLongError
-from embedscore.text.rows import CANDIDATE, read_columns
+from embedscore.text.rows import CANDIDATE, QUESTION, read_columns
 
 
 class _Explained(NamedTuple):
@@ -39,12 +47,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--candidate-text", metavar="TEXT", help="in place of a file")
     add("--reference-text", metavar="TEXT", action="append", help="may be repeated")
     add("--source-text", metavar="TEXT", action="append", help="for a metric that reads sources")
+    add("--question-text", metavar="TEXT", help="for a metric that reads a question")
     add("--line", type=int, action="append", metavar="N", help="the row that `score` calls line N")
     text = "of more rows than this, the lowest scoring (default: 20; for a picture, 1)"
     add("--worst", type=flags.positive, metavar="N", help=text)
     add("--color", choices=("auto", "always", "never"), default="auto", help="in the table")
     flags.output(parser, "table", "json", "html", "png", "svg")
-    flags.scorer(parser, [each for each in all_metrics() if each.matches_tokens or each.details])
+    metrics = [each for each in all_metrics() if each.matches_tokens or each.details or each.texts]
+    flags.scorer(parser, metrics)
 
 
 def run(arguments: Namespace) -> None:
@@ -65,8 +75,9 @@ def run(arguments: Namespace) -> None:
     scorer = scorers.open_scorer(arguments, (t for each in records for t in each.row.references))
     most = arguments.worst or (1 if is_picture else 20)
     chosen = chosen or _lowest(scorer, source, records, most)
-    if metric.details:
-        return _write_claims(arguments, form, scorer, source, chosen)
+    if not metric.matches_tokens:
+        scores = score_records(scorer, [(source, record) for record in chosen])
+        return _write_findings(arguments, form, chosen, scores)
     found = [_explain(scorer, source, record) for record in chosen]
 
     with open_output(arguments.output) as stream:
@@ -87,32 +98,38 @@ def run(arguments: Namespace) -> None:
             stream.write(f"{scorer.signature}\n")
 
 
-def _write_claims(
-    arguments: Namespace, form: str, scorer: Scorer, source: Input, records: Sequence[Record]
+def _write_findings(
+    arguments: Namespace, form: str, records: Sequence[Record], scores: Scores
 ) -> None:
-    metric = metric_of(scorer)
-    scores = score_records(scorer, [(source, record) for record in records])
-    rows = list(zip(records, metric.values(scores), metric.details_of(scores), strict=True))
+    """Each row's claims, or what decided on its answer."""
+    metric = metric_of(scores)
+    findings: Sequence[Any]
+    rows: list[tuple[str, str, Any]]
+    card: Callable[[str, str, Any], page.Card]
+    lines: Callable[[Any, bool], str]
+    columns = {"line": [record.line for record in records], **metric.lists(scores)}
+    if isinstance(scores, CorrectnessScores):
+        findings = reasonings([record.row for record in records], scores)
+        columns |= {name: [getattr(e, name) for e in findings] for name in ("expected", "reason")}
+        title, card, lines = "Is each answer right?", reasoning_card, reasoning_lines
+    else:
+        findings = metric.details_of(scores)
+        title, card, lines = "Is each claim supported?", page.claims_card, claim_lines
+    values = (f"{metric.main} {value:.4f}" for value in metric.values(scores))
+    rows = list(zip(map(_title, records), values, findings, strict=True))
     with open_output(arguments.output) as stream:
         if form == "json":
-            columns = {"line": [record.line for record in records], **metric.lists(scores)}
-            listed = [
-                dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
-            ]
-            stream.write(formatting.as_json({"signature": scorer.signature, "rows": listed}))
+            cells = zip(*columns.values(), strict=True)
+            listed = [dict(zip(columns, row, strict=True)) for row in cells]
+            stream.write(formatting.as_json({"signature": scores.signature, "rows": listed}))
         elif form == "html":
-            cards = [
-                page.claims_card(_title(record), f"{metric.main} {value:.4f}", claims)
-                for record, value, claims in rows
-            ]
-            title = "Is each claim supported?"
-            stream.write(page.page(title, {"": cards}, scorer.signature, has_legend=False))
+            cards = [card(*row) for row in rows]
+            stream.write(page.page(title, {"": cards}, scores.signature, has_legend=False))
         else:
             colour = _has_colour(arguments.color, stream)
-            for record, value, claims in rows:
-                stream.write(f"{_title(record)}: {metric.main} {value:.4f}\n")
-                stream.write(f"{claim_lines(claims, colour)}\n")
-            stream.write(f"{scorer.signature}\n")
+            for heading, value, finding in rows:
+                stream.write(f"{heading}: {value}\n{lines(finding, colour)}\n")
+            stream.write(f"{scores.signature}\n")
 
 
 def _read(arguments: Namespace, metric: Metric) -> tuple[Input, list[Record]]:
@@ -122,14 +139,15 @@ def _read(arguments: Namespace, metric: Metric) -> tuple[Input, list[Record]]:
     candidate = arguments.candidate_text
     if candidate is None and not any(typed.values()):
         source = inputs.only_input(arguments)
-        return source, list(source.records(metric.reads))
+        return source, list(source.records(metric.reads, metric.may_read))
     has_file = arguments.pairs or arguments.candidates or arguments.references
     if candidate is None or [name for name in typed if typed[name]] != [flag] or has_file:
         raise EmbedScoreError(f"Give both --candidate-text and {flag}, or else files.")
     outputs.check_files(arguments)
     for name, text in [("--candidate-text", candidate), *((flag, text) for text in typed[flag])]:
         text_of(text, name)  # so that a refusal names the flag
-    [row] = read_columns({CANDIDATE: [candidate], other: [typed[flag]]})
+    question = text_of(arguments.question_text or "", "--question-text")
+    [row] = read_columns({CANDIDATE: [candidate], other: [typed[flag]], QUESTION: [question]})
     return Input("the arguments"), [Record(1, row, {}, "pair")]
 
 

@@ -37,10 +37,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--score", help="one of the metric's fields (default: its main one)")
     text = "the reward of a blank (default: the metric's lowest score, such as -1)"
     add("--floor", type=float, default=LOWEST, help=text)
-    add("--strip-reasoning", action="store_true", help="leave out a <think> block")
     text = "for a metric that reads a question"
     add("--prompt-as-question", action="store_true", help=text)
-    add("--end-marker", action="append", metavar="TEXT", help="(default: those of common models)")
+    flags.trimming(add)
 
 
 def flags_from_environment(typed: Sequence[str]) -> Iterator[str]:

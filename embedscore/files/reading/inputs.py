@@ -1,6 +1,6 @@
 """A user's pairs: one table, or a file of candidates with files of references."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
@@ -18,6 +18,7 @@ from embedscore.files.reading.records import (
 )
 from embedscore.files.reading.side_files import holds_records, looks_like_a_record, side_entries
 from embedscore.files.streams import name_of
+from embedscore.text.chat_templates import last_question
 from embedscore.text.overflow import TooLongError
 from embedscore.text.rows import CANDIDATE, REFERENCE, Column, Row
 
@@ -57,6 +58,7 @@ class Input:
     keeping: KeepOptions = field(default_factory=KeepOptions)
     joining: JoinOptions = field(default_factory=JoinOptions)
     skips: Skips | None = None  # without them, a missing text is refused
+    trim: Callable[[str], str] | None = None  # for candidates and references, as in a reward
 
     def records(
         self, reads: Sequence[Column] = _PAIR, may_read: Sequence[Column] = ()
@@ -80,7 +82,9 @@ class Input:
                 is_sound_file = count > 1 or "has no field" not in record.lack
                 hint = " --skip-missing leaves such rows out." if is_sound_file else ""
                 raise EmbedScoreError(record.lack + hint)
-            yield record
+            yield (
+                record._replace(row=_as_in_training(record.row, self.trim)) if self.trim else record
+            )
         if not count:
             raise EmbedScoreError(f"There are no pairs in {name_of(self.file)}. Give at least one.")
 
@@ -176,3 +180,12 @@ class Input:
         if "has no field" in first.lack and not self.skips:
             raise EmbedScoreError(first.lack)
         return chain([first], records)
+
+
+def _as_in_training(row: Row, trim: Callable[[str], str]) -> Row:
+    return row._replace(
+        candidate=trim(row.candidate),
+        references=list(map(trim, row.references)),
+        question=last_question(row.question).strip(),
+        indent=0,
+    )

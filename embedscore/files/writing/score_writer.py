@@ -29,7 +29,11 @@ class ScoreWriter:
         self._summary = summary
         self._spool = spool
         parts = summary.parts
-        self._outputs = [part.column(name) for part in parts for name in part.metric.output_names]
+        self._outputs = [
+            part.metric.name_beside(part.column(name), spool.others)
+            for part in parts
+            for name in part.metric.output_names
+        ]
         self._signatures = {part.column("signature"): part.signature for part in parts}
         self._ours = ["line", *self._outputs, *self._signatures]
         self._others = renamed(spool.others, self._ours)

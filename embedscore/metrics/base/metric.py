@@ -81,6 +81,13 @@ class Metric(Schema):
         """All that its scorer takes, the shared ones too."""
         return list(inspect.signature(self.scorer).parameters)
 
+    def name_beside(self, output: str, columns: Collection[str]) -> str:
+        """Many data sets have a column such as "answer", which then keeps its name."""
+        is_the_users = output in self.texts and output in columns
+        return (
+            f"{self.name}_{output}" if is_the_users and set(self.texts) - set(columns) else output
+        )
+
     def settings_for(self, rows: Sequence[Row]) -> Keywords:
         return self.suited_to(rows) if self.suited_to else {}
 

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 class Constants(NamedTuple):
     # What a right answer keeps if it has further details, which the reference does not support.
-    with_details: float = 0.75
+    with_details: float = 0.65
     # A candidate is padded once it has so many times the reference's tokens, plus the slack.
     longer: float = 1.5
     slack: float = 6
     # The share of a score that rests on how well the tokens match.
-    likeness: float = 0.4
+    likeness: float = 0.2
     # A sentence is on the topic if it has this share of the question's words.
     on_topic: float = 0.3
     # What such a sentence gets for giving a short reference.

@@ -5,10 +5,22 @@ import pytest
 
 from embedscore import CorrectnessScorer
 from embedscore.analysis import select
-from embedscore.metrics.correctness import answers
+from embedscore.metrics.correctness import tricks
+from embedscore.rewards import Reward
 from tests.support import cases
-from tests.support.helpers import assert_close, recorded, refused, sentences, values, write_rows
+from tests.support.helpers import (
+    assert_close,
+    finish,
+    recorded,
+    refused,
+    sentences,
+    start,
+    values,
+    write_rows,
+)
 from tests.support.inference import CANDIDATES, CLAIMS, QUESTIONS, REFERENCES
+
+RIGHT, WRONG = [1, 1, 1, 0], [0, 0, 0, 1]
 
 
 def test_three_fields_are_the_models_own_numbers(nli_model):
@@ -16,7 +28,8 @@ def test_three_fields_are_the_models_own_numbers(nli_model):
     _, contradiction, entailment = np.transpose(recorded("classifier/deberta-v2"))
     scorer = CorrectnessScorer(nli_model, overflow="truncate")
     forward, backward = scorer.score(second, first), scorer.score(first, second)
-    real = ~forward.empty
+    real = forward.decided_by == "model"
+    assert real.sum() > 10
     assert_close(forward.supported[real], entailment[real], 1e-5)
     assert_close(backward.covered[real], entailment[real], 1e-5)
     assert_close(forward.contradiction, backward.contradiction)
@@ -50,10 +63,72 @@ def test_the_best_reference_wins_though_some_get_one_pass(correctness, passes):
     assert sum(passes) == 31
 
 
-def test_equal_numbers_are_the_same_answer(correctness):
-    scores = correctness.score(["42.0", "1500000", "1/2", "042"], ["42", "1,500,000", ".5", "42"])
-    assert (scores.correctness == 1).tolist() == [True, True, True, False]
-    assert answers.respelt("-7.0, 3/4/2020, 7.05, 1.7.0", "7") == "-7, 3/4/2020, 7.05, 1.7.0"
+def test_checkers_decide_without_the_model(correctness, passes):
+    worked = "6 * 7 = 42, so $\\boxed{42}$."
+    rows = [(worked, "42"), ("5 m", ["5 km", "6 km"]), ("41 or 42", "42"), ("(B)", "B"), ("", "4")]
+    scores = correctness.score(*zip(*rows, strict=True))
+    assert not passes
+    assert values(scores).T.tolist() == [RIGHT, WRONG, WRONG, RIGHT, [0] * 4]
+    assert scores.answer.tolist() == ["42", "5 m", "41 or 42", "B", ""]
+    assert scores.decided_by.tolist() == ["number", "quantity", "several answers", "option", ""]
+    assert scores.empty.tolist() == [False] * 4 + [True]
+    assert "formula:2" in scores.signature
+
+
+def test_the_model_reads_the_answer_and_not_the_working(correctness):
+    texts = ["it was the cat", f"{'2 + 2 = 4. ' * 500}\nAnswer: it was the cat"]
+    scores = correctness.score(texts, [["7", "the dog"]] * 2)
+    assert scores.correctness[0] == scores.correctness[1] > 0
+    assert (scores.answer[1], scores.decided_by[1]) == (texts[0], "model")
+
+
+def test_no_graph_is_opened_for_rows_that_need_none(nli_model, correctness):
+    script = f"""
+import sys, onnxruntime, embedscore
+onnxruntime.InferenceSession = None
+scorer = embedscore.CorrectnessScorer({str(nli_model)!r})
+print(scorer.score(["42.0"], ["42"]).correctness, "pint" in sys.modules, "mpmath" in sys.modules)
+"""
+    assert finish(start("-c", script))[:2] == (0, "[1.] False False\n")
+
+
+@pytest.mark.parametrize(("package", "row"), [("pint", "5000 m|5 km"), ("mpmath", "2π|π+π")])
+def test_a_missing_library_is_named(package, row):
+    script = f"""
+import sys
+sys.modules[{package!r}] = None
+from embedscore.metrics.correctness.verifier import verify
+verify(*{row!r}.split("|"), "")
+"""
+    assert f"needs {package}. Run: pip install {package}" in finish(start("-c", script))[2]
+
+
+def test_no_completion_makes_a_reward_raise(nli_model):
+    reference = ". ".join(sentences(40))
+    reward = Reward("correctness", nli_model)
+    assert reward(completions=["Wait. " * 2600, reference], reference=[reference] * 2) == [0, 1]
+
+
+def test_answers_in_files_and_explanations(nli_model, cli):
+    rows = [
+        {"candidate": c, "reference": r} for c, r in (("It is 1/2.", "0.5"), ("it ran", "the cat"))
+    ]
+    flags = f"--metric correctness --model {nli_model}"
+    write_rows("a.jsonl", rows)
+    found = cli(f"score a.jsonl {flags} --format jsonl").rows
+    assert [(r["answer"], r["decided_by"]) for r in found] == [
+        ("1/2", "number"),
+        ("it ran", "model"),
+    ]
+    shown = cli(f"explain a.jsonl {flags}").out
+    assert "It equals the reference." in shown and "The model finds" in shown
+    typed = f"explain --candidate-text '<b>6*7' --reference-text 42 {flags} --format"
+    assert "<b>" not in cli(f"{typed} html").out
+    asked = cli(f"explain --candidate-text 6*7 --reference-text 42 --question-text 6*7? {flags}")
+    assert "It repeats the question" in asked.out
+    write_rows("b.jsonl", [row | {"answer": "mine"} for row in rows])
+    [first, _] = cli(f"score b.jsonl {flags} --format jsonl").rows
+    assert (first["answer"], first["correctness_answer"]) == ("mine", "1/2")
 
 
 @pytest.mark.parametrize(
@@ -70,7 +145,7 @@ def test_equal_numbers_are_the_same_answer(correctness):
     ],
 )
 def test_alternatives(answer, count):
-    assert answers.alternatives(answer) == count
+    assert tricks.alternatives(answer) == count
 
 
 def test_text_past_the_window_is_read_or_paid_for(nli_model, correctness):
@@ -91,7 +166,7 @@ def test_text_past_the_window_is_read_or_paid_for(nli_model, correctness):
 def test_repeating_the_answer_loses_most_of_its_score(correctness, monkeypatch):
     texts = ["the cat sat. " * 30], ["the cat sat."]
     [repeated] = correctness.score(*texts).correctness
-    monkeypatch.setattr(answers, "freshness", lambda _: 1.0)
+    monkeypatch.setattr(tricks, "freshness", lambda _: 1.0)
     [unpunished] = correctness.score(*texts).correctness
     assert 0 < repeated < 0.1 * unpunished
 

@@ -22,8 +22,8 @@ from embedscore.metrics.correctness.finding.statements import (
     find_statements,
 )
 from embedscore.metrics.correctness.languages.language import Language, ending_in, whole
-from embedscore.text.chat_templates import without_reasoning
-from embedscore.text.ground_truth import END_MARKERS, without_end
+from embedscore.text.chat_templates import TAGS
+from embedscore.text.ground_truth import END_MARKERS, trimmed
 
 MOST_CHARACTERS = 20_000  # at the end of a text, in which its answer is looked for
 _ENDING = 2000  # characters, in which a closing sentence is
@@ -57,7 +57,7 @@ class FinalAnswer(NamedTuple):
 
 
 def after_reasoning(text: str) -> str:
-    return without_end(without_reasoning(text), END_MARKERS).strip()
+    return trimmed(text, TAGS, END_MARKERS)
 
 
 def final_answer(text: str, language: Language) -> FinalAnswer:
