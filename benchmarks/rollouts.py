@@ -61,15 +61,16 @@ def ours(dtype: str) -> Verifier:
 
 
 def math_verify(_: str) -> Verifier:
-    """It finds nothing in a reference with no delimiters, so that gets some."""
+    """It finds nothing in a bare formula, so a text of one line is put in a box."""
     import math_verify as peer
+
+    def parsed(text: str) -> Any:
+        is_bare = "\n" not in text and "\\boxed" not in text
+        return peer.parse(f"\\boxed{{{text.replace('$', '')}}}" if is_bare else text)
 
     def is_right(row: Row) -> bool:
         [text] = row.references
-        is_marked = "$" in text or "\\boxed" in text
-        return peer.verify(
-            peer.parse(text if is_marked else f"${text}$"), peer.parse(row.candidate)
-        )
+        return peer.verify(parsed(text), parsed(row.candidate))
 
     return lambda rows: list(map(is_right, rows))
 

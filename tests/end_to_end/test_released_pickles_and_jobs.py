@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from embedscore import BARTScorer, BERTScorer, BLEURTScorer, GEvalScorer
+from embedscore import BARTScorer, BERTScorer, BLEURTScorer, CorrectnessScorer, GEvalScorer
 from embedscore.cli.main import main
 from tests.support.cases import CANDIDATES, REFERENCES, TEXT_PAIRS, bleurt_case
 from tests.support.checkpoints import (
@@ -159,7 +159,7 @@ def test_claims_and_a_reward_with_questions(models):
     assert scores.claims[0][0].support == pytest.approx(expected(FOURTH, "faithfulness")[0][0])
     candidates, references = SIDES
     found = unpickled(FOURTH, "reward")(references[::-1], candidates, reference=references)
-    scores = unpickled(FOURTH, "correctness").score(candidates, references, references[::-1])
+    scores = CorrectnessScorer("nli").score(candidates, references, references[::-1])
     assert found == pytest.approx(scores.correctness.tolist(), abs=1e-5)
 
 

@@ -1,5 +1,6 @@
 """Reads a reference: its final answer, and the checker that this picks."""
 
+import re
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -11,6 +12,9 @@ from embedscore.metrics.correctness.languages.detection import language_of
 from embedscore.metrics.correctness.languages.language import Language
 from embedscore.metrics.correctness.maths.notation import plain
 
+_ARITHMETIC = re.compile(
+    r"[\d)] ?(?:[-+*/×x]|\\times|\\cdot) ?[$(]?\d[^=\n]{0,40}= ?[$<\\-]{0,3}\d"
+)
 _CHECKERS = (options, yes_no, versions, dates, formulas)  # the first that takes it is used
 
 
@@ -42,9 +46,11 @@ def _answer_in(text: str, question: str, language: Language) -> str:
     first = found.readings[0]
     if found.boxes:
         return ", ".join(dict.fromkeys([*reversed(first.offers), first.text]))
-    is_announced = len(found.lead.split()) <= 2 and len(found.prose) <= len(first.text) + 40
+    is_announced = (
+        len(re.findall(r"\w\w+", found.lead)) <= 2 and len(found.prose) <= len(first.text) + 40
+    )
     if first.is_marked and (is_announced or found.has_calculations):
         return first.text
-    if found.has_calculations and len(text) > len(found.prose):
+    if _ARITHMETIC.search(text) and len(text) > len(found.prose):
         return formulas.result_of(first.text, question, language) or text
     return text

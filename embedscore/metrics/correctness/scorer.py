@@ -2,18 +2,21 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from embedscore.engine import progress
+from embedscore.errors import EmbedScoreError
 from embedscore.metrics.base.core import Core, ModelScorer
 from embedscore.metrics.base.metric import Metric, register
 from embedscore.metrics.base.results import Field, Scores, added_later
 from embedscore.metrics.base.settings import CACHE_MB, Settings
 from embedscore.metrics.correctness.grader import Grader, Pairing
 from embedscore.metrics.correctness.judgement import MODEL, Verdict
+from embedscore.metrics.correctness.maths.arithmetic import mp
 from embedscore.metrics.correctness.verifier import deciding_verdicts
 from embedscore.metrics.entailment.inference import open_inference
 from embedscore.models.contents import Use
@@ -132,6 +135,8 @@ class CorrectnessScorer(ModelScorer):
     ) -> None:
         settings = Settings.among(locals())
         self._core = _Correctness(open_inference(model, METRIC, settings))
+        with suppress(EmbedScoreError):  # plain numbers and options do without it
+            mp()  # now, so that no row waits for it to load
 
     def score(
         self, candidates: Iterable[str], references: Texts, questions: Iterable[str] | None = None

@@ -65,10 +65,11 @@ def _verify(text: str, expected: Reference, question: str) -> Verdict:
         verdict = _checked(expected.checker, found, question, language)
     else:
         verdict = _as_text(text, found, expected.answer, language)
+    is_one_value = expected.checker or is_short(expected.answer)
+    if verdict.is_right is not False and is_one_value and is_repetitive(text, expected.answer):
+        return Verdict(False, "repetition", verdict.answer, "It says the same over and over.")
     if verdict.is_right is None:
         return verdict._replace(answer=without_heading(verdict.answer, question))
-    if verdict.is_right and is_repetitive(text, expected.answer):
-        return Verdict(False, "repetition", verdict.answer, "It says the same over and over.")
     return verdict
 
 
@@ -97,7 +98,7 @@ def _as_text(text: str, found: FinalAnswer, reference: str, language: Language) 
     is_far_longer = len(text) > 2 * len(reference) + 40
     is_announced = first.is_marked and not found.lead.strip()
     has_a_final_answer = len(reference) < _LONGEST_SENTENCE and (is_far_longer or is_announced)
-    answer = found.prose if is_short(reference) or has_a_final_answer else text
+    answer = found.prose if is_short(reference) or has_a_final_answer or found.boxes else text
     if is_short(reference):
         key = _key(reference, language)
         offers = [_key(each, language) for each in (first.text, *first.offers)]
@@ -105,8 +106,15 @@ def _as_text(text: str, found: FinalAnswer, reference: str, language: Language) 
             return several(" | ".join([*reversed(first.offers), first.text]))
         if _key(answer, language) == key:
             return Verdict(True, "text", first.text, "It is the reference.")
-    answer = plain(answer) if found.boxes and answer != text else answer
-    return Verdict(None, MODEL, answer, "No checker reads such a reference.")
+        if not re.search(r"\w", reference) and reference.isascii():  # the model knows only words
+            return Verdict(False, "text", first.text, "It differs from the reference.")
+    reason = "No checker reads such a reference."
+    return Verdict(None, MODEL, _readable(answer), reason, _readable(reference))
+
+
+def _readable(text: str) -> str:
+    """The model was not trained on LaTeX."""
+    return plain(text) if "\\text" in text and len(text) <= LONGEST_ANSWER else text
 
 
 def _key(answer: str, language: Language) -> str:

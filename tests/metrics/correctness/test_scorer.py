@@ -87,9 +87,9 @@ def test_no_graph_is_opened_for_rows_that_need_none(nli_model, correctness):
 import sys, onnxruntime, embedscore
 onnxruntime.InferenceSession = None
 scorer = embedscore.CorrectnessScorer({str(nli_model)!r})
-print(scorer.score(["42.0"], ["42"]).correctness, "pint" in sys.modules, "mpmath" in sys.modules)
+print(scorer.score(["42.0"], ["42"]).correctness, "pint" in sys.modules)
 """
-    assert finish(start("-c", script))[:2] == (0, "[1.] False False\n")
+    assert finish(start("-c", script))[:2] == (0, "[1.] False\n")
 
 
 @pytest.mark.parametrize(("package", "row"), [("pint", "5000 m|5 km"), ("mpmath", "2π|π+π")])

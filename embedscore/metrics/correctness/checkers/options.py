@@ -17,12 +17,17 @@ _ONLY_LETTERS = re.compile(r"(?:[(\[]?[A-Za-z][)\].]?(?:, ?| and | |(?<=[A-Z])(?
 _LETTERS = re.compile(
     rf"(?<![A-Z\d{LETTER}'°\\^_])(?:[A-Z]+|(?<=\()[a-z](?=\)))(?![\d{LETTER}'^_])"
 )
+_LABELLED = re.compile(r"\(([A-J])\) ([^()]+)")
+_MAY_HAVE_OPTIONS = re.compile(r"[Bb]\s?[.．)）\]、:：]")
 _IN_A_FORMULA = re.compile(r"\(| ?[=+*<>]|-\w|\.[A-Z]\.")
 _MOST_CHARACTERS = 6000  # at the end of a question, in which options are looked for
 
 
 def pick(task: Task) -> Checker | None:
-    options = options_in(task.question)
+    options = options_in(task.question) if _MAY_HAVE_OPTIONS.search(task.question) else {}
+    if not options and (labelled := _LABELLED.fullmatch(task.reference)):
+        mentions = partial(_mentions, frozenset(labelled[1]), {})
+        return Checker("option", mentions, spelt_out=labelled[2])
     right = _right_letters(task, options)
     if not right:
         return None
@@ -93,7 +98,11 @@ def _mentions(
         return (
             [Mention(spans[0][0], spans[-1][1], chosen == right and not is_open)] if spans else []
         )
-    mentions = [Mention(*found.span(), {found[0].upper()} == right) for found in lettered]
+    is_labelled = bool(re.match(r"\(?[A-Z][).:]+ [a-z]{3}", text))  # then it quotes that option
+    mentions = [
+        Mention(*found.span(), {found[0].upper()} == right, is_labelled and found.start() > 1)
+        for found in lettered
+    ]
     mentions += [Mention(start, end, {own} == right, bool(lettered)) for start, end, own in quoted]
     return sorted(mentions)
 

@@ -79,7 +79,7 @@ def _opens_the_working(statement: Statement, text: str) -> bool:
 def _marked(text: str, statements: Sequence[Statement], language: Language) -> FinalAnswer:
     *earlier, last = statements
     readings = [_reading(text, statements, language)]
-    after = re.sub(r"^(?:[ $*.]|\\[)\]])+", " ", text[last.end :]) if last.kind != FIELD else ""
+    after = re.sub(r"^(?:[\s$*.]|\\[)\]])+", " ", text[last.end :]) if last.kind != FIELD else ""
     prose = last.answer.strip() + after
     if last.kind == FIELD and len(last.answer.split()) > _FEW_WORDS:  # it may be a whole solution
         inner = _unmarked(prose, language)

@@ -12,6 +12,7 @@ from embedscore.metrics.correctness.languages.language import LETTER, Language, 
 
 BOX, OPEN_BOX, FIELD, LABEL, PHRASE = "box", "open box", "field", "label", "phrase"
 _MOST = 50  # of the last ones
+_REACH = 40  # characters of a phrase before its stem
 _BOX = re.compile(r"\\(?:boxed|fbox|framebox)(?:\s*\{|\s+([^\s$]+))")
 _BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
 _ENCLOSED = re.compile(
@@ -92,7 +93,7 @@ def _tagged(text: str) -> Iterator[Statement]:
 
 
 def _announced(text: str, language: Language) -> Iterator[Statement]:
-    leads = list(_lead(language).finditer(text))[-_MOST:]
+    leads = _leads(text, language)
     if ("A:" in text and not _OTHER_LABELS.search(text)) or "####" in text:
         leads += list(_LAST_LINE.finditer(text))[-_MOST:]
     for lead in leads:
@@ -107,6 +108,18 @@ def _announced(text: str, language: Language) -> Iterator[Statement]:
         end = _answer_end(text, start)
         answer = text[start:end].rstrip("!\n ")
         yield Statement(lead.start(), end, answer, PHRASE if is_phrase else LABEL)
+
+
+def _leads(text: str, language: Language) -> list[re.Match[str]]:
+    """The last few labels and phrases. Their pattern is slow, so it starts only near a stem."""
+    lower = text.replace("İ", "I").lower()  # that letter would become two
+    stems = [found.start() for found in re.finditer(language.answer_stems, lower)]
+    leads: list[re.Match[str]] = []
+    for stem in stems[-_MOST:]:
+        start = max(stem - _REACH, leads[-1].end() if leads else 0)
+        lead = _lead(language).search(text, start, stem + 2 * _REACH)
+        leads += [lead] if lead and lead.start() <= stem else []
+    return leads
 
 
 def _answer_end(text: str, start: int) -> int:

@@ -6,6 +6,7 @@ CHINESE = Language(
     articles="",
     pronouns="[他她它这]",
     question_words="[什么谁哪是吗了]",
+    answer_stems="答|选|结果",
     answer_labels="(?:最终|正确|参考)?答案|答",
     answer_phrases="(?:答案|正确的?选项|最终结果)(?:应该|应当|应|就)?[是为选]|"
     "(?:故|所以|因此|应该?|本题)选择?(?!项)",

@@ -9,21 +9,24 @@ from embedscore.metrics.correctness.languages.chinese import CHINESE
 from embedscore.metrics.correctness.languages.english import ENGLISH
 from embedscore.metrics.correctness.languages.french import FRENCH
 from embedscore.metrics.correctness.languages.german import GERMAN
-from embedscore.metrics.correctness.languages.language import Language, whole
+from embedscore.metrics.correctness.languages.language import LETTER, Language
 from embedscore.metrics.correctness.languages.spanish import SPANISH
 
-LANGUAGES = (ENGLISH, CHINESE, SPANISH, GERMAN, FRENCH)
-_ENDING = 300  # characters that are looked at
+_SPACED = (SPANISH, GERMAN, FRENCH)
+LANGUAGES = (ENGLISH, CHINESE, *_SPACED)
+_SIGNS = re.compile(
+    f" [¿(*]{{0,2}}(?:{'|'.join(f'({each.signs})' for each in _SPACED)})(?![{LETTER}])"
+)
+_ENDING = 200  # characters that are looked at
 
 
 def language_of(*texts: str) -> Language:
     """One record, with the words of all the languages that the texts are in."""
-    sample = "\n".join(text[-_ENDING:] for text in texts)
-    return _merged(tuple(each for each in LANGUAGES if each is ENGLISH or _is_in(each, sample)))
-
-
-def _is_in(language: Language, text: str) -> bool:
-    return bool((re.compile if language is CHINESE else whole)(language.signs).search(text))
+    sample = " ".join(["", *(word for text in texts for word in text[-_ENDING:].lower().split())])
+    found = {match.lastindex for match in _SIGNS.finditer(sample)}
+    spaced = [language for group, language in enumerate(_SPACED, 1) if group in found]
+    is_chinese = not sample.isascii() and re.search(CHINESE.signs, sample)
+    return _merged((ENGLISH, *([CHINESE] if is_chinese else []), *spaced))
 
 
 @cache

@@ -7,6 +7,7 @@ ENGLISH = Language(
     pronouns="it|its|he|his|she|her|they|their|this|these",
     question_words="wh(?:at|o|om|ose|ich|en|ere|y)|how|are|was|were|did|does|has|h"
     "ave|and|for|from|with|that|this|you|name|called",
+    answer_stems="ans|option|choice|result|choose|pick|select|go with",
     answer_labels="(?:(?:the|my) )?(?:final |correct |short |exact )?answers?(?: choice)?|ans|"
     "final result|correct (?:option|choice)",
     answer_phrases="(?:the|my|our|final|correct) (?:(?:final|correct|right|best|closest|"

@@ -6,6 +6,7 @@ FRENCH = Language(
     articles="le|la|les|une?",
     pronouns="il|elle|ce|cette",
     question_words="qui|que|quel(?:le)?s?|quand|est|des",
+    answer_stems="réponse|résultat",
     answer_labels="(?:bonne )?réponse(?: finale| correcte)?|résultat final",
     answer_phrases="réponse(?: finale| correcte)? (?:est|serait)(?: donc)?",
     no_answers="correcte|juste|cohérente",

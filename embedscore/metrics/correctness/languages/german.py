@@ -6,6 +6,7 @@ GERMAN = Language(
     articles="der|die|das|eine?",
     pronouns="er|sie|es|diese[rs]?",
     question_words="wer|was|wie|wann|welche[rs]?|ist|hat|von",
+    answer_stems="antwort|endergebnis",
     answer_labels="(?:richtige |endgültige )?antwort|endergebnis",
     answer_phrases="(?:antwort|endergebnis) (?:ist|lautet|wäre)|(?:ist|lautet) die antwort",
     no_answers="richtig|korrekt|plausibel",

@@ -17,6 +17,7 @@ class Language:
     articles: str
     pronouns: str  # open a sentence that goes on from the one before it
     question_words: str  # and others that say nothing of a question's topic
+    answer_stems: str  # every label and phrase has one; they are quick to find
     answer_labels: str  # stand before a colon, or as a heading
     answer_phrases: str  # lead up to an answer within a sentence
     no_answers: str  # follow such a phrase, and only comment on the answer

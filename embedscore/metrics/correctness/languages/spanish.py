@@ -2,11 +2,12 @@ from embedscore.metrics.correctness.languages.language import Language, counted
 
 SPANISH = Language(
     signs="respuesta|cu[aá]l|cu[aá]nt[oa]s?|qué|por|una|entonces|también|sí|quizás?|opción|"
-    r"es (?:el|la|de|\d+)|el \w+ de|de \w+ de|(?<=[\dA-J] )[ou](?= [\dA-J])",
+    r"es (?:el|la|de|\d+)|el \w+ de|de \w+ de|(?:(?<=\d )|(?<=\b[a-j] ))[ou](?= (?:\d|[a-j]\b))",
     small_words="de|el|en|es|la|le|lo|se|su|un|al",
     articles="el|la|los|las|una?",
     pronouns="él|ella|este|esta|su",
     question_words="que|cual|quien|donde|cuando|como|del|por",
+    answer_stems="respuesta|resultado|opción",
     answer_labels="respuesta(?: final| correcta)?|resultado final",
     answer_phrases="(?:respuesta|opción)(?: final| correcta)? (?:es|sería)",
     no_answers="correcta|incorrecta|razonable",

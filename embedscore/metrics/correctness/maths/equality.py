@@ -12,7 +12,7 @@ from embedscore.metrics.correctness.maths.arithmetic import (
 )
 from embedscore.metrics.correctness.maths.numerals import TooLargeError
 from embedscore.metrics.correctness.maths.regions import Region, same_region
-from embedscore.metrics.correctness.maths.rounding import Scalar, agree
+from embedscore.metrics.correctness.maths.rounding import Scalar, agree, numeral_of
 from embedscore.metrics.correctness.maths.trees import Node, outline, renamed, variables, walk
 from embedscore.metrics.correctness.maths.values import (
     LIST,
@@ -32,9 +32,13 @@ _COORDINATES = {"x", "y", "z"}
 
 def are_same(expected: Node, found: Node, may_round: bool = True) -> bool | None:
     """None if they have no value to compare. What is too large to compute equals only itself."""
+    if expected.kind == found.kind == "number":  # most answers
+        a, b = (Scalar(tree.detail.value, numeral_of(tree)) for tree in (expected, found))
+        return agree(a, b, may_round)
     if outline(expected) == outline(found):
         return True
     found = renamed(found, dict(zip(_parameters(found), _parameters(expected), strict=False)))
+    found = renamed(found, _turns(found, expected))
     marked = [any(node.kind in ("%", "°") for node in walk(tree)) for tree in (expected, found)]
     try:
         with LOCK.get():
@@ -54,6 +58,13 @@ def _parameters(tree: Node) -> list[str]:
         ):
             return [each.detail for each in given if each.kind == "symbol"]
     return []
+
+
+def _turns(found: Node, expected: Node) -> dict[str, str]:
+    """The whole number in a general solution, as in "kπ", may have any of the usual names."""
+    names = [variables(tree) & {"k", "n"} for tree in (found, expected)]
+    has_pi = any(node.detail == "π" for node in walk(expected))
+    return {min(names[0]): min(names[1])} if has_pi and list(map(len, names)) == [1, 1] else {}
 
 
 def _at_all_points(expected: Node, found: Node, may_round: bool, scales: bool) -> bool | None:

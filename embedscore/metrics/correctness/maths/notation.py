@@ -17,6 +17,7 @@ _SIGNS = {
     **dict.fromkeys((r"\ldots", r"\cdots", r"\dots", "..."), "…"),
     **dict.fromkeys((r"\setminus", r"\backslash"), "∖"),
     **{r"\lt": "<", r"\gt": ">", r"\approx": "≈", r"\pm": "±", "+/-": "±", r"\mp": "∓"},
+    **{r"\cupdot": "∪", r"\sqcup": "∪"},
     **{r"\cup": "∪", r"\cap": "∩", r"\in": "∈", r"\infty": "∞", r"\pi": "π", "√": r"\sqrt "},
     **{r"\langle": "(", r"\rangle": ")", "⟨": "(", "⟩": ")", r"\%": "%", r"\degree": "°"},
     **{r"\lfloor": "⌊", r"\rfloor": "⌋", r"\lceil": "⌈", r"\rceil": "⌉", r"\_": "_"},
@@ -32,6 +33,8 @@ _STEPS = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
         (r"<<[^<>\n]{0,200}>>|<eo[ae]>", " "),  # GSM8K's calculations, and GAOKAO's end marks
+        ("\f(?=rac)", r"\\f"),  # a backslash that JSON took for an escape
+        ("\t(?=imes|ext\\{)", r"\\t"),
         (r"<sup>([^<]{1,20})</sup>", r"^{\1}"),
         (r"<sub>([^<]{1,20})</sub>", r"_{\1}"),
         (r"\\\\(?=[a-zA-Z]{2})", r"\\"),  # escaped once too often
@@ -60,6 +63,8 @@ _MONEY = re.compile(r"(?<![\w\\}).%])\$(?= ?\.?\d)")
 
 def plain(text: str) -> str:
     """A dollar sign stays only where it means money."""
+    if text.isascii() and text.isdigit():
+        return text
     if not text.isascii():
         text = re.sub(f"[{_RAISED}]+", r"^{\g<0>}", text)
         text = re.sub("[₀-₉]+", r"_{\g<0>}", text)

@@ -21,6 +21,8 @@ class UnreadableError(Exception):
 def parse(tokens: Sequence[Token]) -> Node:
     if len(tokens) > MOST_TOKENS:
         raise TooLargeError
+    if len(tokens) == 1 and tokens[0].kind == NUMBER:  # most answers
+        return Node("number", detail=tokens[0].numeral)
     parser = _Parser(tokens)
     tree = parser.alternatives()
     parser.expect("")
@@ -107,6 +109,8 @@ class _Parser:
                 return self._number(token)
             case "symbol":
                 index = f"_{outline(self._argument())}" if self._take("_") else ""
+                if [self._next(ahead) for ahead in range(3)] == ["(", NUMBER, ")"]:  # as in f(0)
+                    index += f"({outline(self._primary())})"
                 return Node("symbol", detail=token.text + index)
             case "function":
                 return self._function(token.text)

@@ -35,7 +35,7 @@ def _rounds(short: Scalar, other: Scalar) -> bool:
     if not (written and written.decimals and written.mantissa):
         return False
     if other.written:
-        has_enough_digits = written.decimals > 1 and written.mantissa >= 100
+        has_enough_digits = written.mantissa >= (100 if written.decimals > 1 else 1000)
     else:
         has_enough_digits = written.mantissa >= (10 if written.decimals > 1 else 100)
     may_be_cut = written.mantissa >= _MAY_BE_CUT and not other.written
