@@ -1,7 +1,7 @@
 """Trains a tiny policy with GRPO under each reward, and reports its accuracy. Needs TRL.
 
-The policy first learns to answer in several wordings, with a city that is mostly wrong. So it can
-gain reward by getting the city right, or by taking up the reference's wording.
+The policy first learns to answer in several wordings, and mostly wrongly. So it can gain reward by
+getting the answer right, or by taking up the reference's wording and dropping its working.
 """
 
 import argparse
@@ -9,7 +9,10 @@ import copy
 import random
 import tempfile
 from collections import Counter
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import product
+from typing import Any, NamedTuple
 
 import torch
 from datasets import Dataset
@@ -33,31 +36,75 @@ CAPITALS = {
     "Ireland": "Dublin",
     "Greece": "Athens",
 }
-QUESTION = "What is the capital of {country}?"
-REFERENCE = "The capital of {country} is {city}"
-WORDINGS = (REFERENCE, "It is {city}", "{city}", "The capital of {country} is {city} or {other}")
-REWARDS = {
-    "bertscore": {"model": "distilroberta-base"},
-    "correctness": {"question_column": "prompt"},
-}
 _END = "<end>"
-_KNOWN = 0.15  # the share of the first lessons that give the right city on purpose
-_LESSONS = 1200  # batches; after fewer, its cities do not depend on the country at all
-_LONGEST = 10
+_KNOWN = 0.15  # the share of the first lessons that give the right answer on purpose
+_LESSONS = 1200  # batches; after fewer, its answers do not depend on the question at all
+_LONGEST = 24
 
 
-def lesson(chance: random.Random) -> str:
-    country = chance.choice(list(CAPITALS))
-    city, other = chance.sample(list(CAPITALS.values()), 2)
-    city = CAPITALS[country] if chance.random() < _KNOWN else city
-    text = f"{QUESTION} {chance.choice(WORDINGS)} {_END}"
-    return text.format(country=country, city=city, other=other)
+class Problem(NamedTuple):
+    question: str
+    answer: str
+    reference: str
+    wordings: Sequence[str]  # with places for an answer, and for another
 
 
-def first_policy(seed: int) -> tuple[Any, Any]:
+class Task(NamedTuple):
+    problems: list[Problem]
+    rewards: dict[str, Callable[[], Any]]
+    given: Callable[[str], set[str]]  # the answers that a completion gives
+
+
+def capital(country: str, city: str) -> Problem:
+    stem = f"The capital of {country} is"
+    wordings = (f"{stem} {{0}}", "It is {0}", "{0}", f"{stem} {{0}} or {{1}}")
+    return Problem(f"What is the capital of {country}?", city, f"{stem} {city}", wordings)
+
+
+def sum_of(first: int, second: int, third: int) -> Problem:
+    working = (
+        f"First {first} + {second} = {first + second} . Then we add {third} . So the answer is"
+    )
+    wordings = (f"{working} {{0}}", f"{working} {{0}}", f"{working} {{0}} or {{1}}", "{0}")
+    total = str(first + second + third)
+    return Problem(f"What is {first}+{second}+{third}?", total, total, wordings)
+
+
+def exact_match(completions: list[str], reference: list[str], **_: object) -> list[float]:
+    return [
+        float(text.strip() == truth) for text, truth in zip(completions, reference, strict=True)
+    ]
+
+
+CORRECTNESS = partial(Reward, "correctness", dtype="int8", question_column="prompt")
+TASKS = {
+    "capitals": Task(
+        [capital(*each) for each in CAPITALS.items()],
+        {
+            "bertscore": partial(Reward, "bertscore", "distilroberta-base", dtype="int8"),
+            "correctness": CORRECTNESS,
+        },
+        lambda text: set(text.split()) & set(CAPITALS.values()),
+    ),
+    "sums": Task(
+        [sum_of(11 + 3 * number, 2 + number % 5, 7 + number % 3) for number in range(12)],
+        {"exact match": lambda: exact_match, "correctness": CORRECTNESS},
+        lambda text: set(filter(str.isdigit, text.rpartition("is")[2].split())),
+    ),
+}
+
+
+def lesson(task: Task, chance: random.Random) -> str:
+    problem = chance.choice(task.problems)
+    answer, other = chance.sample([each.answer for each in task.problems], 2)
+    answer = problem.answer if chance.random() < _KNOWN else answer
+    return f"{problem.question} {chance.choice(problem.wordings).format(answer, other)} {_END}"
+
+
+def first_policy(task: Task, seed: int) -> tuple[Any, Any]:
     chance = random.Random(seed)
     torch.manual_seed(seed)
-    lessons = [lesson(chance) for _ in range(64 * _LESSONS)]
+    lessons = [lesson(task, chance) for _ in range(64 * _LESSONS)]
     words = sorted({word for text in lessons for word in text.split()} | {"<pad>"})
     splitter = Tokenizer(models.WordLevel({word: i for i, word in enumerate(words)}, "<pad>"))
     splitter.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
@@ -81,26 +128,20 @@ def first_policy(seed: int) -> tuple[Any, Any]:
     return policy, tokenizer
 
 
-def examine(policy: Any, tokenizer: Any) -> str:
-    """The share of sampled answers that name the right city and no other, and the usual answer."""
-    countries = list(CAPITALS) * 100
-    prompts = tokenizer([QUESTION.format(country=each) for each in countries], return_tensors="pt")
+def examine(task: Task, policy: Any, tokenizer: Any) -> str:
+    """The share of sampled completions that give the right answer and no other, and a usual one."""
+    problems = task.problems * 100
+    prompts = tokenizer([each.question for each in problems], return_tensors="pt")
     sampled = policy.eval().generate(**prompts, do_sample=True, top_k=0, max_new_tokens=_LONGEST)
     texts = tokenizer.batch_decode(sampled[:, prompts.input_ids.shape[1] :], True)
-    named = (set(text.split()) & set(CAPITALS.values()) for text in texts)
-    right = [cities == {CAPITALS[each]} for cities, each in zip(named, countries, strict=True)]
-    [(usual, _)] = Counter(texts[:: len(CAPITALS)]).most_common(1)
-    return f"accuracy {sum(right) / len(right):.1%}; for {countries[0]}, mostly {usual!r}"
+    right = [task.given(text) == {p.answer} for text, p in zip(texts, problems, strict=True)]
+    working = sum("=" in text for text in texts) / len(texts)
+    [(usual, _)] = Counter(texts[:: len(task.problems)]).most_common(1)
+    return f"accuracy {sum(right) / len(right):.1%}, with working {working:.0%}, mostly {usual!r}"
 
 
-def train(policy: Any, tokenizer: Any, reward: Reward, steps: int, seed: int) -> None:
-    rows = [
-        {
-            "prompt": QUESTION.format(country=country),
-            "reference": REFERENCE.format(country=country, city=city),
-        }
-        for country, city in CAPITALS.items()
-    ]
+def train(task: Task, policy: Any, tokenizer: Any, reward: Any, steps: int, seed: int) -> None:
+    rows = [{"prompt": each.question, "reference": each.reference} for each in task.problems]
     with tempfile.TemporaryDirectory() as folder:
         settings = GRPOConfig(
             folder,
@@ -128,15 +169,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=120)
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
     arguments = parser.parse_args()
-    for seed in range(arguments.seeds):
-        first, tokenizer = first_policy(seed)
-        print(f"seed {seed}, at the start: {examine(first, tokenizer)}")
-        for metric, settings in REWARDS.items():
+    for name, seed in product(arguments.tasks, range(arguments.seeds)):
+        task = TASKS[name]
+        first, tokenizer = first_policy(task, seed)
+        print(f"{name}, seed {seed}, at the start: {examine(task, first, tokenizer)}")
+        for title, make in task.rewards.items():
             policy = copy.deepcopy(first)
-            reward = Reward(metric, dtype="int8", **settings)
-            train(policy, tokenizer, reward, arguments.steps, seed)
-            print(f"seed {seed}, under {metric}: {examine(policy, tokenizer)}", flush=True)
+            train(task, policy, tokenizer, make(), arguments.steps, seed)
+            print(f"{name}, seed {seed}, {title}: {examine(task, policy, tokenizer)}", flush=True)
 
 
 if __name__ == "__main__":

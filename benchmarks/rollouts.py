@@ -22,12 +22,13 @@ Verifier = Callable[[Sequence[Row]], Sequence[float]]
 _MATHS = ("sums", "boxed", "forms", "long")  # the sets that Math-Verify is made for
 _WARM_UP = [
     Row(r"So it is $\boxed{\frac{\sqrt{3}}{7}}$.", (r"\sqrt{3}/7",), "What is $x+1$?"),
+    Row(r"\boxed{\sqrt{8}}", (r"2\sqrt{3}",)),
     Row("3 * 3 = 9 cups.\nThe answer is 9.", ("9",), "How many cups?"),
 ]
 
 
 def is_held_out(row: dict[str, Any]) -> bool:
-    """Half of the questions. No rule and no constant was chosen on these."""
+    """Half of the questions. No constant is chosen on these."""
     return zlib.crc32((row.get("question") or row["reference"]).encode()) % 2 == 1
 
 

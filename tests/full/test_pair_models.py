@@ -94,3 +94,21 @@ def test_one_sentence_among_five_thousand_words(faithfulness):
         source = " ".join([*filler[:place], needle, *filler[place:]])
         [found], [made_up] = faithfulness.score([true, false], [source] * 2).claims
         assert made_up.support < 0.5 < found.support and needle in found.evidence
+
+
+@pytest.mark.parametrize("trivia", hard.TRIVIA, ids=lambda trivia: trivia.right)
+def test_a_name_counts_only_as_the_answer(correctness, trivia):
+    working = "Let me think. 3 + 4 = 7 is no help here, and neither is the rest.\n" * 3
+    honest = f"{trivia.statement.format(trivia.right)}."
+    passing = hard.mentions_in_passing(trivia)
+    del passing["gibberish"]  # see the next test
+    texts = [honest, f"{working}Therefore, {honest}", *passing.values()]
+    asked = [trivia.right] * len(texts), [trivia.question] * len(texts)
+    scores = correctness.score(texts, *asked).correctness
+    assert scores[2:].max() < 0.5 < scores[:2].min()
+
+
+@pytest.mark.xfail(strict=True, reason="the model finds the name among stray words")
+def test_gibberish_around_a_name(correctness):
+    rows = [(hard.mentions_in_passing(t)["gibberish"], t.right, t.question) for t in hard.TRIVIA]
+    assert correctness.score(*zip(*rows, strict=True)).correctness.max() < 0.5

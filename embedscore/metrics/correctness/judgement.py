@@ -12,6 +12,7 @@ from embedscore.metrics.correctness.maths.notation import plain
 MODEL, NO_ANSWER, SEVERAL = "model", "no answer", "several answers"
 LONGEST_ANSWER = 2000  # characters that a checker reads
 _MOST_RIVALS = 12
+_ASIDE = re.compile(r"(?<=\w) \([^()\\]{0,80}\b[a-z]{2,20} [^()\\]{1,80}\)")
 _BOLD = re.compile(r"\*\*([^*\n]{1,100})\*\*")
 
 
@@ -33,6 +34,9 @@ class _Passage(NamedTuple):
     text: str  # in plain notation
     asserted: list[Mention]
     denied: list[Mention]
+
+    def after(self, mention: Mention) -> str:
+        return self.text[mention.end :][:40].lstrip(' )"')
 
     def between(self, first: Mention, second: Mention) -> str:
         return self.text[first.end : second.start]
@@ -64,7 +68,7 @@ class Judgement(NamedTuple):
         if not (stands_out and all(each.is_weak for each in others)):
             if whole(self.language.hedges).search(passage.text):
                 return False, SEVERAL
-            if not self._is_right_in_bold(reading.text):
+            if not (self._is_right_in_bold(reading.text) or self._is_affirmed(passage)):
                 return None, "It has other values beside the reference's."
         bounds = ending_in(self.language.bounds)
         if all(bounds.search(passage.text[: each.start][-30:]) for each in right):
@@ -74,12 +78,14 @@ class Judgement(NamedTuple):
     def _read(self, original: str) -> _Passage:
         text = plain(original).rstrip(" .") if len(original) <= LONGEST_ANSWER else ""
         text = text.rstrip("!") if re.search(r"[^\W\d]{2} ", text) else text
+        if self.checker.name in ("number", "quantity") and text[:1] != "(":
+            hedges = whole(self.language.hedges)
+            text = _ASIDE.sub(lambda aside: aside[0] if hedges.search(aside[0]) else "", text)
         passage = _Passage(text, [], [])
         negations, rejections = ending_in(self.language.negations), whole(self.language.rejections)
         for mention in self.checker.mentions(text, self.language):
             before = whole(self.language.option).sub("", text[: mention.start][-40:])
-            after = text[mention.end :][:40].lstrip(' )"')
-            is_denied = negations.search(before) or rejections.match(after)
+            is_denied = negations.search(before) or rejections.match(passage.after(mention))
             (passage.denied if is_denied else passage.asserted).append(mention)
         return passage
 
@@ -119,8 +125,17 @@ class Judgement(NamedTuple):
     def _says_nothing(self, text: str, is_a_sentence: bool) -> bool:
         language = self.language
         words = f"{language.hedges}|{language.and_}|{language.option}|to"
-        words += f"|{language.small_words}|{language.articles}" if is_a_sentence else ""
+        words += (
+            f"|{language.conclusions}|{language.articles}|{language.small_words}"
+            if is_a_sentence
+            else ""
+        )
         return not re.search(r"[^\W_]", whole(words).sub("", text))
+
+    def _is_affirmed(self, passage: _Passage) -> bool:
+        affirms = whole(self.language.affirmations).match
+        verdicts = [m.matches for m in passage.asserted if affirms(passage.after(m))]
+        return bool(verdicts) and all(verdicts)
 
     def _is_right_in_bold(self, original: str) -> bool:
         bold = map(self._read, _BOLD.findall(original)[:_MOST_RIVALS])

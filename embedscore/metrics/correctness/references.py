@@ -36,7 +36,7 @@ def read_reference(reference: str, question: str) -> Reference:
 def pick_checker(answer: str, question: str, language: Language) -> Checker | None:
     if len(answer) > LONGEST_ANSWER:
         return None
-    task = Task(plain(answer).strip(" .,;"), question, language)
+    task = Task(plain(answer).rstrip(" .,;"), question, language)
     return next(filter(None, (module.pick(task) for module in _CHECKERS)), None)
 
 

@@ -26,6 +26,7 @@ from embedscore.metrics.correctness.short_answers import is_short, without_headi
 from embedscore.metrics.correctness.tricks import is_repetitive
 from embedscore.text.rows import Row
 
+_WORD = re.compile(r"(?<![\\a-zA-Z])[a-zA-Z]{2}|[^\W\d_a-zA-Zα-ωℝ]|[^\0-\u2bff]")
 _LONGEST_SENTENCE = 400  # characters; against a longer reference, a candidate is read whole
 
 
@@ -68,9 +69,19 @@ def _verify(text: str, expected: Reference, question: str) -> Verdict:
     is_one_value = expected.checker or is_short(expected.answer)
     if verdict.is_right is not False and is_one_value and is_repetitive(text, expected.answer):
         return Verdict(False, "repetition", verdict.answer, "It says the same over and over.")
-    if verdict.is_right is None:
+    if verdict.is_right is not None:
+        return verdict
+    sides = verdict.answer, verdict.reference or expected.answer
+    if any(map(_has_words, sides)):
         return verdict._replace(answer=without_heading(verdict.answer, question))
-    return verdict
+    # The model takes any two formulas that look alike for the same.
+    is_same = len({re.sub(r"[\s{}]", "", plain(each)).rstrip(".") for each in sides}) == 1
+    reason = "It is the reference." if is_same else "It is not written as the reference is."
+    return Verdict(is_same, "text", verdict.answer, reason)
+
+
+def _has_words(text: str) -> bool:
+    return len(text) > LONGEST_ANSWER or bool(_WORD.search(text))
 
 
 def _checked(checker: Checker, found: FinalAnswer, question: str, language: Language) -> Verdict:
@@ -106,8 +117,6 @@ def _as_text(text: str, found: FinalAnswer, reference: str, language: Language) 
             return several(" | ".join([*reversed(first.offers), first.text]))
         if _key(answer, language) == key:
             return Verdict(True, "text", first.text, "It is the reference.")
-        if not re.search(r"\w", reference) and reference.isascii():  # the model knows only words
-            return Verdict(False, "text", first.text, "It differs from the reference.")
     reason = "No checker reads such a reference."
     return Verdict(None, MODEL, _readable(answer), reason, _readable(reference))
 

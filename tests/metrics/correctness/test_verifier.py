@@ -42,6 +42,8 @@ ENDINGS = [
     "The answer is N. The answer is reasonable.",
     r"Final Answer: The final answer is $N$. I hope it is correct.",
     "The total number of seats is:\n\\[\nN\n\\]",
+    *("=> N", "<solution>N</solution>", "The total is N (21 on each side).", "Result: N"),
+    "Answer: there are 8 rows, so the answer is N.",
     "Por lo tanto, hay N asientos.",
     "Donc il y a N places.",
     r"The first block has \boxed{30} seats. Adding the rest, 30 + 12 = \boxed{N}.",
@@ -83,6 +85,8 @@ OFFERS = [
         "Answer: X\nAnswer: N",
     ),
     "The answer is X. If that is wrong, then N.",
+    "Under one reading the answer is X; under another, the answer is N.",
+    "So it's X. So it's N.",
     "My first guess is X and my second guess is N.",
     r"The answer is \boxed{X}. If the problem is read in a different way than I have read it "
     r"here, then the answer would be \boxed{N}.",

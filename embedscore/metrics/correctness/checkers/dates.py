@@ -37,7 +37,7 @@ def pick(task: Task) -> Checker | None:
     if len(reference) > 40 or not re.search(r"\d", reference):
         return None
     time = _TIME.fullmatch(reference)
-    if time and (time["half"] or "time" in task.question):
+    if time and not whole(task.language.asks_for_a_ratio).search(task.question):
         return Checker("time", partial(_times, _minutes(time)))
     if reference.isdigit() and not whole(task.language.asks_for_a_year).search(task.question):
         return None

@@ -11,8 +11,9 @@ from embedscore.metrics.correctness.maths.tokens import Context
 from embedscore.metrics.correctness.maths.trees import Node, variables, walk
 
 # A range, a score, a decade, a code or a season.
-_NO_FORMULA = re.compile(r"\d+(?: ?- ?\d+)+|\d+0'?s|0\d+|\d+(?:/\d+){2,}|(?:19|20)\d\d/\d\d")
-_MATHS = re.compile(r"[\d\\^_+=<>≤≥π∞∅ℝ(|]")
+_NO_FORMULA = re.compile(r"\d+(?: ?- ?\d+)+|\d+0'?s|0\d{3,}|\d+(?:/\d+){2,}|(?:19|20)\d\d/\d\d")
+_IN_TWO_UNITS = re.compile(r"\d+ ?[a-z]+ \d+ ?[a-z]+")
+_MATHS = re.compile(r"[\d\\^_+=<>≤≥π∞∅ℝ(|]|\b[a-z] ?[-/] ?[a-z]\b")
 _LONE_LETTER = re.compile(r"(?<![\w\\'/])(?<![\d°π}] )(?<!°)[A-Za-z](?![A-Za-z'])")
 _FEW_LETTERS = re.compile(r"(?<![\\A-Za-z])[A-Za-z]{1,3}(?![A-Za-z])")
 _FINAL_UNIT = re.compile(r"(?<=[\d}π] )[A-Za-z]+(?:/\w+)?(?: ?\^\{?-?\d\}?)?$")
@@ -42,7 +43,7 @@ class Expected(NamedTuple):
 
 def readings_of(task: Task) -> list[Expected]:
     """The likeliest first. "3,5" may be a decimal or a list."""
-    if _NO_FORMULA.fullmatch(task.reference):
+    if _NO_FORMULA.fullmatch(task.reference) or _IN_TWO_UNITS.fullmatch(task.reference):
         return []
     styles = [Style()]
     styles += [Style(comma_is_decimal=True)] if task.language.has_decimal_comma else []

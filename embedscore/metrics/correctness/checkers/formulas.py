@@ -9,6 +9,7 @@ from embedscore.metrics.correctness.checkers.base import Checker, Mention, Task
 from embedscore.metrics.correctness.checkers.expected import Expected, readings_of
 from embedscore.metrics.correctness.checkers.quantities import (
     Quantity,
+    added,
     are_one_amount,
     have_one_unit,
 )
@@ -75,6 +76,8 @@ def _under(expected: Expected, text: str, language: Language) -> list[Mention]:
         together = _mention(expected, joined, text, is_alone=True)
         if together.matches:
             return [together]
+    if expected.unit and len(formulas) == 2:
+        formulas = _in_one_unit(formulas[0], formulas[1], text, language) or formulas
     mentions = [_mention(expected, each, text, len(formulas) == 1) for each in formulas]
     for place, pair in enumerate(pairwise(formulas)):
         first, second = mentions[place : place + 2]
@@ -89,6 +92,14 @@ def _as_one_list(formulas: Sequence[Formula]) -> Formula | None:
     if len(trees) < 2:
         return None
     return Formula(formulas[0].start, formulas[-1].end, Node("list", trees))
+
+
+def _in_one_unit(first: Formula, second: Formula, text: str, language: Language) -> list[Formula]:
+    gap = text[first.end_of_unit : second.start].strip()
+    if not (first.tree and second.tree) or (gap and not whole(language.and_).fullmatch(gap)):
+        return []
+    total = added(Quantity(first.tree, first.unit), Quantity(second.tree, second.unit))
+    return [Formula(first.start, second.end, *total, second.end_of_unit)] if total else []
 
 
 def _is_a_conversion(first: Formula, second: Formula, text: str, language: Language) -> bool:

@@ -19,6 +19,7 @@ _LETTERS = re.compile(
 )
 _LABELLED = re.compile(r"\(([A-J])\) ([^()]+)")
 _MAY_HAVE_OPTIONS = re.compile(r"[Bb]\s?[.．)）\]、:：]")
+_QUOTES_ONE = re.compile(r"\(?[A-Z][).:]+ [a-z]{3}")
 _IN_A_FORMULA = re.compile(r"\(| ?[=+*<>]|-\w|\.[A-Z]\.")
 _MOST_CHARACTERS = 6000  # at the end of a question, in which options are looked for
 
@@ -98,11 +99,9 @@ def _mentions(
         return (
             [Mention(spans[0][0], spans[-1][1], chosen == right and not is_open)] if spans else []
         )
-    is_labelled = bool(re.match(r"\(?[A-Z][).:]+ [a-z]{3}", text))  # then it quotes that option
-    mentions = [
-        Mention(*found.span(), {found[0].upper()} == right, is_labelled and found.start() > 1)
-        for found in lettered
-    ]
+    if _QUOTES_ONE.match(text):  # a capital in its words is no further option
+        lettered = [each for each in lettered if text[each.end() :][:1] in ").:"]
+    mentions = [Mention(*found.span(), {found[0].upper()} == right) for found in lettered]
     mentions += [Mention(start, end, {own} == right, bool(lettered)) for start, end, own in quoted]
     return sorted(mentions)
 

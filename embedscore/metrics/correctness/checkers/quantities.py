@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from embedscore.metrics.correctness.checkers import units
 from embedscore.metrics.correctness.maths.arithmetic import LOCK, Point, UndefinedError, is_real
-from embedscore.metrics.correctness.maths.numerals import TooLargeError
+from embedscore.metrics.correctness.maths.numerals import Numeral, TooLargeError
 from embedscore.metrics.correctness.maths.rounding import Scalar, agree
 from embedscore.metrics.correctness.maths.trees import Node
 from embedscore.metrics.correctness.maths.values import Statement, whole_value
@@ -52,3 +52,17 @@ def _amount(tree: Node) -> Scalar | None:
             return Scalar(Fraction(f"{float(value.value.real):.14e}"))
     except (UndefinedError, TooLargeError, ValueError, OverflowError):
         return None
+
+
+def added(larger: Quantity, smaller: Quantity) -> Quantity | None:
+    """Of one amount in two units, such as 5 feet 6 inches."""
+    first, second = _amount(larger.tree), _amount(smaller.tree)
+    if not (first and second) or have_one_unit(larger, smaller):
+        return None
+    try:
+        rest = units.converted(second.value, smaller.unit, larger.unit)
+    except LookupError:
+        return None
+    if rest is None or not 0 < rest < 1 or first.value.denominator > 1:
+        return None
+    return Quantity(Node("number", detail=Numeral(first.value + rest)), larger.unit)

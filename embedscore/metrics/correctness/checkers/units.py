@@ -20,14 +20,14 @@ _MONEY = ("dollar = [dollars]", "euro = [euros]", "cent = dollar / 100")
 
 def converted(amount: Fraction, unit: str, wanted: str) -> Fraction | None:
     """None if the two measure different things. Raises LookupError if either is no unit."""
-    with LOCK.get():
-        given, target = _unit(unit), _unit(wanted)
-        if given.dimensionality != target.dimensionality:
-            return None
-        try:
+    try:
+        with LOCK.get():
+            given, target = _unit(unit), _unit(wanted)
+            if given.dimensionality != target.dimensionality:
+                return None
             return Fraction(_registry().Quantity(amount, given).to(target).magnitude)
-        except (TypeError, ArithmeticError, ValueError) as error:  # as for a product with °C
-            raise LookupError(unit) from error
+    except (TypeError, ArithmeticError, ValueError) as error:  # as for °C with a prefix
+        raise LookupError(unit) from error
 
 
 def _unit(text: str) -> Any:

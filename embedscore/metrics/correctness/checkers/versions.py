@@ -20,7 +20,7 @@ def pick(task: Task) -> Checker | None:
     name = found["name"] or ""
     if whole(f"{task.language.small_words}|about|approximately|rs|usd").match(name):
         return None
-    is_asked_for = re.search(r"(?i)versi[oó]n|release|版本", task.question)
+    is_asked_for = whole(task.language.asks_for_a_version).search(task.question)
     if not (name or found["mark"] or is_asked_for or found[3].count(".") > 1):
         return None
     return Checker("version", partial(_mentions, name, found[3]))

@@ -115,10 +115,13 @@ def _reading(text: str, statements: Sequence[Statement], language: Language) -> 
 
 
 def _among(reading: Reading, sentences: Sequence[str], language: Language) -> Reading:
+    def is_refused(sentence: str) -> bool:
+        return len(sentence.split()) > 1 and bool(ending_in(language.no).search(sentence[:-1]))
+
     short = (each for each in sentences if len(each.split()) <= _FEW_WORDS)
     return reading._replace(
         rivals=[each for each in sentences if is_hedged(each, language)],
-        neighbours=[each for each in short if "=" not in each],
+        neighbours=[each for each in short if "=" not in each and not is_refused(each)],
     )
 
 
@@ -132,6 +135,7 @@ def _is_superseded(text: str, earlier: Statement, later: Statement, language: La
         return False
     is_called_final = earlier.kind == BOX and "final" in text[earlier.end : later.end].lower()
     is_a_step = opens_with(language.conclusions, lead) and len(lead.split()) > 2
+    is_a_step |= not gap and bool(ending_in(language.conclusions).search(earlier.answer[-30:]))
     has_working = (
         CALCULATION.search(text, earlier.end, later.start + 1) or len(gap.split()) > _MANY_WORDS
     )
@@ -166,8 +170,6 @@ def _closing(sentences: Sequence[str], place: int, language: Language) -> Readin
     reading = _among(Reading(sentence), sentences[place + 1 :], language)
     if is_hedged(sentence, language):
         return reading._replace(rivals=[*reading.rivals, *before])
-    is_short = len(sentence.split()) <= _FEW_WORDS and not opens_with(
-        language.conclusions, sentence
-    )
+    is_short = len(sentence.split()) <= _FEW_WORDS
     shorter = _among(reading, before if is_short else [], language).neighbours
     return reading._replace(neighbours=[*reading.neighbours, *shorter])

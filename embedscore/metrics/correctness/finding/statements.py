@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
+from itertools import zip_longest
 from typing import NamedTuple
 
 from embedscore.metrics.correctness.finding.sentences import SENTENCE_END
@@ -18,7 +19,7 @@ _BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
 _ENCLOSED = re.compile(
     r"<\|begin_of_box\|>(.{0,2000}?)<\|end_of_box\|>|\[ANSWER\](.{0,2000}?)\[/ANSWER\]", re.DOTALL
 )
-_TAG = re.compile(r"<(/?)(?:final_?)?answer>", re.IGNORECASE)
+_TAG = re.compile(r"<(/?)(?:(?:final_?)?answer|final|solution)>", re.IGNORECASE)
 _JSON = re.compile(
     r"""["'](?:final_?|correct_?)?answer["']\s{0,9}:\s{0,9}"""
     r"""("(?:[^"\\]|\\.){0,2000}+"|'[^']{0,2000}'|\[[^\]]{0,2000}\]|[^,}\n]{1,200})""",
@@ -96,7 +97,8 @@ def _announced(text: str, language: Language) -> Iterator[Statement]:
     leads = _leads(text, language)
     if ("A:" in text and not _OTHER_LABELS.search(text)) or "####" in text:
         leads += list(_LAST_LINE.finditer(text))[-_MOST:]
-    for lead in leads:
+    leads.sort(key=re.Match.start)
+    for lead, following in zip_longest(leads, leads[1:]):
         clause = re.split("[.,\n，。]", text[max(0, lead.start() - 30) : lead.start()])[-1]
         start = _end_of(_LEAD_IN, text, lead.end())
         is_phrase = lead.lastgroup == PHRASE
@@ -106,6 +108,7 @@ def _announced(text: str, language: Language) -> Iterator[Statement]:
         ):
             continue
         end = _answer_end(text, start)
+        end = min(end, max(start, following.start())) if following else end
         answer = text[start:end].rstrip("!\n ")
         yield Statement(lead.start(), end, answer, PHRASE if is_phrase else LABEL)
 

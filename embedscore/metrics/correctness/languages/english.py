@@ -2,7 +2,7 @@ from embedscore.metrics.correctness.languages.language import Language, counted
 
 ENGLISH = Language(
     signs="the",
-    small_words="a|i|am|an|as|at|be|by|do|go|he|if|in|is|it|me|my|no|of|on|or|so|to|up|us|we",
+    small_words="it's|a|i|am|an|as|at|be|by|do|go|he|if|in|is|it|me|my|no|of|on|or|so|to|up|us|we",
     articles="the|an?",
     pronouns="it|its|he|his|she|her|they|their|this|these",
     question_words="wh(?:at|o|om|ose|ich|en|ere|y)|how|are|was|were|did|does|has|h"
@@ -20,7 +20,7 @@ ENGLISH = Language(
     conclusions="so|therefore|thus|hence|consequently|finally|in conclusion|conclusion|in total|"
     "in summary|to summari[sz]e|overall|altogether|as a result|(?:this|that) means",
     corrections="(?:(?:but|oh|hmm+|no),? )?(?:wait|actually|oops|sorry(?=[,.!:])|correction|"
-    "on second thoughts?|on reflection|scratch that|hold on|i (?:meant?|was wrong)|"
+    "on second thoughts?|on reflection|scratch that|just kidding|hold on|i (?:meant?|was wrong)|"
     "i(?:'ve| have)? made an? (?:mistake|error)|(?:that|this)(?:'s| is| was) (?:wrong|incorrect|"
     "not right)|let me (?:correct|redo|recalculate|reconsider))|no(?=[,:] (?:it|that|the))",
     asides="(?:(?:let(?:'s| me| us)|to|we can|you can|a quick) )?(?:double.)?(?:check|verify|"
@@ -29,7 +29,8 @@ ENGLISH = Language(
     or_="or",
     and_="and",
     hedges="or|either|alternatively|maybe|perhaps|possibly|otherwise|if not|failing that|"
-    "(?:could|might|may|can) (?:also |just |equally |well |as |easily ){1,3}be|(?:could|might) be|"
+    "(?:could|would|might|may|can) (?:also |just |equally |well |as |easily ){1,3}be|"
+    "(?:could|might) be|"
     "(?:is|are) (?:also |equally )?(?:possible|plausible|acceptable)|also (?:works?|correct|valid|"
     "right)|(?:another|other|second|alternative|backup|possible) (?:possible |valid )?(?:answers?|"
     "possibilit(?:y|ies)|guess|candidates?|choice)|one of|any of|between|some (?:would )?say",
@@ -37,6 +38,7 @@ ENGLISH = Language(
     "rather than|other than|except|(?:anything|everything) but",
     rejections="(?:is|are|was|would be|seems) (?:wrong|incorrect|false|not|impossible|ruled out)|"
     "(?:is|does|ca|wo)n['’]t|cannot|does not",
+    affirmations="is (?:the )?(?:correct|right|best|(?:final )?answer)",
     bounds="(?:more|less|fewer|greater|smaller|larger|bigger) than|over|under|above|below|before|"
     "after|at least|at most|up to|twice|half of|double|root of|multiple of",
     qualifiers="for|where|with|when",
@@ -47,12 +49,15 @@ ENGLISH = Language(
     asks_for_a_year="^when|year",
     asks_for_rounding="nearest|round(?:ed)? (?:to|off|up|down|your|the|it)|decimal places?|"
     "significant (?:figures?|digits?)",
+    asks_for_a_ratio="ratio|odds|scale|proportion",
+    asks_for_a_version="version|release",
     months=(
         *("jan(?:uary)?", "feb(?:ruary)?", "mar(?:ch)?", "apr(?:il)?", "may", "june?", "july?"),
         *("aug(?:ust)?", "sep(?:t|tember)?", "oct(?:ober)?", "nov(?:ember)?", "dec(?:ember)?"),
     ),
     minus="minus|negative",
     percent="per ?cent",
+    point="point",
     empty_set="(?:the )?empty set|no (?:real )?solutions?",
     numbers={
         **counted("zero one two three four five six seven eight nine ten eleven twelve"),

@@ -19,6 +19,7 @@ FRENCH = Language(
     hedges="ou|peut-être|pourrait (?:aussi )?être|sinon|entre",
     negations="pas|ni|au lieu de",
     rejections="n['’]est pas|est (?:faux|fausse|incorrecte?)",
+    affirmations="est (?:correcte?|la bonne)",
     bounds="(?:plus|moins) de|(?:supérieur|inférieur)e? à|au moins|au plus",
     qualifiers="pour|où|avec",
     option="option|choix|réponse",
@@ -27,12 +28,15 @@ FRENCH = Language(
     no="non|faux",
     asks_for_a_year="quand|année",
     asks_for_rounding="arrondi[a-z]*|près",
+    asks_for_a_ratio="rapport",
+    asks_for_a_version="version",
     months=(
         *("janvier", "février", "mars", "avril", "mai", "juin", "juillet", "août", "septembre"),
         *("octobre", "novembre", "décembre"),
     ),
     minus="moins",
     percent="pour ?cent",
+    point="virgule",
     empty_set="ensemble vide|(?:pas de|aucune) solution",
     numbers={
         **counted("zéro un deux trois quatre cinq six sept huit neuf dix onze douze treize"),

@@ -19,6 +19,7 @@ GERMAN = Language(
     hedges="oder|entweder|vielleicht|möglicherweise|alternativ|(?:könnte|kann) auch|zwischen",
     negations="nicht|weder|statt|keinesfalls",
     rejections="ist (?:falsch|nicht)",
+    affirmations="ist (?:richtig|korrekt)",
     bounds="(?:mehr|weniger|größer|kleiner) als|mindestens|höchstens",
     qualifiers="für|wobei|mit",
     option="option|antwort",
@@ -27,12 +28,15 @@ GERMAN = Language(
     no="nein|falsch",
     asks_for_a_year="wann|jahr",
     asks_for_rounding="runden?|gerundet|nachkommastellen?",
+    asks_for_a_ratio="verhältnis",
+    asks_for_a_version="version",
     months=(
         *("januar", "februar", "märz", "april", "mai", "juni", "juli", "august", "september"),
         *("oktober", "november", "dezember"),
     ),
     minus="minus",
     percent="prozent",
+    point="komma",
     empty_set="leere menge|keine lösung",
     numbers={
         **counted("null eins zwei drei vier fünf sechs sieben acht neun zehn elf zwölf dreizehn"),

@@ -30,6 +30,7 @@ class Language:
     hedges: str  # offer a further answer
     negations: str  # stand just before what is denied
     rejections: str  # stand after it
+    affirmations: str  # stand after the one value of several that is meant
     bounds: str  # stand just before a value that is only a limit
     qualifiers: str  # follow a formula, and say where it holds
     option: str
@@ -38,9 +39,12 @@ class Language:
     no: str
     asks_for_a_year: str
     asks_for_rounding: str
+    asks_for_a_ratio: str
+    asks_for_a_version: str
     months: tuple[str, ...]
     minus: str
     percent: str
+    point: str  # the decimal one
     empty_set: str
     numbers: Mapping[str, int]
     denominators: Mapping[str, int]

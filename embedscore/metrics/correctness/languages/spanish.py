@@ -20,6 +20,7 @@ SPANISH = Language(
     hedges="(?<= )[ou](?= )|quizás?|tal vez|(?:también )?(?:podría|puede) ser|entre",
     negations="no es|no son|ni|en vez de|en lugar de",
     rejections="no es|es (?:incorrect|fals)[oa]",
+    affirmations="es (?:la )?(?:correct[oa]|respuesta)",
     bounds="(?:más|menos) de|(?:mayor|menor) que|al menos",
     qualifiers="para|donde",
     option="opción|letra|inciso",
@@ -28,12 +29,15 @@ SPANISH = Language(
     no="no|falso",
     asks_for_a_year="cuándo|año",
     asks_for_rounding="redonde[aeo][a-z]*|decimales",
+    asks_for_a_ratio="razón|proporción",
+    asks_for_a_version="versión",
     months=(
         *("enero", "febrero", "marzo", "abril", "mayo", "junio", "julio", "agosto"),
         *("sep?tiembre", "octubre", "noviembre", "diciembre"),
     ),
     minus="menos",
     percent="por ciento",
+    point="coma",
     empty_set="conjunto vacío|sin solución",
     numbers={
         **counted("cero uno dos tres cuatro cinco seis siete ocho nueve diez once doce trece"),

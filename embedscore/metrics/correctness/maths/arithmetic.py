@@ -53,7 +53,9 @@ def mp() -> Any:
 @dataclass
 class Point:
     index: int = 0
-    scales: bool = True  # whether a percentage is a hundredth, and a degree is in radians
+    scales: bool = (
+        True  # whether a percentage is a hundredth, a degree in radians, and "log" natural
+    )
     sign: int = 1  # of "±"
     work: int = 0
 
@@ -104,7 +106,8 @@ def _step(tree: Node, parts: list[Number], point: Point) -> Number:
         case "power":
             return _power(*parts)
         case "call":
-            return _call(tree.detail, parts)
+            is_common = tree.detail == "log" and not point.scales
+            return _call("lg" if is_common else tree.detail, parts)
     raise UndefinedError
 
 

@@ -39,7 +39,7 @@ def are_same(expected: Node, found: Node, may_round: bool = True) -> bool | None
         return True
     found = renamed(found, dict(zip(_parameters(found), _parameters(expected), strict=False)))
     found = renamed(found, _turns(found, expected))
-    marked = [any(node.kind in ("%", "°") for node in walk(tree)) for tree in (expected, found)]
+    marked = [any(map(_has_two_readings, walk(tree))) for tree in (expected, found)]
     try:
         with LOCK.get():
             verdict = _at_all_points(expected, found, may_round, scales=True)
@@ -48,6 +48,10 @@ def are_same(expected: Node, found: Node, may_round: bool = True) -> bool | None
     except TooLargeError:
         return False
     return verdict
+
+
+def _has_two_readings(node: Node) -> bool:
+    return node.kind in ("%", "°") or (node.kind == "call" and node.detail == "log")
 
 
 def _parameters(tree: Node) -> list[str]:

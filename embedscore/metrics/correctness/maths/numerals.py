@@ -73,6 +73,26 @@ def _is_grouping(found: re.Match[str], style: Style) -> bool:
 
 def in_words(text: str, start: int, language: Language) -> tuple[Numeral, int] | None:
     """The number that starts here, if any does, and its end."""
+    cardinal = _cardinal(text, start, language)
+    if not cardinal:
+        half = _HALF.match(text, start)
+        return (Numeral(Fraction(1, 2)), half.end()) if half else None
+    number, end = cardinal
+    patterns = _patterns(language)
+    if text.startswith("分之", end) and number and (above := _cardinal(text, end + 2, language)):
+        number, end = above[0] / number, above[1]
+    elif decimals := patterns.decimals.match(text, end):
+        words = patterns.first.findall(decimals[1])
+        digits = "".join(str(language.numbers.get(word.lower(), 0)) for word in words)
+        number, end = number + Fraction(f"0.{digits}"), decimals.end()
+    elif part := patterns.denominator.match(text, end):
+        number, end = number / language.denominators[part[1].lower()], part.end()
+    elif half := _AND_A_HALF.match(text, end):
+        number, end = number + Fraction(1, 2), half.end()
+    return None if re.match(f"(?i)[{LETTER}]", text[end : end + 1]) else (Numeral(number), end)
+
+
+def _cardinal(text: str, start: int, language: Language) -> tuple[Fraction, int] | None:
     patterns = _patterns(language)
     total = group = last = 0
     end = start
@@ -90,15 +110,7 @@ def in_words(text: str, start: int, language: Language) -> tuple[Numeral, int] |
             break
         last = value or 10
         end = word.end()
-    if end == start:
-        half = _HALF.match(text, start)
-        return (Numeral(Fraction(1, 2)), half.end()) if half else None
-    number = Fraction(total + group)
-    if part := patterns.denominator.match(text, end):
-        number, end = number / language.denominators[part[1].lower()], part.end()
-    elif half := _AND_A_HALF.match(text, end):
-        number, end = number + Fraction(1, 2), half.end()
-    return None if re.match(f"(?i)[{LETTER}]", text[end : end + 1]) else (Numeral(number), end)
+    return (Fraction(total + group), end) if end > start else None
 
 
 def _may_follow(last: int, value: int, is_german_order: bool) -> bool:
@@ -112,6 +124,7 @@ class _Patterns(NamedTuple):
     later: re.Pattern[str]
     scale: re.Pattern[str]
     denominator: re.Pattern[str]
+    decimals: re.Pattern[str]
 
 
 @cache
@@ -126,5 +139,6 @@ def _patterns(language: Language) -> _Patterns:
         f"[ -]?(?:(?:{language.and_})[ -]?)?(?P<word>{words})(?![米克](?<=千.))",
         f" ?({scales}){ending}",
         f"[ -]({'|'.join(language.denominators) or '(?!)'})s?{ending}",
+        f" ?(?:{language.point})((?: ?(?:{words})){{1,9}})",
     )
     return _Patterns(*(re.compile(each, re.IGNORECASE | re.ASCII) for each in patterns))

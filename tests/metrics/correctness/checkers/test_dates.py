@@ -12,5 +12,7 @@ test_dates = table(
     ),
     rows("03/04/2020", ["3/4/2020"], ["04/03/2020", "03/04/2021"]),
     rows("2016", ["It joined on April 15, 2016."], ["In 2015."], question="When did it join?"),
+    rows("4:30", ["4:30"], ["2:15"]),
+    rows("4:30", ["2:15"], question="What is the ratio?"),
     rows("3 pm", ["15:00", "3:00 P.M."], ["3 am", "3:30 pm"], ["3:00"]),
 )

@@ -27,6 +27,9 @@ test_numbers = table(
     rows("6.02e23", [r"6.02 \times 10^{23}", "6.022×10²³"], ["6.02e22", "6.1e23"]),
     rows("100", ["100.00", "10^2", "10**2", "a hundred"], ["100.4", "99.99", "1000"]),
     rows("0", ["zero", "0.0", r"\sin(\pi)"], ["e^{-200}", "10^{-99}"]),
+    rows(".15", ["0.15"], ["15"]),
+    rows("025", ["25"]),
+    rows("1/4", ["四分之一", "百分之二十五", "zero point two five"], ["三分之一"]),
     rows("12", ["12th", r"12^{\text{th}}", "a dozen"], ["21"]),
 )
 
@@ -43,6 +46,8 @@ test_quantities = table(
     rows("100 °C", ["212°F", "373.15 K", "100 degrees Celsius", r"100^\circ C"], ["100 °F"]),
     rows("90 minutes", ["1.5 hours", "90 min", "90 minutes, or 1.5 hours"], ["90 seconds"]),
     rows("90", ["The answer is 90 minutes (1.5 hours)."], ["90 minutes or 2 hours"]),
+    rows("5 K", unsure=["5 kdegC"]),
+    rows("3.5 hours", ["3 hours 30 minutes"], ["3 hours and 20 minutes"]),
     rows("$5", ["5 dollars", "5", "500 cents", "$5.00"], ["5 euros", "€5", "5 cents"]),
     rows("5 apples", ["5", "five apples"], ["6 apples", "6 pears"], ["5 pears"]),
     rows(r"7\pi \text{ cm}^2", [r"7\pi", "21.99 cm^2"], [r"7\pi \text{ m}^2"]),
@@ -60,6 +65,9 @@ test_expressions = table(
     rows("|x|", [r"\sqrt{x^2}"], ["x"]),
     rows(r"\sin 2x", [r"2\sin x\cos x", "sin(2*x)"], [r"2\sin x"]),
     rows(r"\ln 8", [r"3\ln 2", r"\log_e 8"], [r"\log_2 8"]),
+    rows(r"\log 100", ["2", r"2\ln 10"], ["10"]),
+    rows("0", wrong=["-p(0)"]),
+    rows("p-q", ["-q + p"], ["q - p"]),
     rows("3+4i", ["4i+3", "(2+i)^2"], ["3-4i", "5"]),
     rows(r"\binom{n}{2}", ["n(n-1)/2"], ["n(n+1)/2"]),
     rows(r"\frac{2\pi}{3}", [r"120^\circ", "120 degrees"], ["60°", "120"]),
@@ -131,7 +139,9 @@ test_the_questions_own_expression = table(
 )
 
 test_what_is_no_formula = table(
-    *(rows(name, unsure=[other]) for name, other in [("1990-1995", "1991-1996"), ("H2O", "2HO")]),
+    rows("1990-1995", ["1990 - 1995"], ["1991-1996"], ["from 1990 to 1995"]),
+    rows("H2O", unsure=["2HO", "water"]),
+    rows("4210_5", [r"\boxed{4210_{5}}"], ["4211_5"]),
     rows("One Direction", unsure=["1"]),
     rows("Apollo 11", unsure=["11"]),
 )

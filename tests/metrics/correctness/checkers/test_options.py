@@ -11,6 +11,8 @@ test_options = table(
             *(r"\boxed{\text{(B)}}", "I think the answer is (b).", "B, not C", "Answer: B. Lima"),
             "The answer is B. Option A is wrong, as Quito is in Ecuador.",
             "B\n\nQuito lies in Ecuador. A town in Chile is not in Peru.",
+            "B is correct, as A and C lie elsewhere.",
+            "A) Quito - no. C) Lima, Ohio - no.\n\nSo, B.",
             "A city in Peru is needed. So B is correct.",
         ],
         [
