@@ -5,11 +5,12 @@ import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from typing import Any, Self
 from urllib.parse import urlencode
 from weakref import WeakValueDictionary
 
-from embedscore.errors import EmbedScoreError, whole_number
+from embedscore.errors import EmbedScoreError, describe, whole_number
 from embedscore.metrics.base.metric import METRICS, metric_of
 from embedscore.metrics.base.results import Scores
 from embedscore.metrics.base.signatures import metric_in
@@ -66,6 +67,7 @@ class Client:
         *,
         sources: Texts | None = None,
         overflow: str | None = None,
+        metric: str | None = None,
     ) -> Scores:
         """Score each candidate as the server's metric does. A large call is sent in parts.
 
@@ -75,16 +77,18 @@ class Client:
                 sources instead, these are its sources.
             questions, sources: For a metric that reads them.
             overflow: Replaces the server's rule for long texts.
+            metric: Replaces the client's choice among the server's metrics.
 
         Returns:
             What a local scorer of the server's metric would.
         """
         columns = _columns(candidates, references, questions, sources)
+        remote = self._remote.for_metric(metric)
         try:
-            return self._remote.score(read_columns(columns), list(columns), overflow)
+            return remote.score(read_columns(columns), list(columns), overflow)
         except RequestError as error:
             columns = _with_sources(columns, error)
-        return self._remote.score(read_columns(columns), list(columns), overflow)
+        return remote.score(read_columns(columns), list(columns), overflow)
 
 
 class AsyncClient:
@@ -123,16 +127,18 @@ class AsyncClient:
         *,
         sources: Texts | None = None,
         overflow: str | None = None,
+        metric: str | None = None,
     ) -> Scores:
         """As `Client.score`. Cancelling it closes its connection, so the server drops the work."""
         columns = _columns(candidates, references, questions, sources)
+        remote = self._remote.for_metric(metric)
         loop = asyncio.get_running_loop()
         async with self._semaphores.setdefault(loop, asyncio.Semaphore(self._concurrency)):
             try:
-                return await self._remote.score_async(columns, overflow)
+                return await remote.score_async(columns, overflow)
             except RequestError as error:
                 columns = _with_sources(columns, error)
-            return await self._remote.score_async(columns, overflow)
+            return await remote.score_async(columns, overflow)
 
 
 def _columns(*texts: Iterable[Any] | None) -> _Columns:
@@ -164,6 +170,15 @@ class Remote:
         self._endpoint = Endpoint(url, "/v1/score", key, timeout, query)
         self._metric = metric
         self._retries = retries
+
+    def for_metric(self, metric: str | None) -> "Remote":
+        if metric in (None, self._metric):
+            return self
+        if not isinstance(metric, str) or "," in metric:
+            raise EmbedScoreError(f"metric is {describe(metric)}. Name one for each call.")
+        other = copy(self)
+        vars(other).update(_metric=metric, _endpoint=self._endpoint.with_query(metric=metric))
+        return other
 
     def score(self, rows: Sequence[Row], columns: Sequence[Column], overflow: str | None) -> Scores:
         results = []

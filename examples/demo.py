@@ -1,4 +1,4 @@
-"""Scores the pairs beside this file, and checks a summary (0.8 GB of models to download)."""
+"""Scores the pairs beside this file, and checks a summary."""
 
 import json
 from pathlib import Path
@@ -13,8 +13,11 @@ rows = [json.loads(line) for line in lines]
 candidates = [row["candidate"] for row in rows]
 references = [row["reference"] for row in rows]
 
+sentences = SemScorer("all-MiniLM-L6-v2").score(candidates, references)  # 90 MB
+print(f"SemScore {sentences.similarity[0]:.3f}  {candidates[0]}\n{'against':>14}  {references[0]}")
+print("\nNext are BERTScore and correctness. Their first use downloads 0.7 GB.", flush=True)
+
 tokens = BERTScorer("distilroberta-base").score(candidates, references)
-sentences = SemScorer("all-MiniLM-L6-v2").score(candidates, references)
 truth = CorrectnessScorer().score(candidates, references)
 
 print("\nBERTScore  SemScore  Correctness")

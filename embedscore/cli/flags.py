@@ -120,7 +120,8 @@ def fields(parser: ArgumentParser, *names: str) -> None:
 def output(parser: ArgumentParser, *formats: str) -> None:
     add = parser.add_argument_group("output").add_argument
     add("--format", choices=formats, help="(default: from the name of -o, or else table)")
-    add("-o", "--output", metavar="FILE", type=Path, help="write here instead of standard output")
+    text = "write here, in the format that its name has (default: standard output)"
+    add("-o", "--output", metavar="FILE", type=Path, help=text)
     parser.set_defaults(formats=formats)
 
 

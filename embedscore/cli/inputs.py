@@ -1,10 +1,13 @@
 """From flags to the files that a command reads."""
 
+import os
+import re
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from embedscore.cli.flags import file_options, values_of
+from embedscore.cli.flags import Default, file_options, names, values_of
+from embedscore.cli.guidance import TYPED
 from embedscore.cli.outputs import check_files
 from embedscore.cli.scorers import settings_given
 from embedscore.cli.terminal import TERMINAL
@@ -21,9 +24,9 @@ from embedscore.text.ground_truth import END_MARKERS, trimmed
 
 
 def reading_of(arguments: Namespace) -> ReadOptions:
-    names = [name for name in vars(arguments) if name.endswith("_field")]
+    naming = [name for name in vars(arguments) if name.endswith("_field")]
     fields = [
-        *values_of(arguments, [*names, "by", "human", "column"]),
+        *values_of(arguments, [*naming, "by", "human", "column"]),
         *_joining(arguments).columns,
     ]
     return ReadOptions(arguments.encoding, arguments.sheet, fields)
@@ -78,13 +81,29 @@ def only_input(arguments: Namespace) -> Input:
     given = [getattr(arguments, name) is not None for name in ("pairs", "candidates", "references")]
     if given not in ([True, False, False], [False, True, True]):
         raise EmbedScoreError(
-            "Give either a table of pairs, or both -c CANDIDATES and -r REFERENCES."
+            "Give either a table of pairs, or both -c CANDIDATES and -r REFERENCES. "
+            f"Or type the texts: embedscore {arguments.command} {TYPED}"
         )
     if len(arguments.candidates or ()) > 1:
         raise EmbedScoreError("-c was given more than once. Score one file of candidates a run.")
     check_files(arguments)
     file = arguments.candidates[0] if arguments.pairs is None else arguments.pairs
+    if arguments.command in ("score", "explain") and _is_a_text(file):
+        raise EmbedScoreError(
+            f"There is no file {file[:60]!r}. To give the texts themselves, run: embedscore "
+            f"{arguments.command} {TYPED}"
+        )
     return input_of(file, arguments)
+
+
+def _is_a_text(file: str) -> bool:
+    is_like_a_path = re.search(r"\.\w{1,8}$|^[./~]|^-$", file)
+    return not (is_like_a_path or os.path.exists(file))  # noqa: PTH110  (it may be too long)
+
+
+def named_metrics(arguments: Namespace) -> list[str] | None:
+    """None unless --metric was typed."""
+    return None if isinstance(arguments.metric, Default) else names(arguments.metric)
 
 
 def saved_scores(

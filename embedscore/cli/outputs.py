@@ -90,13 +90,19 @@ def _model_files(arguments: Namespace) -> Iterator[str]:
 
 def output_format(arguments: Namespace) -> str:
     suffix = arguments.output.suffix[1:].lower() if arguments.output else ""
+    suffix = "markdown" if suffix == "md" else suffix
     if not arguments.format and suffix not in arguments.formats and suffix in _NOT_TEXT:
         warn(f"This command writes no {suffix}. Writing its table as text.")
     return str(arguments.format or (suffix if suffix in arguments.formats else "table"))
 
 
+def check_screen(arguments: Namespace, form: str) -> None:
+    if form == "png" and not arguments.output and sys.stdout and sys.stdout.isatty():
+        raise EmbedScoreError("A PNG is not for a terminal. Add -o FILE.")
+
+
 def _inputs(arguments: Namespace) -> Iterator[str]:
-    names = ["pairs", "files", "candidates", "references"]
+    names = ["pairs", "files", "candidates", "references", "against"]
     names += [name for option in file_options() for name in (option.name, corpus_name(option))]
     return values_of(arguments, names)
 

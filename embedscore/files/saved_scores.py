@@ -1,10 +1,12 @@
 """Scores that `embedscore score` wrote, read again."""
 
+import json
+import shlex
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +21,7 @@ from embedscore.files.reading.records import Record
 from embedscore.files.streams import name_of
 from embedscore.files.writing.summary import RunMetric
 from embedscore.metrics.base.metric import find_metric
+from embedscore.metrics.base.results import Scores
 from embedscore.metrics.base.signatures import formula_in, metric_in, without_version
 from embedscore.text.rows import Row
 
@@ -72,6 +75,17 @@ def find_saved(
         )
     tell(f"Using the saved scores of {', '.join(wanted or shared)}.")
     return SavedScores(records, parts, list(first.values()))
+
+
+def require_saved(files: Sequence[str], reading: ReadOptions) -> SavedScores:
+    saved = find_saved(files, reading)
+    if not saved:
+        next(read_table(files[0], [], reading), None)  # refuses a file that is missing or broken
+        raise EmbedScoreError(
+            f"{name_of(files[0])} holds no saved scores. Write them to a file first: embedscore "
+            f"score {shlex.quote(files[0])} -o scores.jsonl"
+        )
+    return saved
 
 
 def _outdated(found: dict[str, dict[str, RunMetric]], names: Sequence[str]) -> RunMetric | None:
@@ -130,6 +144,19 @@ def read_saved(file: str, reading: ReadOptions) -> list[Record]:
     return records
 
 
+def as_it_was_scored(record: Record) -> Record:
+    """With its line in the input, and any question that was kept."""
+    row = record.row._replace(question="".join(_texts(record.others, "question")))
+    return record._replace(line=int(float(record.others["line"])), row=row, unit="line")
+
+
+def records_of(scores: Scores) -> list[Record]:
+    """As if they had been saved."""
+    columns = scores.to_dict()
+    rows = (dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True))
+    return [Record(line, Row(""), {"line": line, **row}, "row") for line, row in enumerate(rows, 1)]
+
+
 def _texts(cells: Cells, column: str) -> list[str]:
     found = []
     for name, value in cells.items():
@@ -171,3 +198,35 @@ def saved_values(records: Sequence[Record], column: str, file: str) -> NDArray[n
 
 def saved_flags(records: Sequence[Record], column: str) -> NDArray[np.bool_]:
     return np.array([str(record.others.get(column)).lower() == "true" for record in records])
+
+
+def saved_details(records: Sequence[Record], part: RunMetric, file: str) -> list[list[Any]]:
+    """Each row's records, such as claims. Empty if the file has none."""
+    details = part.metric.details
+    if not details or part.column(details.name) not in records[0].others:
+        return []
+    found = []
+    for record in records:
+        cell = record.others.get(part.column(details.name)) or []
+        try:
+            listed = json.loads(cell) if isinstance(cell, str) else cell
+            found.append([details.kind(**each) for each in listed])
+        except (ValueError, TypeError) as error:
+            warn(f"{place_of(record, file)} has {details.name} that cannot be read ({error}).")
+            found.append([])
+    return found
+
+
+def saved_result(records: Sequence[Record], part: RunMetric, file: str) -> Scores:
+    metric = part.metric
+    columns: dict[str, Any] = {
+        **{name: saved_values(records, part.column(name), file) for name in metric.field_names},
+        **{name: saved_flags(records, part.column(name)) for name in metric.flag_names},
+    }
+    for name in metric.texts:
+        column = f"{metric.name}_{name}"  # beside an input's column of that name
+        cells = (each.others.get(column, each.others.get(part.column(name))) for each in records)
+        columns[name] = ["" if cell is None else str(cell) for cell in cells]
+    if metric.details:
+        columns[metric.details.name] = saved_details(records, part, file) or [[]] * len(records)
+    return metric.result_from(columns, part.signature)

@@ -3,6 +3,7 @@
 import logging
 import socket
 import sys
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from typing import Any
@@ -69,6 +70,7 @@ class RayRunner:
         self.metric = metric
         self.signature = self._pool.signature
         self.fitted = self._pool.fitted
+        self.cut: defaultdict[str, Counter[str]] = defaultdict(Counter)
         corpus = corpus_score(metric.open(**settings), spool) if metric.of_corpus else None
         self.parts = [RunMetric(metric, self.signature, corpus=corpus)]
 

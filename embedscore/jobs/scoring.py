@@ -1,5 +1,6 @@
 """Scores a file of any size in steps, and goes on after an interruption."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from embedscore.files.reading.spool import Spool
 from embedscore.files.writing.output import is_plain_file, open_output
 from embedscore.files.writing.score_writer import Result, ScoreWriter
 from embedscore.files.writing.summary import RunMetric, Summary
+from embedscore.jobs.cut_sides import cut_sides, described
 from embedscore.jobs.journal import Job, Step, open_journal
 from embedscore.metrics.base.calls import capacity_of, score_rows
 from embedscore.metrics.base.metric import Sweep, metric_of
@@ -49,6 +51,7 @@ class Runner(Protocol):
     parts: list[RunMetric]
     step_rows: int
     fitted: dict[str, Any]  # the value of each setting that is fitted to a corpus
+    cut: defaultdict[str, Counter[str]]  # by metric, the sides that it knows to have been cut
 
     def score(self, steps: Iterable[list[Record]]) -> Iterator[list[Result]]:
         """The results in order, in lists of any size."""
@@ -61,6 +64,7 @@ class LocalRunner:
         self._scorers = scorers
         self._source = source
         self.parts = []
+        self.cut: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self.fitted: dict[str, Any] = {}
         for scorer in scorers:
             metric = metric_of(scorer)
@@ -75,7 +79,9 @@ class LocalRunner:
             columns: list[list[Any]] = []
             for scorer, part in zip(self._scorers, self.parts, strict=True):
                 with scaled(1 / len(self._scorers)):
-                    columns += part.metric.lists(_score(scorer, records)).values()
+                    scores = _score(scorer, records)
+                columns += part.metric.lists(scores).values()
+                self.cut[part.metric.name] += cut_sides(scorer, [each.row for each in step], scores)
             yield list(zip(*columns, strict=True))
 
 
@@ -90,7 +96,10 @@ def score_records(
     scorer: Scorer, records: Sequence[tuple[Input, Record]], reporter: Reporter = SILENT
 ) -> Scores:
     """Score records that are in memory. Each comes with its files, for any error to name."""
-    [scores] = sweep_records(lambda rows: [score_rows(scorer, rows)], records, reporter)
+    with _progress(reporter, len(records)):
+        scores = _score(scorer, records)
+    sides = cut_sides(scorer, [record.row for _, record in records], scores)
+    reporter.tell(_news(len(records), *_flags(scores), sides))
     return scores
 
 
@@ -100,8 +109,7 @@ def sweep_records(
     """As `score_records`, for several results from one pass."""
     with _progress(reporter, len(records)), _placing_faults(records):
         results = sweep([record.row for _, record in records])
-    flags = int(results[0].empty.sum()), int(results[0].truncated.sum())
-    reporter.tell(_news(len(records), *flags))
+    reporter.tell(_news(len(records), *_flags(results[0]), Counter()))
     return results
 
 
@@ -117,9 +125,8 @@ def score_file(
             summary = _write(runner, spool, output, chain.from_iterable(steps))
     for part in summary.parts:
         flags = summary.flagged(part, "empty"), summary.flagged(part, "truncated")
-        reporter.tell(
-            _news(summary.whole.count, *flags, "" if part.is_alone else part.metric.title)
-        )
+        title = "" if part.is_alone else part.metric.title
+        reporter.tell(_news(summary.whole.count, *flags, runner.cut[part.metric.name], title))
     return summary
 
 
@@ -215,6 +222,11 @@ def _progress(reporter: Reporter, total: int, done: int = 0) -> Iterator[None]:
         yield
 
 
-def _news(count: int, blank: int, truncated: int, metric: str = "") -> str:
+def _flags(scores: Scores) -> tuple[int, int]:
+    return int(scores.empty.sum()), int(scores.truncated.sum())
+
+
+def _news(count: int, blank: int, truncated: int, sides: Counter[str], metric: str = "") -> str:
     pairs = f"{count:,} {'pair' if count == 1 else 'pairs'}"
-    return f"Scored {pairs}{metric and f' by {metric}'}: {blank:,} blank, {truncated:,} truncated."
+    cut = f"{truncated:,} truncated{described(sides, truncated)}"
+    return f"Scored {pairs}{metric and f' by {metric}'}: {blank:,} blank, {cut}."

@@ -141,6 +141,7 @@ class BARTScorer(ReferenceScorer[BARTScores]):
 METRIC = Metric(
     name="bartscore",
     title="BARTScore",
+    purpose="How likely is one text, given the other?",
     scorer=BARTScorer,
     result=BARTScores,
     fields=tuple(Field(name, low=_LOWEST, high=0.0) for name in _FIELDS),

@@ -125,6 +125,7 @@ def _last_layer(info: ModelInfo) -> int:
 METRIC = Metric(
     name="bleurt",
     title="BLEURT",
+    purpose="The rating of a trained model, which you name",
     scorer=BLEURTScorer,
     result=BLEURTScores,
     fields=(Field("bleurt", low=-_LARGEST, high=_LARGEST),),

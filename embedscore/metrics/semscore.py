@@ -178,6 +178,7 @@ def _cosine(model: Model, modes: list[str] | None, prompt: str | None) -> _Cosin
 METRIC = Metric(
     name="semscore",
     title="SemScore",
+    purpose="Do the two texts mean about the same?",
     scorer=SemScorer,
     result=SemScores,
     fields=(Field("similarity", low=-1.0, high=1.0),),

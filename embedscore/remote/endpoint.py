@@ -5,8 +5,9 @@ import re
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from copy import copy
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from embedscore.errors import EmbedScoreError, describe
 from embedscore.remote.redaction import without_any_part
@@ -60,6 +61,13 @@ class Endpoint:
     def address(self) -> str:
         """What tells it from another endpoint."""
         return self.shown.partition("://")[2].removesuffix("/chat/completions")
+
+    def with_query(self, **settings: str) -> "Endpoint":
+        parts = urlsplit(self._url)
+        query = urlencode(dict(parse_qsl(parts.query)) | settings)
+        other = copy(self)
+        vars(other)["_url"] = parts._replace(query=query).geturl()
+        return other
 
     def quoted(self, text: str, most: int) -> str:
         """The start of what the endpoint wrote, for a message."""

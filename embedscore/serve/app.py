@@ -5,14 +5,13 @@ import hmac
 import logging
 import time
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 import prometheus_client as prometheus
 from fastapi import Depends, FastAPI, HTTPException, Request, Response
 from fastapi.responses import JSONResponse
-from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
-from fastapi_offline import FastAPIOffline
 from pydantic import BaseModel, ValidationError
 from starlette.requests import ClientDisconnect
 
@@ -24,7 +23,9 @@ from embedscore.rewards.batches import Batches
 from embedscore.rewards.rules import Rules
 from embedscore.serve import schemas
 from embedscore.serve.admission import AdmissionQueue, QueueFullError
+from embedscore.serve.api_page import app_with_page
 from embedscore.serve.bodies import PAUSE, SECONDS_FOR_A_BODY, Upload, as_json, parse_leniently
+from embedscore.serve.monitoring import Monitor
 from embedscore.serve.request_log import FACTS, Log, RequestLog
 from embedscore.serve.served_metric import ServedMetric
 from embedscore.text.overflow import TooLongError
@@ -51,13 +52,7 @@ def build_app(scorer: Scorer, options: Options, more: Sequence[Scorer] = ()) -> 
     """Returns once the models are warm. `scorer` answers a request that names no metric."""
     scorers = [scorer, *more]
     service = _Service(scorers, options)
-    app = FastAPIOffline(
-        title="embedscore",
-        version=__version__,
-        description="\n\n".join(f"`{each.signature}`" for each in scorers),
-        redoc_url=None,  # ReDoc fetches its logo from another host
-    )
-    _keep_released_pages(app)
+    app = app_with_page("\n\n".join(f"`{each.signature}`" for each in scorers))
     # This gives the page its Authorize button. The routes check the key themselves.
     keyed = [Depends(HTTPBearer(auto_error=False))] if options.key else []
     metrics = list(map(metric_of, scorers))
@@ -74,11 +69,12 @@ def build_app(scorer: Scorer, options: Options, more: Sequence[Scorer] = ()) -> 
     return app
 
 
-def _keep_released_pages(app: FastAPI) -> None:
-    """The API's page also answers HEAD, and at /redoc."""
-    pages = {route.path: route.endpoint for route in app.routes if isinstance(route, APIRoute)}
-    for path, page in (pages | {"/redoc": pages["/docs"]}).items():
-        app.add_api_route(path, page, methods=["GET", "HEAD"], include_in_schema=False)
+@dataclass
+class _Call:
+    """What a request asks for, as far as is known yet."""
+
+    metrics: list[ServedMetric]
+    body: type[Any]
 
 
 class _Service:
@@ -90,39 +86,50 @@ class _Service:
         self._small = AdmissionQueue(options.max_queue, options.max_queue * _SMALL_BODY)
         self._large = AdmissionQueue(options.max_queue, _LARGE_BODIES * options.max_body)
         self._uploading = 0  # of the large requests that have a place
-
-        self._registry = registry = prometheus.CollectorRegistry()
-        prometheus.ProcessCollector(registry=registry)
-        ours: dict[str, Any] = {"namespace": "embedscore", "registry": registry}
-        self._requests = prometheus.Counter("requests", "Answers", ["route", "status"], **ours)
-        self._pairs = prometheus.Counter("pairs", "Pairs scored", **ours)
-        self._seconds = prometheus.Histogram("request_seconds", "Time to score", ["route"], **ours)
-        prometheus.Gauge("queue", "Requests in progress or waiting", **ours).set_function(
-            lambda: sum(queue.inside + len(queue.waiting) for queue in (self._small, self._large))
+        self._monitor = Monitor(
+            [each.metric for each in self._served.values()],
+            lambda: sum(queue.inside + len(queue.waiting) for queue in (self._small, self._large)),
         )
 
     async def score(self, request: Request) -> Response:
-        """Score each candidate."""
-        name = request.query_params.get("metric", self._first.metric.name)
-        served = self._served.get(name, self._first)
+        """Score each candidate. For several metrics, each one's reply is under `metrics`."""
+        call = _Call([self._first], self._first.request)
 
-        def parse(data: bytes) -> tuple[list[Row], str]:
-            if name not in self._served:
-                raise EmbedScoreError(
-                    f"The server runs {', '.join(self._served)}, and not {name[:40]!r}. Set metric "
-                    "to match."
-                )
-            body = served.request.model_validate_json(data)
-            return body.rows(served.metric), body.overflow or served.overflow
+        def parse(data: bytes) -> tuple[schemas.ScoreRequest, list[Row], bool]:
+            named = schemas.metric_named_in(data) or request.query_params.get("metric")
+            names = (
+                named.split(",") if isinstance(named, str) else named or [self._first.metric.name]
+            )
+            call.metrics = [self._find(name.strip()) for name in dict.fromkeys(names)]
+            call.body = schemas.score_request(*(each.metric for each in call.metrics))
+            body = call.body.model_validate_json(data)
+            return body, body.rows(), len(names) > 1 or isinstance(named, list)
 
-        def reply(scores: Scores) -> str:
-            return as_json({**served.metric.lists(scores), "signature": scores.signature})
+        def reply(results: Sequence[Scores], has_several: bool) -> str:
+            by_name = {
+                each.metric.name: {**each.metric.lists(scores), "signature": scores.signature}
+                for each, scores in zip(call.metrics, results, strict=True)
+            }
+            return as_json({"metrics": by_name} if has_several else next(iter(by_name.values())))
 
         async def work(data: bytes) -> str:
-            scores = await self._scores(request, served, *await _aside(data, parse, data))
-            return await _aside(data, reply, scores)
+            body, rows, has_several = await _aside(data, parse, data)
+            results = [
+                await self._scores(request, each, rows, body.overflow or each.overflow)
+                for each in call.metrics
+            ]
+            request.scope[FACTS]["metric"] = ",".join(each.metric.name for each in call.metrics)
+            return await _aside(data, reply, results, has_several)
 
-        return await self._answer(request, served, served.request, work, wait=False)
+        return await self._answer(request, call, work, wait=False)
+
+    def _find(self, name: str) -> ServedMetric:
+        if name not in self._served:
+            raise EmbedScoreError(
+                f"The server runs {', '.join(self._served)}, and not {name[:40]!r}. Set metric to "
+                "match."
+            )
+        return self._served[name]
 
     async def get_reward(self, request: Request) -> Response:
         """OpenRLHF's remote reward. Under overload it waits. A key may be given as `?key=`."""
@@ -168,7 +175,7 @@ class _Service:
                     batches.refused(error)
             return await _aside(data, lambda: as_json(reply(batches.rewards)))
 
-        return await self._answer(request, self._first, kind, work, wait=True)
+        return await self._answer(request, _Call([self._first], kind), work, wait=True)
 
     async def health(self) -> dict[str, str]:
         """The port opens only once the model is warm. Needs no key."""
@@ -187,8 +194,7 @@ class _Service:
     async def metrics(self, request: Request) -> Response:
         """In Prometheus' text format."""
         self._check_key(request)
-        text = prometheus.generate_latest(self._registry)
-        return Response(text, media_type=prometheus.CONTENT_TYPE_LATEST)
+        return Response(self._monitor.text(), media_type=prometheus.CONTENT_TYPE_LATEST)
 
     async def _scores(
         self, request: Request, served: ServedMetric, rows: list[Row], overflow: str
@@ -200,14 +206,13 @@ class _Service:
             raise
         except EmbedScoreError as error:  # the rows were sound, so the fault is the server's
             raise RuntimeError(str(error)) from error
-        self._pairs.inc(len(rows))
+        self._monitor.scored(served.metric, scores)
         return scores
 
     async def _answer(
         self,
         request: Request,
-        served: ServedMetric,
-        kind: type[BaseModel],
+        call: _Call,
         work: Callable[[bytes], Awaitable[str]],
         wait: bool,
     ) -> Response:
@@ -217,10 +222,10 @@ class _Service:
             self._check_key(request, in_url=wait)
             text = await self._in_a_place(request, work, wait)
             response = Response(text, media_type="application/json")
-            self._seconds.labels(route).observe(time.perf_counter() - began)
         except Exception as error:
-            response = _refusal(error, kind, served.metric.name)
-        self._requests.labels(route, response.status_code).inc()
+            response = _refusal(error, call.body, call.metrics[0].metric.name)
+        names = [each.metric.name for each in call.metrics]
+        self._monitor.answered(route, response.status_code, names, time.perf_counter() - began)
         return response
 
     async def _in_a_place(

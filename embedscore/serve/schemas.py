@@ -1,19 +1,30 @@
 """The bodies of requests and replies, which also make the OpenAPI document."""
 
+import dataclasses
 import functools
+import inspect
 import operator
+import re
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from embedscore.files import limits
-from embedscore.metrics.base.metric import Metric
+from embedscore.metrics.base.metric import Metric, columns_of
 from embedscore.text.rows import CANDIDATE, QUESTION, REFERENCE, SOURCE, Column, Row, read_columns
 
 _Texts = str | Annotated[list[str], Field(max_length=limits.REFERENCES)]
 _Record = dict[str, object]
 _Several = Annotated[list[object], Field(max_length=limits.REFERENCES)]
+_Names = (
+    Annotated[str, Field(max_length=500)] | Annotated[list[str], Field(min_length=1, max_length=20)]
+)
+_MEANINGS = {
+    "truncated": "Whether any text of the row was cut.",
+    "empty": "Whether the candidate, or every reference, was blank.",
+    "signature": "Every setting that moves a score. Compare only scores with the same one.",
+}
 _EXAMPLES = {
     CANDIDATE: "The storm forced them to call off the ferry.",
     REFERENCE: "The ferry was cancelled because of the storm.",
@@ -32,13 +43,31 @@ class ScoreRequest(BaseModel):
         None, description="For texts past the window. By default, the server's setting."
     )
 
-    def rows(self, metric: Metric) -> list[Row]:
-        given = [column for column in metric.columns if column.plural in self.model_fields_set]
+    metric: _Names | None = Field(
+        None, description="One of the server's metrics, or a list of them. By default, its first."
+    )
+
+    def rows(self) -> list[Row]:
+        given = [column for column in _EXAMPLES if column.plural in self.model_fields_set]
         return read_columns({column: getattr(self, column.plural) for column in given})
 
 
-def score_request(metric: Metric) -> type[ScoreRequest]:
-    fields = {each.plural: _column(each, each in metric.reads) for each in metric.columns[1:]}
+class _MetricChoice(BaseModel):
+    metric: _Names | None = None
+
+
+def metric_named_in(data: bytes) -> str | list[str] | None:
+    return _MetricChoice.model_validate_json(data).metric if b'"metric"' in data else None
+
+
+def score_request(*metrics: Metric) -> type[ScoreRequest]:
+    return _score_request(*map(frozenset, columns_of(metrics)))
+
+
+@functools.cache
+def _score_request(reads: frozenset[Column], may_read: frozenset[Column]) -> type[ScoreRequest]:
+    columns = [each for each in _EXAMPLES if each in reads | may_read and each != CANDIDATE]
+    fields = {each.plural: _column(each, each in reads) for each in columns}
     return create_model("ScoreRequest", __base__=ScoreRequest, __doc__="The texts.", **fields)
 
 
@@ -53,13 +82,41 @@ def _column(column: Column, is_required: bool) -> Any:
 
 def score_reply(metric: Metric) -> type[BaseModel]:
     numbers = list[float | None] if metric.is_remote or metric.narrowed_by else list[float]
-    fields: dict[str, Any] = dict.fromkeys(metric.field_names, (numbers, ...))
-    fields |= dict.fromkeys(metric.flag_names, (list[bool], ...))
-    fields |= dict.fromkeys(metric.texts, (list[str], ...))
+    kinds: dict[str, Any] = dict.fromkeys(metric.field_names, numbers)
+    kinds |= dict.fromkeys(metric.flag_names, list[bool])
+    kinds |= dict.fromkeys(metric.texts, list[str])
     if metric.details:
-        record: Any = metric.details.kind
-        fields[metric.details.name] = list[list[record]], ...
-    return create_model("ScoreReply", **fields, signature=(str, ...))
+        record: Any = _explained(metric.details.kind)
+        kinds[metric.details.name] = list[list[record]]
+    meanings = dict.fromkeys(metric.field_names, f"{metric.purpose}.") | _MEANINGS
+    meanings |= _attributes(metric.result)
+    fields: dict[str, Any] = {
+        name: (kind, Field(description=meanings.get(name)))
+        for name, kind in (kinds | {"signature": str}).items()
+    }
+    return create_model(
+        "ScoreReply", __doc__="Each list has an entry for each candidate.", **fields
+    )
+
+
+def _explained(record: type[Any]) -> type[BaseModel]:
+    meanings = _attributes(record)
+    fields: dict[str, Any] = {
+        each.name: (each.type, Field(description=meanings.get(each.name)))
+        for each in dataclasses.fields(record)
+    }
+    return create_model(record.__name__, **fields)
+
+
+def _attributes(result: type) -> dict[str, str]:
+    """What its docstring says of each."""
+    listed = (inspect.getdoc(result) or "").partition("Attributes:")[2]
+    entries = re.findall(r"^    (\w[\w, ]*): (.+(?:\n {8}.+)*)", listed, re.MULTILINE)
+    return {name: " ".join(text.split()) for names, text in entries for name in names.split(", ")}
+
+
+class SeveralReplies(BaseModel):
+    metrics: dict[str, dict[str, object]] = Field(description="Each metric's reply, by its name.")
 
 
 class RewardRequest(BaseModel):
@@ -81,13 +138,15 @@ class SampleRequest(BaseModel):
 
 
 class RewardReply(BaseModel):
-    rewards: list[float]
-    scores: list[float]
-    extra_logs: dict[str, list[float]]
+    rewards: list[float] = Field(description="For each query, from the floor to the top score.")
+    scores: list[float] = Field(description="The same, for OpenRLHF's filter and its log.")
+    extra_logs: dict[str, list[float]] = Field(
+        description="`no_reference` is 1 for a sample that could not be scored, and got the floor."
+    )
 
 
 class Refusal(BaseModel):
-    detail: str
+    detail: str = Field(description="The cause, and what to change.")
 
 
 def score_route(metrics: Sequence[Metric]) -> Mapping[str, Any]:
@@ -96,7 +155,7 @@ def score_route(metrics: Sequence[Metric]) -> Mapping[str, Any]:
     replies = list(map(score_reply, metrics))
     if len(metrics) > 1:
         requests = list(map(_titled, metrics, requests))
-        replies = list(map(_titled, metrics, replies))
+        replies = [*map(_titled, metrics, replies), SeveralReplies]
     route = documented(requests, replies, 429)
     names = [metric.name for metric in metrics]
     body = route["openapi_extra"]["requestBody"]["content"]["application/json"]
@@ -104,6 +163,9 @@ def score_route(metrics: Sequence[Metric]) -> Mapping[str, Any]:
         metric.name: {"value": {column.plural: [_EXAMPLES[column]] for column in metric.reads}}
         for metric in metrics
     }
+    if len(metrics) > 1:
+        texts = {column.plural: [_EXAMPLES[column]] for column in columns_of(metrics)[0]}
+        body["examples"]["all of them"] = {"value": {"metric": names, **texts}}
     choice = {"type": "string", "enum": names, "default": names[0]}
     route["openapi_extra"]["parameters"] = [{"name": "metric", "in": "query", "schema": choice}]
     return route

@@ -9,6 +9,7 @@ from embedscore.engine.progress import watching
 from embedscore.metrics.entailment import evidence
 from tests.support.helpers import assert_close, refused, sentences, write_rows
 from tests.support.inference import CANDIDATES, CLAIMS, REFERENCES, SOURCES
+from tests.support.saved import command
 
 
 def test_claims(faithfulness):
@@ -70,3 +71,20 @@ def test_faithfulness_in_the_commands(nli_model, faithfulness, cli):
     typed = cli(f"explain --candidate-text ' It ran.' --source-text It. {flags} --format json")
     assert typed.json["rows"][0]["claims"][0]["start"] == 1
     assert cli(f"explain a.jsonl {flags} -o map.png").refuses("has no heat map")
+
+
+@pytest.mark.parametrize("form", ["jsonl", "csv", "xlsx", "parquet"])
+def test_saved_claims_are_shown_with_no_model(nli_model, cli, capsys, passes, form):
+    for name, text in (("old", "It ran."), ("new", "The cat sat.")):
+        rows = [{"candidate": text, "source": source} for source in ("It.", "The dog.", "Paris.")]
+        write_rows(f"{name}.jsonl", rows)
+        cli(f"score {name}.jsonl --metric faithfulness --model {nli_model} -o s{name}.{form}")
+    fresh = cli(f"explain new.jsonl --metric faithfulness --model {nli_model} --line 2").out
+    passes.clear()
+    assert command(f"explain snew.{form} --line 2", capsys).out == fresh
+    pages = [
+        command(f"compare sold.{form} snew.{form} --baseline {name} --format html", capsys).out
+        for name in ("sold", "snew")
+    ]
+    assert any("<details>" in page and "The cat sat." in page for page in pages)
+    assert not passes

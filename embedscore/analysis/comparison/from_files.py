@@ -20,7 +20,13 @@ from embedscore.files.formats.tables import ReadOptions
 from embedscore.files.reading.inputs import Input, Skips
 from embedscore.files.reading.metadata import ID, SYSTEM, labels, other_names
 from embedscore.files.reading.records import KeepOptions, Record
-from embedscore.files.saved_scores import SavedScores, find_saved, saved_flags, saved_values
+from embedscore.files.saved_scores import (
+    SavedScores,
+    find_saved,
+    saved_details,
+    saved_flags,
+    saved_values,
+)
 from embedscore.jobs.scoring import score_records
 from embedscore.metrics.base.metric import Metric, columns_of, metric_of
 from embedscore.metrics.base.scorer import Scorer
@@ -120,8 +126,8 @@ class _Lineup:
         self._options = options
         self.systems = systems = line_up(files, options.system, options.id, options.skips, is_saved)
         named = _named(options.baseline, systems)
-        self._baseline = check_systems(list(systems), named, **options.statistics)
-        base = systems[self._baseline]
+        self._baseline = named
+        base = systems[check_systems(list(systems), named, **options.statistics)]
         columns = other_names(list(base.rows.values()))
         self._by = options.by and slice_column(options.by, columns, base.file)
 
@@ -151,14 +157,21 @@ def _as_saved(
         values = []
         empty = []
         truncated = []
+        details = []
         for system in systems.values():
             part = parts[path_of[system.file]]
             records = list(system.rows.values())
             values.append(saved_values(records, part.main, system.file))
             empty.append(saved_flags(records, part.column("empty")))
             truncated.append(saved_flags(records, part.column("truncated")))
+            details += saved_details(records, part, system.file)
         yield SystemScores(
-            part.metric, part.signature, np.array(values), np.array(empty), np.array(truncated)
+            part.metric,
+            part.signature,
+            np.array(values),
+            np.array(empty),
+            np.array(truncated),
+            details=details,
         )
 
 

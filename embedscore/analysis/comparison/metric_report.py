@@ -9,9 +9,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from embedscore.analysis.comparison.permutation import ALPHA
 from embedscore.analysis.comparison.significance import Comparison, SystemResult
 from embedscore.analysis.comparison.systems import System
-from embedscore.analysis.comparison.verdict import outcome
+from embedscore.analysis.comparison.verdict import is_ranked, listed, outcome
 from embedscore.analysis.explanation.explanations import explain, explanation_card
 from embedscore.analysis.reports import page
 from embedscore.analysis.reports.page import Bar, Chart
@@ -103,6 +104,8 @@ class MetricReport:
             if self.corpora:
                 systems[-1]["corpus"] = self.corpora[system.name]._asdict()
         entry: dict[str, Any] = {"signature": self.measured.signature, "systems": systems}
+        if is_ranked(self.result):
+            entry["pairs"] = list(map(asdict, self.result.pairs))
         if slices:
             entry["groups"] = [
                 {"value": each.value, "count": len(each.rows), "mean": self._means(each)}
@@ -111,24 +114,66 @@ class MetricReport:
         return entry
 
     def ranking(self) -> Table:
-        names = ["95% interval", "difference", "p", "wins/ties/losses", "blank", "truncated", ""]
-        rows = [["system", self.measured.main, *names]]
+        """With tiers, or else with each system's test against the baseline."""
+        is_tiered = is_ranked(self.result)
+        tested = ["tier"] if is_tiered else ["difference", "p", "wins/ties/losses"]
+        rows = [["system", self.measured.main, "95% interval", *tested, "blank", "truncated", ""]]
         for each in self.result.systems:
-            interval = f"{each.low:.4f} to {each.high:.4f}"
-            test = [
-                f"{each.difference:+.4f}",
-                f"{each.p:.4f}",
-                f"{each.wins}/{each.ties}/{each.losses}",
-            ]
-            is_baseline = each.name == self.result.baseline
-            test = [""] * len(test) if is_baseline else test
+            cells = [each.name, f"{each.mean:.4f}", f"{each.low:.4f} to {each.high:.4f}"]
+            if is_tiered:
+                cells.append(str(each.tier))
+            elif each.name == self.result.baseline:
+                cells += [""] * len(tested)
+            else:
+                wins = f"{each.wins}/{each.ties}/{each.losses}"
+                cells += [f"{each.difference:+.4f}", f"{each.p:.4f}", wins]
             flags = map(str, self._flags(each.name).values())
-            rows.append(
-                [each.name, f"{each.mean:.4f}", interval, *test, *flags, self.finding(each)]
-            )
+            rows.append([*cells, *flags, self.finding(each)])
         return rows
 
+    def records(self) -> list[dict[str, Any]]:
+        """A flat row for each system."""
+        metric = self.measured.metric.name
+        rows = []
+        for each in self.result.systems:
+            numbers = {k: v for k, v in asdict(each).items() if k not in ("name", "worst")}
+            row = {"metric": metric, "system": each.name, **numbers, **self._flags(each.name)}
+            rows.append(row | {"signature": self.measured.signature})
+        return rows
+
+    def caveat(self) -> str:
+        """Of significant gaps in which blank and cut rows are most rows, or most of the gap."""
+        result = self.result
+        if is_ranked(result):
+            anchor = result.systems[0].name
+            others = [e.second for e in result.pairs if e.first == anchor and e.p < ALPHA]
+        else:
+            anchor = result.baseline
+            others = [each.name for each in result.systems if each.p < ALPHA]
+        driven = (name for name in others if self._is_driven(anchor, name))
+        blamed = dict.fromkeys(max(name, anchor, key=self._flagged) for name in driven)
+        if not blamed:
+            return ""
+        named = [f"{name} ({self._flags_in_words(name)})" for name in blamed]
+        return f"Blank or cut rows drive the result of {listed(named)}."
+
+    def _flagged(self, name: str) -> int:
+        return sum(self._flags(name).values())
+
+    def _flags_in_words(self, name: str) -> str:
+        counts = zip(self._flags(name).values(), ("blank", "cut"), strict=True)
+        parts = (f"{count:,} {kind}" for count, kind in counts if count)
+        return f"{' and '.join(parts)} of {len(self._ids):,}"
+
+    def _is_driven(self, first: str, second: str) -> bool:
+        places = [self._places[first], self._places[second]]
+        is_sound = ~(self.measured.empty | self.measured.truncated)[places].any(axis=0)
+        gaps = self._values(first) - self._values(second)
+        return bool(is_sound.mean() < 0.5 or gaps[is_sound].mean() / gaps.mean() < 0.5)
+
     def finding(self, system: SystemResult) -> str:
+        if is_ranked(self.result):
+            return ""
         return "baseline" if system.name == self.result.baseline else outcome(system)
 
     def by_slice(self, column: str, slices: Sequence[Slice]) -> Table:
@@ -206,7 +251,34 @@ def slices_of(system: System, column: str) -> list[Slice]:
 
 
 def chart(comparison: Comparison) -> Chart:
-    """Where the chart of differences puts each mark, in percent of its width."""
+    """Where the chart puts each mark, in percent of its width."""
+    return _of_means(comparison) if is_ranked(comparison) else _of_differences(comparison)
+
+
+def _of_means(comparison: Comparison) -> Chart:
+    least = min(each.low for each in comparison.systems)
+    span = max(max(each.high for each in comparison.systems) - least, 1e-4)
+
+    def place(mean: float) -> float:
+        return round(_MARGIN + (100 - 2 * _MARGIN) * (mean - least) / span, 2)
+
+    bars = [
+        Bar(
+            each.name,
+            f"tier {each.tier}",
+            f"{each.mean:.4f} ({each.low:.4f} to {each.high:.4f})",
+            place(each.low),
+            place(each.mean),
+            place(each.high),
+            "better" if each.tier == 1 else "",
+        )
+        for each in comparison.systems
+    ]
+    ticks = [f"{least + share * span:.4f}" for share in (0, 0.5, 1)]
+    return Chart("The mean, with its 95% interval", ticks, bars, has_zero=False)
+
+
+def _of_differences(comparison: Comparison) -> Chart:
     systems = [each for each in comparison.systems if each.name != comparison.baseline]
     ends = (abs(end) for each in systems for end in (each.difference_low, each.difference_high))
     reach = max(*ends, 1e-4)
@@ -223,7 +295,9 @@ def chart(comparison: Comparison) -> Chart:
             place(each.difference_low),
             place(each.difference),
             place(each.difference_high),
+            outcome(each) if each.p < ALPHA else "",
         )
         for each in systems
     ]
-    return Chart(comparison.baseline, reach, bars)
+    caption = f"The mean difference from {comparison.baseline}, with its 95% interval"
+    return Chart(caption, [f"{-reach:+.4f}", "0", f"{reach:+.4f}"], bars, has_zero=True)

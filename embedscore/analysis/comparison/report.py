@@ -1,5 +1,6 @@
 """What `compare` found, as a table, as JSON and as a page."""
 
+import io
 from collections.abc import Sequence
 
 from embedscore.analysis.comparison.metric_report import (
@@ -11,19 +12,20 @@ from embedscore.analysis.comparison.metric_report import (
 )
 from embedscore.analysis.comparison.significance import Comparison, SystemResult
 from embedscore.analysis.comparison.systems import System
-from embedscore.analysis.comparison.verdict import verdict
+from embedscore.analysis.comparison.verdict import is_ranked, verdict
 from embedscore.analysis.reports import page
 from embedscore.errors import printable
 from embedscore.files.writing import formatting
+from embedscore.files.writing.row_writer import RowWriter
 
 
 class ComparisonReport:
-    """What `compare_files` returns. `table`, `json` and `html` give it as the command writes it.
+    """What `compare_files` returns. Its methods give it as the command writes it.
 
     The first metric chooses the worst rows, and the baseline's file gives the slices.
 
     Attributes:
-        verdict: The finding, in a sentence.
+        verdict: The finding, in a few sentences.
         comparisons: What `compare` gave, under each metric's name.
     """
 
@@ -44,7 +46,10 @@ class ComparisonReport:
         self._slices = slices_of(systems[self._baseline], by) if by else []
         self._seed = seed
         self._skipped = skipped
-        self.verdict = verdict({part.title: part.result for part in self._parts})
+        finding = verdict({part.title: part.result for part in self._parts})
+        caveat = next(filter(None, (part.caveat() for part in self._parts)), "")
+        self.verdict = f"{finding} {caveat}".rstrip()
+        self._is_ranked = is_ranked(results[0])
         self.comparisons = {part.measured.metric.name: part.result for part in self._parts}
         self._signatures = "\n".join(each.signature for each in measured)
 
@@ -62,7 +67,7 @@ class ComparisonReport:
             left = (0, len(panel.table[0]) - 1) if panel.chart else (0,)
             blocks.append(f"{printable(panel.heading)}\n{formatting.table(panel.table, left)}")
         blocks.append(f"{self._method()}\n")
-        for system in self._first.with_losses():
+        for system in [] if self._is_ranked else self._first.with_losses():
             lines = [["id", "score", "baseline", "candidate"]]
             for index in system.worst:
                 row = self._first.row(system.name, index)
@@ -72,6 +77,24 @@ class ComparisonReport:
                 f"{printable(self._worst_in(system))}:\n{formatting.table(lines, (0, 3))}"
             )
         return "\n".join([*blocks, f"{self._signatures}\n"])
+
+    def markdown(self) -> str:
+        blocks = [formatting.markdown_text(self.verdict) + "\n"]
+        for panel in self._panels():
+            heading = formatting.markdown_text(panel.heading)
+            blocks.append(f"**{heading}**\n\n{formatting.markdown_table(panel.table)}")
+        notes = [*self._method().splitlines(), *self._signatures.splitlines()]
+        return "\n".join([*blocks, *(f"{formatting.markdown_text(note)}\n" for note in notes)])
+
+    def csv(self) -> str:
+        """A row for each metric and system, with the numbers in full."""
+        rows = [row for part in self._parts for row in part.records()]
+        stream = io.StringIO()
+        writer = RowWriter(stream, "csv", list(rows[0]))
+        for row in rows:
+            writer.add(row)
+        writer.finish()
+        return stream.getvalue()
 
     def html(self) -> str:
         first = self._first
@@ -84,7 +107,7 @@ class ComparisonReport:
             for system in first.with_losses()
         }
         return page.page(
-            f"Systems against {self._baseline}",
+            "Which system is best?" if self._is_ranked else f"Systems against {self._baseline}",
             sections,
             self._signatures,
             has_legend=bool(first.measured.scorer and first.measured.metric.matches_tokens),
@@ -95,7 +118,8 @@ class ComparisonReport:
 
     def _worst_in(self, system: SystemResult) -> str:
         by = f", by {self._first.title}" if len(self._parts) > 1 else ""
-        return f"Rows that got worst in {system.name}{by}"
+        against = f" against {self._baseline}" if self._is_ranked else ""
+        return f"Rows that got worst in {system.name}{against}{by}"
 
     def _panels(self) -> list[page.Panel]:
         panels = [page.Panel("Side by side", self._side_by_side())] if len(self._parts) > 1 else []
@@ -110,15 +134,17 @@ class ComparisonReport:
         rows = {system.name: [system.name] for system in self._first.result.systems}
         for part in self._parts:
             for each in part.result.systems:
-                rows[each.name].append(f"{each.mean:.4f} ({part.finding(each)})")
+                rows[each.name].append(
+                    f"{each.mean:.4f} ({part.finding(each) or f'tier {each.tier}'})"
+                )
         return [["system", *(part.title for part in self._parts)], *rows.values()]
 
     def _method(self) -> str:
         skipped = f", after skipping {self._skipped:,}" if self._skipped else ""
-        lines = [
-            f"{self._count:,} rows a system{skipped}. p is from a paired permutation test, with "
-            "Holm's correction."
-        ]
+        source = "p is from a paired permutation test"
+        if self._is_ranked:
+            source = "Each tier beats all later ones, in paired permutation tests of all pairs"
+        lines = [f"{self._count:,} rows a system{skipped}. {source}, with Holm's correction."]
         for part in (part for part in self._parts if part.corpora):
             scores = (f"{printable(name)} {its.score:.2f}" for name, its in part.corpora.items())
             lines.append(

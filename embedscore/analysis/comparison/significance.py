@@ -1,17 +1,15 @@
 """Is one system really better than another?"""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from embedscore.analysis.comparison.permutation import ALPHA, TIE, holm, paired_test
+from embedscore.analysis.comparison.tiers import MOST_SYSTEMS, Pair, all_pairs, tiers
 from embedscore.analysis.samples import AT_ONCE, LEVEL, Floats, check_resampling, columns
-from embedscore.errors import EmbedScoreError, needs_extra, whole_number
-
-ALPHA = 0.05
-_DRAWS_AT_ONCE = 100_000
-_TIE = 1e-6  # scores move this much with their batch, and a paired test would find even that
+from embedscore.errors import EmbedScoreError, needs_extra, warn, whole_number
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -25,6 +23,8 @@ class SystemResult:
         worst: The indices of the rows that lost most against the baseline.
         difference_low, difference_high: The ends of the difference's paired 95% interval.
         wins, ties, losses: Rows that score above the baseline's, within 1e-6 of it, and below.
+        tier: From 1. Every system of a tier beats every one of the later tiers. None where only a
+            named baseline was tested.
     """
 
     name: str
@@ -40,6 +40,12 @@ class SystemResult:
     wins: int = 0
     ties: int = 0
     losses: int = 0
+    tier: int | None = None
+
+    def __getattr__(self, name: str) -> None:
+        """A pickle from before 0.6.0 has no tier."""
+        if name != "tier":
+            raise AttributeError(name)
 
     @property
     def is_regression(self) -> bool:
@@ -49,10 +55,21 @@ class SystemResult:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Comparison:
-    """What `compare` returns: the baseline's name, and the systems with the best first."""
+    """What `compare` returns: the baseline's name, and the systems with the best first.
+
+    Attributes:
+        pairs: The tests from which the tiers come.
+    """
 
     baseline: str
     systems: list[SystemResult]
+    pairs: Sequence[Pair] = ()
+
+    def __getattr__(self, name: str) -> Sequence[Pair]:
+        """A pickle from before 0.6.0 has no pairs."""
+        if name != "pairs":
+            raise AttributeError(name)
+        return ()
 
 
 def compare(
@@ -67,13 +84,15 @@ def compare(
 
     Args:
         scores: Each system's name, and its scores on the same rows in the same order.
-        baseline: The name of the system to test against. By default, the first.
+        baseline: The name of the system to test against. By default the first, and then all pairs
+            are tested too.
         seed, resamples: Of the bootstrap and the permutation test.
         worst: How many of the rows that lost most to list for each system.
     """
     with needs_extra("analysis", "compare"):
         from scipy import stats
     systems = columns(scores, "system", 2)
+    is_open = baseline is None
     baseline = check_systems(list(systems), baseline, seed, resamples, worst)
     batch = max(1, AT_ONCE // len(systems[baseline]))
 
@@ -85,10 +104,21 @@ def compare(
         return float(found.confidence_interval.low), float(found.confidence_interval.high)
 
     gaps = {name: values - systems[baseline] for name, values in systems.items()}
-    raw = {name: _paired_test(gaps[name], seed, resamples) for name in systems if name != baseline}
-    corrected = _holm(raw)
+    raw = {name: paired_test(gaps[name], seed, resamples) for name in systems if name != baseline}
+    corrected = dict(zip(raw, holm(list(raw.values())), strict=True))
+    ranked = dict(sorted(systems.items(), key=lambda item: -item[1].mean()))
+    pairs = []
+    if len(systems) == 2:
+        first, second = ranked
+        difference = float((ranked[first] - ranked[second]).mean())
+        pairs = [Pair(first=first, second=second, difference=difference, p=max(raw.values()))]
+    elif is_open and len(systems) <= MOST_SYSTEMS:
+        pairs = all_pairs(ranked, seed, resamples)
+    elif is_open:
+        warn(f"Of over {MOST_SYSTEMS} systems, each is tested only against {baseline}.")
+    tier = tiers(list(ranked), pairs) if pairs else {}
     results = []
-    for name, values in systems.items():
+    for name, values in ranked.items():
         low, high = interval(values)
         difference_low, difference_high = interval(gaps[name])
         order = np.argsort(gaps[name], kind="stable")[:worst]
@@ -101,15 +131,16 @@ def compare(
                 difference=float(gaps[name].mean()),
                 p=corrected.get(name, 1.0),
                 p_uncorrected=raw.get(name, 1.0),
-                worst=[int(row) for row in order if gaps[name][row] <= -_TIE],
+                worst=[int(row) for row in order if gaps[name][row] <= -TIE],
                 difference_low=difference_low,
                 difference_high=difference_high,
-                wins=int((gaps[name] >= _TIE).sum()),
-                ties=int((np.abs(gaps[name]) < _TIE).sum()),
-                losses=int((gaps[name] <= -_TIE).sum()),
+                wins=int((gaps[name] >= TIE).sum()),
+                ties=int((np.abs(gaps[name]) < TIE).sum()),
+                losses=int((gaps[name] <= -TIE).sum()),
+                tier=tier.get(name),
             )
         )
-    return Comparison(baseline=baseline, systems=sorted(results, key=lambda each: -each.mean))
+    return Comparison(baseline=baseline, systems=results, pairs=pairs)
 
 
 def check_systems(
@@ -130,37 +161,3 @@ def check_systems(
             f"at least {200 * len(names)}."
         )
     return names[0] if baseline is None else baseline
-
-
-def _paired_test(gaps: Floats, seed: int, resamples: int) -> float:
-    """How often random signs give the gaps a mean as far from 0.
-
-    This is SciPy's permutation test, draw for draw. That one takes time with the square of the
-    rows, since it loops over them for each batch of draws.
-    """
-    gaps = np.where(np.abs(gaps) < _TIE, 0, gaps)
-    count = len(gaps)
-    least = abs(gaps.sum()) - 1e-12 * np.abs(gaps).sum()  # sums that differ by rounding are equal
-
-    def as_far(is_flipped: NDArray[np.bool_]) -> int:
-        sums = gaps.sum() - 2 * np.einsum("ij,j->i", is_flipped, gaps)
-        return int((np.abs(sums) >= least).sum())
-
-    if not gaps.any():
-        return 1.0
-    if count < 64 and 1 << count <= resamples:  # every choice of signs can be tried
-        return as_far(np.arange(1 << count)[:, None] >> np.arange(count) & 1 == 1) / (1 << count)
-    chance = np.random.default_rng(seed)
-    batch = max(1, _DRAWS_AT_ONCE // count)
-    found = 0
-    for done in range(0, resamples, batch):
-        shape = min(batch, resamples - done), count
-        draws = chance.integers(1 << 32, size=shape, dtype=np.uint32)
-        found += as_far(draws & 1 == 0)
-    return (found + 1) / (resamples + 1)
-
-
-def _holm(raw: dict[str, float]) -> dict[str, float]:
-    names = sorted(raw, key=raw.__getitem__)
-    scaled = [raw[name] * (len(names) - rank) for rank, name in enumerate(names)]
-    return dict(zip(names, np.minimum(np.maximum.accumulate(scaled), 1).tolist(), strict=True))

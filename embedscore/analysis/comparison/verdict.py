@@ -1,41 +1,97 @@
-"""What comparisons come to, in a sentence."""
+"""What comparisons come to, in a few sentences."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from embedscore.analysis.comparison.significance import ALPHA, Comparison, SystemResult
+from embedscore.analysis.comparison.permutation import ALPHA
+from embedscore.analysis.comparison.significance import Comparison, SystemResult
 
 BETTER = "better"
 WORSE = "worse"
 UNCLEAR = "not significant"
+TOO_FEW = "too few rows differ"
+BORDERLINE = "borderline"  # the test finds nothing, but the interval leaves out 0
+_MOST_NAMES = 8
 
 
 def outcome(system: SystemResult) -> str:
-    if system.p >= ALPHA:
-        return UNCLEAR
-    return WORSE if system.is_regression else BETTER
+    if system.p < ALPHA:
+        return WORSE if system.is_regression else BETTER
+    differing = system.wins + system.losses
+    if differing and 2 * 0.5**differing >= ALPHA:  # the least p that so few rows can give
+        return TOO_FEW
+    excludes_zero = system.difference_low > 0 or system.difference_high < 0
+    return BORDERLINE if differing and excludes_zero else UNCLEAR
+
+
+def is_ranked(comparison: Comparison) -> bool:
+    """Whether all pairs of three or more systems were tested."""
+    return len(comparison.pairs) > 1
 
 
 def verdict(comparisons: Mapping[str, Comparison]) -> str:
     """`comparisons` are of the same systems, under each metric's title."""
-    baseline = next(iter(comparisons.values())).baseline
+    first = next(iter(comparisons.values()))
+    if is_ranked(first):
+        is_alone = len(comparisons) == 1
+        rankings = (_ranking(*each, with_tiers=is_alone) for each in comparisons.items())
+        return " ".join(sentence for each in rankings for sentence in each)
     results: dict[str, list[SystemResult]] = {}
     for comparison in comparisons.values():
         for system in comparison.systems:
-            if system.name != baseline:
+            if system.name != first.baseline:
                 results.setdefault(system.name, []).append(system)
+    if len(results) == len(comparisons) == 1:
+        [[only]] = results.values()
+        return _of_two(only, first.baseline, next(iter(comparisons)))
     alike: dict[tuple[str, ...], list[str]] = {}
     for name, its_results in results.items():
         alike.setdefault(tuple(map(outcome, its_results)), []).append(name)
-    clauses = [
-        _clause(names, dict(zip(comparisons, outcomes, strict=True)), baseline)
+    return " ".join(
+        f"{_clause(names, dict(zip(comparisons, outcomes, strict=True)), first.baseline)}."
         for outcomes, names in alike.items()
-    ]
-    if len(results) > 1 or len(comparisons) > 1:
-        return f"{'; '.join(clauses)}."
-    [[only]] = results.values()
+    )
+
+
+def _ranking(title: str, comparison: Comparison, with_tiers: bool) -> Iterator[str]:
+    tiers: dict[int | None, list[str]] = {}
+    for system in comparison.systems:
+        tiers.setdefault(system.tier, []).append(system.name)
+    top, *lower = tiers.values()
+    close = [pair for pair in comparison.pairs if pair.p >= ALPHA]
+    rivals = [pair.second for pair in close if pair.first == top[0]]
+    if len(top) == 1:
+        yield f"{top[0]} is best by {title}."
+    elif sum(pair.first in top for pair in close) == len(top) * (len(top) - 1) // 2:
+        yield f"The best by {title} are {listed(top)}, which cannot be told apart."
+    else:
+        yield f"{top[0]} leads by {title}, but cannot be told apart from {listed(rivals, 'or')}."
+        others = [name for name in top[1:] if name not in rivals]
+        if others and with_tiers:
+            yield f"Tier 1 also has {listed(others)}."
+    if with_tiers and lower:
+        *middle, last = lower
+        if following := [name for tier in middle for name in tier]:
+            yield f"{_with_verb(following)} next."
+        yield f"{_with_verb(last)} last."
+
+
+def _of_two(system: SystemResult, baseline: str, title: str) -> str:
+    found = outcome(system)
+    if found in (TOO_FEW, BORDERLINE):
+        side = "lower" if system.difference < 0 else "higher"
+        differing = system.wins + system.losses
+        doubt = (
+            f"too few rows differ ({differing} of {differing + system.ties:,}) for the test to tell"
+            if found == TOO_FEW
+            else f"the evidence is borderline (p = {system.p:.4f})"
+        )
+        size = abs(system.difference)
+        return f"{system.name} scores {size:.4f} {side} than {baseline} by {title}, but {doubt}."
+    has_zero = system.difference_low <= 0 <= system.difference_high
+    interval = f"95% interval {system.difference_low:+.4f} to {system.difference_high:+.4f}, "
     return (
-        f"{clauses[0]}: {only.difference:+.4f} (95% interval {only.difference_low:+.4f} to "
-        f"{only.difference_high:+.4f}, p = {only.p:.4f})."
+        f"{_clause([system.name], {title: found}, baseline)}: {system.difference:+.4f} "
+        f"({interval * (has_zero == (found == UNCLEAR))}p = {system.p:.4f})."
     )
 
 
@@ -44,17 +100,25 @@ def _clause(names: Sequence[str], outcomes: Mapping[str, str], baseline: str) ->
         BETTER: ("better", "than"),
         WORSE: ("worse", "than"),
         UNCLEAR: ("not significantly different", "from"),
+        BORDERLINE: ("on the borderline of a difference", "from"),
+        TOO_FEW: ("different in too few rows for the test to tell", "against"),
     }
     phrases: list[str] = []
     for kind, (finding, link) in findings.items():
         titles = [title for title, found in outcomes.items() if found == kind]
         if titles:
             against = "" if phrases else f" {link} {baseline}"
-            by = _listed(titles, "or" if kind == UNCLEAR else "and")
+            by = listed(titles, "or" if kind == UNCLEAR else "and")
             phrases.append(f"{finding}{against} by {by}")
-    return f"{_listed(names, 'and')} {'is' if len(names) == 1 else 'are'} {', and '.join(phrases)}"
+    return f"{_with_verb(names)} {', and '.join(phrases)}"
 
 
-def _listed(words: Sequence[str], conjunction: str) -> str:
+def _with_verb(names: Sequence[str]) -> str:
+    return f"{listed(names)} {'is' if len(names) == 1 else 'are'}"
+
+
+def listed(words: Sequence[str], conjunction: str = "and") -> str:
+    if len(words) > _MOST_NAMES:
+        words = [*words[: _MOST_NAMES - 1], f"{len(words) - _MOST_NAMES + 1} more"]
     *first, last = words
     return f"{', '.join(first)} {conjunction} {last}" if first else last

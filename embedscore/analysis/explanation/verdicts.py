@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from embedscore.analysis.reports.page import Card, Mark, MarkedText, visible
+from embedscore.metrics.correctness.judgement import MODEL
 from embedscore.metrics.correctness.scorer import CorrectnessScores
 from embedscore.metrics.correctness.verifier import deciding_verdicts
 from embedscore.text.rows import Row
@@ -36,10 +37,12 @@ def reasoning_card(title: str, score: str, reasoning: Reasoning) -> Card:
 def reasonings(rows: Sequence[Row], scores: CorrectnessScores) -> list[Reasoning]:
     found = []
     for index, row in enumerate(rows):
+        # Saved scores may come without their texts.
         verdicts = list(deciding_verdicts(row).values())
-        reason = "A text is blank." if scores.empty[index] else verdicts[0].reason
-        if not scores.empty[index] and verdicts[0].is_right is None:
-            reason += f" {_by_the_model(scores, index)}"
+        reasons = ["A text is blank."] if scores.empty[index] else [e.reason for e in verdicts[:1]]
+        if scores.decided_by[index] in (MODEL, "") and not scores.empty[index]:
+            reasons.append(_by_the_model(scores, index))
+        reason = " ".join(reasons)
         expected = " | ".join(each.reference for each in verdicts)
         answer, decided_by = scores.answer[index], scores.decided_by[index]
         found.append(Reasoning(row.question, answer, expected, decided_by, reason))

@@ -48,14 +48,33 @@ class Bar(NamedTuple):
     low: float
     middle: float
     high: float
+    kind: str  # a class in the style sheet
 
 
 class Chart(NamedTuple):
-    """Zero, the baseline, is in the middle."""
-
-    baseline: str
-    reach: float  # the difference at the right end
+    caption: str
+    ticks: list[str]
     bars: list[Bar]
+    has_zero: bool  # in its middle
+
+
+class Plot(NamedTuple):
+    """Shares by threshold."""
+
+    places: list[float]  # rising
+    lines: Mapping[str, list[float]]
+    mark: float | None
+
+    def across(self, place: float) -> float:
+        """In percent of the width."""
+        first, last = self.places[0], self.places[-1]
+        return round(min(max(100 * (place - first) / ((last - first) or 1), 0), 100), 2)
+
+    def points(self, name: str) -> str:
+        """A value holds from just past the place before it."""
+        places = list(map(self.across, self.places))
+        steps = zip([0, *places], places, self.lines[name], strict=False)
+        return " ".join(f"{x},{100 - 100 * y:.1f}" for *ends, y in steps for x in ends)
 
 
 class Panel(NamedTuple):
@@ -64,6 +83,7 @@ class Panel(NamedTuple):
     heading: str
     table: Sequence[Sequence[str]]  # its first row is the header
     chart: Chart | None = None
+    plot: Plot | None = None
 
 
 def page(

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from embedscore.analysis.comparison.from_files import CompareOptions, compare_inputs, compare_saved
 from embedscore.analysis.comparison.report import ComparisonReport
+from embedscore.analysis.comparison.verdict import TOO_FEW, outcome
 from embedscore.cli import flags, inputs, outputs, scorers
-from embedscore.cli.flags import Default, names
 from embedscore.cli.terminal import TERMINAL
 from embedscore.errors import EmbedScoreError, needs_extra, printable
 from embedscore.files.reading.inputs import Skips
@@ -20,14 +20,18 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     text = "pairs or saved scores: a file for each system, or one with system and id columns"
     add("files", nargs="*", metavar="FILE", help=text)
-    add("--baseline", metavar="NAME", help="the system to test against (default: the first)")
+    add(
+        "--baseline",
+        metavar="NAME",
+        help="the system to test against (default: the first, and all pairs too)",
+    )
     add("--worst", type=int, default=5, metavar="N", help="rows to list a system (default: 5)")
     text = "exit with 1 if a system is significantly worse than the baseline"
     add("--fail-on-regression", action="store_true", help=text)
     add("--html", type=Path, metavar="FILE", help="also write the report as a page")
     flags.aligned(parser)
     flags.fields(parser, *flags.scored_columns(), "system", "id")
-    flags.output(parser, "table", "json", "html")
+    flags.output(parser, "table", "json", "html", "markdown", "csv")
     flags.slicing(parser)
     flags.skipping(parser)
     flags.resampling(parser, 9999)
@@ -49,6 +53,9 @@ def run(arguments: Namespace) -> int:
     if arguments.fail_on_regression and worse:
         TERMINAL.tell(f"Worse than {results[0].baseline}: {printable(', '.join(worse))}.")
         return 1
+    unclear = (s for r in results for s in r.systems if s.difference < 0 and outcome(s) == TOO_FEW)
+    if arguments.fail_on_regression and any(unclear):
+        TERMINAL.tell("So few rows cannot fail this gate. `embedscore check --max-row-drop` can.")
     return 0
 
 
@@ -70,7 +77,7 @@ def _compare(files: Sequence[str], arguments: Namespace) -> ComparisonReport:
         id=ID.named(id_field),
         skips=Skips() if arguments.skip_missing else None,
     )
-    wanted = None if isinstance(arguments.metric, Default) else names(arguments.metric)
+    wanted = inputs.named_metrics(arguments)
     saved = None if arguments.references else inputs.saved_scores(files, wanted, arguments)
     if saved:
         return compare_saved(files, saved, options)

@@ -1,7 +1,6 @@
 """`embedscore explain`."""
 
 import os
-import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
@@ -18,21 +17,22 @@ from embedscore.analysis.explanation.terminal_view import (
 )
 from embedscore.analysis.explanation.verdicts import reasoning_card, reasonings
 from embedscore.analysis.reports import page
-from embedscore.cli import flags, inputs, outputs, scorers
+from embedscore.cli import flags, inputs, outputs, scorers, typed_texts
 from embedscore.cli.terminal import TERMINAL
 from embedscore.errors import EmbedScoreError, needs_extra
-from embedscore.files.columns.cell_text import text_of
 from embedscore.files.reading.inputs import Input
 from embedscore.files.reading.records import Record
+from embedscore.files.saved_scores import as_it_was_scored, saved_parts, saved_result
 from embedscore.files.writing import formatting
 from embedscore.files.writing.output import open_output
 from embedscore.jobs.scoring import score_records
-from embedscore.metrics.base.metric import Metric, all_metrics, metric_of
+from embedscore.metrics.base.metric import all_metrics, metric_of
 from embedscore.metrics.base.results import Scores
 from embedscore.metrics.base.scorer import Scorer
 from embedscore.metrics.correctness.scorer import CorrectnessScores
 from embedscore.text.overflow import TooLongError
-from embedscore.text.rows import CANDIDATE, QUESTION, read_columns
+
+_MOST_ROWS = 20
 
 
 class _Explained(NamedTuple):
@@ -43,11 +43,8 @@ class _Explained(NamedTuple):
 
 def add_arguments(parser: ArgumentParser) -> None:
     flags.pairs(parser)
+    typed_texts.add_arguments(parser)
     add = parser.add_argument_group("which pairs").add_argument
-    add("--candidate-text", metavar="TEXT", help="in place of a file")
-    add("--reference-text", metavar="TEXT", action="append", help="may be repeated")
-    add("--source-text", metavar="TEXT", action="append", help="for a metric that reads sources")
-    add("--question-text", metavar="TEXT", help="for a metric that reads a question")
     add("--line", type=int, action="append", metavar="N", help="the row that `score` calls line N")
     text = "of more rows than this, the lowest scoring (default: 20; for a picture, 1)"
     add("--worst", type=flags.positive, metavar="N", help=text)
@@ -59,9 +56,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     form = outputs.output_format(arguments)
-    metric = scorers.chosen_metric(arguments)
-    source, records = _read(arguments, metric)
     is_picture = form in ("png", "svg")
+    if not is_picture and (saved := _saved(arguments)):
+        return _write_findings(arguments, form, *saved)
+    metric = scorers.chosen_metric(arguments)
+    source = typed_texts.input_of(arguments, [metric])
+    records = list(source.records(metric.reads, metric.may_read))
     if is_picture and not metric.matches_tokens:
         raise EmbedScoreError(f"{metric.title} has no heat map. Write html.")
     if is_picture:
@@ -69,12 +69,12 @@ def run(arguments: Namespace) -> None:
             from embedscore.analysis.explanation.heatmap import picture
         if len(arguments.line or ()) > 1 or (arguments.worst or 1) > 1:
             raise EmbedScoreError("A heat map shows one pair. Choose one --line, or write html.")
-        if form == "png" and not arguments.output and sys.stdout and sys.stdout.isatty():
-            raise EmbedScoreError("A PNG is not for a terminal. Add -o FILE.")
+        outputs.check_screen(arguments, form)
     chosen = _at_lines(records, arguments.line or ())
     scorer = scorers.open_scorer(arguments, (t for each in records for t in each.row.references))
-    most = arguments.worst or (1 if is_picture else 20)
-    chosen = chosen or _lowest(scorer, source, records, most)
+    most = arguments.worst or (1 if is_picture else _MOST_ROWS)
+    placed = [(source, record) for record in records]
+    chosen = chosen or _lowest(records, most, lambda: score_records(scorer, placed, TERMINAL))
     if not metric.matches_tokens:
         scores = score_records(scorer, [(source, record) for record in chosen])
         return _write_findings(arguments, form, chosen, scores)
@@ -132,23 +132,30 @@ def _write_findings(
             stream.write(f"{scores.signature}\n")
 
 
-def _read(arguments: Namespace, metric: Metric) -> tuple[Input, list[Record]]:
-    _, other = metric.reads
-    flag = f"--{other.name}-text"
-    typed = {"--reference-text": arguments.reference_text, "--source-text": arguments.source_text}
-    candidate = arguments.candidate_text
-    if candidate is None and not any(typed.values()):
-        source = inputs.only_input(arguments)
-        return source, list(source.records(metric.reads, metric.may_read))
-    has_file = arguments.pairs or arguments.candidates or arguments.references
-    if candidate is None or [name for name in typed if typed[name]] != [flag] or has_file:
-        raise EmbedScoreError(f"Give both --candidate-text and {flag}, or else files.")
+def _saved(arguments: Namespace) -> tuple[list[Record], Scores] | None:
+    """The chosen rows of a file that `score` wrote, if it has all that is to be shown."""
+    file = arguments.pairs
+    found = saved_parts(file, inputs.reading_of(arguments)) if file else []
+    wanted = inputs.named_metrics(arguments)
+    usable = [each.metric.name for each in found if each.metric.details or each.metric.texts]
+    name = next((each for each in wanted or usable if each in usable), None)
+    if not name:
+        if found:
+            TERMINAL.tell(
+                "The saved scores cannot be explained by themselves, so texts are scored."
+            )
+        return None
+    arguments.metric = name
     outputs.check_files(arguments)
-    for name, text in [("--candidate-text", candidate), *((flag, text) for text in typed[flag])]:
-        text_of(text, name)  # so that a refusal names the flag
-    question = text_of(arguments.question_text or "", "--question-text")
-    [row] = read_columns({CANDIDATE: [candidate], other: [typed[flag]], QUESTION: [question]})
-    return Input("the arguments"), [Record(1, row, {}, "pair")]
+    saved = inputs.saved_scores([file], [name], arguments)
+    if not saved:
+        return None
+    part = saved.parts[0][file]
+    records = list(map(as_it_was_scored, saved.files[file]))
+    chosen = _at_lines(records, arguments.line or ()) or _lowest(
+        records, arguments.worst or _MOST_ROWS, lambda: saved_result(records, part, file)
+    )
+    return chosen, saved_result(chosen, part, file)
 
 
 def _title(record: Record) -> str:
@@ -163,11 +170,11 @@ def _at_lines(records: list[Record], lines: Sequence[int]) -> list[Record]:
     return [by_line[line] for line in lines]
 
 
-def _lowest(scorer: Scorer, source: Input, records: list[Record], most: int) -> list[Record]:
+def _lowest(records: list[Record], most: int, score: Callable[[], Scores]) -> list[Record]:
     if len(records) <= most:
         return records
-    scores = score_records(scorer, [(source, record) for record in records], TERMINAL)
-    values = np.where(scores.empty, np.inf, metric_of(scorer).values(scores))
+    scores = score()
+    values = np.where(scores.empty, np.inf, metric_of(scores).values(scores))
     TERMINAL.tell(f"Showing the lowest {most} that are not blank. --line chooses.")
     return [records[index] for index in np.argsort(values, kind="stable")[:most]]
 

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from embedscore.cli import flags, inputs, outputs, scorers
+from embedscore.cli import flags, outputs, scorers, typed_texts
 from embedscore.cli.flags import corpus_name, flag_of, save_name
 from embedscore.cli.terminal import TERMINAL
 from embedscore.errors import EmbedScoreError, needs_extra
@@ -25,6 +25,7 @@ from embedscore.metrics.base.results import FAILED
 
 def add_arguments(parser: ArgumentParser) -> None:
     flags.pairs(parser)
+    typed_texts.add_arguments(parser)
     flags.output(parser, "table", "json", "jsonl", "csv", "tsv", "xlsx", "parquet")
     flags.slicing(parser)
     parser.add_argument("--keep-texts", action="store_true", help="write each row's texts too")
@@ -42,8 +43,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    source = inputs.only_input(arguments)
     metrics = scorers.chosen_metrics(arguments)
+    source = typed_texts.input_of(arguments, metrics)
     saves = _saves(arguments, metrics)
     output = Output(
         arguments.output, outputs.output_format(arguments), arguments.resume, sys.stdout

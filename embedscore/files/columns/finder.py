@@ -16,6 +16,7 @@ from embedscore.files.columns.roles import (
     listed,
 )
 from embedscore.files.streams import name_of
+from embedscore.text.rows import SOURCE
 
 _NAMES_A_TEXT = re.compile("answer|text|content|summar|translation|label|expected|solution|repl")
 _NAMES_A_LABEL = re.compile(r"(.*_)?((uu)?ids?|idx|index|hash|type|role|model|name|reason|status)")
@@ -109,6 +110,8 @@ def _suggestion(role: Role, cells: Cells) -> str:
     if role.name == REFERENCE.name and isinstance(cells.get("messages"), list):
         return f" If the last of its messages is the reference, add {role.asking('messages')}"
     if role.flag == REFERENCE.flag and not role.given:
+        if ROLES[SOURCE].matches(cells):
+            return f"{text} To check the texts against their sources, add --metric faithfulness"
         text += " References in another file go by -c CANDIDATES -r REFERENCES."
     if likely:
         best = max(likely, key=lambda path: likelihood(role, path, paths[path]))

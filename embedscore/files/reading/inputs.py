@@ -59,6 +59,7 @@ class Input:
     joining: JoinOptions = field(default_factory=JoinOptions)
     skips: Skips | None = None  # without them, a missing text is refused
     trim: Callable[[str], str] | None = None  # for candidates and references, as in a reward
+    typed: Row | None = None  # in place of any file
 
     def records(
         self, reads: Sequence[Column] = _PAIR, may_read: Sequence[Column] = ()
@@ -101,6 +102,8 @@ class Input:
         return RowError(error.at(f"{side} {name_of(file)}, {record.unit} {record.line},"))
 
     def _read(self, reads: Sequence[Column], may_read: Sequence[Column]) -> Iterator[Record]:
+        if self.typed:
+            return iter([Record(1, self.typed, {}, "pair")])
         if not self.reference_files:
             if self.joining.on:
                 raise EmbedScoreError("--join-on matches the rows of -c and -r. Give both files.")

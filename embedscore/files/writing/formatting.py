@@ -1,6 +1,7 @@
 """Results for a terminal, and as JSON."""
 
 import json
+import re
 import unicodedata
 from collections.abc import Sequence
 from typing import Any
@@ -20,6 +21,19 @@ def table(rows: Sequence[Sequence[str]], left: Sequence[int] = (0,)) -> str:
     return "".join(
         "  ".join(padded(*cell) for cell in enumerate(row)).rstrip() + "\n" for row in cells
     )
+
+
+def markdown_table(rows: Sequence[Sequence[str]]) -> str:
+    """A column with nothing in it is left out."""
+    columns = [column for column in zip(*rows, strict=True) if any(column)]
+    header, *body = (list(map(markdown_text, row)) for row in zip(*columns, strict=True))
+    rule = ["---", *["---:"] * (len(header) - 1)]
+    return "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *body))
+
+
+def markdown_text(text: str) -> str:
+    """It stays text, whatever marks it has."""
+    return re.sub(r"[\\`*\[\]<>|&~#$]|\b_|_\b|^[-+]\B", r"\\\g<0>", printable(text))
 
 
 def _width(text: str) -> int:

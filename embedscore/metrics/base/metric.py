@@ -60,6 +60,7 @@ class Metric(Schema):
     name: str
     title: str  # as it is written in a sentence
     scorer: type[Scorer]
+    purpose: str = ""  # one line, for the commands' help
     reads: tuple[Column, ...] = (CANDIDATE, REFERENCE)
     may_read: tuple[Column, ...] = ()
     options: tuple[Option, ...] = ()

@@ -175,6 +175,7 @@ def _sweep_layers(settings: Keywords, layers: Sequence[int]) -> Sweep | None:
 METRIC = Metric(
     name="bertscore",
     title="BERTScore",
+    purpose="How well do the words match in meaning? Ranks good paraphrases.",
     scorer=BERTScorer,
     result=BERTScores,
     fields=tuple(Field(name, low=-1.0, high=1.0) for name in FIELDS),

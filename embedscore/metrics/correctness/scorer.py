@@ -163,6 +163,7 @@ class CorrectnessScorer(ModelScorer):
 METRIC = Metric(
     name="correctness",
     title="Correctness",
+    purpose="Is the answer right? Checks numbers, options, formulas and facts.",
     scorer=CorrectnessScorer,
     result=CorrectnessScores,
     fields=tuple(Field(name, low=0.0, high=1.0) for name in _FIELDS),

@@ -66,8 +66,8 @@ def _verify(text: str, expected: Reference, question: str) -> Verdict:
         verdict = _checked(expected.checker, found, question, language)
     else:
         verdict = _as_text(text, found, expected.answer, language)
-    is_one_value = expected.checker or is_short(expected.answer)
-    if verdict.is_right is not False and is_one_value and is_repetitive(text, expected.answer):
+    is_read_in_part = expected.checker or is_short(expected.answer) or verdict.answer != text
+    if verdict.is_right is not False and is_read_in_part and is_repetitive(text, expected.answer):
         return Verdict(False, "repetition", verdict.answer, "It says the same over and over.")
     if verdict.is_right is not None:
         return verdict
@@ -106,7 +106,7 @@ def _checked(checker: Checker, found: FinalAnswer, question: str, language: Lang
 
 def _as_text(text: str, found: FinalAnswer, reference: str, language: Language) -> Verdict:
     first = found.readings[0]
-    is_far_longer = len(text) > 2 * len(reference) + 40
+    is_far_longer = len(text) > 2 * len(reference) + 40 and not found.is_plain_prose
     is_announced = first.is_marked and not found.lead.strip()
     has_a_final_answer = len(reference) < _LONGEST_SENTENCE and (is_far_longer or is_announced)
     answer = found.prose if is_short(reference) or has_a_final_answer or found.boxes else text

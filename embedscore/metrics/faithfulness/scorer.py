@@ -121,6 +121,7 @@ class FaithfulnessScorer(ModelScorer):
 METRIC = Metric(
     name="faithfulness",
     title="Faithfulness",
+    purpose="Does the text keep to its sources? Needs no reference.",
     scorer=FaithfulnessScorer,
     result=FaithfulnessScores,
     fields=(Field("faithfulness", low=0.0, high=1.0),),

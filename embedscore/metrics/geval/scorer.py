@@ -246,6 +246,7 @@ def _required(name: str, value: object, example: str) -> str:
 METRIC = Metric(
     name="geval",
     title="G-Eval",
+    purpose="A language model's rating, by a criterion of your own",
     scorer=GEvalScorer,
     result=GEvalScores,
     fields=(Field("geval", low=LOWEST, high=HIGHEST),),

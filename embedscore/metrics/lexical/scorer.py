@@ -230,6 +230,14 @@ class METEORScorer(_Overlap[METEORScores]):
         return libraries.meteor(row)
 
 
+_PURPOSES = {
+    "bleu": "Shared runs of words, as in papers on translation",
+    "chrf": "Shared runs of characters, in any language",
+    "rouge-l": "The longest sequence of shared words, as in papers on summaries",
+    "meteor": "Shared words, stems and synonyms",
+}
+
+
 def _describe(
     name: str, title: str, scorer: type[Scorer], result: type[Scores], high: float
 ) -> Metric:
@@ -238,6 +246,7 @@ def _describe(
     return Metric(
         name=name,
         title=title,
+        purpose=_PURPOSES[name],
         scorer=scorer,
         result=result,
         fields=(Field(name, low=0.0, high=high),),

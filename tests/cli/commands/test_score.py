@@ -47,7 +47,10 @@ def test_the_summaries(run):
     means = np.mean(recorded("bertscore/bert"), axis=1)
     code, out, err = run("pairs.jsonl --format json")
     summary = json.loads(out)
-    assert (code, err) == (0, f"Scored {len(PAIRS)} pairs: 3 blank, 1 truncated.\n")
+    assert (code, err) == (
+        0,
+        f"Scored {len(PAIRS)} pairs: 3 blank, 1 truncated (1 in both sides).\n",
+    )
     assert (list(summary), summary["count"]) == (["signature", "count", "mean"], len(PAIRS))
     assert_close(columns([summary["mean"]]), means)
     table = dict(line.split() for line in run("pairs.jsonl")[1].splitlines())

@@ -54,6 +54,7 @@ class FinalAnswer(NamedTuple):
     lead: str = ""  # what its sentence has before a marked answer
     has_calculations: bool = False
     is_cut_off: bool = False
+    is_plain_prose: bool = False  # nothing but its length suggests that it ends in its answer
 
 
 def after_reasoning(text: str) -> str:
@@ -158,11 +159,13 @@ def _unmarked(text: str, language: Language) -> FinalAnswer:
     readings = list(map(Reading, reversed(revised)))
     opening = _OPENING.match(text)
     leading = [_among(Reading(opening[1] or opening[2]), sentences, language)] if opening else []
-    if not (concludes or len(text) > _ENDING or CALCULATION.search(text) or _STEP.search(text)):
+    is_worked = concludes or CALCULATION.search(text[-MOST_CHARACTERS:]) or _STEP.search(ending)
+    if not is_worked and len(text) <= _ENDING:
         return FinalAnswer([*readings, *leading, Reading(text)], " ".join(revised) or text)
     closing = _closing(sentences, place, language)
     readings += [closing, *leading] if concludes else [*leading, closing]
-    return FinalAnswer(readings, " ".join(revised or sentences[place:]))
+    prose = " ".join(revised or sentences[place:])
+    return FinalAnswer(readings, prose, is_plain_prose=not (is_worked or revised))
 
 
 def _closing(sentences: Sequence[str], place: int, language: Language) -> Reading:

@@ -1,0 +1,1 @@
+"""`calibrate`: from which score on should a text pass?"""

@@ -1,0 +1,1 @@
+"""`check`: do saved scores keep to some rules?"""
