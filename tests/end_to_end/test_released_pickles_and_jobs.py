@@ -13,6 +13,7 @@ import pytest
 
 from embedscore import BARTScorer, BERTScorer, BLEURTScorer, CorrectnessScorer, GEvalScorer
 from embedscore.cli.main import main
+from embedscore.text.chat_templates import last_question
 from tests.support.cases import CANDIDATES, REFERENCES, TEXT_PAIRS, bleurt_case
 from tests.support.checkpoints import (
     add_sentence_modules,
@@ -103,6 +104,7 @@ def test_every_kind_of_result():
     others = {name: repr(value) for name, value in unpickled(FIFTH, "others").items()}
     released = expected(FIFTH, "others")
     assert "formula:2" in others.pop("meteor") and released.pop("meteor")
+    others["compare"] = others["compare"].replace(", tier=None", "").replace(", pairs=()", "")
     assert others == released
 
 
@@ -159,7 +161,8 @@ def test_claims_and_a_reward_with_questions(models):
     assert scores.claims[0][0].support == pytest.approx(expected(FOURTH, "faithfulness")[0][0])
     candidates, references = SIDES
     found = unpickled(FOURTH, "reward")(references[::-1], candidates, reference=references)
-    scores = CorrectnessScorer("nli").score(candidates, references, references[::-1])
+    questions = map(last_question, references[::-1])
+    scores = CorrectnessScorer("nli").score(candidates, references, questions)
     assert found == pytest.approx(scores.correctness.tolist(), abs=1e-5)
 
 

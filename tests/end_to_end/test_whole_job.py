@@ -127,10 +127,11 @@ def test_compare_gives_a_verdict_counts_and_slices(cli, scorers):
 def test_the_verdict_and_the_chart():
     base = np.linspace(0, 1, 30)
     noise = np.resize([0.1, -0.1], 30)
-    first = compare({"base": base, "a": base + 0.2 + noise, "b": base + 0.3, "c": base + noise})
-    second = compare({"base": base, "a": base - 0.1, "b": base - 0.2, "c": base})
+    gains = {"base": base, "a": base + 0.2 + noise, "b": base + 0.3, "c": base + noise}
+    losses = {"base": base, "a": base - 0.1, "b": base - 0.2, "c": base}
+    first, second = (compare(systems, baseline="base") for systems in (gains, losses))
     assert verdict({"X": first, "Y": second}) == (
-        "b and a are better than base by X, and worse by Y; "
+        "b and a are better than base by X, and worse by Y. "
         "c is not significantly different from base by X or Y."
     )
     b, a, c = chart(first).bars

@@ -63,6 +63,7 @@ def test_the_page_needs_no_other_host(url, path):
 def test_the_pages_examples_work(url):
     body = ask(url, "/openapi.json")[1]["paths"]["/v1/score"]["post"]["requestBody"]
     examples = body["content"]["application/json"]["examples"]
-    assert list(examples) == ["bertscore", "semscore"]
+    both = ask(url, "/v1/score", examples.pop("all of them")["value"])[1]
+    assert list(examples) == list(both["metrics"]) == ["bertscore", "semscore"]
     for metric, example in examples.items():
         assert ask(url, f"/v1/score?metric={metric}", example["value"])[0] == 200

@@ -67,7 +67,8 @@ class ComparisonReport:
             left = (0, len(panel.table[0]) - 1) if panel.chart else (0,)
             blocks.append(f"{printable(panel.heading)}\n{formatting.table(panel.table, left)}")
         blocks.append(f"{self._method()}\n")
-        for system in [] if self._is_ranked else self._first.with_losses():
+        losers = self._first.with_losses()
+        for system in [each for each in losers if each.is_regression or not self._is_ranked]:
             lines = [["id", "score", "baseline", "candidate"]]
             for index in system.worst:
                 row = self._first.row(system.name, index)

@@ -56,7 +56,7 @@ def read_json(
 
 def _rows_inside(whole: Any, file: str, roles: Sequence[Role]) -> list[Any] | None:
     """The rows of a file that is one object: a list under some key, or a list for each column."""
-    if not isinstance(whole, dict):
+    if not (isinstance(whole, dict) and roles):
         return None
     if known := rows_of_a_document(whole):
         return known

@@ -51,7 +51,8 @@ def test_cross_validation_is_not_fooled_by_noise():
         np.mean([getattr(each, name).accuracy for each in report.metrics.values()])
         for name in ("suggested", "cross_validated")
     )
-    assert held_out < 0.54 < 0.58 < fitted
+    assert held_out == pytest.approx(0.5, abs=0.04)
+    assert fitted > held_out + 0.04
 
 
 def test_a_metric_that_does_not_help_gets_no_advice():

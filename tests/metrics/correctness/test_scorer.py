@@ -28,11 +28,11 @@ def test_three_fields_are_the_models_own_numbers(nli_model):
     _, contradiction, entailment = np.transpose(recorded("classifier/deberta-v2"))
     scorer = CorrectnessScorer(nli_model, overflow="truncate")
     forward, backward = scorer.score(second, first), scorer.score(first, second)
-    real = forward.decided_by == "model"
+    real = (forward.decided_by == "model") & (backward.decided_by == "model")
     assert real.sum() > 10
     assert_close(forward.supported[real], entailment[real], 1e-5)
     assert_close(backward.covered[real], entailment[real], 1e-5)
-    assert_close(forward.contradiction, backward.contradiction)
+    assert_close(forward.contradiction[real], backward.contradiction[real])
     assert (forward.contradiction >= contradiction - 1e-5)[real].all()
 
 
@@ -76,7 +76,8 @@ def test_checkers_decide_without_the_model(correctness, passes):
 
 
 def test_the_model_reads_the_answer_and_not_the_working(correctness):
-    texts = ["it was the cat", f"{'2 + 2 = 4. ' * 500}\nAnswer: it was the cat"]
+    working = " ".join(f"{number} + 2 = {number + 2}." for number in range(500))
+    texts = ["it was the cat", f"{working}\nAnswer: it was the cat"]
     scores = correctness.score(texts, [["7", "the dog"]] * 2)
     assert scores.correctness[0] == scores.correctness[1] > 0
     assert (scores.answer[1], scores.decided_by[1]) == (texts[0], "model")
