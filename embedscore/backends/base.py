@@ -99,6 +99,11 @@ class Backend(ABC, Generic[Held]):
         """May load the weights ahead of their first use, and call this if a core is idle then."""
 
     @property
+    def runs_on(self) -> str:
+        """What computes the graph, in words."""
+        return f"ONNX Runtime, with {self.provider}"
+
+    @property
     @abstractmethod
     def capacity(self) -> Capacity: ...
 

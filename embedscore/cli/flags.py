@@ -136,7 +136,8 @@ def runtime(parser: ArgumentParser, *, dtype: bool = True) -> None:
     add("--device", default="auto", help="auto (default), cpu, cuda, cuda:N or tensorrt")
     if dtype:
         text = (
-            "fp32 (exact), int8 (CPU), fp16 (GPU) or auto (default: by device, or a bundle's own)"
+            "fp32 (exact), int16 (CPU, within 1e-4), int8 (CPU, fastest), fp16 (GPU) or auto "
+            "(default: int16 or fp32 on a CPU, fp16 on a GPU, or a bundle's own)"
         )
         add("--dtype", default="auto", help=text)
     add("--revision", help="a branch, tag or commit on the Hub")

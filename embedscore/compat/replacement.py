@@ -16,6 +16,7 @@ import numpy as np
 
 from embedscore.compat import bert_score as drop_in
 from embedscore.compat import hashes
+from embedscore.metrics.base.settings import CPU_DTYPES
 from embedscore.metrics.bertscore.scorer import METRIC
 from embedscore.models import catalog
 
@@ -39,7 +40,7 @@ def _with_settings(function: Any, given: tuple[Any, ...], named: Mapping[str, An
     """Ours win over a caller's `device`, which other packages choose for PyTorch."""
     bound = inspect.signature(function).bind(*given, **named)
     ours = dict(_settings)
-    if "device" in ours or ours.get("dtype") == "int8":
+    if "device" in ours or ours.get("dtype") in CPU_DTYPES:
         bound.arguments["device"] = ours.pop("device", "cpu")
     return function(*bound.args, **ours | bound.kwargs)
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from tqdm import tqdm
 
@@ -19,7 +20,8 @@ from embedscore.export.exporter import Exporter
 from embedscore.export.native import NativeExporter
 from embedscore.models import catalog
 from embedscore.models.bundle import Bundle
-from embedscore.models.contents import Contents, Deviation, Graph, ModelInfo, Use
+from embedscore.models.cache import FP32_VARIANTS
+from embedscore.models.contents import Contents, Graph, ModelInfo, Use
 from embedscore.models.manifest import stored_tokenizers, write_manifest
 from embedscore.support.atomic import replace_folder
 from embedscore.support.checksums import digest, file_digest
@@ -31,8 +33,8 @@ ChooseDepth = Callable[[ModelInfo], int]
 class BundleWriter:
     """One checkpoint on its way to a bundle. Making this reads only the model's settings.
 
-    `variant` is "fp32" or "int8" for a CPU, or "fp16" or "fp32-gpu" for a GPU. With
-    `top`, the bundle gets the classifier or the decoder that this use needs, and every layer.
+    `variant` is "int8" or one of FP32_VARIANTS for a CPU, or "fp16" or "fp32-gpu" for a GPU.
+    With `top`, the bundle gets the classifier or decoder that this use needs, and every layer.
     """
 
     def __init__(self, source: Source, variant: str, top: Use | None = None) -> None:
@@ -82,12 +84,12 @@ class BundleWriter:
             sys.stderr.write(f"{title}\n")
         with tqdm(desc=title, total=steps, unit="step", disable=not is_terminal) as progress:
 
-            def describe(graphs: Iterable[Graph], deviations: dict[Use, Deviation]) -> Bundle:
+            def describe(graphs: Iterable[Graph], **measured: Any) -> Bundle:
                 written = []
                 for graph in graphs:
                     written.append(graph)
-                    progress.update(not deviations)
-                write_manifest(folder, replace(contents, graphs=written, deviations=deviations))
+                    progress.update(not measured)
+                write_manifest(folder, replace(contents, graphs=written, **measured))
                 return Bundle(folder)
 
             self._exporter.write_graphs(folder, depth, describe)
@@ -133,7 +135,7 @@ def _choose_exporter(source: Source, variant: str, top: Use | None) -> Exporter:
         )
     with needs_extra("export", f"{reason}, so exporting it"):
         from embedscore.export.traced.tracer import TracingExporter
-    return TracingExporter(source, variant)
+    return TracingExporter(source, "fp32" if variant in FP32_VARIANTS else variant)
 
 
 @contextmanager

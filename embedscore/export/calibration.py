@@ -1,4 +1,4 @@
-"""Watches an fp32 bundle on the project's own texts, for int8 to fit its ranges to."""
+"""Watches an fp32 bundle on the project's own texts, for int8 and int16 to fit their ranges to."""
 
 import numpy as np
 
@@ -18,14 +18,14 @@ from embedscore.text.packed import Packed
 _TAPS = "taps.onnx"
 
 
-def calibrate(bundle: Bundle, encoder: Ops, decoder: Ops) -> dict[str, Channels]:
+def calibrate(bundle: Bundle, encoder: Ops, decoder: Ops | None = None) -> dict[str, Channels]:
     """The inputs of the products, by name. These ops wrote the bundle."""
     own = own_texts("calibration")
     # Unrelated texts, and texts that agree.
     pairs = [*zip(own[::4], own[1::4], strict=False), *((text, text) for text in own[2::4])]
     texts = read_pairs(bundle, pairs) if bundle.template else read_tokens(bundle, Use.TOKENS, own)
     found = _watch(bundle, encoder, texts)
-    if bundle.decoder_start is not None:
+    if decoder and bundle.decoder_start is not None:
         found |= _watch(bundle, decoder, read_continuations(bundle, pairs))
     return found
 
@@ -39,6 +39,7 @@ def _watch(bundle: Bundle, ops: Ops, texts: Packed) -> dict[str, Channels]:
         return {}
     ops.graph.save(_TAPS, **{f"tap{index}": rows.tensor for index, rows in enumerate(taps)})
     session = Session(bundle, _TAPS, allowed_cores())
+    (bundle.folder / _TAPS).unlink()
     batches = map(texts.take, plan_batches(texts.lengths, 1))
     outputs = [session.run(graph_inputs(batch, session.input_names)) for batch in batches]
     found = {}

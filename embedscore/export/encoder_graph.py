@@ -10,8 +10,13 @@ from embedscore.export.architectures.base import Architecture, ClassifierHead
 from embedscore.export.checkpoint.weights import Weights
 from embedscore.export.graph_builder import Builder
 from embedscore.export.ops.base import Linear, Ops, Rows, activated
+from embedscore.export.ops.cpu import CpuOps
+from embedscore.export.plan_writer import PlanWriter
 from embedscore.models.bundle import PRODUCT_GRAPH
 from embedscore.models.contents import Graph, PairGraph
+from embedscore.models.kernel_plan import write_plan
+
+_HEAD_GRAPH = "head.onnx"
 
 
 def write_encoder(
@@ -27,6 +32,7 @@ def write_encoder(
     """
     graph = targets[0].graph
     dtype = targets[0].dtype
+    planner = PlanWriter(targets[0]) if isinstance(targets[0], CpuOps) else None
     hidden: dict[Ops, Rows] = {}
     for layer in range(depth + 1):
         below = hidden
@@ -40,10 +46,14 @@ def write_encoder(
             outputs = {
                 ops: ops.output(architecture.finish(ops, hidden[ops], weights)) for ops in targets
             }
+            if planner:
+                planner.add(hidden[targets[0]])
         for ops, vectors in outputs.items():
             file = file_name(f"layer-{layer:02}", ops)
             graph.save(file, vectors=vectors)
             yield Graph(file, layer, dtype, list(graph.weight_files), ops.target)
+    if planner:
+        write_plan(graph.folder, planner.plan._replace(head=_HEAD_GRAPH if labels else None))
     if not labels:
         return
     head = architecture.head(weights, labels)
@@ -54,6 +64,8 @@ def write_encoder(
                 rows = architecture.layer(ops, below[ops], weights, depth - 1, only_first=True)
             pooled = ops.pooled(architecture.finish(ops, rows, weights), architecture.pools_mean)
             outputs[ops] = _logits(graph, pooled, head)
+        if planner:
+            graph.save(_HEAD_GRAPH, logits=_logits(graph, graph.input("pooled"), head))
     for ops, logits in outputs.items():
         file = file_name("classifier", ops)
         graph.save(file, logits=logits)

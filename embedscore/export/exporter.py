@@ -1,16 +1,20 @@
 """The two ways from a checkpoint to its graphs: written by us, or traced from PyTorch."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar, Protocol
 
 from embedscore.export.checkpoint.source import Source
 from embedscore.models.bundle import Bundle
-from embedscore.models.contents import Deviation, Graph, PairTemplate, Tokenizers, Use
+from embedscore.models.cache import FP32_VARIANTS
+from embedscore.models.contents import Graph, PairTemplate, Tokenizers
 
-# Writes the manifest for these graphs, and opens the bundle.
-Describe = Callable[[Iterable[Graph], dict[Use, Deviation]], Bundle]
+
+class Describe(Protocol):
+    """Writes the manifest for these graphs and any further `Contents`, and opens the bundle."""
+
+    def __call__(self, graphs: Iterable[Graph], **measured: Any) -> Bundle: ...
 
 
 class Exporter(ABC):
@@ -25,7 +29,9 @@ class Exporter(ABC):
     def __init__(self, source: Source, variant: str) -> None:
         self.source = source
         self.variant = variant
-        self.dtype = variant.removesuffix("-gpu")
+        self.dtype = (
+            "fp32" if variant in FP32_VARIANTS else variant.removesuffix("-gpu")
+        )  # as stored
 
     def fingerprint(self) -> str:
         """What the catalog knows these weights by, if anything."""

@@ -10,6 +10,8 @@ import onnx
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
+from embedscore.models.kernel_plan import Weight
+
 # Pinned, since onnx's defaults run ahead of what ONNX Runtime accepts.
 OPSET = 21
 IR_VERSION = 10
@@ -24,12 +26,13 @@ INPUTS = {
     "slots": (onnx.TensorProto.INT32, ["texts", "length"]),
     "rows": (onnx.TensorProto.INT64, ["texts", "length"]),
     "token_types": (onnx.TensorProto.INT64, ["texts", "length"]),
+    "pooled": (onnx.TensorProto.FLOAT, ["texts", "width"]),
     "labels": (onnx.TensorProto.INT32, ["tokens"]),
     "source": (onnx.TensorProto.FLOAT, ["source_tokens", "width"]),
     "source_rows": (onnx.TensorProto.INT64, ["texts", "source_length"]),
     "source_padding": (onnx.TensorProto.FLOAT, ["texts", "source_length"]),
 }
-_ONLY_BY_NEED = ("places", "offsets", "slots", "rows")
+_ONLY_BY_NEED = ("places", "offsets", "slots", "rows", "pooled")
 
 
 class Builder:
@@ -37,7 +40,8 @@ class Builder:
 
     def __init__(self, folder: Path, inputs: Sequence[onnx.ValueInfoProto] = ()) -> None:
         self.weight_files: list[str] = []
-        self._folder = folder
+        self.folder = folder
+        self.stored: dict[str, Weight] = {}  # where each weight lies
         self.inputs = {each.name: each for each in inputs}
         self._shared: dict[str, str] = {}
         self._nodes: list[onnx.NodeProto] = []
@@ -71,7 +75,7 @@ class Builder:
     def weights_in(self, file: str) -> Iterator[None]:
         """Store the weights added in this block in `file`."""
         self.weight_files.append(file)
-        with (self._folder / file).open("wb") as self._stream:
+        with (self.folder / file).open("wb") as self._stream:
             yield
 
     def weight(self, name: str, array: NDArray[Any]) -> str:
@@ -97,8 +101,14 @@ class Builder:
         tensor.external_data.add(key="location", value=self.weight_files[-1])
         tensor.external_data.add(key="offset", value=str(self._stream.tell()))
         tensor.external_data.add(key="length", value=str(array.nbytes))
+        place = self.folder / self.weight_files[-1], self._stream.tell(), array.nbytes
+        self.stored[name] = Weight(name, list(array.shape), array.dtype.str, *place)
         self._stream.write(np.ascontiguousarray(array).data)
         return tensor
+
+    def beside(self, array: NDArray[Any]) -> Weight:
+        """A weight that only our kernel reads."""
+        return self.stored[self.external(f"kernel_{len(self.stored)}", array).name]
 
     def axes(self, tensor: str, *axes: int) -> str:
         """Add axes of size 1."""
@@ -117,7 +127,7 @@ class Builder:
                 nodes.append(node)
                 needed.update(node.input)
         tensors = [tensor for tensor in self._tensors if tensor.name in needed]
-        unused = set(_ONLY_BY_NEED) - needed
+        unused = set(_ONLY_BY_NEED if "input_ids" in needed else self.inputs) - needed
         inputs = [each for name, each in self.inputs.items() if name not in unused]
         model = helper.make_model(
             helper.make_graph(nodes[::-1], file, inputs, outputs, tensors),
@@ -125,4 +135,4 @@ class Builder:
             ir_version=IR_VERSION,
             producer_name="embedscore",
         )
-        (self._folder / file).write_bytes(model.SerializeToString())
+        (self.folder / file).write_bytes(model.SerializeToString())

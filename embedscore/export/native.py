@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import xxhash
 
+from embedscore.export import int16
 from embedscore.export.architectures.base import NotNativeError, read_architecture
 from embedscore.export.calibration import calibrate
 from embedscore.export.checkpoint.labels import read_labels
@@ -28,6 +29,7 @@ from embedscore.export.tokenizers.listed import ListedTokenizerFiles
 from embedscore.export.tokenizers.pair_template import read_template
 from embedscore.export.tokenizers.standard import TokenizerFiles
 from embedscore.models.bundle import Bundle
+from embedscore.models.cache import FP32_VARIANTS
 from embedscore.models.contents import PairTemplate, Tokenizers, Use
 
 
@@ -80,7 +82,7 @@ class NativeExporter(Exporter):
     def graph_count(self, depth: int) -> int:
         """int8 follows fp32, and a GPU gets two graphs a layer."""
         return (depth + 1 + bool(self.labels or self.decoder_start is not None)) * (
-            1 if self.variant == "fp32" else 2
+            1 if self.variant in FP32_VARIANTS else 2
         )
 
     def write_graphs(self, folder: Path, depth: int, describe: Describe) -> None:
@@ -93,12 +95,12 @@ class NativeExporter(Exporter):
             graphs = write_encoder(architecture, self._weights, encoder, depth, len(self.labels))
             if self.decoder_start is not None:
                 graphs = chain(graphs, write_decoder(architecture, self._weights, decoder))
-            bundle = describe(graphs, {})
+            bundle = describe(graphs)
             check_runs(bundle)
             return bundle, [encoder[0], decoder[0]]
 
         sizes: dict[str, Any] = {"width": self.width, "heads": self._architecture.heads}
-        if self.variant not in ("fp32", "int8"):
+        if self.variant not in (*FP32_VARIANTS, "int8"):
             # A release that does not know the packed graph takes the first, which runs anywhere.
             write(*(partial(kind, dtype=self.dtype, **sizes) for kind in (TensorRtOps, CudaOps)))
             return
@@ -106,8 +108,11 @@ class NativeExporter(Exporter):
         bundle, exact = write(partial(CpuOps, dtype="fp32", **sizes))
         if self.dtype == "int8":
             calibration = calibrate(bundle, *exact)
-            expected = check_scores(bundle)
+            expected = check_scores(bundle, "fp32")
             for path in set(folder.iterdir()) - kept:
                 path.unlink()
             bundle, _ = write(partial(Int8Ops, calibration=calibration, **sizes))
-            describe(bundle.all_graphs, measure_deviations(bundle, expected))
+            describe(bundle.all_graphs, deviations=measure_deviations(bundle, expected, "int8"))
+        elif self.variant == "int16" or (self.variant == "auto" and int16.runs_here(bundle)):
+            graphs = bundle.all_graphs
+            int16.prepare(bundle, exact[0], lambda found: describe(graphs, int16_deviations=found))

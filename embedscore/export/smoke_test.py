@@ -1,5 +1,7 @@
 """Checks that a new bundle runs, and measures how far quantising has moved its scores."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from embedscore.backends.batch_plans import plan_batches
@@ -33,7 +35,7 @@ def check_runs(bundle: Bundle) -> None:
             )
 
 
-def check_scores(bundle: Bundle) -> dict[Use, Array]:
+def check_scores(bundle: Bundle, dtype: str) -> dict[Use, Array]:
     """For each use that the bundle serves, the scores of our check pairs.
 
     They are the F1 of matched tokens, the cosine of mean vectors, and what a top graph gives.
@@ -41,9 +43,9 @@ def check_scores(bundle: Bundle) -> dict[Use, Array]:
     scores: dict[Use, Array] = {}
     for use, layer in _usual_layers(bundle).items():
         if use is bundle.top_use:
-            scores[use] = _outputs(bundle) if use is Use.PAIRS else _likelihoods(bundle)
+            scores[use] = _outputs(bundle, dtype) if use is Use.PAIRS else _likelihoods(bundle)
             continue
-        run = runner(bundle, bundle.graph(layer), allowed_cores())
+        run = runner(bundle, replace(bundle.graph(layer), dtype=dtype), allowed_cores())
         score = _f1 if use is Use.TOKENS else _cosine
         texts = read_tokens(bundle, use, sample_inputs.check_texts())
         pairs = (texts.take([first, first + 1]) for first in range(0, len(texts), 2))
@@ -51,10 +53,12 @@ def check_scores(bundle: Bundle) -> dict[Use, Array]:
     return scores
 
 
-def measure_deviations(bundle: Bundle, expected: dict[Use, Array]) -> dict[Use, Deviation]:
+def measure_deviations(
+    bundle: Bundle, expected: dict[Use, Array], dtype: str
+) -> dict[Use, Deviation]:
     layers = _usual_layers(bundle)
     deviations = {}
-    for use, scores in check_scores(bundle).items():
+    for use, scores in check_scores(bundle, dtype).items():
         gaps = np.abs(scores - expected[use])
         deviations[use] = Deviation(layers[use], float(gaps.mean()), float(gaps.max()))
     return deviations
@@ -70,9 +74,9 @@ def _usual_layers(bundle: Bundle) -> dict[Use, int]:
     return layers
 
 
-def _outputs(bundle: Bundle) -> Array:
+def _outputs(bundle: Bundle, dtype: str) -> Array:
     """Probabilities, unless there is only one output."""
-    run = runner(bundle, bundle.top(Use.PAIRS), allowed_cores())
+    run = runner(bundle, replace(bundle.top(Use.PAIRS), dtype=dtype), allowed_cores())
     pairs = read_pairs(bundle, sample_inputs.own_texts("check"))
     batches = plan_batches(pairs.lengths, 1)
     logits = np.concatenate([run(pairs.take(batch)) for batch in batches]).astype(np.float64)

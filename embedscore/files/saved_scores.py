@@ -22,7 +22,7 @@ from embedscore.files.streams import name_of
 from embedscore.files.writing.summary import RunMetric
 from embedscore.metrics.base.metric import find_metric
 from embedscore.metrics.base.results import Scores
-from embedscore.metrics.base.signatures import formula_in, metric_in, without_version
+from embedscore.metrics.base.signatures import comparable, formula_in, metric_in
 from embedscore.text.rows import Row
 
 _LINE = Role("line", "line", "")
@@ -172,7 +172,7 @@ def check_signatures(files: Files, parts: Mapping[str, RunMetric]) -> None:
     for file, records in files.items():
         column = parts[file].column("signature")
         for signature, record in {str(r.others.get(column)): r for r in records[::-1]}.items():
-            if without_version(signature) != without_version(first.signature):
+            if comparable(signature) != comparable(first.signature):
                 fix = "Score them all with the same settings."
                 if _own(signature, first.signature).startswith("calibration:"):
                     fix = (
@@ -188,8 +188,8 @@ def check_signatures(files: Files, parts: Mapping[str, RunMetric]) -> None:
 
 def _own(signature: str, other: str) -> str:
     """The settings that only it has."""
-    theirs = without_version(other).split("|")
-    return " ".join(s for s in without_version(signature).split("|") if s not in theirs) or "none"
+    theirs = comparable(other).split("|")
+    return " ".join(s for s in comparable(signature).split("|") if s not in theirs) or "none"
 
 
 def saved_values(records: Sequence[Record], column: str, file: str) -> NDArray[np.float64]:

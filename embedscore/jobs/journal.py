@@ -10,7 +10,7 @@ from typing import IO, Any, NamedTuple
 
 from embedscore.errors import EmbedScoreError, check_version, warn
 from embedscore.files.streams import scratch_file
-from embedscore.metrics.base.signatures import formula_in, metric_in, without_version
+from embedscore.metrics.base.signatures import comparable, formula_in, metric_in
 from embedscore.support.atomic import write_error
 from embedscore.support.checksums import digest
 
@@ -27,7 +27,7 @@ class Job(NamedTuple):
     @property
     def identity(self) -> dict[str, str]:
         """A later release gives the same scores, so it may finish the job."""
-        signature = {"signature": without_version(self.signature)} if self.signature else {}
+        signature = {"signature": comparable(self.signature)} if self.signature else {}
         return {"input": self.input, **signature}
 
 
@@ -130,7 +130,7 @@ class Journal:
         if isinstance(version, int):
             check_version(self.path, version, FORMAT_VERSION, "delete the file")
         for key, value in self._job.identity.items():
-            old = without_version(str(header.get(key)))
+            old = comparable(str(header.get(key)))
             if old != value:
                 change = "input differs" if key == "input" else f"{key} is {old}, not {value}"
                 raise EmbedScoreError(

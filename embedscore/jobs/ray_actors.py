@@ -16,6 +16,7 @@ from embedscore.errors import EmbedScoreError, whole_number
 from embedscore.metrics.base.calls import score_rows
 from embedscore.metrics.base.metric import Corpus, Keywords, Metric, metric_of
 from embedscore.metrics.base.scorer import Scorer
+from embedscore.metrics.base.settings import CPU_DTYPES
 from embedscore.text.overflow import TooLongError
 from embedscore.text.rows import Column, clean_texts, is_list, read_columns
 
@@ -127,7 +128,7 @@ def _share(metric: Metric, settings: Keywords) -> _Share:
     device = settings.get("device", "auto" if "device" in metric.keywords else "cpu")
     has_gpu = device != "cpu"
     if device == "auto":
-        has_gpu = gpus > 0 and settings.get("dtype") != "int8"
+        has_gpu = gpus > 0 and settings.get("dtype") not in CPU_DTYPES
     if has_gpu and not gpus:
         raise EmbedScoreError(f"The Ray cluster has no GPU for {device!r}. Set device to 'cpu'.")
     smallest = min(node["Resources"].get("CPU") or cores for node in ray.nodes() if node["Alive"])

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from operator import le
 from pathlib import Path
 
 from embedscore.errors import EmbedScoreError, warn
 from embedscore.models import manifest
-from embedscore.models.contents import DecoderGraph, Graph, PairGraph, TokenizerSpec, Use
+from embedscore.models.contents import DecoderGraph, Deviation, Graph, PairGraph, TokenizerSpec, Use
 from embedscore.models.manifest import DamagedBundleError, read_manifest
 
 PRODUCT_GRAPH = "product.onnx"
@@ -17,6 +18,7 @@ ERROR_BOUNDS = {
     Use.PAIRS: (2e-2, 0.25),
     Use.LIKELIHOOD: (5e-2, 0.25),
 }
+INT16_BOUNDS = {Use.TOKENS: (1e-5, 1e-4), Use.SENTENCES: (1e-5, 1e-4), Use.PAIRS: (1e-4, 1e-3)}
 # The uses that need a graph on top of the encoder.
 TOPS = {Use.PAIRS: (PairGraph, "classifier"), Use.LIKELIHOOD: (DecoderGraph, "decoder")}
 # The targets that a kind of device runs, the best first, if not just its own.
@@ -42,6 +44,7 @@ class Bundle:
         self.tokenizers = contents.tokenizers
         self.head = contents.head
         self.deviations = contents.deviations
+        self.int16_deviations = contents.int16_deviations
         self._checked: dict[str, _Stamp] = {}
 
     @property
@@ -59,6 +62,20 @@ class Bundle:
         return self.graphs[0].dtype
 
     @property
+    def serves_int16(self) -> bool:
+        return self.int16_deviations is not None
+
+    @property
+    def own_dtype(self) -> str:
+        """What it was exported for."""
+        return "int16" if self.serves_int16 else self.dtype
+
+    @property
+    def made_for(self) -> Use:
+        is_for_sentences = "window" in self.head and self.depth == self.model.layers
+        return self.top_use or (Use.SENTENCES if is_for_sentences else Use.TOKENS)
+
+    @property
     def depth(self) -> int:
         """The last layer that has a graph."""
         return self.graphs[-1].layer
@@ -71,7 +88,13 @@ class Bundle:
     def graph(self, layer: int, dtype: str = "auto", target: str = "cpu") -> Graph:
         self.model.check_layer(layer)
         name = self.model.name
-        if dtype not in ("auto", self.dtype):
+        if dtype == "int16" and self.dtype == "fp32":
+            if not (self.serves_int16 or self.graphs[0].is_traced):
+                raise StaleBundleError(
+                    f"The bundle {self.folder} was not made for int16. Leave dtype unset, or "
+                    f"export {name} again with --dtype int16."
+                )
+        elif dtype not in ("auto", self.dtype):
             raise StaleBundleError(
                 f"The bundle {self.folder} is in {self.dtype}, not {dtype}. Leave dtype "
                 f"unset, or export {name} again with --dtype {dtype}."
@@ -118,12 +141,21 @@ class Bundle:
             return self.tokenizers.slow
         return self.tokenizers.usual_for(use)
 
-    def warn_if_inexact(self, use: Use, metric: str) -> None:
-        found = self.deviations.get(use)
-        mean, most = ERROR_BOUNDS[use]
-        if found and not (found.mean <= mean and found.max <= most):
+    def deviation(self, use: Use, dtype: str) -> Deviation | None:
+        """From fp32, if export has measured it."""
+        found = {"int8": self.deviations, "int16": self.int16_deviations}.get(dtype)
+        return found.get(use) if found else None
+
+    def is_within_bounds(self, use: Use, dtype: str) -> bool:
+        found = self.deviation(use, dtype)
+        return found is not None and all(map(le, (found.mean, found.max), _bounds(use, dtype)))
+
+    def warn_if_inexact(self, use: Use, dtype: str, metric: str) -> None:
+        found = self.deviation(use, dtype)
+        if found and not self.is_within_bounds(use, dtype):
+            mean, most = _bounds(use, dtype)
             warn(
-                f"In {self.dtype}, {self.model.name} moved {metric} by "
+                f"In {dtype}, {self.model.name} moved {metric} by "
                 f"{found.mean:.1e} on average and {found.max:.1e} at most on the export's "
                 f"check texts. The bounds are {mean:.1e} and {most:.1e}. fp32 is exact."
             )
@@ -165,6 +197,10 @@ class Bundle:
         for name in names:
             self.path(name)
         return [self._checked[name] for name in names]
+
+
+def _bounds(use: Use, dtype: str) -> tuple[float, float]:
+    return (INT16_BOUNDS if dtype == "int16" else ERROR_BOUNDS)[use]
 
 
 def _stamp(path: Path) -> _Stamp:

@@ -22,6 +22,8 @@ from embedscore.support.checksums import digest
 T = TypeVar("T")
 
 _BUNDLES = "bundles-v1"
+# All three store the same graphs. "auto" prepares int16 too if this machine can run it.
+FP32_VARIANTS = ("fp32", "int16", "auto")
 UNSOUND = (DamagedBundleError, StaleBundleError)
 # The release from which each of these families is no longer traced.
 _NATIVE_SINCE = {"deberta-v2": (0, 4), "modernbert": (0, 4)}
@@ -35,7 +37,8 @@ class BundleKind(NamedTuple):
 
     @property
     def suffix(self) -> str:
-        return f"{self.variant}-{self.top.value}" if self.top else self.variant
+        stored = "fp32" if self.variant in FP32_VARIANTS else self.variant
+        return f"{stored}-{self.top.value}" if self.top else stored
 
 
 def cache_folder() -> Path:

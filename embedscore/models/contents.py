@@ -186,3 +186,5 @@ class Contents:
     deviations: dict[Use, Deviation]  # empty unless it is quantised
     template: PairTemplate | None = None  # with a classifier, whose graphs are among the others
     decoder_start: int | None = None  # with a decoder, the token that it reads first
+    # None unless an fp32 bundle also serves int16; empty if that was not measured.
+    int16_deviations: dict[Use, Deviation] | None = None

@@ -1,9 +1,10 @@
 """A manifest's JSON, in every released version."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from embedscore.errors import EmbedScoreError, check_version
 from embedscore.models.contents import (
@@ -62,8 +63,6 @@ def read_manifest(folder: Path) -> Manifest:
         if checksum != digest(stored):
             raise DamagedBundleError(folder, f"{MANIFEST} does not match its checksum")
         tokenizers = {use: stored["tokenizers"][key] for use, key in _KEYS.items()}
-        errors = stored["errors"]
-        deviations = {use: Deviation(**errors[k]) for use, k in _ERROR_KEYS.items() if k in errors}
         graphs = [Graph(**graph) for graph in stored["graphs"]]
         classifier = stored.get("classifier")
         if classifier:
@@ -75,9 +74,10 @@ def read_manifest(folder: Path) -> Manifest:
             graphs=graphs,
             tokenizers=Tokenizers(slow=tokenizers[Use.TOKENS], fast=tokenizers[Use.SENTENCES]),
             head=stored["sentence"],
-            deviations=deviations,
+            deviations=_read_errors(stored["errors"]),
             template=PairTemplate(**classifier["template"]) if classifier else None,
             decoder_start=decoder.get("start"),
+            int16_deviations=_read_errors(stored["int16"]["errors"]) if "int16" in stored else None,
         )
         return Manifest(contents, stored["files"], checksum, stored["written_by"])
     except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
@@ -106,7 +106,7 @@ def write_manifest(folder: Path, contents: Contents) -> None:
         "graphs": graphs,
         "tokenizers": stored_tokenizers(contents.tokenizers),
         "sentence": contents.head,
-        "errors": {_ERROR_KEYS[use]: found._asdict() for use, found in contents.deviations.items()},
+        "errors": _stored_errors(contents.deviations),
         "files": {path.name: describe_file(path) for path in sorted(folder.iterdir())},
     }
     if contents.template:
@@ -117,8 +117,18 @@ def write_manifest(folder: Path, contents: Contents) -> None:
         }
     if contents.decoder_start is not None:
         stored["decoder"] = {"start": contents.decoder_start, "graphs": listed(DecoderGraph)}
+    if contents.int16_deviations is not None:
+        stored["int16"] = {"errors": _stored_errors(contents.int16_deviations)}
     stored["checksum"] = digest(stored)
     (folder / MANIFEST).write_text(json.dumps(stored, indent=1) + "\n", encoding="ascii")
+
+
+def _read_errors(errors: Mapping[str, Any]) -> dict[Use, Deviation]:
+    return {use: Deviation(**errors[key]) for use, key in _ERROR_KEYS.items() if key in errors}
+
+
+def _stored_errors(deviations: Mapping[Use, Deviation]) -> dict[str, object]:
+    return {_ERROR_KEYS[use]: found._asdict() for use, found in deviations.items()}
 
 
 def _lowest_version(contents: Contents) -> int:

@@ -1,12 +1,14 @@
 """A CPU, with a batch on each core."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 
 from embedscore.backends.base import BACKENDS, Capacity, Placement
 from embedscore.backends.batch_plans import TOKEN_BUDGET, plan_batches, token_budget
 from embedscore.backends.cpu.host import HostBackend, Vectors
-from embedscore.backends.cpu.int8_session import Int8Session, open_int8
+from embedscore.backends.cpu.kernel.choice import NoKernelError, described, find_kernel
+from embedscore.backends.cpu.kernel.session import KernelSession
 from embedscore.backends.cpu.session import Session
 from embedscore.backends.onnx_runtime.sessions import merged_graph
 from embedscore.models.bundle import Bundle
@@ -31,6 +33,10 @@ class CpuBackend(HostBackend):
             self._session.get(meanwhile=meanwhile)
 
     @property
+    def runs_on(self) -> str:
+        return described(self.bundle, self.graph)
+
+    @property
     def capacity(self) -> Capacity:
         return cpu_capacity(self.placement.threads, self._budget)
 
@@ -46,11 +52,10 @@ def open_session(
     graphs: Sequence[Graph],
     threads: int,
     meanwhile: Callable[[], object] | None = None,
-) -> Int8Session | Session:
+) -> KernelSession | Session:
     """One that gives the output of each graph: in our kernel, or else in ONNX Runtime."""
-    own = open_int8(bundle, graphs, threads)
-    if own:
-        return own
+    with suppress(NoKernelError):
+        return KernelSession(bundle, graphs, find_kernel(bundle, graphs), threads)
     deepest = max(graphs, key=lambda graph: graph.layer)
     content = merged_graph(bundle, graphs) if len(graphs) > 1 else None
     return Session(bundle, deepest.file, threads, content, meanwhile)

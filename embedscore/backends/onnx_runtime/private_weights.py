@@ -15,8 +15,9 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from embedscore.backends.onnx_runtime.stored_graph import StoredGraph, Weight
+from embedscore.backends.onnx_runtime.stored_graph import StoredGraph
 from embedscore.errors import EmbedScoreError
+from embedscore.models.kernel_plan import Weight
 
 _WORDS = "words_"  # how export names the table that token ids index
 _BLOCK_BYTES = 1 << 14

@@ -1,12 +1,10 @@
 """Reads a graph's nodes and weights without the onnx package, which the slim install lacks."""
 
-import math
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
+from embedscore.models.kernel_plan import Weight
 
 # The part of onnx.proto that is needed. Each field has its number, and its type or message.
 # All are read as lists.
@@ -32,19 +30,6 @@ _SCHEMA = {
 _DTYPES = {1: "f4", 2: "u1", 3: "i1", 6: "i4", 7: "i8", 9: "?", 10: "f2", 11: "f8"}
 
 _PRODUCTS = ("MatMul", "MatMulIntegerToFloat")
-
-
-class Weight(NamedTuple):
-    name: str
-    shape: list[int]
-    dtype: str
-    file: Path
-    offset: int
-    size: int
-
-    def read(self) -> NDArray[Any]:
-        count = math.prod(self.shape)
-        return np.fromfile(self.file, self.dtype, count, offset=self.offset).reshape(self.shape)
 
 
 class StoredGraph:

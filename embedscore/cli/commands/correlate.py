@@ -59,7 +59,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     listed(
         "--score", help="of a metric with several fields, such as recall (default: the main one)"
     )
-    listed("--dtype", help="fp32, fp16 or int8")
+    listed("--dtype", help="fp32, fp16, int16 or int8")
     flags.fields(parser, *flags.scored_columns(), "system", "id")
     flags.output(parser, "table", "json")
     flags.skipping(parser)

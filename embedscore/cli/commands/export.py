@@ -53,9 +53,8 @@ def run(arguments: Namespace) -> None:
         return min(tuned, model.layers)
 
     place = names.locate(arguments.model, settings.revision, use or Use.SENTENCES)
-    form = cache.BundleKind(
-        settings.variant(parse_device(settings.device)), use if use in TOPS else None
-    )
+    variant = settings.variant(parse_device(settings.device))
+    form = cache.BundleKind("fp32" if variant == "auto" else variant, use if use in TOPS else None)
     may_classify = use is None and layer is None
     bundle = export_to_folder(place, settings.revision, arguments.output, form, depth, may_classify)
     layers = "layer" if bundle.graphs[0].is_traced else "layers 0 to"
@@ -66,8 +65,7 @@ def run(arguments: Namespace) -> None:
         f"{bundle.model.layers}{top}, {bundle.size / 1e6:,.0f} MB. "
         f"Score with {usage}"
     )
-    made_for = Use.SENTENCES if "window" in bundle.head else Use.TOKENS
-    _tell_deviation(bundle, bundle.top_use or use or made_for)
+    _tell_deviation(bundle, bundle.top_use or use or bundle.made_for)
     if "refusal" in bundle.head:
         titles = " and ".join(each.title for each in _users(Use.TOKENS))
         TERMINAL.tell(f"It serves {titles} only. {bundle.head['refusal']}")
@@ -97,12 +95,13 @@ def _users(use: Use) -> list[Metric]:
 
 
 def _tell_deviation(bundle: Bundle, use: Use) -> None:
-    if use not in bundle.deviations:
+    dtype = bundle.own_dtype
+    found = bundle.deviation(use, dtype)
+    if found is None:
         return
-    found = bundle.deviations[use]
     name = "the classifier" if use is Use.PAIRS else _users(use)[0].name
     TERMINAL.tell(
         f"On the check texts, {name} at layer {found.layer} differs from fp32 by "
         f"{found.mean:.1e} on average and {found.max:.1e} at most."
     )
-    bundle.warn_if_inexact(use, name)
+    bundle.warn_if_inexact(use, dtype, name)

@@ -2,9 +2,12 @@
 
 import platform
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from pathlib import Path
 
 from embedscore.backends.base import Device
+from embedscore.backends.cpu.kernel.auto_dtype import choose_dtype
+from embedscore.backends.cpu.kernel.choice import described
 from embedscore.backends.devices import examine
 from embedscore.backends.gpu.diagnosis import cuda_clash
 from embedscore.backends.gpu.probe import PROVIDERS
@@ -16,6 +19,10 @@ from embedscore.models import cache
 from embedscore.models.bundle import Bundle
 from embedscore.support.cores import allowed_cores, processor
 from embedscore.version import __version__
+
+_MODEL_LINE = (
+    "{model}, {dtype} for {made_for}, {megabytes:,} MB; scores in {scores_in}, on {runs_on}"
+)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -46,9 +53,7 @@ def run(arguments: Namespace) -> None:
             return
         facts["features"] = " ".join(features)
         facts["models"] = [
-            "{model}, {dtype} for {made_for}, {megabytes:,} MB".format(**model)
-            if "dtype" in model
-            else model["problem"]
+            _MODEL_LINE.format(**model) if "dtype" in model else model["problem"]
             for model in models
         ]
         for key, value in facts.items():
@@ -61,6 +66,7 @@ def run(arguments: Namespace) -> None:
 def _describe(folder: Path) -> dict[str, object]:
     try:
         bundle = Bundle(folder)
+        path = _path_under_auto(bundle)
     except EmbedScoreError as error:
         return {"folder": str(folder), "problem": str(error)}
     graph = bundle.graphs[0]
@@ -70,4 +76,14 @@ def _describe(folder: Path) -> dict[str, object]:
         "dtype": graph.dtype,
         "made_for": {"cpu": "CPU", "any": f"layer {graph.layer}"}.get(graph.target, "GPU"),
         "megabytes": round(bundle.size / 1e6),
+        **path,
     }
+
+
+def _path_under_auto(bundle: Bundle) -> dict[str, str]:
+    use = bundle.made_for
+    graph = bundle.top(use) if bundle.top_use else bundle.graphs[-1]
+    dtype, why_not = choose_dtype(bundle, graph, use, "auto")
+    if bundle.runs_on_gpu or why_not:
+        return {"scores_in": dtype, "runs_on": "ONNX Runtime" + (why_not and f", as {why_not}")}
+    return {"scores_in": dtype, "runs_on": described(bundle, replace(graph, dtype=dtype))}

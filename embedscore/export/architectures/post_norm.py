@@ -13,7 +13,7 @@ from embedscore.export.architectures.base import (
     refuse_variants,
 )
 from embedscore.export.checkpoint.weights import Weights
-from embedscore.export.ops.base import Embeddings, Linear, Norm, Ops, Pattern, Rows
+from embedscore.export.ops.base import Embeddings, Linear, Norm, Ops, Pattern, PostNormLayer, Rows
 
 # What transformers assumes where config.json is silent.
 _DEFAULTS: Config = {
@@ -84,13 +84,20 @@ class PostNorm(Architecture):
     ) -> Rows:
         its = self._layer_weights(weights, index)
         query, key, value = ops.linears(hidden, its.query, its.key, its.value)
-        context = ops.attention(query, key, value, self.pattern(weights, its))
+        pattern = self.pattern(weights, its)
+        context = ops.attention(query, key, value, pattern)
         if only_first:
             context = ops.first(context)
             hidden = ops.first(hidden)
-        mixed = ops.add_and_norm(ops.linear(context, its.mix), hidden, its.mix_norm)
-        inner = ops.activate(ops.linear(mixed, its.up), self._activation)
-        return ops.add_and_norm(ops.linear(inner, its.down), mixed, its.down_norm)
+        mix = ops.linear(context, its.mix)
+        mixed = ops.add_and_norm(mix, hidden, its.mix_norm)
+        up = ops.linear(mixed, its.up)
+        down = ops.linear(ops.activate(up, self._activation), its.down)
+        output = ops.add_and_norm(down, mixed, its.down_norm)
+        ops.layers[output.tensor] = PostNormLayer(
+            hidden, query, key, value, pattern, mix, mixed, up, self._activation, down
+        )
+        return output
 
     def pattern(self, weights: Weights, its: LayerWeights) -> Pattern:
         """The key's bias lifts all of a query's scores alike, which softmax ignores."""

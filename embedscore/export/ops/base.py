@@ -79,6 +79,21 @@ class Rotary(NamedTuple):
     angles: Array  # (positions, size / 2)
 
 
+class PostNormLayer(NamedTuple):
+    """The rows of each step in BERT's kind of layer."""
+
+    hidden: Rows
+    query: Rows
+    key: Rows
+    value: Rows
+    pattern: Pattern
+    mix: Rows
+    mixed: Rows
+    up: Rows
+    activation: str
+    down: Rows
+
+
 class Ops(ABC):
     """Adds one target's nodes to a graph."""
 
@@ -90,6 +105,7 @@ class Ops(ABC):
         self.dtype = dtype
         self.width = width
         self.heads = heads
+        self.layers: dict[str, PostNormLayer] = {}  # by their output's tensor, for the kernel
         self._turns: dict[str, tuple[str, str]] = {}
 
     @abstractmethod

@@ -1,5 +1,7 @@
 """fp32 on a CPU. Tokens stay packed end to end through every large product."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from embedscore.export.graph_builder import CONTRIB, Builder
@@ -18,6 +20,23 @@ from embedscore.export.ops.packed_attention import PackedAttention
 _CACHE_LINE = 16  # floats
 
 
+class StoredProduct(NamedTuple):
+    """The names of a product's weights in the graph, and what they leave unsaid."""
+
+    matrix: str
+    rows: str  # the name under which its input is calibrated
+    bias: Array | float = 0.0  # that the matrix holds in a further row
+    scales: str = ""
+    shift: Array | float = 0.0
+    balance: str = ""
+
+
+class StoredNorm(NamedTuple):
+    scale: str
+    bias: str
+    epsilon: float
+
+
 class CpuOps(Ops):
     target = "cpu"
     token_axes = 1
@@ -25,6 +44,10 @@ class CpuOps(Ops):
     def __init__(self, graph: Builder, dtype: str, width: int, heads: int) -> None:
         super().__init__(graph, dtype, width, heads)
         self.multiplied: list[Rows] = []  # kept for calibration
+        # These are for the kernel's plan. Each is found by the tensor that it makes.
+        self.products: dict[str, StoredProduct] = {}
+        self.norms: dict[str, StoredNorm] = {}
+        self.by_distance = ""
         self._attention = PackedAttention(graph, width, heads)
 
     def embed(self, tables: Embeddings, norm: Norm) -> Rows:
@@ -41,7 +64,7 @@ class CpuOps(Ops):
         return self.add_and_norm(Rows(found), Rows(placed), norm)
 
     def bias_attention(self, by_distance: Array) -> None:
-        self._attention.add_bias(by_distance)
+        self.by_distance = self._attention.add_bias(by_distance)
 
     def linears(self, rows: Rows, *linears: Linear) -> list[Rows]:
         g = self.graph
@@ -60,9 +83,10 @@ class CpuOps(Ops):
             if is_padded:
                 matrix = np.pad(matrix, [(0, _CACHE_LINE), (0, 0)])
                 matrix[-1] = bias
-                bias = 0.0
-            product = g.op("MatMul", tensor, g.weight(linear.name, matrix))
-            results.append(Rows(product, bias, linear.name))
+            stored = g.weight(linear.name, matrix)
+            product = g.op("MatMul", tensor, stored)
+            self.products[product] = StoredProduct(stored, rows.name, bias if is_padded else 0.0)
+            results.append(Rows(product, 0.0 if is_padded else bias, linear.name))
         return results
 
     def activate(self, rows: Rows, activation: str) -> Rows:
@@ -86,13 +110,11 @@ class CpuOps(Ops):
         # On a CPU the fused SkipLayerNormalization takes six times as long as a sum and this.
         g = self.graph
         centre = self._centre(norm.name)
-        normed = g.op(
-            "LayerNormalization",
-            self.settled(rows),
-            g.weight(f"{norm.name}.weight", norm.scale),
-            g.weight(f"{norm.name}.bias", (norm.bias - centre).astype(np.float32)),
-            epsilon=norm.epsilon,
-        )
+        tensor = self.settled(rows)
+        scale = g.weight(f"{norm.name}.weight", norm.scale)
+        bias = g.weight(f"{norm.name}.bias", (norm.bias - centre).astype(np.float32))
+        normed = g.op("LayerNormalization", tensor, scale, bias, epsilon=norm.epsilon)
+        self.norms[normed] = StoredNorm(scale, bias, norm.epsilon)
         return Rows(normed, centre, norm.name)
 
     def settled(self, rows: Rows) -> str:

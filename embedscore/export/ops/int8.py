@@ -1,4 +1,4 @@
-"""A CPU's matrix products and word table, in int8. docs/int8.md has the method and its errors."""
+"""A CPU's matrix products and word table, in int8. docs/dtypes.md has the method and its errors."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -9,7 +9,7 @@ from onnx import TensorProto
 
 from embedscore.export.graph_builder import CONTRIB, Builder
 from embedscore.export.ops.base import Array, Linear, Rows
-from embedscore.export.ops.cpu import CpuOps, bias_after
+from embedscore.export.ops.cpu import CpuOps, StoredProduct, bias_after
 
 # How many neighbouring channels are rotated together. The feed-forward layer's inner rows have
 # the largest outliers, and no LayerNorm before them to absorb a centre.
@@ -46,11 +46,16 @@ class Int8Ops(CpuOps):
         g = self.graph
         size = len(linears[0].matrix)
         centre = self._centre(rows.name)
-        tensor = self.settled(Rows(rows.tensor, rows.offset - centre))
+        shift = rows.offset - centre
+        tensor = self.settled(Rows(rows.tensor, shift))
         divisors = np.ones(size, np.float32)
+        balance = ""
         if rows.name in self._calibration:
-            divisors = _balance(self._calibration[rows.name].spread, linears)
-            tensor = g.op("Mul", tensor, g.weight("balance", 1 / divisors))
+            divisors = divisors_for(
+                self._calibration[rows.name].spread, [e.matrix for e in linears]
+            )
+            balance = g.weight("balance", 1 / divisors)
+            tensor = g.op("Mul", tensor, balance)
         block = math.gcd(size, _INNER_BLOCK if rows.is_activated else _BLOCK)
         rotation = hadamard(block)
         blocks = g.op("Reshape", tensor, g.integers([-1, block]))
@@ -64,15 +69,13 @@ class Int8Ops(CpuOps):
             balanced = linear.matrix.T * divisors
             by_output = (balanced.reshape(-1, block) @ rotation).reshape(-1, size)
             weights, scales = quantise_weights(by_output)
+            matrix = g.weight(linear.name, weights.T)
+            of_outputs = g.weight(f"{linear.name}.scales", scales)
             # This operator's own bias input gives wrong values beside a scale for each row.
-            product = g.op(
-                "MatMulIntegerToFloat",
-                values,
-                g.weight(linear.name, weights.T),
-                row_scales,
-                g.weight(f"{linear.name}.scales", scales),
-                zero_point,
-                domain=CONTRIB,
+            inputs = values, matrix, row_scales, of_outputs, zero_point
+            product = g.op("MatMulIntegerToFloat", *inputs, domain=CONTRIB)
+            self.products[product] = StoredProduct(
+                matrix, rows.name, 0.0, of_outputs, shift, balance
             )
             results.append(Rows(product, bias_after(linear, centre), linear.name))
         return results
@@ -105,9 +108,9 @@ def hadamard(size: int) -> Array:
     return matrix.astype(np.float32)
 
 
-def _balance(spread: Array, linears: Sequence[Linear]) -> Array:
+def divisors_for(spread: Array, matrices: Sequence[Array]) -> Array:
     """Divisors that give each input channel the same size as the weights that it meets."""
-    weights = np.sqrt(np.mean([np.square(linear.matrix).mean(axis=1) for linear in linears], 0))
+    weights = np.sqrt(np.mean([np.square(matrix).mean(axis=1) for matrix in matrices], 0))
     # Floors, so that a channel that was quiet in calibration, or is unused, is not blown up.
     spread = np.maximum(spread, max(np.median(spread), 1e-12))
     weights = np.maximum(weights, max(np.median(weights) / 16, 1e-12))

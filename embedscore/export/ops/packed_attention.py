@@ -88,15 +88,16 @@ class PackedAttention:
 
         return column(g.op("Less", g.integers(0), steps)), column(g.op("Less", steps, last))
 
-    def add_bias(self, by_distance: Array) -> None:
-        """A score for each head, and each distance from query to key."""
+    def add_bias(self, by_distance: Array) -> str:
+        """A score for each head, and each distance from query to key. Gives the table's name."""
         g = self._graph
         reach = by_distance.shape[1] // 2
         queries = g.axes(g.op("Add", self._steps, g.integers(reach)), 1)
         ends = g.integers(0), g.integers(2 * reach)
         distances = g.op("Clip", g.op("Sub", queries, self._steps), *ends)
-        relative = g.op("Gather", g.weight("relative_bias", by_distance[None]), distances, axis=2)
-        self._bias = g.op("Add", self._bias, relative)
+        table = g.weight("relative_bias", by_distance[None])
+        self._bias = g.op("Add", self._bias, g.op("Gather", table, distances, axis=2))
+        return table
 
     def __call__(self, query: str, key: str, value: str, pattern: Pattern) -> str:
         g = self._graph

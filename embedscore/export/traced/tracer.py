@@ -77,7 +77,7 @@ class TracingExporter(Exporter):
         return 1
 
     def write_graphs(self, folder: Path, depth: int, describe: Describe) -> None:
-        self._check(describe([self._trace(folder, depth)], {}))
+        self._check(describe([self._trace(folder, depth)]))
 
     def _trace(self, folder: Path, layer: int) -> Graph:
         for file in weight_files(self.source):

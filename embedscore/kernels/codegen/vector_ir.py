@@ -81,6 +81,15 @@ class Value:
             result = combine(result, result.swapped(distance))
         return result
 
+    def pinned(self) -> "Value":
+        """In a register. LLVM would regroup a long sum of integers, and run out of those."""
+        return self.code.emit(
+            "asm", ir.FunctionType(self.type, [self.type]), "", "=v,0", [self.held], True
+        )
+
+    def joined(self, second: "Value") -> "Value":
+        return self.shuffled(range(2 * self.type.count), second)
+
     def repeated(self, lanes: int = LANES) -> "Value":
         return self.bits_as(ir.VectorType(self.type, 1)).shuffled([0] * lanes)
 

@@ -54,6 +54,11 @@ class ModelScorer(Scorer):
         """Every setting that moves a score."""
         return self._core.signature
 
+    @property
+    def runs_on(self) -> str:
+        """What runs the model: our kernel, or ONNX Runtime and why."""
+        return self._core.model.runs_on
+
 
 class ReferenceScorer(ModelScorer, Generic[Result]):
     """One that reads candidates and references, and nothing else."""

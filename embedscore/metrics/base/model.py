@@ -8,6 +8,7 @@ from typing import Any
 
 from embedscore.backends.base import CPU, Backend, Device, Placement
 from embedscore.backends.cpu.backend import CpuBackend
+from embedscore.backends.cpu.kernel.auto_dtype import choose_dtype
 from embedscore.backends.cpu.multi_layer import LayersBackend
 from embedscore.backends.devices import choose_device, is_gpu, open_backend, warn_once
 from embedscore.backends.onnx_runtime.library import runtime
@@ -18,7 +19,7 @@ from embedscore.engine.encoder import Encoder
 from embedscore.engine.pairing import Comparator, RowScores, best_of_references, each_with_each
 from embedscore.errors import EmbedScoreError
 from embedscore.metrics.base.metric import Metric, find_metric
-from embedscore.metrics.base.settings import Settings
+from embedscore.metrics.base.settings import CPU_DTYPES, Settings
 from embedscore.metrics.base.signatures import make_signature
 from embedscore.models import cache, catalog
 from embedscore.models.bundle import TOPS, Bundle
@@ -50,7 +51,9 @@ class Model:
         layer: int,
         settings: Settings,
         device: Device,
+        may_switch: bool,
     ) -> None:
+        """`may_switch` lets "auto" run a cached fp32 bundle in int16."""
         assert metric.use is not None
         self._place = place
         self._metric = metric
@@ -59,7 +62,15 @@ class Model:
         self.layer = layer
         self.settings = settings
         target = device.provider if is_gpu(device) else "cpu"
-        self.graph = bundle.graph(layer, settings.dtype, target)
+        graph = bundle.graph(layer, settings.dtype, target)
+        top = bundle.top(metric.use, settings.dtype, target) if metric.use in TOPS else None
+        wanted = settings.dtype
+        if wanted == "auto" and bundle.folder == place:  # a bundle that is named keeps its dtype
+            wanted = bundle.own_dtype
+        elif wanted == "auto" and not may_switch:
+            wanted = bundle.dtype
+        self._choice = choose_dtype(bundle, top or graph, metric.use, wanted)
+        self.graph = replace(graph, dtype=self._choice.dtype)
 
         self.head = SentenceHead(bundle) if metric.use is Use.SENTENCES else None
         is_fast = settings.tokenizer == "fast"
@@ -81,8 +92,8 @@ class Model:
         self.backend = open_backend(bundle, self.graph, placement)
         self.encoder = Encoder(self.backend, self.reader, int(settings.cache_mb or 0) * 10**6)
         self._last_backend = self.backend
-        if metric.use in TOPS:
-            top = bundle.top(metric.use, settings.dtype, target)
+        if top:
+            top = replace(top, dtype=self.graph.dtype)
             self._last_backend = open_backend(bundle, top, placement)
             if bundle.template:
                 self.classifier = Classifier(
@@ -90,11 +101,16 @@ class Model:
                 )
             else:
                 self.decoder = Decoder(self.backend, self._last_backend)
-        bundle.warn_if_inexact(metric.use, metric.name)
+        bundle.warn_if_inexact(metric.use, self.graph.dtype, metric.name)
 
     @property
     def name(self) -> str:
         return self.info.catalog_name or self.info.name
+
+    @property
+    def runs_on(self) -> str:
+        reason = self._choice.why_not_int16
+        return f"ONNX Runtime, as {reason}" if reason else self._last_backend.runs_on
 
     def with_overflow(self, overflow: str) -> "Model":
         """The same loaded model, under another rule for long texts."""
@@ -148,12 +164,13 @@ class Model:
         settings = self.settings
         if isinstance(self._place, str):  # another machine's "main" may be another commit
             settings = replace(settings, revision=self.info.revision)
-        return _restore, (self._place, self._metric.name, self.layer, settings, self.info.revision)
+        facts = self._metric.name, self.layer, settings, self.info.revision
+        return _restore, (self._place, *facts, self.graph.dtype != "fp32")
 
 
 @model_cache(1)
 def _layers_backend(like: Backend[Any], layers: tuple[int, ...]) -> LayersBackend:
-    graphs = [like.bundle.graph(layer) for layer in layers]
+    graphs = [replace(like.bundle.graph(layer), dtype=like.graph.dtype) for layer in layers]
     return LayersBackend(like.bundle, graphs, like.placement)
 
 
@@ -173,6 +190,7 @@ def open_model(
     settings: Settings,
     choose_layer: Callable[[ModelInfo], int],
     check_bundle: Callable[[Bundle], object] = lambda _: None,
+    may_switch: bool = True,
 ) -> Model:
     """`choose_layer` may refuse the model, and is asked before any weights are downloaded.
 
@@ -181,7 +199,7 @@ def open_model(
     runtime()  # if it is broken, say so before a download
     is_auto = settings.device == "auto"
     top = metric.use if metric.use in TOPS else None
-    device = CPU if is_auto and settings.dtype == "int8" else choose_device(settings.device)
+    device = CPU if is_auto and settings.dtype in CPU_DTYPES else choose_device(settings.device)
 
     def check(info: ModelInfo) -> int:
         if settings.max_length and settings.max_length > info.positions:
@@ -200,12 +218,12 @@ def open_model(
             bundle.top(top)  # refuses a bundle with none, before its labels are looked for
         if is_auto and is_gpu(device) and not bundle.runs_on_gpu:
             chosen = CPU
-            if bundle.dtype != "int8":
+            if bundle.own_dtype not in CPU_DTYPES:
                 warn_once(
                     f"Scoring on the CPU, as {bundle.folder} was made for one. For the GPU, export "
                     "it again with --device cuda."
                 )
-        return Model(place, bundle, metric, check(bundle.model), settings, chosen)
+        return Model(place, bundle, metric, check(bundle.model), settings, chosen, may_switch)
 
     def export(version: str | None) -> Model:
         from embedscore.export.destinations import export_to_cache
@@ -220,13 +238,18 @@ def open_model(
 # must not load it each time.
 @model_cache(2)
 def _restore(
-    place: str | Path, metric: str, layer: int, settings: Settings, revision: str
+    place: str | Path,
+    metric: str,
+    layer: int,
+    settings: Settings,
+    revision: str,
+    may_switch: bool = False,
 ) -> Model:
     if isinstance(place, Path) and not place.is_dir():
         raise EmbedScoreError(
             f"A pickled scorer needs the model in {place}, which is missing. Copy it there."
         )
-    model = open_model(place, find_metric(metric), settings, lambda _: layer)
+    model = open_model(place, find_metric(metric), settings, lambda _: layer, may_switch=may_switch)
     if model.info.revision != revision:
         raise EmbedScoreError(
             f"The model in {place} has changed since this scorer was pickled. Create it again."

@@ -10,7 +10,8 @@ from embedscore.backends.devices import is_gpu, parse_device
 from embedscore.errors import EmbedScoreError, describe, one_of, whole_number
 from embedscore.text.overflow import OVERFLOWS
 
-DTYPES = ("auto", "fp32", "fp16", "int8")
+CPU_DTYPES = ("int16", "int8")
+DTYPES = ("auto", "fp32", "fp16", *CPU_DTYPES)
 CACHE_MB = 64
 TOKENIZERS = ("slow", "fast")
 
@@ -42,9 +43,10 @@ class Settings:
         whole_number("max_length", self.max_length, 3)  # the start and end tokens count
         whole_number("cache_mb", self.cache_mb, 0)
         whole_number("gpu_memory_mb", self.gpu_memory_mb, 1)
-        if self.dtype == "int8" and is_gpu(device):
+        if self.dtype in CPU_DTYPES and is_gpu(device):
             raise EmbedScoreError(
-                f"int8 runs on CPUs only, not on {self.device!r}. Choose 'fp16' or 'fp32' there."
+                f"{self.dtype} runs on CPUs only, not on {self.device!r}. Choose 'fp16' or "
+                "'fp32' there."
             )
 
     def __setstate__(self, state: list[object] | dict[str, object]) -> None:
@@ -57,7 +59,7 @@ class Settings:
         """What to export, if the model is not a bundle already."""
         if is_gpu(device):
             return "fp32-gpu" if self.dtype == "fp32" else "fp16"
-        return "fp32" if self.dtype == "auto" else self.dtype
+        return self.dtype
 
 
 def language(lang: object) -> str | None:

@@ -32,6 +32,11 @@ def without_version(signature: str) -> str:
     return re.sub(r"\|version:[^|]*$", "", signature)
 
 
+def comparable(signature: str) -> str:
+    """What must be the same in scores that are set side by side. int16 counts as fp32."""
+    return without_version(signature).replace("|dtype:int16|", "|dtype:fp32|")
+
+
 def formula_in(signature: str) -> int:
     found = setting_in(signature, "formula")
     return int(found) if found.isdecimal() else 1

@@ -50,8 +50,9 @@ class BERTScorer(ReferenceScorer[BERTScores]):
         rescale: Move the score of unrelated texts to 0. True takes the published baseline.
             Otherwise (precision, recall, f1), a fitted baseline, or the path of a baseline file.
         device: "cpu", "cuda", "cuda:N" or "tensorrt". "auto" takes CUDA where that works.
-        dtype: "fp32" is exact. "int8" is faster on a CPU, and "fp16" on a GPU. "auto" is a
-            bundle's own, or else fp32 on a CPU and fp16 on a GPU.
+        dtype: "fp32" is exact. On a CPU, "int16" is within 1e-4 of it and "int8" is fastest.
+            "auto" is a named bundle's own. Otherwise it is "fp16" on a GPU, and on a CPU int16
+            where that is faster and was measured at export, or else fp32.
         revision: A branch, tag or commit on the Hub.
         threads: How many cores to use. By default, all that this process is allowed.
         max_length: The window in tokens, start and end included. By default, the model's.

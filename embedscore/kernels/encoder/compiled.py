@@ -8,14 +8,17 @@ from functools import cache
 
 from embedscore.kernels.codegen import machine_code
 from embedscore.kernels.codegen.disk_cache import cached_code
-from embedscore.kernels.int8.layout import Arguments, Instructions, Shape
+from embedscore.kernels.encoder.layout import Arguments, Instructions, Shape
 from embedscore.support.forks import COMPILING
 
+_AVX2 = {"avx2", "fma"}
+_AVX512 = _AVX2 | {"avx512f", "avx512bw", "avx512dq", "avx512vl"}
 _FEATURES = {
-    Instructions.AVX2: {"avx2", "fma"},
-    Instructions.AVX512: {"avx512f", "avx512bw", "avx512dq", "avx512vl"},
-    Instructions.VNNI: {"avx512vnni"},
-    Instructions.AMX: {"amx-tile", "amx-int8"},
+    Instructions.AVX2: _AVX2,
+    Instructions.AVX_VNNI: _AVX2 | {"avxvnni"},
+    Instructions.AVX512: _AVX512,
+    Instructions.VNNI: _AVX512 | {"avx512vnni"},
+    Instructions.AMX: _AVX512 | {"avx512vnni", "amx-tile", "amx-int8"},
 }
 # arch_prctl(ARCH_REQ_XCOMP_PERM, XFEATURE_XTILEDATA). A forked child keeps the permission.
 _ASK_FOR_TILES = 158, 0x1023, 18
@@ -26,20 +29,21 @@ def available() -> list[Instructions]:
     """The fastest comes last."""
     if (sys.platform, platform.machine()) != ("linux", "x86_64"):
         return []
-    found = []
-    for instructions, features in _FEATURES.items():
-        if not features <= machine_code.features():
-            break
-        found.append(instructions)
+    found = [each for each, needed in _FEATURES.items() if needed <= machine_code.features()]
     if Instructions.AMX in found and ctypes.CDLL(None).syscall(*map(ctypes.c_long, _ASK_FOR_TILES)):
         found.remove(Instructions.AMX)
     return found
 
 
+def fastest(bits: int) -> Instructions:
+    """AMX has no 16-bit integers."""
+    return max(each for each in available() if bits == 8 or each is not Instructions.AMX)
+
+
 @cache
 def layers(shape: Shape, instructions: Instructions) -> Callable[..., None]:
     def write() -> str:
-        from embedscore.kernels.int8.layers import write_layers
+        from embedscore.kernels.encoder.layers import write_layers
 
         return write_layers(machine_code.ENTRY, shape, instructions)
 
@@ -49,9 +53,10 @@ def layers(shape: Shape, instructions: Instructions) -> Callable[..., None]:
 @cache
 def packing(shape: Shape) -> Callable[..., None]:
     def write() -> str:
-        from embedscore.kernels.int8.packing import write_packing
+        from embedscore.kernels.encoder import int8_packing, int16_packing
 
-        return write_packing(machine_code.ENTRY, shape)
+        writer = int8_packing if shape.bits == 8 else int16_packing
+        return str(writer.write_packing(machine_code.ENTRY, shape))
 
     return _load("packing", shape, write, 4)
 

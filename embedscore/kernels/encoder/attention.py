@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from embedscore.kernels.codegen.vector_ir import FLOAT, FLOATS, LANES, Code, Memory, Value, Variable
-from embedscore.kernels.int8.functions import exp2, transposed
-from embedscore.kernels.int8.layout import LINE, Shape
+from embedscore.kernels.encoder.functions import exp2, transposed
+from embedscore.kernels.encoder.layout import LINE, Shape
 
 
 @dataclass(frozen=True)
@@ -19,12 +19,13 @@ class HeadWriter:
     by_distance: Memory
     scores: Memory  # room for a vector a key
 
-    def attend(self, out: Memory) -> None:
+    def attend(self, out: Memory, queries: Value) -> None:
         """It also overwrites a few rows after the text's, so take texts in order."""
-        for first in self.code.range(self.length, LANES):
+        count = self.length.at_most(queries)
+        for first in self.code.range(count, LANES):
             self._score(first)
             self._softmax(first)
-            self._mix(out + first * self.shape.stride, (self.length - first).at_most(LANES))
+            self._mix(out + first * self.shape.stride, (count - first).at_most(LANES))
 
     def _score(self, first: Value) -> None:
         code, size, stride = self.code, self.shape.head_size, self.shape.head_stride
@@ -38,22 +39,39 @@ class HeadWriter:
         for key in code.range(self.length, together):
             keys = self.rows + key * stride + size
             sums = self._zeros(together)
+            tables = [self._at_distance(first - key - index) for index in range(together)]
             for channel in code.range(size):
                 lanes = queries.vector(channel * LANES)
                 for index, total in enumerate(sums):
-                    number = (keys + channel).item(index * stride)
-                    total.value = lanes.fma(number.repeated(), total.value)
+                    number = (keys + channel).item(index * stride).repeated()
+                    if self.shape.is_disentangled:
+                        table = tables[index] + channel * self.shape.distances
+                        total.value = self._disentangled(lanes, number, table, total.value)
+                    else:
+                        total.value = lanes.fma(number, total.value)
             for index, total in enumerate(sums):
                 self.scores.put((key + index) * LANES, total.value)
 
+    def _disentangled(self, queries: Value, key: Value, table: Memory, total: Value) -> Value:
+        """One channel's share: each query meets its distance's key, and the key its query."""
+        of_keys, of_queries = (
+            table.vector(),
+            table.vector(self.shape.head_size * self.shape.distances),
+        )
+        return (queries + of_queries).fma(key, queries.fma(of_keys, total))
+
+    def _at_distance(self, distance: Value) -> Memory:
+        """The first lane's place in a table. The other lanes' distances follow it."""
+        reach = self.shape.reach
+        return self.by_distance + distance.at_least(-reach - LINE).at_most(reach) + (reach + LINE)
+
     def _softmax(self, first: Value) -> None:
-        code, reach = self.code, self.shape.reach
+        code = self.code
         highest = Variable(code.constant(FLOATS, -3e38))
         for key in code.range(self.length):
             score = self.scores.vector(key * LANES)
-            if reach:
-                distance = (first - key).at_least(-reach - LINE).at_most(reach)
-                score += self.by_distance.vector(distance + reach + LINE)
+            if self.shape.reach and not self.shape.is_disentangled:
+                score += self._at_distance(first - key).vector()
                 self.scores.put(key * LANES, score)
             highest.value = highest.value.at_least(score)
         [total] = self._zeros(1)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from llvmlite import ir
 
 from embedscore.kernels.codegen.vector_ir import INDEX, INT, Code, Memory, Value, Variable
-from embedscore.kernels.int8.layout import LINE
+from embedscore.kernels.encoder.layout import LINE
 
 _NEVER = 1 << 62
 _SPINS = 256  # before a waiting thread offers its core, which the awaited one may need

@@ -1,94 +1,54 @@
-"""Finds BERT's kind of layer in an int8 graph, by walking back from its output.
+"""The kernel's plan for an int8 bundle from before 0.6.0, which stores none.
 
-It reads what `export/ops/int8.py` writes. Any node that it does not expect means that there is
-no plan, and ONNX Runtime then runs the graph.
+It is found by walking back from the graph's output. Any node that is not expected means that
+there is no plan, and ONNX Runtime then runs the graph.
 """
 
 import struct
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from embedscore.backends.onnx_runtime.stored_graph import StoredGraph, Weight
-from embedscore.kernels.int8.layout import LINE, PANEL, Shape
+from embedscore.backends.onnx_runtime.stored_graph import StoredGraph
+from embedscore.kernels.encoder.layout import LINE, PANEL
+from embedscore.models.bundle import Bundle
+from embedscore.models.kernel_plan import (
+    KernelPlan,
+    Layer,
+    LayerNorm,
+    Product,
+    SelfAttention,
+    Weight,
+)
 
 
-class Operand(NamedTuple):
-    """How rows are changed before they are rotated and quantised."""
-
-    rows: str
-    shift: Weight | None
-    balance: Weight | None
-
-
-class Product(NamedTuple):
-    input: Operand
-    matrix: Weight
-    scales: Weight
-    bias: Weight | None
-
-
-class LayerNorm(NamedTuple):
-    scale: Weight
-    bias: Weight
-    epsilon: float
-
-
-class SelfAttention(NamedTuple):
-    query: Product
-    key: Product
-    value: Product
-    head_size: int
-    scale: float
-    by_distance: Weight | None
-
-
-class Layer(NamedTuple):
-    attention: SelfAttention
-    mix: Product
-    mix_norm: LayerNorm
-    up: Product
-    down: Product
-    down_norm: LayerNorm
-    output: str
-
-
-class KernelPlan(NamedTuple):
-    shape: Shape
-    layers: list[Layer]
-    shifts: list[Weight | None]  # that each graph adds to its last layer's rows
+class _Applied(NamedTuple):
+    product: Product
+    rows: str  # that it multiplies
 
 
 class _UnexpectedError(Exception):
     pass
 
 
-def read_plan(graphs: Sequence[StoredGraph], depths: Sequence[int]) -> KernelPlan | None:
-    """The graphs end at these layers, from 0 to the deepest."""
+def recover_plan(bundle: Bundle, depths: set[int]) -> KernelPlan | None:
+    """Only the graphs that end at these layers are read, so only their shifts are known."""
+    files = {depth: bundle.graph(depth).file for depth in {0, *depths}}
+    with bundle.reading(list(files.values())):
+        walkers = {
+            depth: _GraphWalker(StoredGraph(bundle.folder / f)) for depth, f in files.items()
+        }
+    deepest = max(files)
+    layers: list[Layer] = []
     try:
-        readers = list(map(_GraphWalker, graphs))
-        ends = [reader.output() for reader in readers]
-        layers: list[Layer] = []
-        rows, _ = ends[-1]
-        for _index in range(depths[-1]):
-            layers.insert(0, readers[-1].layer(rows))
-            rows = layers[0].attention.query.input.rows
-        outputs = [rows, *(layer.output for layer in layers)]
-        _require([rows for rows, _ in ends] == [outputs[depth] for depth in depths])
-        shapes = set(map(_shape_of, layers))
-        _require(len(shapes) == 1)
+        ends = {depth: walker.output() for depth, walker in walkers.items()}
+        outputs = [ends[deepest][0]]
+        for _ in range(deepest):
+            layer, rows = walkers[deepest].layer(outputs[0])
+            layers.insert(0, layer)
+            outputs.insert(0, rows)
+        _require(all(rows == outputs[depth] for depth, (rows, _) in ends.items()))
     except _UnexpectedError:
         return None
-    return KernelPlan(shapes.pop(), layers, [shift for _, shift in ends])
-
-
-def _shape_of(layer: Layer) -> Shape:
-    width, inner = layer.up.matrix.shape
-    query, key, value, head_size, _, by_distance = layer.attention
-    reach = by_distance.shape[-1] // 2 if by_distance else 0
-    shape = Shape(width, width // head_size, inner // width, layer.mix_norm.epsilon, reach)
-    _require(shape.is_supported and inner % width == 0 and layer.down_norm.epsilon == shape.epsilon)
-    _require(all(each.matrix.shape == [width, width] for each in (query, key, value, layer.mix)))
-    return shape
+    return KernelPlan(0, layers, [ends.get(depth, ("", None))[1] for depth in range(deepest + 1)])
 
 
 def _require(condition: object) -> None:
@@ -105,16 +65,19 @@ class _GraphWalker:
     def output(self) -> tuple[str, Weight | None]:
         return self._without("Add", self._through("vectors", "Identity"))
 
-    def layer(self, output: str) -> Layer:
+    def layer(self, output: str) -> tuple[Layer, str]:
+        """The one that makes these rows, and the rows that it takes."""
         down_norm, down, mixed = self._closing(output, PANEL)
-        _require(down.input.shift is None and down.input.balance is None)
-        up = self._before_gelu(down.input.rows)
+        _require(down.product.shift is None and down.product.balance is None)
+        up = self._before_gelu(down.rows)
         mix_norm, mix, residual = self._closing(mixed, LINE)
-        attention = self._attention(mix.input.rows)
-        _require(up.input.rows == mixed and attention.query.input.rows == residual)
-        return Layer(attention, mix, mix_norm, up, down, down_norm, output)
+        attention, attending = self._attention(mix.rows)
+        _require(up.rows == mixed and attending == residual)
+        return Layer(
+            attention, mix.product, mix_norm, up.product, down.product, down_norm
+        ), residual
 
-    def _closing(self, rows: str, block: int) -> tuple[LayerNorm, Product, str]:
+    def _closing(self, rows: str, block: int) -> tuple[LayerNorm, _Applied, str]:
         """A norm, of the sum of a product and some earlier rows."""
         summed, scale, bias = self._inputs(rows, "LayerNormalization")
         [epsilon] = self._attribute(rows, "epsilon").f
@@ -123,7 +86,7 @@ class _GraphWalker:
         norm = LayerNorm(self._weight(scale), self._weight(bias), epsilon)
         return norm, self._product(product, shift, block), residual
 
-    def _before_gelu(self, rows: str) -> Product:
+    def _before_gelu(self, rows: str) -> _Applied:
         if self._kind(rows) == "BiasGelu":
             product, bias = self._inputs(rows, "BiasGelu")
             return self._product(product, self._weight(bias))
@@ -131,7 +94,7 @@ class _GraphWalker:
         _require(self._attribute(rows, "approximate").s == [b"none"])
         return self._product(*self._without("Add", product))
 
-    def _attention(self, context: str) -> SelfAttention:
+    def _attention(self, context: str) -> tuple[SelfAttention, str]:
         mixed = self._through(context, "Reshape", "Gather", "Reshape")
         shares, values = self._inputs(mixed, "MatMul")
         scores, bias = self._inputs(self._through(shares, "Softmax"), "Add")
@@ -139,7 +102,7 @@ class _GraphWalker:
             self._product(*self._without("Add", self._through(rows, "Gather", "Reshape")))
             for rows in (*self._inputs(scores, "FusedMatMul"), values)
         )
-        _require(query.input == key.input == value.input)
+        _require(query.rows == key.rows == value.rows)
         by_distance = None
         if self._kind(bias) == "Add":
             bias, relative = self._inputs(bias, "Add")
@@ -148,17 +111,18 @@ class _GraphWalker:
         [scale] = self._attribute(scores, "alpha").f
         _, slices = self._inputs(self._through(values, "Gather"), "Reshape")
         _, head_size = struct.unpack("<2q", self._graph.constants[slices])
-        return SelfAttention(query, key, value, head_size, scale, by_distance)
+        products = query.product, key.product, value.product
+        return SelfAttention(*products, head_size, scale, by_distance), query.rows
 
-    def _product(self, rows: str, bias: Weight | None, block: int = LINE) -> Product:
+    def _product(self, rows: str, bias: Weight | None, block: int = LINE) -> _Applied:
         codes, matrix, _, scales, _ = self._inputs(rows, "MatMulIntegerToFloat")
         rotated = self._through(codes, "QuantizeLinear", "Reshape")
         blocks, rotation = self._inputs(rotated, "MatMul")
         _require(self._weight(rotation).shape == [block, block])
         shifted, balance = self._without("Mul", self._through(blocks, "Reshape"))
         source, shift = self._without("Add", shifted)
-        given = Operand(source, shift, balance)
-        return Product(given, self._weight(matrix), self._weight(scales), bias)
+        product = Product(self._weight(matrix), bias, self._weight(scales), shift, balance)
+        return _Applied(product, source)
 
     def _without(self, kind: str, rows: str) -> tuple[str, Weight | None]:
         """The rows before they met a weight in this way, if they did, and that weight."""

@@ -4,12 +4,14 @@ import math
 from collections.abc import Iterator
 
 from embedscore.kernels.codegen.vector_ir import BYTE, FLOAT, INDEX, LANES, Code, Memory, Value
-from embedscore.kernels.int8.attention import HeadWriter
-from embedscore.kernels.int8.functions import gelu, rotated
-from embedscore.kernels.int8.layout import PANEL, Arguments, Channel, Instructions, Shape
-from embedscore.kernels.int8.products import Finish, Products
-from embedscore.kernels.int8.rows import Quantised, normalise, quantise, quantise_rotated
-from embedscore.kernels.int8.tasks import Tasks
+from embedscore.kernels.encoder.attention import HeadWriter
+from embedscore.kernels.encoder.functions import gelu
+from embedscore.kernels.encoder.int8 import Int8Products
+from embedscore.kernels.encoder.int16 import Int16Products
+from embedscore.kernels.encoder.layer_norm import normalise
+from embedscore.kernels.encoder.layout import PANEL, Arguments, Channel, Instructions, Shape
+from embedscore.kernels.encoder.products import Finish, Products, Quantised
+from embedscore.kernels.encoder.tasks import Tasks
 
 _ROWS_A_TASK = 8
 _PANELS_A_TASK = 4
@@ -20,10 +22,16 @@ def write_layers(name: str, shape: Shape, instructions: Instructions) -> str:
     given = Arguments(*code.arguments)
     counters, running = code.memory(given.counters, INDEX), code.memory(given.running, INDEX)
     tasks = Tasks(code, counters, running, given.most_running)
-    products = Products(code, shape, instructions, given.tokens)
+    kind = Int8Products if shape.bits == 8 else Int16Products
+    products = kind(code, shape, instructions, given.tokens)
     products.begin()
-    for index in code.range(given.layers):
-        _LayerWriter(given, tasks, products, index).write()
+    for step in code.range(given.halves):
+        half = given.first_half + step
+        layer = _LayerWriter(given, tasks, products, half // 2)
+        with code.when(half % 2 < 1):
+            layer.attend()
+        with code.when(code.index(0) < half % 2):
+            layer.feed_forward()
     products.end()
     return code.finished()
 
@@ -33,6 +41,7 @@ class _LayerWriter:
         self, given: Arguments[Value], tasks: Tasks, products: Products, index: Value
     ) -> None:
         self._given = given
+        self._index = index
         self._tasks = tasks
         self._products = products
         self._code = code = products.code
@@ -42,12 +51,16 @@ class _LayerWriter:
         self._hidden = code.memory(given.hidden, FLOAT)
         self._inner = code.memory(given.inner, FLOAT)
 
-    def write(self) -> None:
-        shape, code = self._shape, self._code
+    def attend(self) -> None:
+        """It leaves each token's context in the inner rows."""
         for token in self._each_token():
             self._quantise(self._hidden, token, Channel.INPUT)
-        for head in self._tasks.stage(shape.heads):
+        for head in self._tasks.stage(self._shape.heads):
             self._attend(head)
+
+    def feed_forward(self) -> None:
+        """From mixing the heads to the layer's last norm."""
+        shape, code = self._shape, self._code
         for token in self._each_token():
             self._quantise(self._inner, token, Channel.CONTEXT)
         for panel in self._each_panel():
@@ -60,10 +73,10 @@ class _LayerWriter:
         for group in code.range(shape.groups):
             for panel in self._each_panel():
                 first = (group + 4) * shape.square
-                self._multiply(0, first + panel, _activated, self._inner + panel * PANEL)
+                self._multiply(0, first + panel, self._activated, self._inner + panel * PANEL)
             for token in self._each_token():
                 row = self._inner + token * shape.stride
-                quantise_rotated(code, shape.width, row, PANEL, self._slot(group + 1), token)
+                self._products.quantise_inner(row, self._slot(group + 1), token)
         for panel in self._each_panel():
             first = panel * shape.groups + (4 + shape.groups) * shape.square
             for group in code.range(shape.groups):
@@ -78,16 +91,22 @@ class _LayerWriter:
         for panel in code.range(count):
             self._multiply(0, head * count + panel, _kept, rows + panel * PANEL, shape.head_stride)
         offsets = code.memory(given.offsets, INDEX)
-        by_distance = code.memory(given.by_distance, FLOAT) + head * shape.distances
+        table = head
+        if shape.is_disentangled:
+            table = (self._index * shape.heads + head) * (2 * shape.head_size)
+        by_distance = code.memory(given.by_distance, FLOAT) + table * shape.distances
         scores = rows + given.rows * shape.head_stride
-        held = 4 if self._products.instructions is Instructions.AVX2 else 16
+        held = 16 if self._products.instructions.lanes == LANES else 4
         for text in code.range(given.texts):
             start = offsets.item(text)
             own = rows + start * shape.head_stride
             its = HeadWriter(
                 code, shape, held, own, offsets.item(text + 1) - start, by_distance, scores
             )
-            its.attend(self._inner + start * shape.stride + head * shape.head_size)
+            its.attend(self._inner + start * shape.stride + head * shape.head_size, given.queries)
+
+    def _activated(self, results: list[Value], _: Memory) -> list[Value]:
+        return self._products.prepared(list(map(gelu, results)))
 
     def _multiply(
         self, slot: Value | int, panel: Value, finish: Finish, out: Memory, stride: int = 0
@@ -107,12 +126,13 @@ class _LayerWriter:
         shape = self._shape
         weights = self._channels + 2 * channel * shape.width
         row = rows + token * shape.stride
-        quantise(self._code, shape.width, row, weights, self._slot(0), token)
+        self._products.quantise(row, weights, self._slot(0), token)
 
     def _slot(self, index: Value | int) -> Quantised:
         first = self._given.rows * index
-        values = self._code.memory(self._given.values, BYTE) + first * self._shape.width
-        return Quantised(values, self._code.memory(self._given.scales, FLOAT) + first)
+        values = self._code.memory(self._given.values, BYTE) + first * self._shape.row_bytes
+        scales = self._code.memory(self._given.scales, FLOAT) + first * self._shape.spans
+        return Quantised(values, scales)
 
     def _each_token(self) -> Iterator[Value]:
         tokens = self._given.tokens
@@ -134,9 +154,3 @@ def _kept(results: list[Value], _: Memory) -> list[Value]:
 
 def _added(results: list[Value], place: Memory) -> list[Value]:
     return [place.vector(half * LANES) + result for half, result in enumerate(results)]
-
-
-def _activated(results: list[Value], _: Memory) -> list[Value]:
-    """A panel is also one block of the rotation."""
-    first, second = (rotated(gelu(result)) for result in results)
-    return [first + second, first - second]

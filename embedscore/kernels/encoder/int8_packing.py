@@ -1,9 +1,9 @@
-"""Lays a matrix of weights out in panels."""
+"""Lays a matrix of int8 weights out in panels."""
 
 from llvmlite import ir
 
 from embedscore.kernels.codegen.vector_ir import BYTE, INDEX, INT, Code, Variable
-from embedscore.kernels.int8.layout import DEPTH, PANEL, ZERO_POINT, Shape, Tail
+from embedscore.kernels.encoder.layout import DEPTH, PANEL, ZERO_POINT, Shape, Tail
 
 
 def write_packing(name: str, shape: Shape) -> str:

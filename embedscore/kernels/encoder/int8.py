@@ -1,7 +1,6 @@
-"""Quantised rows times a panel of weights. Every instruction set gives the same integers."""
+"""Products of bytes, with a scale for each row and each output. See docs/dtypes.md."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from itertools import product
 
 from llvmlite import ir
@@ -15,35 +14,56 @@ from embedscore.kernels.codegen.vector_ir import (
     LANES,
     SHORT,
     VOID,
-    Code,
     Memory,
     Value,
     Variable,
 )
-from embedscore.kernels.int8.layout import BLOCK, DEPTH, PANEL, Instructions, Shape, Tail
-from embedscore.kernels.int8.rows import Quantised
+from embedscore.kernels.encoder.functions import ROUNDING, magnitude, rotated
+from embedscore.kernels.encoder.layout import BLOCK, DEPTH, PANEL, ZERO_POINT, Instructions, Tail
+from embedscore.kernels.encoder.products import HALVES, Finish, Products, Quantised
 
-# From a token's two vectors of results, and their place, to what is stored there.
-Finish = Callable[[list[Value], Memory], list[Value]]
-
-_CACHE_LINE = 64
-_HALVES = range(0, PANEL, LANES)
+_PARTS = range(0, DEPTH, LANES)
 _TILE_ROWS = 16
-# Tokens that meet a weight while it is in a register.
-_HEIGHTS = {
-    Instructions.AVX2: 2,
-    Instructions.AVX512: 8,
-    Instructions.VNNI: 8,
-    Instructions.AMX: BLOCK,
-}
 
 
-@dataclass(frozen=True)
-class Products:
-    code: Code
-    shape: Shape
-    instructions: Instructions
-    tokens: Value
+class Int8Products(Products):
+    def quantise(self, row: Memory, channels: Memory, out: Quantised, token: Value) -> None:
+        """Shift, balance and rotate first."""
+        width = self.shape.width
+        turned = self.code.stack(FLOAT, width)
+        for at in self.code.range(width, LANES):
+            balanced = (row.vector(at) + channels.vector(at)) * channels.vector(at + width)
+            turned.put(at, rotated(balanced))
+        self._quantise_rotated(turned, LANES, out, token)
+
+    def prepared(self, activated: list[Value]) -> list[Value]:
+        """A panel is also one block of the rotation."""
+        first, second = map(rotated, activated)
+        return [first + second, first - second]
+
+    def quantise_inner(self, row: Memory, out: Quantised, token: Value) -> None:
+        self._quantise_rotated(row, PANEL, out, token)
+
+    def _quantise_rotated(self, row: Memory, block: int, out: Quantised, token: Value) -> None:
+        """The rotation of each `block` channels has left them sqrt(block) times too large."""
+        code, width = self.code, self.shape.width
+        largest = Variable(code.constant(FLOATS, 1e-20).bits_as(INTS))
+        for first in code.range(width, DEPTH):
+            for part in _PARTS:
+                largest.value = largest.value.at_least(magnitude(row.vector(first + part)))
+        scale = largest.value.across(Value.at_least).bits_as(FLOATS) / 127.0
+        out.scales.put(token, (scale * block**-0.5).shuffled([0]))
+        factor = scale.like(1.0) / scale
+        values = out.values + token // BLOCK * (BLOCK * width) + token % BLOCK * DEPTH
+        for first in code.range(width, DEPTH):
+            for part in _PARTS:
+                rounded = row.vector(first + part).fma(factor, ROUNDING + ZERO_POINT).bits_as(INTS)
+                narrow = code.emit("trunc", rounded, ir.VectorType(BYTE, LANES))
+                values.put(first * BLOCK + part, narrow)
+
+    @property
+    def _height(self) -> int:
+        return BLOCK if self.instructions is Instructions.AMX else super()._height
 
     def begin(self) -> None:
         if self.instructions is Instructions.AMX:
@@ -62,7 +82,8 @@ class Products:
     ) -> None:
         code, width = self.code, self.shape.width
         sums = code.stack(INT, BLOCK * PANEL)
-        fetch = self._fetching(panel + self.shape.panel_bytes)
+        passes = (self.tokens + self._height - 1) // self._height
+        fetch = self._fetching(panel + self.shape.panel_bytes, passes)
         for first in code.range(self.tokens, BLOCK):
             values = rows.values + first * width
             count = (self.tokens - first).at_most(BLOCK)
@@ -71,32 +92,14 @@ class Products:
             else:
                 self._in_registers(values, count, panel, fetch, sums)
             tail = (panel + width * PANEL).of(FLOAT)
-            tails = [[tail.vector(part * PANEL + half) for part in Tail] for half in _HALVES]
+            tails = [[tail.vector(part * PANEL + half) for part in Tail] for half in HALVES]
             for row in code.range(count):
                 row_scale = rows.scales.item(first + row).repeated()
                 results = []
-                for half, (zero_point_sums, scale, bias) in zip(_HALVES, tails, strict=True):
+                for half, (zero_point_sums, scale, bias) in zip(HALVES, tails, strict=True):
                     whole = sums.vector(row * PANEL + half) - zero_point_sums.bits_as(INTS)
                     results.append(code.emit("sitofp", whole, FLOATS).fma(row_scale * scale, bias))
-                target = out + (first + row) * stride
-                for half, result in zip(_HALVES, finish(results, target), strict=True):
-                    target.put(half, result)
-                    (target + PANEL + half).prefetch()  # for the next panel
-
-    def _fetching(self, panel: Memory) -> Callable[[], None]:
-        """Call the result for each DEPTH inputs, and this panel is in the cache by the end."""
-        code = self.code
-        height = _HEIGHTS[self.instructions]
-        passes = (self.tokens + height - 1) // height
-        lines = (passes + (DEPTH * PANEL // _CACHE_LINE - 1)) // passes
-        coming = Variable(panel.pointer)
-
-        def fetch() -> None:
-            for _ in code.range(lines):
-                Memory(coming.value).prefetch()
-                coming.value = (Memory(coming.value) + _CACHE_LINE).pointer
-
-        return fetch
+                self._store(results, finish, out + (first + row) * stride)
 
     def _in_tiles(
         self, values: Memory, panel: Memory, fetch: Callable[[], None], sums: Memory
@@ -126,9 +129,7 @@ class Products:
     def _in_registers(
         self, values: Memory, count: Value, panel: Memory, fetch: Callable[[], None], sums: Memory
     ) -> None:
-        code = self.code
-        height = _HEIGHTS[self.instructions]
-        lanes = 8 if self.instructions is Instructions.AVX2 else LANES
+        code, height, lanes = self.code, self._height, self.instructions.lanes
         places = list(product(range(height), range(0, PANEL, lanes)))
         for top in code.range(count, height):
             totals = [Variable(code.constant(ir.VectorType(INT, lanes), 0)) for _ in places]
@@ -146,8 +147,10 @@ class Products:
     def _dot(self, total: Value, inputs: Value, weights: Value) -> Value:
         """Each lane adds four products of bytes. Export keeps two of them within 16 bits."""
         code, lanes = self.code, total.type.count
-        if self.instructions is Instructions.VNNI:
-            return code.call("x86.avx512.vpdpbusd.512", total.type, total, inputs, weights)
+        if self.instructions.has_vnni:
+            return code.call(
+                f"x86.avx512.vpdpbusd.{32 * lanes}", total.type, total, inputs, weights
+            )
         of_bytes, of_shorts = ("x86.avx512.pmaddubs.w.512", "x86.avx512.pmaddw.d.512")
         if self.instructions is Instructions.AVX2:
             of_bytes, of_shorts = ("x86.avx2.pmadd.ub.sw", "x86.avx2.pmadd.wd")

@@ -5,7 +5,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 Argument = TypeVar("Argument")
 
-PANEL = 32  # outputs whose weights lie together, four inputs at a time
+PANEL = 32  # outputs whose weights lie together, four bytes of each at a time
 BLOCK = 32  # tokens whose quantised values lie together,
 DEPTH = 64  # so many inputs at a time
 LINE = 16  # floats in a cache line
@@ -13,7 +13,10 @@ ZERO_POINT = 128  # the byte that stands for 0
 
 
 class Tail(IntEnum):
-    """After a panel's weights come these, 4 bytes for each output."""
+    """After an int8 panel's weights come these, 4 bytes for each output.
+
+    An int16 panel has a scale for each span, and then the bias.
+    """
 
     SUM = 0  # of the products if every input were 0, as an integer
     SCALE = 1
@@ -33,18 +36,20 @@ class Channel(IntEnum):
 class Arguments(NamedTuple, Generic[Argument]):
     """Of the layers' kernel. Arrays are contiguous, and start on a cache line if it writes them."""
 
-    layers: Argument
+    first_half: Argument  # a layer has two: attention, and all that takes one row at a time
+    halves: Argument
     panels: Argument  # (layers, Shape.panels, Shape.panel_bytes)
     channels: Argument  # (layers, Channel, 2, width)
-    by_distance: Argument  # (heads, Shape.distances)
+    by_distance: Argument  # (heads, distances); disentangled, (layers, heads, 2, size, distances)
     texts: Argument
     offsets: Argument  # (texts + 1)
+    queries: Argument  # how many of each text's tokens attend
     tokens: Argument
     rows: Argument  # padded(tokens)
     hidden: Argument  # (rows, Shape.stride)
     inner: Argument  # the same
-    values: Argument  # (1 + groups, rows, width)
-    scales: Argument  # (1 + groups, rows)
+    values: Argument  # (1 + groups, rows, width), quantised
+    scales: Argument  # (1 + groups, rows, Shape.spans)
     own: Argument  # (rows, Shape.head_stride + LINE), which no other thread uses
     counters: Argument  # this and the rest are as `Tasks` says
     running: Argument
@@ -53,9 +58,23 @@ class Arguments(NamedTuple, Generic[Argument]):
 
 class Instructions(IntEnum):
     AVX2 = 0
-    AVX512 = 1
-    VNNI = 2
-    AMX = 3
+    AVX_VNNI = 1
+    AVX512 = 2
+    VNNI = 3
+    AMX = 4
+
+    @property
+    def lanes(self) -> int:
+        """Of 32 bits, in a register."""
+        return 8 if self < Instructions.AVX512 else 16
+
+    @property
+    def has_vnni(self) -> bool:
+        return self not in (Instructions.AVX2, Instructions.AVX512)
+
+    @property
+    def title(self) -> str:
+        return ("AVX2", "AVX-VNNI", "AVX-512", "AVX-512 VNNI", "AMX")[self]
 
 
 class Shape(NamedTuple):
@@ -64,6 +83,9 @@ class Shape(NamedTuple):
     groups: int  # how many times as wide the feed-forward layer is inside
     epsilon: float
     reach: int  # the longest distance with a score of its own in attention, or 0 if none has
+    is_disentangled: bool  # as in DeBERTa, where a distance has a key and a query
+    bits: int
+    span: int  # how many inputs share a scale; in int8, all
 
     @property
     def is_supported(self) -> bool:
@@ -95,7 +117,16 @@ class Shape(NamedTuple):
 
     @property
     def panel_bytes(self) -> int:
-        return PANEL * (self.width + 4 * len(Tail))
+        tail = len(Tail) if self.bits == 8 else self.spans + 1
+        return PANEL * (self.row_bytes + 4 * tail)
+
+    @property
+    def row_bytes(self) -> int:
+        return self.width * self.bits // 8
+
+    @property
+    def spans(self) -> int:
+        return self.width // self.span
 
     @property
     def distances(self) -> int:

@@ -1,0 +1,1 @@
+"""Runs a bundle's layers in our own kernel."""

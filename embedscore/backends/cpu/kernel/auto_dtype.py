@@ -1,0 +1,43 @@
+"""Whether an fp32 bundle runs in int16 on this CPU."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from embedscore.backends.cpu.kernel.choice import NoKernelError, find_kernel, suited_kernel
+from embedscore.errors import warn
+from embedscore.kernels.encoder.layout import Instructions
+from embedscore.models.bundle import Bundle
+from embedscore.models.contents import Graph, Use
+from embedscore.models.kernel_plan import PLAN_FILE
+
+_UNPREPARED = "the bundle was made for fp32 alone (use dtype int16 once to export it again)"
+
+
+class Choice(NamedTuple):
+    dtype: str
+    why_not_int16: str = ""  # a clause
+
+
+def choose_dtype(bundle: Bundle, graph: Graph, use: Use, wanted: str) -> Choice:
+    """`graph` is the last that this use runs."""
+    if bundle.dtype != "fp32" or bundle.runs_on_gpu or wanted == "fp32":
+        return Choice(bundle.dtype)
+    is_asked_for = wanted == "int16"
+    if not (is_asked_for or PLAN_FILE in bundle.files or graph.is_traced):
+        return Choice("fp32", _UNPREPARED)
+    try:
+        find = find_kernel if bundle.serves_int16 else suited_kernel
+        kernel = find(bundle, [replace(graph, dtype="int16")])
+    except NoKernelError as error:
+        if is_asked_for:
+            warn(f"Scoring in fp32 and not in int16, as {error}.")
+        return Choice("fp32", str(error))
+    if is_asked_for:
+        return Choice("int16")
+    if kernel.instructions is Instructions.AVX512:
+        return Choice("fp32", "int16 is no faster with AVX-512 but no VNNI")
+    if not bundle.serves_int16:
+        return Choice("fp32", _UNPREPARED)
+    if not bundle.is_within_bounds(use, "int16"):
+        return Choice("fp32", "export has not measured int16 within its bounds")
+    return Choice("int16")

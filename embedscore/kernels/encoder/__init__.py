@@ -1,0 +1,1 @@
+"""An encoder's layers as one compiled function, with products in int8 or int16."""

@@ -1,0 +1,147 @@
+"""Products of 16-bit integers, with a scale for each span of a row and of an output's weights.
+
+A span's sum cannot overflow. Both vectors are scaled to a norm of at most LARGEST_NORM. A span
+has at most 128 numbers, so rounding adds at most sqrt(128) / 2 < 6 to that. By the Cauchy-Schwarz
+inequality, the sum and each part of it are then under (LARGEST_NORM + 6)**2 < 2**31.
+"""
+
+from collections.abc import Callable, Sequence
+from operator import add
+
+from llvmlite import ir
+
+from embedscore.kernels.codegen.vector_ir import (
+    FLOAT,
+    FLOATS,
+    INT,
+    INTS,
+    LANES,
+    SHORT,
+    Memory,
+    Value,
+    Variable,
+)
+from embedscore.kernels.encoder.functions import ROUNDING, magnitude
+from embedscore.kernels.encoder.layout import BLOCK, DEPTH, PANEL
+from embedscore.kernels.encoder.products import HALVES, Finish, Products, Quantised
+
+LARGEST_NORM = 46_300
+LARGEST_ENTRY = 32_766  # one under the limit, for the rounding of the scale itself
+_UNROLLED = 4  # pairs of inputs
+_LEAST_SCALE = 1e-18  # of a span whose squares underflow
+
+
+def scale_for(squares: Value, largest: Value) -> Value:
+    """From the sum of a span's squares and its largest magnitude. A NaN stays one."""
+    norm = squares.code.call("sqrt.v16f32", FLOATS, squares)
+    return (norm / LARGEST_NORM).at_least(largest / LARGEST_ENTRY).at_least(_LEAST_SCALE)
+
+
+def rounded(numbers: Value, factor: Value) -> Value:
+    """The integers are in the low 16 bits."""
+    return numbers.fma(factor, ROUNDING).bits_as(INTS)
+
+
+class Int16Products(Products):
+    def quantise(self, row: Memory, channels: Memory, out: Quantised, token: Value) -> None:
+        """Balance first."""
+        width = self.shape.width
+        balanced = self.code.stack(FLOAT, width)
+        for at in self.code.range(width, LANES):
+            balanced.put(at, row.vector(at) * channels.vector(at + width))
+        self.quantise_inner(balanced, out, token)
+
+    def quantise_inner(self, row: Memory, out: Quantised, token: Value) -> None:
+        code, shape = self.code, self.shape
+        values = out.values.of(SHORT) + token // BLOCK * (BLOCK * shape.width)
+        for span in code.range(shape.spans):
+            parts = [row.vector(span * shape.span + at) for at in range(0, shape.span, LANES)]
+            squares, largest = parts[0] * parts[0], magnitude(parts[0])
+            for part in parts[1:]:
+                squares, largest = part.fma(part, squares), largest.at_least(magnitude(part))
+            scale = scale_for(squares.across(add), largest.across(Value.at_least).bits_as(FLOATS))
+            out.scales.put(token * shape.spans + span, scale.shuffled([0]))
+            factor = scale.like(1.0) / scale
+            own = values + (span * BLOCK + token % BLOCK) * shape.span
+            for index, part in enumerate(parts):
+                narrow = code.emit("trunc", rounded(part, factor), ir.VectorType(SHORT, LANES))
+                own.put(index * LANES, narrow)
+
+    def multiply(
+        self, rows: Quantised, panel: Memory, finish: Finish, out: Memory, stride: int
+    ) -> None:
+        """One span's weights stay in the first level of the cache for a whole block of tokens."""
+        code, shape = self.code, self.shape
+        height = self._height
+        sums = code.stack(FLOAT, BLOCK * PANEL)
+        tail = (panel + shape.row_bytes * PANEL).of(FLOAT)
+        passes = (self.tokens + height - 1) // height
+        fetch = self._fetching(panel + shape.panel_bytes, passes)
+        for first in code.range(self.tokens, BLOCK):
+            count = (self.tokens - first).at_most(BLOCK)
+            for row in code.range(BLOCK):
+                sums.put(row * PANEL, tail.vector(shape.spans * PANEL, PANEL))
+            for span in code.range(shape.spans):
+                values = rows.values.of(SHORT) + first * shape.width + span * BLOCK * shape.span
+                weights = panel.of(INT) + span * (shape.span // 2 * PANEL)
+                for top in code.range(count, height):
+                    scales = rows.scales + (first + top) * shape.spans + span
+                    totals = self._totals(values + top * shape.span, weights, fetch)
+                    self._add_scaled(totals, scales, tail + span * PANEL, sums + top * PANEL)
+            for row in code.range(count):
+                results = [sums.vector(row * PANEL + half) for half in HALVES]
+                self._store(results, finish, out + (first + row) * stride)
+
+    def _totals(
+        self, values: Memory, weights: Memory, fetch: Callable[[], None]
+    ) -> list[list[Value]]:
+        """For each of some tokens, its sums over one span."""
+        code, span, lanes = self.code, self.shape.span, self.instructions.lanes
+        height = self._height
+        zeros = code.constant(ir.VectorType(INT, lanes), 0)
+        totals = [[Variable(zeros) for _ in range(0, PANEL, lanes)] for _ in range(height)]
+        for first in code.range(span, DEPTH):
+            fetch()
+            for step in code.range(DEPTH, 2 * _UNROLLED):
+                own, its = values + first + step, weights + (first + step) * (PANEL // 2)
+                for pair in range(_UNROLLED):
+                    inputs = [
+                        (own + row * span).of(INT).item(pair).repeated(lanes)
+                        for row in range(height)
+                    ]
+                    for index, of_rows in enumerate(zip(*totals, strict=True)):
+                        self._add_dots(
+                            of_rows, inputs, its.vector(pair * PANEL + index * lanes, lanes)
+                        )
+        found = [[total.value for total in row] for row in totals]
+        if lanes == LANES:
+            return found
+        return [list(map(Value.joined, row[::2], row[1::2])) for row in found]
+
+    def _add_scaled(
+        self, totals: list[list[Value]], of_rows: Memory, of_outputs: Memory, sums: Memory
+    ) -> None:
+        for row, its in enumerate(totals):
+            row_scale = of_rows.item(row * self.shape.spans).repeated()
+            for index, total in enumerate(its):
+                scale = row_scale * of_outputs.vector(index * LANES)
+                at = row * PANEL + index * LANES
+                sums.put(at, self.code.emit("sitofp", total, FLOATS).fma(scale, sums.vector(at)))
+
+    def _add_dots(self, totals: Sequence[Variable], inputs: list[Value], weights: Value) -> None:
+        """Each lane adds two products."""
+        code, kind, lanes = self.code, weights.type, self.instructions.lanes
+        if self.instructions.has_vnni:
+            for total, own in zip(totals, inputs, strict=True):
+                total.value = code.call(
+                    f"x86.avx512.vpdpwssd.{32 * lanes}", kind, total.value, own, weights
+                )
+            return
+        name = "x86.avx512.pmaddw.d.512" if lanes == LANES else "x86.avx2.pmadd.wd"
+        shorts = ir.VectorType(SHORT, 2 * lanes)
+        dots = [
+            code.call(name, kind, own.bits_as(shorts), weights.bits_as(shorts)).pinned()
+            for own in inputs
+        ]
+        for total, dot in zip(totals, dots, strict=True):
+            total.value = (total.value + dot).pinned()
