@@ -1,14 +1,15 @@
 """How each contender loads and scores. Imports are local, as most live in another environment."""
 
+import os
 import sys
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 # Candidates and references -> one score for each pair.
 Score = Callable[[Sequence[str], Sequence[Any]], Sequence[float]]
-_BART_BATCH = 8
 
 
 def embedscore(job: dict[str, Any]) -> Score:
@@ -38,17 +39,17 @@ def _learned(job: dict[str, Any], settings: dict[str, Any]) -> Score:
 
 
 def cross_encoder(job: dict[str, Any]) -> Score:
-    import torch
     from sentence_transformers import CrossEncoder
 
-    torch.set_num_threads(job["threads"])
-    model = CrossEncoder(job["model"], device="cpu", model_kwargs={"dtype": torch.float32})
+    model = _in_its_setting(CrossEncoder, job)
     entailment = model.config.label2id["entailment"]
 
     def score(candidates: Sequence[str], references: Sequence[str]) -> Any:
         pairs = _both_ways(candidates, references)
         order = np.argsort([len(a) + len(b) for a, b in pairs])
-        found = model.predict([pairs[index] for index in order], apply_softmax=True)
+        found = model.predict(
+            [pairs[index] for index in order], batch_size=job["batch"], apply_softmax=True
+        )
         return found[np.argsort(order)][: len(candidates), entailment]
 
     return score
@@ -68,7 +69,7 @@ def bart(job: dict[str, Any]) -> Score:
         pairs = _both_ways(candidates, references)
         order = np.argsort([len(a) + len(b) for a, b in pairs])
         values = np.empty(len(pairs))
-        for batch in np.array_split(order, -(-len(order) // _BART_BATCH)):
+        for batch in np.array_split(order, -(-len(order) // job["batch"])):
             source, target = (
                 tokenizer([pairs[i][side] for i in batch], **options) for side in (0, 1)
             )
@@ -101,17 +102,20 @@ def bert_score(job: dict[str, Any]) -> Score:
     scorer = BERTScorer(job["model"], num_layers=job["layer"], device=_device(job))
     if "fp16" in job["contender"]:
         scorer._model.half()
-    return lambda texts, groups: scorer.score(list(texts), as_lists(groups))[2].numpy()
+    if "bf16" in job["contender"]:
+        scorer._model.bfloat16()
+
+    def score(texts: Sequence[str], groups: Sequence[Any]) -> Any:
+        _, _, f1 = scorer.score(list(texts), as_lists(groups), batch_size=job["batch"])
+        return f1.float().numpy()
+
+    return score
 
 
 def sentence_transformers(job: dict[str, Any]) -> Score:
-    import torch
     from sentence_transformers import SentenceTransformer
 
-    torch.set_num_threads(job["threads"])
-    model = SentenceTransformer(job["model"], device=_device(job))
-    if "fp16" in job["contender"]:
-        model.half()
+    model = _in_its_setting(SentenceTransformer, job)
 
     def score(candidates: Sequence[str], references: Sequence[Any]) -> list[float]:
         rows = [
@@ -119,13 +123,55 @@ def sentence_transformers(job: dict[str, Any]) -> Score:
             for c, g in zip(candidates, as_lists(references), strict=True)
         ]
         distinct = list({text: None for row in rows for text in row})
-        vectors = dict(
-            zip(distinct, model.encode(distinct, normalize_embeddings=True), strict=True)
-        )
+        encoded = model.encode(distinct, batch_size=job["batch"], normalize_embeddings=True)
+        vectors = dict(zip(distinct, encoded, strict=True))
         vectors[""] = np.zeros_like(vectors[distinct[0]])
         return [max(vectors[text] @ vectors[other] for other in group) for text, *group in rows]
 
     return score
+
+
+def _in_its_setting(kind: Any, job: dict[str, Any]) -> Any:
+    """One of sentence-transformers' models, on the back end that the contender's name gives."""
+    import torch
+
+    torch.set_num_threads(job["threads"])
+    words = job["contender"].lower().split()
+    backend = next((word for word in words if word in ("onnx", "openvino")), None)
+    if backend is None:
+        half = {"fp16": torch.float16, "bf16": torch.bfloat16}
+        dtype = next((half[word] for word in words if word in half), torch.float32)
+        return kind(job["model"], device=_device(job), model_kwargs={"dtype": dtype})
+    os.environ.update(CI="true")  # which switches off OpenVINO's telemetry
+    folder = peer_folder(job)
+    if not folder.exists():
+        from sentence_transformers import export_dynamic_quantized_onnx_model
+
+        model = kind(job["model"], backend=backend, model_kwargs={"export": True})
+        model.save_pretrained(str(folder))
+        if "int8" in words:
+            suited = "avx512_vnni" if "avx512_vnni" in Path("/proc/cpuinfo").read_text() else "avx2"
+            export_dynamic_quantized_onnx_model(model, suited, str(folder), file_suffix="int8")
+    if backend == "openvino":
+        settings: dict[str, Any] = {"ov_config": {"INFERENCE_NUM_THREADS": job["threads"]}}
+    else:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = job["threads"]
+        file = "onnx/model_int8.onnx" if "int8" in words else "onnx/model.onnx"
+        settings = {
+            "provider": "CPUExecutionProvider",
+            "session_options": options,
+            "file_name": file,
+        }
+    return kind(str(folder), backend=backend, model_kwargs=settings)
+
+
+def peer_folder(job: dict[str, Any]) -> Path:
+    """For what a peer makes of the model."""
+    name = f"{job['contender']} {job['model']} {job['layer']}".replace("/", " ").replace(" ", "-")
+    return Path(job["cache"], "benchmark-peers", name)
 
 
 def _device(job: dict[str, Any]) -> str:
@@ -136,18 +182,12 @@ def as_lists(references: Sequence[Any]) -> list[list[str]]:
     return [[group] if isinstance(group, str) else list(group) for group in references]
 
 
+# By the first word of a contender's name.
 LOADERS = {
     "bert-score": bert_score,
     "sentence-transformers": sentence_transformers,
     "CrossEncoder": cross_encoder,
     "transformers": bart,
-    "embedscore fp32": embedscore,
-    "embedscore int8": embedscore,
-    "release fp32": release,
-    "release int8": release,
-    "bert-score fp16 cuda": bert_score,
-    "sentence-transformers fp16 cuda": sentence_transformers,
-    "embedscore fp16 cuda": embedscore,
-    "embedscore fp32 cuda": embedscore,
-    "embedscore fp16 tensorrt": embedscore,
+    "embedscore": embedscore,
+    "release": release,
 }

@@ -57,9 +57,9 @@ def workload(job: dict[str, Any]) -> dict[str, Any]:
     from embedscore.metrics.base.core import model_of
 
     if job["metric"] == "semscore":
-        model = model_of(SemScorer(job["model"]))
+        model = model_of(SemScorer(job["model"], device="cpu"))
     else:
-        model = model_of(BERTScorer(job["model"], layer=job["layer"]))
+        model = model_of(BERTScorer(job["model"], layer=job["layer"], device="cpu"))
     candidates, references = zip(*job["pairs"], strict=True)
     texts = {text.strip() for text in chain(candidates, *as_lists(references))}
     tokens = sum(len(model.reader.read(text).ids) for text in texts if text)

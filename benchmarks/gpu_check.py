@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from tests.support.stand_ins import is_offline
+
 REPORT = Path("gpu-check.txt")
 
 
@@ -23,6 +25,8 @@ def main() -> None:
             for stream in (sys.stdout, report):
                 print(text, end="", file=stream, flush=True)
 
+        if is_offline():
+            tell("There is no Hub, so the models have their real shapes and random weights.\n")
         for title, command in steps.items():
             tell(f"\n## {title}\n\n")
             merged = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}

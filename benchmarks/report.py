@@ -1,5 +1,7 @@
 """The benchmark's table."""
 
+import sys
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,10 @@ Rounds = list[dict[str, Any]]
 def processor() -> str:
     name, features = cores.processor()
     return f"{name}, {' '.join(features)}"
+
+
+def processor_flags() -> list[str]:
+    return Path("/proc/cpuinfo").read_text().split() if sys.platform == "linux" else []
 
 
 def errors(rounds: Rounds, reference: Rounds) -> np.ndarray:

@@ -19,25 +19,39 @@ from embedscore.backends.devices import examine
 from embedscore.models import catalog
 from embedscore.models.cache import cache_folder
 from embedscore.support.cores import allowed_cores
+from tests.support import stand_ins
 from tests.support.texts import own_pairs
 
 ROOT = Path(__file__).parents[1]
-_OURS = [
-    "embedscore fp32",
-    "GEMM limit fp32",
-    "GEMM limit fp32 padded",
-    "embedscore int8",
-    "GEMM limit int8",
-]
+_OURS = ["embedscore fp32", "embedscore int16", "embedscore int8"]
+_LIMITS = ["GEMM limit fp32", "GEMM limit fp32 padded", "GEMM limit int8"]
+_SETTINGS = (
+    "",
+    " bf16",
+    " ONNX",
+    " ONNX int8",
+    " OpenVINO",
+)  # that sentence-transformers documents
 # The first of each is the reference.
 CONTENDERS = {
-    "bertscore": ["bert-score", *_OURS, "CTranslate2 int8", "OpenVINO", "OpenVINO int8"],
-    "semscore": ["sentence-transformers", *_OURS],
+    "bertscore": [
+        *("bert-score", "bert-score bf16", *_OURS, *_LIMITS),
+        *("CTranslate2 int8", "OpenVINO", "OpenVINO int8"),
+    ],
+    "semscore": [*(f"sentence-transformers{each}" for each in _SETTINGS), *_OURS, *_LIMITS],
+    "correctness": [*(f"CrossEncoder{each}" for each in _SETTINGS), *_OURS],
+    "bartscore": ["transformers", "embedscore fp32", "embedscore int8"],
 }
+_USUAL = ["bertscore", "semscore"]
 _OURS_ON_GPU = ["embedscore fp16 cuda", "embedscore fp32 cuda", "embedscore fp16 tensorrt"]
 _PAIRS_ON_GPU = 20_000
 _HIDEABLE = ["amx", "vnni", "avx512"]
-MODELS = {"bertscore": catalog.default_model("en"), "semscore": catalog.SENTENCE_MODEL}
+MODELS = {
+    "bertscore": catalog.default_model("en"),
+    "semscore": catalog.SENTENCE_MODEL,
+    "correctness": catalog.INFERENCE_MODEL,
+    "bartscore": catalog.LIKELIHOOD_MODEL,
+}
 
 
 def launch(job: dict[str, Any], peers: str, **env: str) -> dict[str, Any]:
@@ -82,8 +96,14 @@ def compare(metric: str, arguments: argparse.Namespace) -> None:
         "pairs": pairs,
         "cache": str(cache_folder()),
     }
-    job |= launch(job | {"contender": "workload"}, arguments.peers)
+    if arguments.gpu and not arguments.model and stand_ins.is_offline():
+        job["model"] = stand_ins.model_or_stand_in(MODELS[metric])
+        job["layer"] = stand_ins.layer_of(MODELS[metric])
+    if metric in _USUAL:
+        job |= launch(job | {"contender": "workload"}, arguments.peers)
     reference, *others = CONTENDERS[metric]
+    if not {"amx_bf16", "avx512_bf16"} & set(report.processor_flags()):
+        others = [name for name in others if not name.endswith("bf16")]
     if arguments.gpu:
         reference = f"{reference} fp16 cuda"
         others = [name for name in _OURS_ON_GPU if not examine(Device(name.split()[-1])).problem]
@@ -91,9 +111,11 @@ def compare(metric: str, arguments: argparse.Namespace) -> None:
         job["release"] = str(arguments.release.resolve())
         others = [*others, "release fp32", "release int8"]
     names = [reference, *(name for name in others if re.search(arguments.only, name))]
-    for name in names:  # downloads, exports and compiles, none of which is timed
-        if not name.startswith("GEMM"):
-            launch(job | {"contender": name, "only_load": True}, arguments.peers)
+    batches = {  # downloads, exports, compiles and tunes, none of which is timed
+        name: launch(job | {"contender": name, "tune": True}, arguments.peers)["batch"]
+        for name in names
+        if not name.startswith("GEMM")
+    }
 
     results: dict[str, report.Rounds] = {name: [] for name in names}
     for index in range(arguments.rounds):
@@ -101,13 +123,13 @@ def compare(metric: str, arguments: argparse.Namespace) -> None:
         singles = [pairs[(first + step) % len(pairs)] for step in range(arguments.singles)]
         for name in names[:: -1 if index % 2 else 1]:
             # Offline, so that no peer's cold start waits for the network.
-            its_job = job | {"contender": name, "singles": singles}
+            its_job = job | {"contender": name, "singles": singles, "batch": batches.get(name)}
             results[name].append(launch(its_job, arguments.peers, HF_HUB_OFFLINE="1"))
             print(f"round {index + 1}, {name}: {results[name][-1]['rate']:.2f}", file=sys.stderr)
     print(
-        f"\n{metric}, {job['model']}, layer {job['layer']}; {len(pairs)} pairs of "
-        f"{arguments.data.name if arguments.data else 'built-in text'}, "
-        f"{job['tokens'] / job['texts']:.0f} tokens a text; {arguments.rounds} rounds\n"
+        f"\n{metric}, {job['model']}, layer {job['layer'] or 'last'}; {len(pairs)} pairs of "
+        f"{arguments.data.name if arguments.data else 'built-in text'}; {arguments.rounds} rounds\n"
+        f"Batches: {', '.join(f'{name} {size}' for name, size in batches.items() if size)}\n"
         f"{''.join(f'{card}; ' for card in examine(Device('cuda')).cards[: arguments.gpu])}"
         f"{report.processor()}; {arguments.threads} threads\n\n{report.table(results, names[0])}",
         flush=True,
@@ -127,7 +149,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--peers", default=str(ROOT / ".venv-peers/bin/python"), help="the peers' Python")
-    add("--metric", choices=list(CONTENDERS), help="(default: both)")
+    add("--metric", choices=list(CONTENDERS), help="(default: bertscore and semscore)")
     add("--model", help="a Hub name (default: the metric's own)")
     add("--layer", type=int)
     add("--data", type=Path, help="JSON Lines with candidate and reference")
@@ -148,7 +170,7 @@ def main() -> None:
     # As installing would. The peers start from compiled files too.
     for checkout in filter(None, [ROOT, arguments.release]):
         compileall.compile_dir(checkout / "embedscore", quiet=1)
-    for metric in [arguments.metric] if arguments.metric else CONTENDERS:
+    for metric in [arguments.metric] if arguments.metric else _USUAL:
         compare(metric, arguments)
 
 

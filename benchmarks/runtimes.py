@@ -11,16 +11,16 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.contenders import Score, as_lists
+from benchmarks.contenders import Score, as_lists, peer_folder
 
 Batch = list[list[int]]
 Encode = Callable[[list[Batch]], list[np.ndarray]]  # padded vectors for each batch
-BUDGET = 320
+_TOKENS_A_TEXT = 40  # a batch holds more short texts than long ones
 CALIBRATION = Path(__file__).parents[1] / "embedscore/export/texts/calibration.jsonl"
 
 
 def ctranslate2(job: dict[str, Any]) -> Score:
-    if (_folder(job) / "tokenizer.json").exists():
+    if (peer_folder(job) / "tokenizer.json").exists():
         # It would import both for its converters, and be charged their time and memory.
         sys.modules.update(torch=None, transformers=None)
     import ctranslate2
@@ -39,7 +39,7 @@ def ctranslate2(job: dict[str, Any]) -> Score:
             results = pool.map(encoder.forward_batch, batches)
             return [np.array(result.last_hidden_state) for result in results]
 
-    return _bertscore(folder, encode, job["threads"])
+    return _bertscore(folder, encode, job)
 
 
 def openvino(job: dict[str, Any]) -> Score:
@@ -79,16 +79,11 @@ def openvino(job: dict[str, Any]) -> Score:
         queue.wait_all()
         return [results[index] for index in range(len(batches))]
 
-    return _bertscore(folder, encode, job["threads"])
-
-
-def _folder(job: dict[str, Any]) -> Path:
-    name = f"{job['contender']} {job['model']} {job['layer']}".replace("/", " ").replace(" ", "-")
-    return Path(job["cache"], "benchmark-peers", name)
+    return _bertscore(folder, encode, job)
 
 
 def _converted(job: dict[str, Any], convert: Callable[[Path, Path], None]) -> Path:
-    folder = _folder(job)
+    folder = peer_folder(job)
     if not (folder / "tokenizer.json").exists():
         from transformers import AutoModel, AutoTokenizer
 
@@ -121,7 +116,7 @@ def _pad(batch: Batch) -> dict[str, np.ndarray]:
     return {"input_ids": ids, "attention_mask": mask}
 
 
-def _bertscore(folder: Path, encode: Encode, threads: int) -> Score:
+def _bertscore(folder: Path, encode: Encode, job: dict[str, Any]) -> Score:
     read = _reader(folder)
 
     def f1(left: np.ndarray, right: np.ndarray) -> float:
@@ -135,7 +130,7 @@ def _bertscore(folder: Path, encode: Encode, threads: int) -> Score:
         pairs = zip(candidates, as_lists(references), strict=True)
         rows = [[text.strip() for text in (candidate, *group)] for candidate, group in pairs]
         ids = {text: read(text) for row in rows for text in row}
-        budget = min(BUDGET, sum(map(len, ids.values())) // threads)
+        budget = min(_TOKENS_A_TEXT * job["batch"], sum(map(len, ids.values())) // job["threads"])
         groups: list[list[str]] = []
         for text in sorted(ids, key=lambda text: -len(ids[text])):
             if not groups or (len(groups[-1]) + 1) * len(ids[groups[-1][0]]) > budget:
@@ -151,4 +146,4 @@ def _bertscore(folder: Path, encode: Encode, threads: int) -> Score:
     return score
 
 
-LOADERS = {"CTranslate2 int8": ctranslate2, "OpenVINO": openvino, "OpenVINO int8": openvino}
+LOADERS = {"CTranslate2": ctranslate2, "OpenVINO": openvino}

@@ -10,15 +10,22 @@ from typing import Any
 from benchmarks import contenders, runtimes
 
 LOADERS = contenders.LOADERS | runtimes.LOADERS
+_BATCHES = (4, 8, 16, 32, 64)  # texts
+_BATCHES_ON_GPU = (64, 128, 256, 512, 1024)
+_PAIRS_TO_TUNE = 48
 FIRST_PAIR = ["The ferry left an hour late."], ["The boat was delayed by an hour."]
 
 
 def measure(job: dict[str, Any]) -> dict[str, Any]:
-    score = LOADERS[job["contender"]](job)
+    job["batch"] = job.get("batch") or _BATCHES[0]
+    score = LOADERS[job["contender"].split()[0]](job)
     score(*FIRST_PAIR)
     cold_start = time.time() - job["launched"]
     if job.get("only_load"):
         return {"cold_start": cold_start}
+
+    if job.get("tune"):
+        return {"batch": best_batch(job, score)}
 
     start = time.perf_counter()
     scores = score(*zip(*job["pairs"], strict=True))
@@ -38,6 +45,22 @@ def measure(job: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def best_batch(job: dict[str, Any], score: contenders.Score) -> int | None:
+    """A peer reads job["batch"] at each call. Sizes are tried in order, while they gain."""
+    if job["contender"].startswith(("embedscore", "release")):
+        return None
+    is_on_gpu = "cuda" in job["contender"]
+    sides = list(zip(*job["pairs"][: 4096 if is_on_gpu else _PAIRS_TO_TUNE], strict=True))
+    seconds: dict[int, float] = {}
+    for job["batch"] in _BATCHES_ON_GPU if is_on_gpu else _BATCHES:
+        start = time.perf_counter()
+        score(*sides)
+        seconds[job["batch"]] = time.perf_counter() - start
+        if seconds[job["batch"]] > 1.05 * min(seconds.values()):
+            break
+    return min(seconds, key=seconds.__getitem__)
+
+
 def peak_memory() -> int:
     """In bytes. On Linux ru_maxrss would include the parent's memory at the fork."""
     if sys.platform == "linux":
@@ -47,7 +70,7 @@ def peak_memory() -> int:
 
 def main(job_file: Path, result_file: Path) -> None:
     job = json.loads(job_file.read_text())
-    if job["contender"] in LOADERS:
+    if job["contender"].split()[0] in LOADERS:
         result = measure(job)
     else:
         from benchmarks import gemm

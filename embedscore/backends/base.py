@@ -129,7 +129,7 @@ class Backend(ABC, Generic[Held]):
 
     @abstractmethod
     def numbers(self, batch: Packed) -> Floats:
-        """A classifier's logits for each pair, or a decoder's log-probability for each token."""
+        """A classifier's logits for each pair or token, or a decoder's log-probabilities."""
 
     @abstractmethod
     def gather(self, source: Held, rows: Indices, out: Held) -> None:

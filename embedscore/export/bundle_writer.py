@@ -56,6 +56,7 @@ class BundleWriter:
             positions=exporter.positions,
             catalog_name=catalog.by_name(name) if source.commit else catalog.by_weights("", name),
             labels=exporter.labels,
+            labels_tokens=exporter.labels_tokens,
         )
 
     def with_any_classifier(self) -> "BundleWriter":

@@ -25,6 +25,7 @@ def write_encoder(
     targets: Sequence[Ops],
     depth: int,
     labels: int = 0,
+    labels_tokens: bool = False,
 ) -> Iterator[Graph]:
     """A graph for each layer from 0 to `depth`, and each target. All share their weight files.
 
@@ -59,6 +60,9 @@ def write_encoder(
     head = architecture.head(weights, labels)
     with graph.weights_in(f"weights-classifier.{dtype}.bin"):
         for ops in targets:
+            if labels_tokens:
+                outputs[ops] = _logits(graph, outputs[ops], head)
+                continue
             rows = hidden[ops]
             if not architecture.pools_mean:  # then most of the last layer is needed for one token
                 rows = architecture.layer(ops, below[ops], weights, depth - 1, only_first=True)

@@ -24,6 +24,7 @@ class Exporter(ABC):
     width: int
     positions: int
     labels: Sequence[str] = ()  # of a classifier that it writes
+    labels_tokens: bool = False
     decoder_start: int | None = None  # of a decoder that it writes
 
     def __init__(self, source: Source, variant: str) -> None:

@@ -12,7 +12,7 @@ import xxhash
 from embedscore.export import int16
 from embedscore.export.architectures.base import NotNativeError, read_architecture
 from embedscore.export.calibration import calibrate
-from embedscore.export.checkpoint.labels import read_labels
+from embedscore.export.checkpoint.labels import labels_tokens, read_labels
 from embedscore.export.checkpoint.source import Source
 from embedscore.export.checkpoint.weights import Weights
 from embedscore.export.decoder_graph import write_decoder
@@ -44,6 +44,7 @@ class NativeExporter(Exporter):
         if (architecture.decoder_start is not None) != (top is Use.LIKELIHOOD):
             raise NotNativeError(f"{source.name} has the architecture {architecture.family!r}")
         self.labels = read_labels(source) if top is Use.PAIRS else ()
+        self.labels_tokens = bool(self.labels) and labels_tokens(source)
         self.decoder_start = architecture.decoder_start
         self._tokenizer = TokenizerFiles(source, architecture.tokenizer_class)
         if architecture.lists_tokens or self._tokenizer.stem == "BleurtSP":
@@ -92,7 +93,9 @@ class NativeExporter(Exporter):
                 [kind(graph) for kind in kinds] for graph in (Builder(folder), Builder(folder))
             )
             architecture = self._architecture
-            graphs = write_encoder(architecture, self._weights, encoder, depth, len(self.labels))
+            graphs = write_encoder(
+                architecture, self._weights, encoder, depth, len(self.labels), self.labels_tokens
+            )
             if self.decoder_start is not None:
                 graphs = chain(graphs, write_decoder(architecture, self._weights, decoder))
             bundle = describe(graphs)

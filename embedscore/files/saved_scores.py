@@ -219,8 +219,10 @@ def saved_details(records: Sequence[Record], part: RunMetric, file: str) -> list
 
 def saved_result(records: Sequence[Record], part: RunMetric, file: str) -> Scores:
     metric = part.metric
+    saved = [name for name in metric.field_names if part.column(name) in records[0].others]
+    needed = metric.field_names if formula_in(part.signature) == metric.formula else saved
     columns: dict[str, Any] = {
-        **{name: saved_values(records, part.column(name), file) for name in metric.field_names},
+        **{name: saved_values(records, part.column(name), file) for name in needed},
         **{name: saved_flags(records, part.column(name)) for name in metric.flag_names},
     }
     for name in metric.texts:

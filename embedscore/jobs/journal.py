@@ -119,11 +119,11 @@ class Journal:
                 self.add(step)
 
     def _has_an_older_formula(self, header: dict[str, Any]) -> bool:
-        """For the same input and metrics. Each of a job's metrics has a signature."""
+        """For the same metrics, which may now read more of the input."""
         old, new = str(header.get("signature")).split(), (self._job.signature or "").split()
         is_same = list(map(metric_in, old)) == list(map(metric_in, new))
         is_older = any(formula_in(a) < formula_in(b) for a, b in zip(old, new, strict=False))
-        return is_same and is_older and header.get("input") == self._job.input
+        return is_same and is_older
 
     def _check_same(self, header: dict[str, Any]) -> None:
         version = header.get("format_version")

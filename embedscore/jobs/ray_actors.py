@@ -205,6 +205,7 @@ def _list_type(record: type[Any]) -> Any:
     types: dict[object, Any] = {
         str: pyarrow.string(),
         int: pyarrow.int64(),
+        int | None: pyarrow.int64(),
         float: pyarrow.float64(),
     }
     return pyarrow.list_(pyarrow.struct({each.name: types[each.type] for each in fields(record)}))

@@ -20,6 +20,7 @@ from embedscore.files.writing.summary import RunMetric
 from embedscore.jobs.ray_actors import ActorPool, plain_errors
 from embedscore.jobs.scoring import corpus_score
 from embedscore.metrics.base.metric import Keywords, Metric
+from embedscore.metrics.base.signatures import comparable
 from embedscore.text.rows import REFERENCE, Column, as_columns
 
 
@@ -86,7 +87,11 @@ class RayRunner:
                 columns = batch.select(["place", "signature", *names]).to_pydict()
                 if columns["place"] != list(range(done, done + len(batch))):
                     raise EmbedScoreError("Ray gave rows out of order. Run again with --resume.")
-                others = set(columns["signature"]) - {self.signature}
+                others = {
+                    s
+                    for s in set(columns["signature"])
+                    if comparable(s) != comparable(self.signature)
+                }
                 if others:
                     raise EmbedScoreError(
                         f"An actor scored with {others.pop()}, and not {self.signature}. Install "

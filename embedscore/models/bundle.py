@@ -125,6 +125,10 @@ class Bundle:
         self.graph(self.depth, dtype, target)  # refuses another dtype or device
         return self.twin(graphs[0], target)
 
+    def has_a_row_a_text(self, graph: Graph) -> bool:
+        """Otherwise its output has one for each token."""
+        return isinstance(graph, PairGraph) and not self.model.labels_tokens
+
     def twin(self, like: Graph, device: str) -> Graph:
         """Of the graphs that compute the same, the one that suits this kind of device."""
         twins = {

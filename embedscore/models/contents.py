@@ -34,6 +34,7 @@ class ModelInfo:
     positions: int  # the most tokens that the position table can serve
     catalog_name: str | None  # the entry for its tuned layer and baselines
     labels: Sequence[str] = ()  # of its classifier, in a bundle that has one
+    labels_tokens: bool = False  # whether that gives logits for each token, and not for the pair
 
     def check_layer(self, layer: int) -> None:
         if layer > self.layers:

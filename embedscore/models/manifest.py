@@ -24,7 +24,7 @@ from embedscore.support.checksums import digest, file_digest
 from embedscore.version import __version__
 
 FORMAT = "embedscore-bundle"
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 MANIFEST = "manifest.json"
 # The format names each use after the first metric that made it.
 _KEYS = {Use.TOKENS: "bertscore", Use.SENTENCES: "semscore"}
@@ -98,6 +98,8 @@ def write_manifest(folder: Path, contents: Contents) -> None:
             del graph["target"]
     model = asdict(contents.model)
     labels = model.pop("labels")
+    if not contents.model.labels_tokens:
+        del model["labels_tokens"]
     stored = {
         "format": FORMAT,
         "format_version": version,
@@ -133,6 +135,8 @@ def _stored_errors(deviations: Mapping[Use, Deviation]) -> dict[str, object]:
 
 def _lowest_version(contents: Contents) -> int:
     """So that as many releases as can open it."""
+    if contents.model.labels_tokens:
+        return 4
     if contents.template or contents.decoder_start is not None:
         return 3
     is_for_cpus = all(graph.target == "cpu" for graph in contents.graphs)

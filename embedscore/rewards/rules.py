@@ -106,6 +106,7 @@ class Rules:
             parts: dict[str, Any] = {}
             for column, value in zip(columns, values, strict=True):
                 value = last_question(value) if column == QUESTION else value
+                value = ground_truth.as_sources(value) if column.takes_records else value
                 found = ground_truth.truth_texts(value, f"{column.plural}[{index}]")
                 # A reference is cut as a completion is, so that the same text gets the top score.
                 cut = self._answer if column == REFERENCE else str.strip

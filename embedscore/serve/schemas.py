@@ -16,6 +16,7 @@ from embedscore.text.rows import CANDIDATE, QUESTION, REFERENCE, SOURCE, Column,
 
 _Texts = str | Annotated[list[str], Field(max_length=limits.REFERENCES)]
 _Record = dict[str, object]
+_Records = Annotated[list[str | _Record], Field(max_length=limits.REFERENCES)]
 _Several = Annotated[list[object], Field(max_length=limits.REFERENCES)]
 _Names = (
     Annotated[str, Field(max_length=500)] | Annotated[list[str], Field(min_length=1, max_length=20)]
@@ -77,6 +78,8 @@ def _column(column: Column, is_required: bool) -> Any:
         description=f"For each candidate a text{', or a list of texts' if column.is_list else ''}.",
         fail_fast=True,
     )
+    if column.takes_records:
+        return list[_Texts | _Record | _Records], field
     return list[_Texts] if column.is_list else list[str], field
 
 
@@ -84,6 +87,7 @@ def score_reply(metric: Metric) -> type[BaseModel]:
     numbers = list[float | None] if metric.is_remote or metric.narrowed_by else list[float]
     kinds: dict[str, Any] = dict.fromkeys(metric.field_names, numbers)
     kinds |= dict.fromkeys(metric.flag_names, list[bool])
+    kinds |= dict.fromkeys(metric.counts, list[int])
     kinds |= dict.fromkeys(metric.texts, list[str])
     if metric.details:
         record: Any = _explained(metric.details.kind)

@@ -7,7 +7,7 @@ from typing import Any
 from embedscore.errors import EmbedScoreError, describe
 from embedscore.text.chat_templates import without_reasoning
 from embedscore.text.messages import first_of, is_message, message_text
-from embedscore.text.rows import is_list
+from embedscore.text.rows import is_list, with_records_as_json
 
 END_MARKERS = (
     *("<|im_end|>", "<|endoftext|>", "<|eot_id|>", "<|eom_id|>", "<|end_of_text|>", "<|end|>"),
@@ -18,6 +18,7 @@ _TRUTH_KEYS = (
     *("ground_truth", "target", "reference", "golden_answer", "answer", "aliases", "solution"),
     *("label", "text", "value"),
 )
+_KEYS = [spelling for key in _TRUTH_KEYS for spelling in (key, f"{key}s")]
 
 
 def truth_texts(value: Any, place: str) -> Iterator[str]:
@@ -40,14 +41,21 @@ def truth_texts(value: Any, place: str) -> Iterator[str]:
         yield message_text(value, place)
 
 
+def as_sources(value: Any) -> Any:
+    """A record that wraps no ground truth and is no message is itself a source."""
+    if is_list(value):
+        return list(map(as_sources, value))
+    is_a_record = isinstance(value, Mapping) and not (is_message(value) or value.keys() & _KEYS)
+    return with_records_as_json(value) if is_a_record else value
+
+
 def _truth_in(record: Mapping[str, Any], place: str) -> object:
-    keys = [spelling for key in _TRUTH_KEYS for spelling in (key, f"{key}s")]
-    if record and not record.keys() & keys:
+    if record and not record.keys() & _KEYS:
         raise EmbedScoreError(
             f"{place} is {describe(record)}, with no key that names a ground truth. Give a text, "
             "a list of texts, or either under the key 'target'."
         )
-    return first_of(record, keys)
+    return first_of(record, _KEYS)
 
 
 def without_end(text: str, markers: Sequence[str]) -> str:

@@ -28,7 +28,7 @@ class Pair(NamedTuple):
 class PairReader:
     def __init__(self, texts: TextReader, template: PairTemplate) -> None:
         self.texts = texts.keeping_whole(True)
-        self._template = template
+        self.template = template
         specials = len(template.before) + len(template.between) + len(template.after)
         self.room = texts.window - specials
         if self.room < _LEAST_ROOM:
@@ -49,7 +49,7 @@ class PairReader:
         room = self.room
         if len(first) + len(second) <= room:
             return Pair(first, second)
-        gets_the_odd_token = self._template.is_slow or len(first) > len(second)
+        gets_the_odd_token = self.template.is_slow or len(first) > len(second)
         half = (room + gets_the_odd_token) // 2
         kept = min(len(first), max(half, room - len(second)))
         return Pair(self._part(first, kept), self._part(second, room - kept))
@@ -79,7 +79,7 @@ class PairReader:
 
     def pack(self, pairs: Sequence[Pair]) -> Packed:
         """Each pair must fit."""
-        template = self._template
+        template = self.template
         before, between, after = (np.array(ids, np.int32) for ids in template[:3])
         packed = Packed.of_pairs(
             [(np.concatenate([before, a, between]), np.concatenate([b, after])) for a, b in pairs]

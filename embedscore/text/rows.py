@@ -1,8 +1,9 @@
 """Checks the texts that a caller hands in."""
 
+import json
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set, Sized
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import filterfalse, repeat
 from typing import Any, NamedTuple, TypeGuard
 
@@ -44,6 +45,8 @@ class Column:
 
     name: str
     is_list: bool = False  # whether a row may have several texts in it
+    takes_records: bool = field(default=False, compare=False)  # which become their JSON
+    is_passed_on: bool = field(default=False, compare=False)  # to a file of results, though read
 
     @property
     def plural(self) -> str:
@@ -67,7 +70,7 @@ class Column:
 CANDIDATE = Column("candidate")
 REFERENCE = Column("reference", is_list=True)
 QUESTION = Column("question")
-SOURCE = Column("source", is_list=True)
+SOURCE = Column("source", is_list=True, takes_records=True)
 
 
 def read_rows(candidates: object, references: object) -> list[Row]:
@@ -96,8 +99,28 @@ def _clean_column(column: Column, entries: list[Any]) -> list[Any]:
         for text in filterfalse(str.isascii, texts):
             text.encode()
         return list(zip(texts)) if column.is_list else texts
+    entries = list(map(with_records_as_json, entries)) if column.takes_records else entries
     clean = clean_texts if column.is_list else clean_text
     return [clean(entry, f"{column.plural}[{index}]") for index, entry in enumerate(entries)]
+
+
+def with_records_as_json(value: Any) -> Any:
+    """A record, or each one in a list."""
+
+    def as_json(item: object) -> object:
+        if not isinstance(item, Mapping):
+            return item
+        return (
+            json.dumps(dict(item), ensure_ascii=False, default=_plain, skipkeys=True)
+            if item
+            else ""
+        )
+
+    return list(map(as_json, value)) if is_list(value) else as_json(value)
+
+
+def _plain(value: Any) -> object:
+    return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
 def as_columns(rows: Sequence[Row], columns: Iterable[Column]) -> dict[str, list[Any]]:

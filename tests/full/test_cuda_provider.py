@@ -15,7 +15,7 @@ from embedscore.backends.gpu import providers, runner
 from embedscore.cli.main import main
 from tests.support import cases, mock_cuda
 from tests.support.checkpoints import FAMILIES, write_bart, write_checkpoint
-from tests.support.helpers import finish, start
+from tests.support.helpers import finish, refused, start
 
 pytestmark = pytest.mark.skipif(
     not (mock_cuda.PROVIDER.exists() and shutil.which("cc") and shutil.which("nm"))
@@ -25,7 +25,7 @@ pytestmark = pytest.mark.skipif(
 PRELUDE = """
 import ctypes, gc, json, os, sys, time
 from embedscore import *
-from embedscore.backends.probe import runtime
+from embedscore.backends.gpu.probe import runtime
 texts = ["the cat sat " * n for n in range(1, 40)]
 def score(**settings):
     scorer = BERTScorer(sys.argv[1], layer=2, **settings)
@@ -78,7 +78,7 @@ def test_no_node_falls_back_to_the_cpu(run, tmp_path, dtype):
         from embedscore.kernels.pooling import MODES
         square = np.ones((8, 8))
         steps = [Dense(square, square[0], kind) for kind in ("tanh", "relu", "sigmoid", "identity")]
-        own = copy_graph(), match_graph(8), pool_graph(MODES, [*steps, None], 8)
+        own = buffer_graph(), copy_graph(), match_graph(8), pool_graph(MODES, [*steps, None], 8)
         for path in (*paths, *own):
             options = runtime().SessionOptions()
             options.graph_optimization_level = runtime().GraphOptimizationLevel.ORT_DISABLE_ALL
@@ -92,7 +92,7 @@ def test_no_node_falls_back_to_the_cpu(run, tmp_path, dtype):
     """
     # The CPU graph is there to show that this check can fail.
     lines = sorted(run(program, tmp_path / "bundles")[1].splitlines())
-    assert lines == ["bert-silu-cpu", *["placed"] * (2 * (len(models) + 2 * len(tops)) + 3)]
+    assert lines == ["bert-silu-cpu", *["placed"] * (2 * (len(models) + 2 * len(tops)) + 4)]
 
 
 @pytest.mark.parametrize(
@@ -178,17 +178,56 @@ def test_memory_goes_back_when_idle_and_when_the_scorer_goes(run):
     assert peak > 2 * idle > 2 * gone
 
 
+def test_buffers_of_vectors_go_back_to_the_device(run):
+    program = """
+        from embedscore.backends.base import Device
+        from embedscore.backends.gpu import memory, probe, thread
+        probe.load_libraries("cuda")
+        pool = memory.BufferPool(thread.thread_for(Device("cuda")), None)
+        buffers = [pool.allocate(1 << 13, 1024) for _ in range(5)]
+        print(len({each.address for each in buffers if each.device.provider == "cuda"}))
+        print(counter("bytes_held") >> 25)
+        del buffers
+        deadline = time.monotonic() + 20
+        while counter("bytes_held") >> 25 and time.monotonic() < deadline:
+            time.sleep(0.05)
+        print(counter("bytes_held") >> 25)
+    """
+    code, out, err = run(program)
+    assert (code, out.split()) == (0, ["5", "5", "0"]), err
+
+
+def test_a_run_does_not_wait_for_the_whole_device(run):
+    program = """
+        scorer = score(cache_mb=0)
+        before = counter("device_waits")
+        scorer.score(texts, texts[::-1])
+        print(counter("device_waits") - before)
+    """
+    code, out, err = run(program)
+    assert (code, out.split()[1:]) == (0, ["0"]), err
+
+
+def test_attention_with_a_bias_is_fused_in_fp32(run, checkpoints):
+    env = {
+        "ORT_ENABLE_ATTENTION_KERNEL_DEBUG_INFO": "1",
+        "ORT_MIN_SEQ_LEN_EFFICIENT_ATTENTION_FP32": "1",
+    }
+    code, out, err = run("texts = texts[:6]; score(dtype='fp32')", checkpoints["mpnet"], **env)
+    assert (code, set(re.findall(r"SdpaKernel=(\w+)", out))) == (0, {"EFFICIENT_ATTENTION"}), err
+
+
 def test_vectors_and_their_work_stay_within_their_share_of_a_cap(run):
     program = """
         from types import SimpleNamespace
         import numpy as np
-        from embedscore.backends import probe
+        from embedscore.backends.gpu import probe
         from embedscore.backends.base import Device, Placed
-        from embedscore.backends.gpu.memory import WORKING_ROOM, Shares
+        from embedscore.backends.gpu.memory import WORKING_ROOM, Budget
         from embedscore.backends.gpu.vectors import Vectors
-        from embedscore.backends.head import Pooling
+        from embedscore.backends.sentence_head import Pooling
         probe.load_libraries("cuda")
-        device = Vectors(Device("cuda"), Shares(vectors=1 << 27), threads=1)
+        device = Vectors(Device("cuda"), Budget(vectors=1 << 27), threads=1)
         pooling = Pooling(SimpleNamespace(steps=[]), ("mean", "max"), 0, 0)
         random = np.random.default_rng(0)
         matrices = [device.allocate(1 << 15, 1024) for _ in range(2)]
@@ -276,10 +315,12 @@ def test_a_fork_after_cuda_has_started(run):
 def test_the_tensorrt_provider_knows_our_options(bert, tmp_path):
     model = BERTScorer(bert, layer=2, dtype="fp16", device="cpu")._core.model
     placement = Placement(Device("tensorrt"), engines=tmp_path)
-    with patch.object(providers, "load_graph", lambda *given: given[-1]):
-        (_, options), _ = providers.load_tensorrt(
-            model.bundle, model.graph, placement, 9, (64, 512)
-        )
+    with (
+        patch.object(providers, "load_graph") as load,
+        refused("TensorRT built no engine"),  # since nothing wrote one
+    ):
+        providers.load_tensorrt(model.bundle, model.graph, placement, 10**9, (64, 512))
+    (_, options), _ = load.call_args.args[-1]
     binary = mock_cuda.PROVIDER.with_name("libonnxruntime_providers_tensorrt.so").read_bytes()
     assert len(options) == 7 and all(f"{key}\0".encode() in binary for key in options)
     assert options["trt_profile_max_shapes"] == "input_ids:64x512,lengths:64,places:32768"

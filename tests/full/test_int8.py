@@ -30,7 +30,7 @@ SIDES = list(zip(*own_pairs(60), strict=True))
 def test_the_error_is_bounded_and_the_batch_does_not_matter(kind, model, mean, most):
     scorer = kind(model, dtype="int8", cache_mb=0)
     together = values(scorer.score(*SIDES))
-    gaps = np.abs(together - values(kind(model).score(*SIDES)))[-1]
+    gaps = np.abs(together - values(kind(model, dtype="fp32").score(*SIDES)))[-1]
     assert gaps.mean() <= mean
     assert gaps.max() <= most
     alone = [values(scorer.score([text], [other])) for text, other in zip(*SIDES, strict=True)]

@@ -33,9 +33,9 @@ def faithfulness():
 @pytest.mark.parametrize("model", [catalog.INFERENCE_MODEL, "cross-encoder/nli-MiniLM2-L6-H768"])
 def test_probabilities_and_tokens(model):
     expected = references.probabilities(model, PAIRS)
-    assert_close(classify(model, PAIRS), expected, 1e-4)
+    assert_close(classify(model, PAIRS, dtype="fp32"), expected, 1e-4)
     assert np.abs(classify(model, PAIRS, dtype="int8") - expected).mean() < 0.02
-    reader = CorrectnessScorer(model)._core.model.classifier.reader
+    reader = CorrectnessScorer(model, dtype="fp32")._core.model.classifier.reader
     tokenizer, texts = AutoTokenizer.from_pretrained(model), strange_texts(2000)
     for pair in zip(texts[::2], texts[1::2], strict=True):
         if all(pair):
@@ -46,7 +46,11 @@ def test_probabilities_and_tokens(model):
 def test_a_cross_encoder_with_token_types():
     model = "cross-encoder/ms-marco-MiniLM-L6-v2"
     folder = snapshot_download(model, allow_patterns=["*.json", "*.txt", "model.safetensors"])
-    assert_close(BLEURTScorer(model).score(*SIDES).bleurt, references.bleurt(folder, PAIRS), 1e-4)
+    assert_close(
+        BLEURTScorer(model, dtype="fp32").score(*SIDES).bleurt,
+        references.bleurt(folder, PAIRS),
+        1e-4,
+    )
 
 
 def test_bartscore():

@@ -45,7 +45,7 @@ def test_the_recorded_scores_are_the_references():
 @pytest.mark.parametrize(("model", "layer"), ENCODERS.items())
 def test_bertscore(model, layer):
     expected = references.bertscore(model, CANDIDATES, REFERENCES, layer, idf=True)
-    assert_close(on_cases(BERTScorer(model, layer=layer, idf=True)), expected, 1e-5)
+    assert_close(on_cases(BERTScorer(model, dtype="fp32", layer=layer, idf=True)), expected, 1e-5)
 
 
 @pytest.mark.parametrize(
@@ -53,19 +53,21 @@ def test_bertscore(model, layer):
 )
 def test_rescaled(model, lang):
     expected = references.bertscore(model, CANDIDATES, REFERENCES, rescale=True, lang=lang)
-    assert_close(on_cases(BERTScorer(model, lang=lang, rescale=True)), expected, 1e-4)
+    assert_close(on_cases(BERTScorer(model, dtype="fp32", lang=lang, rescale=True)), expected, 1e-4)
 
 
 @pytest.mark.parametrize("model", SENTENCE_MODELS)
 def test_semscore(model):
     assert_close(
-        on_cases(SemScorer(model)), references.semscore(model, CANDIDATES, REFERENCES), 1e-5
+        on_cases(SemScorer(model, dtype="fp32")),
+        references.semscore(model, CANDIDATES, REFERENCES),
+        1e-5,
     )
 
 
 @pytest.mark.parametrize("model", ENCODERS)
 def test_bertscore_tokens(model):
-    ours = BERTScorer(model, layer=0)._core.model.reader
+    ours = BERTScorer(model, dtype="fp32", layer=0)._core.model.reader
     theirs = AutoTokenizer.from_pretrained(model, use_fast=False)
     for text in strange_texts(5000):
         assert ours.read(text).ids.tolist() == bert_score.utils.sent_encode(theirs, text), ascii(
@@ -75,7 +77,10 @@ def test_bertscore_tokens(model):
 
 @pytest.mark.parametrize("model", [*SENTENCE_MODELS, "distilroberta-base", "xlm-roberta-base"])
 def test_semscore_tokens(model):
-    ours, theirs = SemScorer(model)._core.model.reader, AutoTokenizer.from_pretrained(model)
+    ours, theirs = (
+        SemScorer(model, dtype="fp32")._core.model.reader,
+        AutoTokenizer.from_pretrained(model),
+    )
     for text in strange_texts(5000):
         expected = theirs.encode(text, truncation=True, max_length=ours.window)
         assert ours.read(text).ids.tolist() == expected, ascii(text)
@@ -84,7 +89,7 @@ def test_semscore_tokens(model):
 @pytest.mark.parametrize("tokenizer", ["slow", "fast"])
 @pytest.mark.parametrize("model", [name for name in ENCODERS if "xlm" not in name])
 def test_reading_by_words_gives_the_same_tokens(model, tokenizer):
-    reader = BERTScorer(model, layer=0, tokenizer=tokenizer)._core.model.reader
+    reader = BERTScorer(model, dtype="fp32", layer=0, tokenizer=tokenizer)._core.model.reader
     texts = strange_texts(5000)
     for _ in range(2):  # the second time with no special token, so new words are read together
         texts = [f"{text} {other}." for text, other in zip(texts, texts[::-1], strict=True)]
@@ -117,11 +122,13 @@ def test_a_local_copy_keeps_its_layer_and_baseline(tmp_path):
     copy = shutil.copytree(
         snapshot_download("distilroberta-base", allow_patterns=files), tmp_path / "m"
     )
-    expected = on_cases(BERTScorer("distilbert/distilroberta-base", rescale=True))
-    assert_close(on_cases(BERTScorer(copy, rescale=True)), expected)
+    expected = on_cases(BERTScorer("distilbert/distilroberta-base", dtype="fp32", rescale=True))
+    assert_close(on_cases(BERTScorer(copy, dtype="fp32", rescale=True)), expected)
     halves = {k: v.bfloat16() for k, v in load_file(copy / "model.safetensors").items()}
     save_file(halves, copy / "model.safetensors")
-    assert "|layer:5|idf:none|baseline:en|" in BERTScorer(copy, rescale=True).signature
+    assert (
+        "|layer:5|idf:none|baseline:en|" in BERTScorer(copy, dtype="fp32", rescale=True).signature
+    )
 
 
 def test_added_tokens(own_bert):
@@ -160,5 +167,5 @@ def test_a_prompt_as_in_sentence_transformers():
     pairs = ["It rained.", "Paris", "déjà vu"], ["It was wet.", "It is Paris", "Seen before"]
     peer = SentenceTransformer(MINILM)
     left, right = (peer.encode(t, prompt="query: ", normalize_embeddings=True) for t in pairs)
-    found = SemScorer(MINILM, prompt="query: ").score(*pairs).similarity
+    found = SemScorer(MINILM, dtype="fp32", prompt="query: ").score(*pairs).similarity
     assert_close(found, (left * right).sum(axis=1), 2e-6)

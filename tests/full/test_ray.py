@@ -127,7 +127,7 @@ class Deadly:
     """Unpickled on an actor in place of a scorer, it ends the process at each batch."""
 
     def __reduce__(self):
-        return eval, ("type('S', (), {'_core': property(lambda _: __import__('os')._exit(1))})()",)
+        return eval, ("type('S', (), {'score': property(lambda _: __import__('os')._exit(1))})()",)
 
 
 def test_an_actor_that_always_dies_stops_the_job(cluster, bert):

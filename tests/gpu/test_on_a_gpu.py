@@ -8,16 +8,34 @@ import pytest
 from embedscore import BARTScorer, BERTScorer, CorrectnessScorer, SemScorer
 from embedscore.backends.base import Device
 from embedscore.backends.devices import examine
-from tests.support import cases
+from embedscore.models import catalog
+from tests.support import cases, stand_ins
 from tests.support.checkpoints import FAMILIES
 from tests.support.helpers import assert_close, on_cases, recorded, values
 from tests.support.inference import classify
 from tests.support.texts import own_pairs
 
+SMALL = "distilroberta-base"
 BOUNDS = {"fp16": 2e-3, "fp32": 1e-5}
 PAIRS = own_pairs(300)
 PAIRS += [tuple(map(" ".join, zip(*PAIRS[:count], strict=True))) for count in range(2, 30, 3)]
 SIDES = list(zip(*PAIRS, *cases.PAIRS, strict=True))
+
+
+DEFAULTS = {
+    BERTScorer: "roberta-large",
+    SemScorer: catalog.SENTENCE_MODEL,
+    CorrectnessScorer: catalog.INFERENCE_MODEL,
+    BARTScorer: catalog.LIKELIHOOD_MODEL,
+}
+
+
+def opened(kind, device, model=None, **settings):
+    """With no network, a model has its real shape and random weights."""
+    model = model or DEFAULTS[kind]
+    settings |= {"layer": stand_ins.layer_of(model)} if kind is BERTScorer else {}
+    settings |= {"dtype": "fp32"} if device == "cpu" else {}
+    return kind(stand_ins.model_or_stand_in(model), device=device, **settings)
 
 
 @pytest.fixture(scope="session")
@@ -47,8 +65,8 @@ def test_each_family(checkpoints, device, family, dtype):
 
 @pytest.mark.parametrize("kind", [BERTScorer, SemScorer])
 def test_the_default_models_alone_in_batches_and_from_threads(kind, device):
-    expected = values(kind(device="cpu").score(*SIDES))
-    scorer = kind(device=device, cache_mb=0)
+    expected = values(opened(kind, "cpu").score(*SIDES))
+    scorer = opened(kind, device, cache_mb=0)
     assert_close(values(scorer.score(*SIDES)), expected, BOUNDS["fp16"])
     with ThreadPoolExecutor(8) as pool:
         alone = pool.map(lambda c, r: values(scorer.score([c], [r]))[-1, 0], *SIDES)
@@ -64,19 +82,22 @@ def test_each_classifier(device, name, tmp_path):
 @pytest.mark.parametrize("kind", [CorrectnessScorer, BARTScorer])
 def test_the_default_classifier_and_decoder(kind, device):
     sides = [side[-60:] for side in SIDES]
-    exact, half = (values(kind(device=each).score(*sides)) for each in ("cpu", device))
+    exact, half = (values(opened(kind, each).score(*sides)) for each in ("cpu", device))
     assert abs(half - exact).mean() < 5e-3
 
 
 @pytest.mark.parametrize("megabytes", [300, 1500])  # with the vectors on the host, and not
 def test_a_memory_cap(device, megabytes):
-    expected = values(BERTScorer("distilroberta-base", device="cpu").score(*SIDES))
-    scorer = BERTScorer("distilroberta-base", device=device, gpu_memory_mb=megabytes)
+    megabytes += 300 * (device == "tensorrt")  # it plans for a whole window
+    expected = values(opened(BERTScorer, "cpu", SMALL).score(*SIDES))
+    scorer = opened(BERTScorer, device, SMALL, gpu_memory_mb=megabytes)
     assert_close(values(scorer.score(*SIDES)), expected, BOUNDS["fp16"])
 
 
 def test_a_traced_model(device):
     pytest.importorskip("optimum")
+    if stand_ins.is_offline():
+        pytest.skip("needs the Hub")
     exact, half = (BERTScorer("facebook/bart-base", device=d) for d in ("cpu", device))
     assert_close(on_cases(half), on_cases(exact), BOUNDS["fp16"])
 
@@ -91,8 +112,8 @@ def test_each_pooling(device, name, tmp_path):
 @pytest.mark.parametrize("kind", [BERTScorer, SemScorer])
 def test_windows_and_cached_references(kind, device):
     sides = [[*side, " ".join(side[:60])] for side in SIDES]
-    expected = values(kind("distilroberta-base", device="cpu", overflow="window").score(*sides))
-    scorer = kind("distilroberta-base", device=device, overflow="window", cache_mb=40)
+    expected = values(opened(kind, "cpu", SMALL, overflow="window").score(*sides))
+    scorer = opened(kind, device, SMALL, overflow="window", cache_mb=40)
     for _ in range(3):
         assert_close(values(scorer.score(*sides)), expected, BOUNDS["fp16"])
 

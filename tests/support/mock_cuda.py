@@ -2,7 +2,7 @@
 
 Memory is the host's and no kernel computes, so every vector is zero. But the provider parses its
 options, places each node by its own kernel registry, checks shapes and keeps its memory cap.
-The runtime library also counts bytes, and keeps each thread's current device.
+The runtime library also counts bytes and waits, and keeps each thread's current device.
 """
 
 import subprocess
@@ -20,7 +20,7 @@ _PROPERTIES |= {340: 65535, 344: 65535, 360: 9, 384: 108, 604: 2048, 624: 167936
 _HEAD = """
 #include <stdlib.h>
 #include <string.h>
-long bytes_held, bytes_to_host;
+long bytes_held, bytes_to_host, device_waits;
 static __thread int current;
 static long *take(size_t n) {
     long *p = aligned_alloc(256, (n + 511) / 256 * 256);
@@ -46,6 +46,7 @@ _BODIES = {
     **dict.fromkeys(["cublasCreate_v2", "cublasLtCreate", "cudnnCreate"], _HANDLE),
     **dict.fromkeys(["cudnnGetReductionWorkspaceSize", "cudnnGetReductionIndicesSize"], _NO_SIZE),
     **dict.fromkeys(["cudaGetDeviceCount", "cuDeviceGetCount"], "(int *n) { *n = 2; return 0; }"),
+    "cudaDeviceSynchronize": "() { device_waits++; return 0; }",
     "cudaSetDevice": "(int n) { current = n; return 0; }",
     "cudaGetDevice": "(int *n) { *n = current; return 0; }",
     "cuDeviceGet": "(int *n) { *n = 0; return 0; }",

@@ -13,6 +13,7 @@ from embedscore.analysis.comparison.permutation import ALPHA
 from embedscore.analysis.comparison.significance import Comparison, SystemResult
 from embedscore.analysis.comparison.systems import System
 from embedscore.analysis.comparison.verdict import is_ranked, listed, outcome
+from embedscore.analysis.explanation.claims_view import Claims, claims_card
 from embedscore.analysis.explanation.explanations import explain, explanation_card
 from embedscore.analysis.reports import page
 from embedscore.analysis.reports.page import Bar, Chart
@@ -214,7 +215,7 @@ class MetricReport:
         score = f"{measured.main} {row.score:.4f}"
         if measured.details:
             claims = measured.details[self._places[name] * len(self._ids) + index]
-            return page.claims_card(title, score, claims)
+            return claims_card(title, score, Claims(claims))
         return page.plain_card(title, score, self.shown_text(name, index), row.references)
 
     @cached_property

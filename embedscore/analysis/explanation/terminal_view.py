@@ -1,8 +1,7 @@
-"""Explanations and claims as text for a terminal."""
+"""Explanations as text for a terminal."""
 
 import shutil
 import textwrap
-from collections.abc import Sequence
 
 from embedscore.analysis.explanation.alignment import WEAK, Token
 from embedscore.analysis.explanation.explanations import Explanation, notes, summary
@@ -10,33 +9,19 @@ from embedscore.analysis.explanation.marks import pieces
 from embedscore.analysis.explanation.verdicts import Reasoning
 from embedscore.errors import printable
 from embedscore.files.writing import formatting
-from embedscore.metrics.faithfulness.claims import SUPPORTED, Claim
 
-_UNSUPPORTED = "\x1b[1;31m{}\x1b[0m"
 _MOST_CHARACTERS = 600
 _ADDED = 34  # blue
 _LOST = 31  # red
 _MOST_TOKENS = 60  # of a side, in the table of one pair
 
 
-def claim_lines(claims: Sequence[Claim], colour: bool) -> str:
-    text = ""
-    for claim in claims:
-        is_supported = claim.support >= SUPPORTED
-        verdict = "supported" if is_supported else "UNSUPPORTED"
-        head = _wrapped(f"  {claim.support:.2f} {verdict}", claim.text)
-        text += f"{_UNSUPPORTED.format(head) if colour and not is_supported else head}\n"
-        label = "evidence" if is_supported else "closest"
-        text += f"{_wrapped(f'       {label}', claim.evidence or '(no source)')}\n"
-    return text or "  The candidate has no claim.\n"
-
-
 def reasoning_lines(reasoning: Reasoning, _: bool) -> str:
-    return "".join(f"{_wrapped(f'  {name}', text, 14)}\n" for name, text in reasoning.lines.items())
+    return "".join(f"{wrapped(f'  {name}', text, 14)}\n" for name, text in reasoning.lines.items())
 
 
-def _wrapped(label: str, text: str, indent: int = 20) -> str:
-    lead = label.ljust(indent)
+def wrapped(label: str, text: str, indent: int) -> str:
+    lead = f"{label} ".ljust(indent)
     width = max(60, min(shutil.get_terminal_size((100, 0)).columns, 120))
     shown = printable(" ".join(text.split()), _MOST_CHARACTERS)
     return textwrap.fill(shown, width, initial_indent=lead, subsequent_indent=" " * len(lead))

@@ -7,7 +7,6 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from embedscore.errors import printable
-from embedscore.metrics.faithfulness.claims import SUPPORTED, Claim
 
 _MOST_PLAIN = 20_000  # of a text that has no tokens to mark
 
@@ -38,7 +37,7 @@ class Card(NamedTuple):
     sides: list[MarkedText]
     words: Mapping[str, list[str]] = {}
     notes: Sequence[str] = ()
-    claims: Sequence[Claim] = ()
+    claims: Sequence[object] = ()  # each with its marks, and its evidence
 
 
 class Bar(NamedTuple):
@@ -107,7 +106,6 @@ def page(
         has_legend=has_legend,
         sections=sections,
         signature=signature,
-        supported=SUPPORTED,
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
@@ -132,10 +130,6 @@ def plain_card(title: str, score: str, candidate: str, references: Sequence[str]
     texts = [("Candidate", candidate), *(("Reference", text) for text in references)]
     sides = [MarkedText(name, [Mark(visible(text[:_MOST_PLAIN]))]) for name, text in texts]
     return Card(title, score, sides)
-
-
-def claims_card(title: str, score: str, claims: Sequence[Claim]) -> Card:
-    return Card(title, score, [], notes=[] if claims else ["There is no claim."], claims=claims)
 
 
 def visible(text: str) -> str:

@@ -80,10 +80,9 @@ class GpuBackend(Backend[DeviceRows]):
         self._fill(batch, out)
 
     def numbers(self, batch: Packed) -> Floats:
-        shape = len(batch.ids), 1
-        if isinstance(self.graph, PairGraph):
-            shape = len(batch), len(self.bundle.model.labels)
-        found = np.empty(shape, np.float32)
+        rows = len(batch) if self.bundle.has_a_row_a_text(self.graph) else len(batch.ids)
+        width = len(self.bundle.model.labels) if isinstance(self.graph, PairGraph) else 1
+        found = np.empty((rows, width), np.float32)
         self._fill(batch, found)
         return self._checked(found).astype(np.float64)
 

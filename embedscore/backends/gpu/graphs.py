@@ -15,6 +15,11 @@ from embedscore.backends.sentence_head import Dense
 _HEADER = '<ir_version: 10, opset_import: ["" : 17, "com.microsoft" : 1]>'
 _ACTIVATIONS = {"identity": "Identity", "tanh": "Tanh", "relu": "Relu", "sigmoid": "Sigmoid"}
 
+_BUFFER = """
+buffer (int64[1] shape) => (float[n] buffer) {
+    buffer = ConstantOfShape(shape)
+}"""
+
 _COPY = """
 copy (float[n, w] vectors, int64[k] rows) => (float[k, w] copied) {
     copied = Gather(vectors, rows)
@@ -44,6 +49,10 @@ match (
     fault = Mul(total, zero)
     sums = Add(both, fault)
 }"""
+
+
+def buffer_graph() -> bytes:
+    return _graph(_BUFFER, {})
 
 
 def copy_graph() -> bytes:

@@ -2,7 +2,6 @@
 
 import threading
 import weakref
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple, Self
@@ -12,7 +11,6 @@ from numpy.typing import NDArray
 
 from embedscore.backends.base import CPU, Device
 from embedscore.backends.gpu.thread import GpuThread
-from embedscore.backends.onnx_runtime.library import runtime
 
 FLOAT_BYTES = 4
 _SMALLEST_BUFFER = 1 << 20
@@ -81,7 +79,7 @@ class BufferPool:
         self._limit = limit
         self._lent = 0
         self._lock = threading.RLock()  # a finaliser may interrupt its holder
-        self._free_spares = partial(_free_spares, thread)
+        self._free_spares = partial(thread.allocator.trim, _SMALL_BUFFER)
 
     def allocate(self, rows: int, width: int) -> DeviceRows:
         size = max(_SMALLEST_BUFFER, 1 << (rows * width * FLOAT_BYTES - 1).bit_length())
@@ -98,8 +96,8 @@ class BufferPool:
             if self._limit is not None and self._lent + size > self._limit:
                 return None
             self._lent += size
-        with suppress(KeyError, IndexError):
-            return self._thread.spare[size].pop()
+        if (spare := self._thread.allocator.take_spare(size)) is not None:
+            return spare
         try:
             return self._thread.call(partial(self._new_buffer, size))
         except Exception:  # ONNX Runtime's exceptions have no common base
@@ -108,19 +106,12 @@ class BufferPool:
 
     def _new_buffer(self, size: int) -> Any:
         if self._limit is not None:  # spares of other sizes must not pile up past it
-            self._thread.spare.clear()
-        make = runtime().OrtValue.ortvalue_from_shape_and_type
-        return make([size], np.uint8, *self._thread.device)
+            self._thread.allocator.trim()
+        return self._thread.allocator.new(size)
 
     def _give_back(self, size: int, buffers: list[Any]) -> None:
         with self._lock:
             self._lent -= size
         while buffers:
-            self._thread.spare.setdefault(size, []).append(buffers.pop())
+            self._thread.allocator.keep(size, buffers.pop())
         self._thread.when_idle(self._free_spares)
-
-
-def _free_spares(thread: GpuThread) -> None:
-    for size, buffers in thread.spare.copy().items():
-        kept = 1 if size <= _SMALL_BUFFER else 0
-        del buffers[kept:]

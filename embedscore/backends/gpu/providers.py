@@ -1,7 +1,9 @@
 """The settings of ONNX Runtime's CUDA and TensorRT providers."""
 
 import os
-from contextlib import nullcontext
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from embedscore.backends.base import CPU, Device, Placement
@@ -11,13 +13,16 @@ from embedscore.backends.onnx_runtime.library import runtime
 from embedscore.backends.onnx_runtime.sessions import ON_CPU, Providers, load_graph
 from embedscore.errors import EmbedScoreError
 from embedscore.models.bundle import Bundle
-from embedscore.models.contents import DecoderGraph, Graph, PairGraph
+from embedscore.models.contents import DecoderGraph, Graph
 from embedscore.support.atomic import is_writable, locked
 from embedscore.support.checksums import digest
 
 # Flash, memory-efficient or plain. cuDNN's attention plans anew for each shape, at up to 0.4 s.
 _ATTENTION_KERNELS = 1 | 2 | 16
 _CHANGE_AN_ENGINE = ("ORT_TENSORRT_", "NVIDIA_TF32_OVERRIDE")  # how such variables begin
+_MOST_ELEMENTS = 2**31 - 1  # in one of TensorRT's tensors
+_SMALLEST_HEAD = 32  # a bundle does not say how many heads it has
+_ROWS_A_TOKEN = 12  # as wide as the model, that a layer holds at once
 _cuda_owner: list[int] = []  # the process in which CUDA started
 
 
@@ -60,20 +65,51 @@ def of(device: Device, cap: int | None = None, is_small: bool = False) -> Provid
     return [(probe.PROVIDERS["cuda"], options)]
 
 
+def tensorrt_profile(bundle: Bundle, tokens: int, length: int, cap: int | None) -> tuple[int, int]:
+    """The most texts of the greatest length, for which TensorRT plans its memory.
+
+    ONNX Runtime's cap does not reach that memory, so it is estimated, and kept to half of what the
+    weights leave. The other half is the workspace.
+    """
+    width = bundle.model.width
+    scores = width // _SMALLEST_HEAD * length**2  # of one text's attention
+    texts = min(max(1, tokens // length), _MOST_ELEMENTS // scores or 1)
+    if cap:
+        needed = 4 * (2 * scores + _ROWS_A_TOKEN * length * width)
+        texts = min(texts, _share(bundle, cap) // needed)
+    if texts < 1:
+        raise EmbedScoreError(
+            f"gpu_memory_mb leaves TensorRT no room for one text of {length} tokens. Raise it, "
+            "lower max_length, or set device to 'cuda'."
+        )
+    return texts, length
+
+
+def _share(bundle: Bundle, cap: int) -> int:
+    return max(0, cap - bundle.size) // 2
+
+
 def load_tensorrt(
     bundle: Bundle, graph: Graph, placement: Placement, cap: int | None, profile: tuple[int, int]
 ) -> Any:
     """The engine is built as the session loads. Other processes wait, and then find it kept."""
     options = tensorrt_options(bundle, graph, placement, cap, *profile)
     key = engine_key(bundle, graph, placement.device, options)
-    folder = placement.engines / key if placement.engines else None
-    if folder and is_writable(folder):
+    with ExitStack() as stack:
+        if placement.engines and is_writable(placement.engines / key):
+            folder = placement.engines / key
+            stack.enter_context(locked(folder))
+        else:
+            folder = Path(stack.enter_context(TemporaryDirectory()))
         options |= {"trt_engine_cache_enable": "True", "trt_engine_cache_path": str(folder)}
-    else:
-        folder = None
-    providers = [(probe.PROVIDERS["tensorrt"], options), *of(placement.device, cap)]
-    with locked(folder) if folder else nullcontext():
-        return load_graph(bundle, graph.file, 1, providers)
+        providers = [(probe.PROVIDERS["tensorrt"], options), *of(placement.device, cap)]
+        session = load_graph(bundle, graph.file, 1, providers)
+        # If TensorRT refuses a graph, ONNX Runtime only logs that, and runs it on CUDA.
+        if not any(folder.glob("*.engine")):
+            raise EmbedScoreError(
+                f"TensorRT built no engine for {bundle.folder / graph.file}. Set device to 'cuda'."
+            )
+        return session
 
 
 def tensorrt_options(
@@ -83,7 +119,7 @@ def tensorrt_options(
 
     def shapes(texts: int, length: int) -> str:
         found = [f"input_ids:{texts}x{length}", f"lengths:{texts}"]
-        if not isinstance(graph, PairGraph):
+        if not bundle.has_a_row_a_text(graph):
             found.append(f"places:{texts * length}")
         if bundle.template and bundle.template.has_token_types:
             found.append(f"token_types:{texts}x{length}")
@@ -99,7 +135,7 @@ def tensorrt_options(
         "trt_profile_max_shapes": shapes(texts, length),
     }
     if cap:
-        options["trt_max_workspace_size"] = str(cap)
+        options["trt_max_workspace_size"] = str(_share(bundle, cap))
     return options
 
 

@@ -44,10 +44,9 @@ class BatchRunner:
         self._longest = bundle.model.positions if graph.is_traced else 1 << 30
         self._most_texts = TOKEN_BUDGET
         if self.device.provider == "tensorrt":
-            # Its memory is planned for the most texts at the greatest length.
             length = self._length(placement.window)
-            self._most_texts = max(1, 2 * TOKEN_BUDGET // length)
-            profile = self._most_texts, length
+            profile = providers.tensorrt_profile(bundle, TOKEN_BUDGET, length, cap)
+            self._most_texts, _ = profile
             load = partial(providers.load_tensorrt, bundle, graph, placement, cap, profile)
         else:
             threads = placement.threads if self.device == CPU else 1
@@ -77,7 +76,7 @@ class BatchRunner:
                 self.budget = min(self.budget, slots // 2)  # for the next batches too
                 self._sound_runs = 0
         half = len(batch) // 2
-        middle = half if isinstance(self._graph, PairGraph) else int(batch.offsets[half])
+        middle = half if self._bundle.has_a_row_a_text(self._graph) else int(batch.offsets[half])
         self.fill(batch.part(0, half), out[:middle], take)
         self.fill(batch.part(half, len(batch)), out[middle:], take)
 
@@ -102,5 +101,6 @@ class BatchRunner:
 
     def _length(self, longest: int) -> int:
         if self._graph.is_packed:
-            return -(-longest // 8) * 8  # as fused attention needs it
+            step = 16 if self._graph.dtype == "fp32" else 8  # as fused attention needs it
+            return -(-longest // step) * step
         return min(bucket(longest), self._longest)

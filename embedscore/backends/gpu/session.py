@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from embedscore.backends.base import CPU
+from embedscore.backends.gpu.allocator import shrinking
 from embedscore.backends.gpu.memory import DeviceRows
 from embedscore.backends.gpu.thread import GpuThread
-from embedscore.backends.onnx_runtime.library import runtime
 from embedscore.errors import EmbedScoreError
 
 Tensors = Mapping[str, NDArray[Any] | DeviceRows]
@@ -50,10 +50,7 @@ class GpuSession:
     def shrink(self, inputs: Tensors, outputs: Tensors) -> None:
         """On the device's thread, give back what earlier runs took. It needs a run to do so."""
         if self.thread.device != CPU:
-            options = runtime().RunOptions()
-            arena = f"gpu:{self.thread.device.number}"
-            options.add_run_config_entry("memory.enable_memory_arena_shrinkage", arena)
-            self._attempt(inputs, outputs, options)
+            self._attempt(inputs, outputs, shrinking(self.thread.device))
 
     def _attempt(self, inputs: Tensors, outputs: Tensors, options: Any = None) -> str | None:
         """Gives a failure as text, since its traceback would take the session off this thread."""
@@ -76,8 +73,8 @@ class GpuSession:
             binding.bind_input(name, *_described(tensor))
         for name, tensor in outputs.items():
             binding.bind_output(name, *_described(tensor))
+        # The run waits for its own stream. Synchronising the binding would wait for all others.
         session.run_with_iobinding(binding, options)
-        binding.synchronize_outputs()
 
 
 def _described(tensor: NDArray[Any] | DeviceRows) -> tuple[Any, ...]:

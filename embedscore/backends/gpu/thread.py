@@ -11,13 +11,14 @@ from concurrent.futures import Future
 from contextlib import suppress
 from functools import cached_property, partial
 from queue import Empty, SimpleQueue
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from embedscore.backends.base import CPU, Device
 from embedscore.backends.gpu import probe
+from embedscore.backends.gpu.allocator import Allocator
 from embedscore.support.forks import PerProcess
 from embedscore.support.threads import settle
 
@@ -34,7 +35,7 @@ class GpuThread:
 
     def __init__(self, device: Device) -> None:
         self.device = device
-        self.spare: dict[int, list[Any]] = {}  # buffers on the device that nobody uses, by size
+        self.allocator = Allocator(device)
         self._jobs: SimpleQueue[Job] = SimpleQueue()
         self._chores: dict[Job, None] = {}
         self._is_leaving = False

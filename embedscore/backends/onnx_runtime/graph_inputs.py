@@ -62,7 +62,8 @@ def _source_inputs(
     starts, lengths = batch.sources.T
     _, firsts, owners = np.unique(starts, return_index=True, return_inverse=True)
     longest = int(lengths.max())
-    steps = np.arange(bucket(longest) if is_bucketed else -(-longest // 4) * 4)
+    step = 16 if is_bucketed else 4  # a GPU's fused attention needs 16 in fp32
+    steps = np.arange(-(-(bucket(longest) if is_bucketed else longest) // step) * step)
     is_real = steps < lengths[:, None]
     return {
         "source": take(batch.states, spans(starts[firsts], lengths[firsts])),

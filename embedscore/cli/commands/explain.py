@@ -8,13 +8,9 @@ from typing import Any, NamedTuple, TextIO
 
 import numpy as np
 
+from embedscore.analysis.explanation.claims_view import Claims, claim_lines, claims_card
 from embedscore.analysis.explanation.explanations import Explanation, explain, explanation_card
-from embedscore.analysis.explanation.terminal_view import (
-    claim_lines,
-    overview,
-    reasoning_lines,
-    token_tables,
-)
+from embedscore.analysis.explanation.terminal_view import overview, reasoning_lines, token_tables
 from embedscore.analysis.explanation.verdicts import reasoning_card, reasonings
 from embedscore.analysis.reports import page
 from embedscore.cli import flags, inputs, outputs, scorers, typed_texts
@@ -113,8 +109,10 @@ def _write_findings(
         columns |= {name: [getattr(e, name) for e in findings] for name in ("expected", "reason")}
         title, card, lines = "Is each answer right?", reasoning_card, reasoning_lines
     else:
-        findings = metric.details_of(scores)
-        title, card, lines = "Is each claim supported?", page.claims_card, claim_lines
+        questions = [record.row.question for record in records]
+        findings = list(map(Claims, metric.details_of(scores), questions))
+        columns |= {"question": questions} if any(questions) else {}
+        title, card, lines = "Is each claim supported?", claims_card, claim_lines
     values = (f"{metric.main} {value:.4f}" for value in metric.values(scores))
     rows = list(zip(map(_title, records), values, findings, strict=True))
     with open_output(arguments.output) as stream:

@@ -75,8 +75,10 @@ def _scoring_flags(bundle: Bundle, metric: Metric | None, layer: int | None) -> 
     """What `score` needs beside the model."""
     tuned = catalog.tuned_layer(bundle.model.catalog_name)
     labels = " ".join(bundle.model.labels).lower()
-    if metric is None and (len(bundle.model.labels) == 1 or "entail" in labels):
-        metric = find_metric("correctness" if "entail" in labels else "bleurt")
+    by_count = {1: "bleurt", 2: "faithfulness"}
+    name = "correctness" if "contradict" in labels else by_count.get(len(bundle.model.labels))
+    if metric is None and name:
+        metric = find_metric(name)
     if (
         metric is None
         and layer is None

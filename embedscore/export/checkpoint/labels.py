@@ -6,7 +6,16 @@ from embedscore.export.checkpoint.source import Source
 
 def has_classifier(source: Source) -> bool:
     classes = source.json("config.json").get("architectures") or ()
-    return any(name.endswith("ForSequenceClassification") for name in classes)
+    return labels_tokens(source) or any(
+        name.endswith("ForSequenceClassification") for name in classes
+    )
+
+
+def labels_tokens(source: Source) -> bool:
+    """Only in ModernBERT is a token's head the same as a text's."""
+    return "ModernBertForTokenClassification" in (
+        source.json("config.json").get("architectures") or ()
+    )
 
 
 def read_labels(source: Source) -> list[str]:

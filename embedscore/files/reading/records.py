@@ -17,7 +17,16 @@ from embedscore.files.formats.tables import ReadOptions, read_table
 from embedscore.files.streams import name_of
 from embedscore.text.chat_templates import last_question
 from embedscore.text.messages import SURROGATE
-from embedscore.text.rows import CANDIDATE, QUESTION, REFERENCE, SOURCE, Column, Row, indent_of
+from embedscore.text.rows import (
+    CANDIDATE,
+    QUESTION,
+    REFERENCE,
+    SOURCE,
+    Column,
+    Row,
+    indent_of,
+    with_records_as_json,
+)
 
 _LIST_IN_A_CELL = re.compile(r"""\[\s*(['"]).*['"]\s*\]""", re.DOTALL)
 Found = dict[Column, list[str]]  # the fields that hold each column
@@ -119,7 +128,9 @@ class RowReader:
             texts[column.attribute] = self._texts(column, names, cells)
         if CANDIDATE in found and (SOURCE in found or REFERENCE not in found):
             texts["indent"] = indent_of(cells[found[CANDIDATE][0]])
-        used = {name for names in found.values() for name in names}
+        used = {
+            name for column, names in found.items() if not column.is_passed_on for name in names
+        }
         others = others_of(entry.fields, used.difference(self._keeping.columns))
         if self._keeping.texts:
             others = with_texts(others, {c: [cells[n] for n in found[c]] for c in found})
@@ -153,7 +164,7 @@ class RowReader:
         if column == QUESTION:
             value = last_question(value)
         elif column == SOURCE:  # a retriever may find nothing, and pandas writes a list as text
-            value = "" if value in ([], "[]") else as_list(value)
+            value = "" if value in ([], "[]") else with_records_as_json(as_list(value))
         elif isinstance(value, dict | list):
             is_chat = isinstance(value, list)
             value = answer_in(value, f"{self._place}: {name}")

@@ -76,4 +76,5 @@ class ScoreWriter:
 
 def _kinds_of(part: RunMetric) -> dict[str, type]:
     kinds: dict[str, type] = dict.fromkeys(map(part.column, part.metric.field_names), float)
+    kinds |= dict.fromkeys(map(part.column, part.metric.counts), int)
     return kinds | dict.fromkeys(map(part.column, part.metric.flag_names), bool)

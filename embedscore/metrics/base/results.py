@@ -112,6 +112,7 @@ class Schema:
     is_remote: bool = False  # it pays a server for each row, may fail, and takes `answers`
     own_flags: tuple[str, ...] = ()  # beside those that every metric has
     texts: tuple[str, ...] = ()  # arrays that have a text for each row
+    counts: tuple[str, ...] = ()  # and those that have a whole number
     formula: int = 1  # rises whenever a release corrects its scores; from 2, signatures have it
 
     @property
@@ -124,7 +125,7 @@ class Schema:
 
     @property
     def array_names(self) -> list[str]:
-        return [*self.field_names, *self.flag_names, *self.texts]
+        return [*self.field_names, *self.flag_names, *self.counts, *self.texts]
 
     @property
     def output_names(self) -> list[str]:
@@ -165,8 +166,11 @@ class Schema:
 
     def result_from(self, columns: Mapping[str, Any], signature: str) -> Scores:
         """The reverse of `arrays` or `lists`."""
+        kinds = dict.fromkeys(self.field_names, np.float64) | dict.fromkeys(self.counts, np.int64)
         parts: dict[str, Any] = {
-            _attribute(name): np.array(columns[name], np.float64) for name in self.field_names
+            _attribute(name): np.array(columns[name], kind)
+            for name, kind in kinds.items()
+            if name in columns  # an earlier release had fewer
         }
         absent = np.zeros_like(columns["empty"], bool)  # an older server may not know a flag
         parts |= {name: np.array(columns.get(name, absent), bool) for name in self.flag_names}

@@ -14,8 +14,9 @@ from embedscore.metrics.bertscore.idf import Weighting
 from embedscore.metrics.bertscore.matching import Matching
 from embedscore.metrics.correctness import short_answers, tricks
 from embedscore.metrics.correctness.formula import Signals, correctness
-from embedscore.metrics.entailment.evidence import Case, ClaimChecker
+from embedscore.metrics.entailment.evidence import Case, ClaimChecker, check_characters
 from embedscore.metrics.entailment.inference import PLAIN, Frame, Inference, infer
+from embedscore.metrics.entailment.sentences import with_overlap
 from embedscore.text.overflow import Place, check_length
 from embedscore.text.packed import Indices
 from embedscore.text.pairs import Pair
@@ -119,7 +120,7 @@ class Grader:
             map(self._share_read, pairings)
         )  # first, so that a refusal comes at once
         for each in filter(self._is_long, pairings):
-            self._checker.check_size(self._case(each, is_backward=False))
+            self._case(each, is_backward=False)
         matching = Matching(self._model, Weighting(None, self._model))
         rows = [Row(each.candidate, (each.reference,)) for each in pairings]
         with progress.scaled(0.0):
@@ -159,10 +160,10 @@ class Grader:
         long = np.flatnonzero(is_long).tolist()
         short = np.flatnonzero(~is_long).tolist()
         found = np.zeros((2, len(pairings)))
-        checked = self._checker.check([self._case(pairings[i], is_backward) for i in long])
-        for index, findings in zip(long, checked, strict=True):
+        cases = [self._case(pairings[index], is_backward) for index in long]
+        for index, case, findings in zip(long, cases, self._checker.check(cases), strict=True):
             if findings:
-                lengths = [len(each.claim.tokens.ids) for each in findings]
+                lengths = list(map(self._size, case.claims))
                 entailment = np.average([each.entailment for each in findings], weights=lengths)
                 found[:, index] = entailment, max(each.contradiction for each in findings)
         pairs = [self._pair(pairings[index]) for index in short]
@@ -175,15 +176,16 @@ class Grader:
         return self._overflow == "window" and self._pair(pairing).size > self._reader.room
 
     def _case(self, pairing: Pairing, is_backward: bool) -> Case:
-        of_candidate = Place(pairing.row, None)
-        of_reference = Place(pairing.row, pairing.number)
-        if is_backward:
-            return Case(
-                pairing.reference, [pairing.candidate], of_reference, of_candidate, pairing.frame
-            )
-        return Case(
-            pairing.candidate, [pairing.reference], of_candidate, of_reference, pairing.frame
-        )
+        """Refuses one that is too large."""
+        sides = [
+            (pairing.candidate, Place(pairing.row, None)),
+            (pairing.reference, Place(pairing.row, pairing.number)),
+        ]
+        (text, place), (other, its_place) = sides[::-1] if is_backward else sides
+        check_characters([text], place)
+        claims = with_overlap(self._checker.splitter(pairing.frame)(text))
+        source = self._checker.read_source([other], its_place, pairing.frame)
+        return self._checker.case(claims, place, source, pairing.frame)
 
     def _unframed(self, pairings: Sequence[Pairing]) -> Floats:
         """With no question, the three fields are the model's own numbers for the bare texts."""

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from embedscore.metrics.correctness.checkers.base import Checker, Mention
 from embedscore.metrics.correctness.finding.final_answer import Reading
-from embedscore.metrics.correctness.languages.language import Language, ending_in, whole
 from embedscore.metrics.correctness.maths.notation import plain
+from embedscore.text.languages.language import Language, ending_in, whole
 
 MODEL, NO_ANSWER, SEVERAL = "model", "no answer", "several answers"
 LONGEST_ANSWER = 2000  # characters that a checker reads

@@ -8,9 +8,9 @@ from embedscore.metrics.correctness.checkers import dates, formulas, options, ve
 from embedscore.metrics.correctness.checkers.base import Checker, Task
 from embedscore.metrics.correctness.finding.final_answer import after_reasoning, final_answer
 from embedscore.metrics.correctness.judgement import LONGEST_ANSWER
-from embedscore.metrics.correctness.languages.detection import language_of
-from embedscore.metrics.correctness.languages.language import Language
 from embedscore.metrics.correctness.maths.notation import plain
+from embedscore.text.languages.detection import language_of
+from embedscore.text.languages.language import Language
 
 _ARITHMETIC = re.compile(
     r"[\d)] ?(?:[-+*/×x]|\\times|\\cdot) ?[$(]?\d[^=\n]{0,40}= ?[$<\\-]{0,3}\d"

@@ -18,7 +18,7 @@ from embedscore.metrics.correctness.grader import Grader, Pairing
 from embedscore.metrics.correctness.judgement import MODEL, Verdict
 from embedscore.metrics.correctness.maths.arithmetic import mp
 from embedscore.metrics.correctness.verifier import deciding_verdicts
-from embedscore.metrics.entailment.inference import open_inference
+from embedscore.metrics.entailment.inference import inference_labels, open_inference
 from embedscore.models.contents import Use
 from embedscore.text.rows import CANDIDATE, QUESTION, REFERENCE, Row, Texts, read_columns
 
@@ -134,7 +134,7 @@ class CorrectnessScorer(ModelScorer):
         gpu_memory_mb: int | None = None,
     ) -> None:
         settings = Settings.among(locals())
-        self._core = _Correctness(open_inference(model, METRIC, settings))
+        self._core = _Correctness(open_inference(model, METRIC, settings, inference_labels))
         with suppress(EmbedScoreError):  # plain numbers and options do without it
             mp()  # now, so that no row waits for it to load
 

@@ -5,8 +5,8 @@ import unicodedata
 from typing import NamedTuple
 
 from embedscore.metrics.correctness.finding.sentences import opens_with, sentences_of
-from embedscore.metrics.correctness.languages.detection import language_of
-from embedscore.metrics.correctness.languages.language import Language, whole
+from embedscore.text.languages.detection import language_of
+from embedscore.text.languages.language import Language, whole
 
 _FEW_WORDS = 3
 _FEW_CHARACTERS = 40

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from itertools import groupby
 
-from embedscore.metrics.correctness.languages.detection import language_of
-from embedscore.metrics.correctness.languages.language import whole
+from embedscore.text.languages.detection import language_of
+from embedscore.text.languages.language import whole
 
 _FEW_WORDS = 3
 _BETWEEN_ITEMS = re.compile(r"[,.](?=\s)|[;\n|，、；]|(?<![0-9])[,/]")

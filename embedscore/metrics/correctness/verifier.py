@@ -18,12 +18,12 @@ from embedscore.metrics.correctness.judgement import (
     Verdict,
     several,
 )
-from embedscore.metrics.correctness.languages.detection import language_of
-from embedscore.metrics.correctness.languages.language import Language, whole
 from embedscore.metrics.correctness.maths.notation import plain
 from embedscore.metrics.correctness.references import Reference, pick_checker, read_reference
 from embedscore.metrics.correctness.short_answers import is_short, without_heading
 from embedscore.metrics.correctness.tricks import is_repetitive
+from embedscore.text.languages.detection import language_of
+from embedscore.text.languages.language import Language, whole
 from embedscore.text.rows import Row
 
 _WORD = re.compile(r"(?<![\\a-zA-Z])[a-zA-Z]{2}|[^\W\d_a-zA-Zα-ωℝ]|[^\0-\u2bff]")

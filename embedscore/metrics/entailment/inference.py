@@ -1,6 +1,7 @@
 """Natural-language inference: does one text follow from another, or contradict it?"""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,9 +16,8 @@ from embedscore.models import catalog, names
 from embedscore.models.contents import ModelInfo
 from embedscore.text.pairs import Pair
 
-# Inference is coarse between two sound texts. So this much of a score rests on how well their
-# tokens match, in the middle layer of the same model.
-_LIKENESS = 0.4
+# How a model with two labels may name the one for support.
+_SUPPORT = re.compile(r"entail|support|consistent|faithful|grounded|factual", re.IGNORECASE)
 
 
 class Frame(NamedTuple):
@@ -40,10 +40,16 @@ class Inference(NamedTuple):
     contradiction: Floats
 
 
-def open_inference(model: object, metric: Metric, settings: Settings) -> Model:
+def open_inference(
+    model: object,
+    metric: Metric,
+    settings: Settings,
+    check: Callable[[ModelInfo], object],
+) -> Model:
+    """`check` may refuse the model, before its weights are downloaded."""
+
     def middle_layer(info: ModelInfo) -> int:
-        _label(info, "entail")
-        _label(info, "contradict")
+        check(info)
         return (info.layers + 1) // 2
 
     place = names.locate(catalog.INFERENCE_MODEL if model is None else model, settings.revision)
@@ -51,27 +57,42 @@ def open_inference(model: object, metric: Metric, settings: Settings) -> Model:
 
 
 def infer(model: Model, pairs: Sequence[Pair], share: float = 0.0) -> Inference:
-    """Each pair is a premise and a hypothesis, cut to fit. Reports `share` rows of progress."""
+    """Each pair is a premise and a hypothesis, cut to fit. Reports `share` rows of progress.
+
+    A model with two labels never finds a contradiction.
+    """
     classifier = model.classifier
     shares = probabilities(
         classifier.logits([classifier.reader.cut(*pair) for pair in pairs], share)
     )
-    info = model.info
-    return Inference(shares[:, _label(info, "entail")], shares[:, _label(info, "contradict")])
+    support = support_label(model.info)
+    if support is not None:
+        return Inference(shares[:, support], np.zeros(len(pairs)))
+    entailment, contradiction = inference_labels(model.info)
+    return Inference(shares[:, entailment], shares[:, contradiction])
 
 
-def by_likeness(likeness: Floats) -> Floats:
-    """The factor that a score gets for this mean cosine of matched tokens."""
-    return 1 - _LIKENESS * (1 - np.clip(likeness, 0, 1))
+def finds_contradictions(info: ModelInfo) -> bool:
+    return any(name.lower().startswith("contradict") for name in info.labels)
 
 
-def _label(info: ModelInfo, stem: str) -> int:
-    """Their order differs between models, so it is never guessed."""
-    found = [index for index, name in enumerate(info.labels) if name.lower().startswith(stem)]
-    if len(found) != 1:
+def support_label(info: ModelInfo) -> int | None:
+    """Of a model whose only other label is for the lack of support."""
+    found = [index for index, name in enumerate(info.labels) if _SUPPORT.match(name)]
+    is_binary = len(info.labels) == 2 and not finds_contradictions(info)
+    return found[0] if is_binary and len(found) == 1 else None
+
+
+def inference_labels(info: ModelInfo) -> tuple[int, int]:
+    """Of entailment and contradiction. Their order differs by model, so it is never guessed."""
+    entailment, contradiction = (
+        [index for index, name in enumerate(info.labels) if name.lower().startswith(stem)]
+        for stem in ("entail", "contradict")
+    )
+    if len(entailment) != 1 or len(contradiction) != 1:
         raise EmbedScoreError(
             f"{info.name} has the labels {', '.join(info.labels[:8])}, and this metric needs "
             f"entailment and contradiction. Choose a model for natural-language inference, such as "
             f"{catalog.INFERENCE_MODEL}, or name its labels under id2label in its config.json."
         )
-    return found[0]
+    return entailment[0], contradiction[0]

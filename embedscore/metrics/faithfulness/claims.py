@@ -1,21 +1,25 @@
-"""What faithfulness says of each sentence."""
+"""What faithfulness says of each claim."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from embedscore.errors import printable
 
-SUPPORTED = 0.5  # the least support of a claim that is shown as supported
+THRESHOLD = 0.5  # a claim is supported above this
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Claim:
-    """One sentence of a candidate.
+    """One sentence of a candidate that asserts something.
 
     Attributes:
         text, start, end: Its characters in the candidate as given.
         support: How well the sources support it, from 0 to 1.
-        evidence: The passage that supports it best. An ellipsis joins sentences that lie apart.
+        evidence: The sentences that it was held to. An ellipsis joins those that lie apart.
+        verdict: "supported" above 0.5. Otherwise "contradicted", or "unsupported" if the sources
+            do not say.
+        passage: The index of the source that has the best of the evidence, if any.
     """
 
     text: str
@@ -23,6 +27,25 @@ class Claim:
     end: int
     support: float
     evidence: str
+    verdict: str = ""
+    passage: int | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "verdict", self.verdict or verdict_for(self.support))
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> str | None:
+            """A pickle from before 0.6.0 has neither of these."""
+            if name not in ("verdict", "passage"):
+                raise AttributeError(name)
+            return verdict_for(self.support) if name == "verdict" else None
+
+
+def verdict_for(support: float, contradiction: float = 0.0) -> str:
+    if support > THRESHOLD:
+        return "supported"
+    return "contradicted" if contradiction > THRESHOLD else "unsupported"
 
 
 def weakest_claim(claims: Sequence[Claim]) -> str:

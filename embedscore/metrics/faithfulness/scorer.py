@@ -1,23 +1,33 @@
 """Faithfulness: is each claim of the candidate supported by its sources?"""
 
 import os
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from embedscore.metrics.base.core import Core, ModelScorer
 from embedscore.metrics.base.metric import Metric, register
-from embedscore.metrics.base.results import Details, Field, Scores
+from embedscore.metrics.base.model import Model
+from embedscore.metrics.base.results import Details, Field, Scores, added_later
 from embedscore.metrics.base.settings import CACHE_MB, Settings
-from embedscore.metrics.entailment.evidence import Case, ClaimChecker, Finding
-from embedscore.metrics.entailment.inference import by_likeness, open_inference
-from embedscore.metrics.faithfulness.claims import Claim, weakest_claim
+from embedscore.metrics.entailment.evidence import ClaimChecker, check_characters
+from embedscore.metrics.entailment.inference import finds_contradictions, open_inference
+from embedscore.metrics.faithfulness.answers import Assertion, read_answer
+from embedscore.metrics.faithfulness.claims import THRESHOLD, Claim, verdict_for, weakest_claim
+from embedscore.metrics.faithfulness.detectors.base import Judgement, Task
+from embedscore.metrics.faithfulness.detectors.by_inference import INFERENCE
+from embedscore.metrics.faithfulness.detectors.choice import detector_of
+from embedscore.metrics.faithfulness.novelty import Vocabulary
 from embedscore.models.contents import Use
 from embedscore.text.overflow import Place
-from embedscore.text.rows import CANDIDATE, SOURCE, Row, Texts, read_columns
+from embedscore.text.rows import CANDIDATE, QUESTION, SOURCE, Row, read_columns
+
+Passage = str | Mapping[str, Any]
+_TOPIC_WORDS = 2  # that a heading may have though the sources lack them
+_REFUTED = 0.8  # the contradiction at which a heading that is no sentence becomes a claim
 
 
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)
@@ -25,11 +35,14 @@ class FaithfulnessScores(Scores):
     """What `FaithfulnessScorer.score` returns. Each has an entry for each candidate, in order.
 
     Attributes:
-        faithfulness: The mean support of its claims, from 0 to 1.
-        claims: Its sentences, each with its support and evidence.
+        faithfulness: The mean support of its claims, from 0 to 1. An answer that only says that it
+            does not know gets 1.
+        claims: Its sentences that assert something, each with its support, verdict and evidence.
         truncated: Never set, since every text is read whole.
-        empty: Whether the candidate, or every source, had no letter or digit.
+        empty: Whether the candidate says nothing, or has claims and every source is blank.
         signature: Every setting that moves a score. Compare only scores with the same one.
+        weakest: The least support of any claim. It tells best whether an answer has a fault.
+        unsupported: How many claims are at or under 0.5.
     """
 
     faithfulness: NDArray[np.float64]
@@ -37,25 +50,48 @@ class FaithfulnessScores(Scores):
     truncated: NDArray[np.bool_]
     empty: NDArray[np.bool_]
     signature: str
+    weakest: NDArray[np.float64] = added_later(0.0)
+    unsupported: NDArray[np.int64] = added_later(0)
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> NDArray[Any]:
+            """Both follow from the claims, so the results of an earlier release have them too."""
+            if name not in ("weakest", "unsupported"):
+                raise AttributeError(f"'FaithfulnessScores' object has no attribute {name!r}")
+            supports = [[claim.support for claim in its] for its in self.claims]
+            if name == "unsupported":
+                return np.array([sum(s <= THRESHOLD for s in its) for its in supports], np.int64)
+            rows = zip(supports, self.faithfulness, strict=True)
+            return np.array([min(its, default=mean) for its, mean in rows], np.float64)
 
 
 class _Faithfulness(Core):
+    @property
+    def signature(self) -> str:
+        detector = detector_of(self.model.info)
+        return self.model.signature(**({} if detector is INFERENCE else {"reading": detector.name}))
+
     def score(self, rows: Sequence[Row]) -> FaithfulnessScores:
-        claims = []
+        claims: list[list[Claim]] = []
+        abstains: list[bool] = []
         for step in self.steps(rows):
-            cases = [
-                Case(row.candidate, row.sources, Place(index, None), Place(index, 0, SOURCE.name))
+            checker = ClaimChecker(self.model)
+            tasks = [
+                _task(self.model, checker, index, row)
                 for index, row in enumerate(rows[step], step.start)
             ]
-            checked = ClaimChecker(self.model).check(cases, share=len(cases))
-            for row, findings in zip(rows[step], checked, strict=True):
-                claims.append([_claim(finding, row.indent) for finding in findings])
-        means = [sum(claim.support for claim in its) / max(len(its), 1) for its in claims]
+            judgements = detector_of(self.model.info).judge(self.model, checker, tasks)
+            claims += map(list, map(_claims, tasks, judgements))
+            abstains += (task.answer.abstains for task in tasks)
+        sides = list(zip(claims, abstains, strict=True))
+        means = [np.mean([each.support for each in its] or [does]) for its, does in sides]
+        has_any = [any(each.evidence for each in its) if its else does for its, does in sides]
         return FaithfulnessScores(
             faithfulness=np.array(means, np.float64),
             claims=claims,
             truncated=np.zeros(len(rows), bool),
-            empty=np.array([not any(claim.evidence for claim in its) for its in claims], bool),
+            empty=~np.array(has_any, bool),
             signature=self.signature,
         )
 
@@ -63,14 +99,41 @@ class _Faithfulness(Core):
         return self
 
 
-def _claim(finding: Finding, indent: int) -> Claim:
-    return Claim(
-        text=finding.claim.text,
-        start=indent + finding.claim.start,
-        end=indent + finding.claim.end,
-        support=finding.entailment * float(by_likeness(np.array(finding.likeness))),
-        evidence=finding.evidence,
-    )
+def _task(model: Model, checker: ClaimChecker, index: int, row: Row) -> Task:
+    """Refuses a row that is too large."""
+    place = Place(index, None)
+    check_characters([row.candidate], place)
+    source = checker.read_source(row.sources, Place(index, 0, SOURCE.name))
+    answer = read_answer(row.candidate, row.question, checker.splitter())
+    if not finds_contradictions(model.info):
+        answer = answer._replace(assertions=list(map(Assertion.spelt_out, answer.assertions)))
+    case = checker.case([each.hypothesis for each in answer.assertions], place, source)
+    return Task(row, answer, case, Vocabulary(source, row.question))
+
+
+def _claims(task: Task, judgements: Sequence[Judgement]) -> Iterator[Claim]:
+    """A heading that may name only a topic is a claim if something in it seems to be false."""
+    row = task.row
+    for assertion, found in zip(task.answer.assertions, judgements, strict=True):
+        if assertion.is_label and not _seems_false(task, assertion.hypothesis, found):
+            continue
+        yield Claim(
+            text=row.candidate[assertion.start : assertion.end],
+            start=row.indent + assertion.start,
+            end=row.indent + assertion.end,
+            support=found.support,
+            evidence=found.evidence,
+            verdict=verdict_for(found.support, found.contradiction),
+            passage=found.passage,
+        )
+
+
+def _seems_false(task: Task, label: str, found: Judgement) -> bool:
+    if found.support > THRESHOLD:
+        return False
+    novelty = task.vocabulary.novelty(label)
+    is_news = novelty.has_a_new_number or novelty.new_words > _TOPIC_WORDS - (": " in label)
+    return is_news or found.is_about_its_words or found.contradiction > _REFUTED
 
 
 class FaithfulnessScorer(ModelScorer):
@@ -79,7 +142,8 @@ class FaithfulnessScorer(ModelScorer):
     One scorer may be called from many threads, pickled, and used after a fork.
 
     Args:
-        model: As for `CorrectnessScorer`.
+        model: A model for natural-language inference, by default DeBERTa-v3-base-mnli-fever-anli;
+            one with two labels; or MiniCheck, FactCG or LettuceDetect.
         device, dtype, revision, threads, max_length, cache_mb, gpu_memory_mb: As for `BERTScorer`.
     """
 
@@ -98,24 +162,36 @@ class FaithfulnessScorer(ModelScorer):
         gpu_memory_mb: int | None = None,
     ) -> None:
         settings = Settings.among(locals(), overflow="window")
-        self._core = _Faithfulness(open_inference(model, METRIC, settings))
+        opened = open_inference(model, METRIC, settings, detector_of)
+        window = detector_of(opened.info).window
+        if window and not max_length:
+            settings = replace(settings, max_length=min(window, opened.info.positions))
+            opened = open_inference(model, METRIC, settings, detector_of)
+        self._core = _Faithfulness(opened)
 
-    def score(self, candidates: Iterable[str], sources: Texts) -> FaithfulnessScores:
-        """Check each candidate's sentences against its sources.
+    def score(
+        self,
+        candidates: Iterable[str],
+        sources: Iterable[Passage | Iterable[Passage]],
+        questions: Iterable[str] | None = None,
+    ) -> FaithfulnessScores:
+        """Check each candidate's claims against its sources.
 
         Args:
             candidates: The generated texts.
             sources: For each candidate a text, or a list of passages. They may be far longer than
-                the model's window.
+                the model's window. A passage may be a record, as a dictionary or as JSON.
+            questions: For each candidate what it answers, or "" for none. A bare "Yes" needs it.
 
         Returns:
             The score and the claims of each candidate. A blank side scores 0.
 
         Raises:
             EmbedScoreError: The lists differ in length, an entry is no text, or a row is past the
-                limits in docs/truth.md.
+                limits in docs/faithfulness.md.
         """
-        return self._core.score(read_columns({CANDIDATE: candidates, SOURCE: sources}))
+        asked = {} if questions is None else {QUESTION: questions}
+        return self._core.score(read_columns({CANDIDATE: candidates, SOURCE: sources, **asked}))
 
 
 METRIC = Metric(
@@ -124,10 +200,13 @@ METRIC = Metric(
     purpose="Does the text keep to its sources? Needs no reference.",
     scorer=FaithfulnessScorer,
     result=FaithfulnessScores,
-    fields=(Field("faithfulness", low=0.0, high=1.0),),
+    fields=tuple(Field(name, low=0.0, high=1.0) for name in ("faithfulness", "weakest")),
+    counts=("unsupported",),
+    formula=2,
     main="faithfulness",
     details=Details("claims", Claim, weakest_claim),
     reads=(CANDIDATE, SOURCE),
+    may_read=(replace(QUESTION, is_passed_on=True),),  # as it was before this metric read it
     use=Use.PAIRS,
     model_flag="nli_model",
 )

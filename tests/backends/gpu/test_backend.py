@@ -4,6 +4,7 @@ import shutil
 import threading
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import numpy as np
@@ -212,6 +213,8 @@ def test_one_process_at_a_time_builds_an_engine_under_a_key_of_its_settings(
         folder = Path(given[0][1]["trt_engine_cache_path"])
         with pytest.raises(Timeout):
             FileLock(folder.with_name(f".{folder.name}.lock")).acquire(blocking=False)
+        folder.mkdir(exist_ok=True)
+        (folder / "built.engine").touch()
         return folder
 
     def engine(card=0, cap=None, profile=(64, 512)):
@@ -226,6 +229,18 @@ def test_one_process_at_a_time_builds_an_engine_under_a_key_of_its_settings(
     folders.append(engine())
     monkeypatch.setattr(probe, "tensorrt_version", lambda: 101500)
     assert len({*folders, engine()}) == 6
+
+
+def test_tensorrt_plans_for_one_batch_within_its_limits():
+    bundle = SimpleNamespace(model=SimpleNamespace(width=768), size=300 * 10**6)
+
+    def texts(length, cap_mb=0):
+        return providers.tensorrt_profile(bundle, 16_384, length, cap_mb * 10**6)[0]
+
+    assert (texts(512), texts(8192)) == (32, 1)
+    assert texts(512, 1000) == 5  # 69 MB each, in half of 700
+    with refused("no room for one text of 8192 tokens"):
+        texts(8192, 4000)
 
 
 def test_a_cached_bundle_with_padded_rows_is_exported_again(own_bert):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from embedscore.metrics.correctness.languages.language import Language
+from embedscore.text.languages.language import Language
 
 
 class Task(NamedTuple):

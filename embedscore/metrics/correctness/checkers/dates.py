@@ -6,8 +6,8 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from embedscore.metrics.correctness.checkers.base import Checker, Mention, Task
-from embedscore.metrics.correctness.languages.detection import ANY_LANGUAGE
-from embedscore.metrics.correctness.languages.language import Language, whole
+from embedscore.text.languages.detection import ANY_LANGUAGE
+from embedscore.text.languages.language import Language, whole
 
 _YEAR = r"(?P<year>[12]\d{3})"
 _DAY = r"(?P<day>[0-3]?\d)"

@@ -4,11 +4,11 @@ import re
 from typing import NamedTuple
 
 from embedscore.metrics.correctness.checkers.base import Task
-from embedscore.metrics.correctness.languages.language import Language, whole
 from embedscore.metrics.correctness.maths.formulas import Formula, find_formulas
 from embedscore.metrics.correctness.maths.numerals import Style, TooLargeError
 from embedscore.metrics.correctness.maths.tokens import Context
 from embedscore.metrics.correctness.maths.trees import Node, variables, walk
+from embedscore.text.languages.language import Language, whole
 
 # A range, a score, a decade, a code or a season.
 _NO_FORMULA = re.compile(r"\d+(?: ?- ?\d+)+|\d+0'?s|0\d{3,}|\d+(?:/\d+){2,}|(?:19|20)\d\d/\d\d")

@@ -14,14 +14,14 @@ from embedscore.metrics.correctness.checkers.quantities import (
     have_one_unit,
 )
 from embedscore.metrics.correctness.checkers.restating import restates
-from embedscore.metrics.correctness.languages.detection import LANGUAGES
-from embedscore.metrics.correctness.languages.language import Language, whole
 from embedscore.metrics.correctness.maths.equality import are_same
 from embedscore.metrics.correctness.maths.formulas import Formula, find_formulas
 from embedscore.metrics.correctness.maths.notation import plain
 from embedscore.metrics.correctness.maths.numerals import Style, TooLargeError, in_words
 from embedscore.metrics.correctness.maths.tokens import Context
 from embedscore.metrics.correctness.maths.trees import Node, variables, walk
+from embedscore.text.languages.detection import LANGUAGES
+from embedscore.text.languages.language import Language, whole
 
 _MOST_FORMULAS = 24  # in one answer
 

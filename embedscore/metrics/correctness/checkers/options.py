@@ -6,8 +6,8 @@ from functools import partial
 from string import ascii_uppercase
 
 from embedscore.metrics.correctness.checkers.base import Checker, Mention, Task
-from embedscore.metrics.correctness.languages.language import LETTER, Language, whole
 from embedscore.metrics.correctness.maths.notation import plain
+from embedscore.text.languages.language import LETTER, Language, whole
 
 _USUAL_LETTERS = ascii_uppercase[:10]
 _LABEL = re.compile(

@@ -6,8 +6,8 @@ from functools import cache
 from typing import Any
 
 from embedscore.errors import needs_package
-from embedscore.metrics.correctness.languages.detection import ANY_LANGUAGE
 from embedscore.metrics.correctness.maths.arithmetic import LOCK
+from embedscore.text.languages.detection import ANY_LANGUAGE
 
 _FACTOR = re.compile(
     r"(?P<over>/)? ?(?:(?P<before>square|sq\.?|cubic) )?"

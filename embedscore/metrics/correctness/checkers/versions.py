@@ -4,7 +4,7 @@ import re
 from functools import partial
 
 from embedscore.metrics.correctness.checkers.base import Checker, Mention, Task
-from embedscore.metrics.correctness.languages.language import Language, whole
+from embedscore.text.languages.language import Language, whole
 
 _VERSION = re.compile(r"(?<![\d.])\d{1,9}(?:\.\d{1,9}){1,5}")
 _NAMED = re.compile(

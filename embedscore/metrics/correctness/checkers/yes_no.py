@@ -4,8 +4,8 @@ import re
 from functools import partial
 
 from embedscore.metrics.correctness.checkers.base import Checker, Mention, Task
-from embedscore.metrics.correctness.languages.detection import ANY_LANGUAGE as _WORDS
-from embedscore.metrics.correctness.languages.language import Language, whole
+from embedscore.text.languages.detection import ANY_LANGUAGE as _WORDS
+from embedscore.text.languages.language import Language, whole
 
 # "No" in "no idea" is no answer, and neither is 是 in a sentence.
 _ANSWER = re.compile(

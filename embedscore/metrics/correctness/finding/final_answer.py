@@ -21,9 +21,9 @@ from embedscore.metrics.correctness.finding.statements import (
     Statement,
     find_statements,
 )
-from embedscore.metrics.correctness.languages.language import Language, ending_in, whole
 from embedscore.text.chat_templates import TAGS
 from embedscore.text.ground_truth import END_MARKERS, trimmed
+from embedscore.text.languages.language import Language, ending_in, whole
 
 MOST_CHARACTERS = 20_000  # at the end of a text, in which its answer is looked for
 _ENDING = 2000  # characters, in which a closing sentence is

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from embedscore.metrics.correctness.languages.language import Language, whole
+from embedscore.text.languages.language import Language, whole
 
 # Unlike prose, a solution ends a sentence with each line, and may end one with a lone letter.
 SENTENCE_END = re.compile(

@@ -9,7 +9,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from embedscore.metrics.correctness.finding.sentences import SENTENCE_END
-from embedscore.metrics.correctness.languages.language import LETTER, Language, whole
+from embedscore.text.languages.language import LETTER, Language, whole
 
 BOX, OPEN_BOX, FIELD, LABEL, PHRASE = "box", "open box", "field", "label", "phrase"
 _MOST = 50  # of the last ones

@@ -5,7 +5,6 @@ from contextlib import suppress
 from itertools import groupby
 from typing import NamedTuple
 
-from embedscore.metrics.correctness.languages.language import whole
 from embedscore.metrics.correctness.maths.parser import RELATIONS, UnreadableError, parse
 from embedscore.metrics.correctness.maths.tokens import (
     CLOSING,
@@ -19,6 +18,7 @@ from embedscore.metrics.correctness.maths.tokens import (
     tokenize,
 )
 from embedscore.metrics.correctness.maths.trees import Node
+from embedscore.text.languages.language import whole
 
 _JOINERS = (",", ";", "or", "and")
 _CANNOT_START = (*_JOINERS, *CLOSING, "=", "≈", ":", "*", "/", "!", "%", "°", "^", "_", "…")

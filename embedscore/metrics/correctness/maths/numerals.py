@@ -5,7 +5,7 @@ from fractions import Fraction
 from functools import cache
 from typing import NamedTuple
 
-from embedscore.metrics.correctness.languages.language import LETTER, Language
+from embedscore.text.languages.language import LETTER, Language
 
 MOST_DIGITS = 4000
 _GROUPED = re.compile(

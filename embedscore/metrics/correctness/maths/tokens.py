@@ -5,9 +5,9 @@ from collections.abc import Iterator, Set
 from functools import cache
 from typing import NamedTuple
 
-from embedscore.metrics.correctness.languages.language import LETTER, Language, whole
 from embedscore.metrics.correctness.maths.arithmetic import FUNCTIONS
 from embedscore.metrics.correctness.maths.numerals import Numeral, Style, in_digits, in_words
+from embedscore.text.languages.language import LETTER, Language, whole
 
 NUMBER, SYMBOL, FUNCTION, WORD, UNIT = "number", "symbol", "function", "word", "unit"
 OPENING = ("(", "[", "{", "\\{", "⌊", "⌈", "begin")

@@ -12,6 +12,7 @@ LETTER = "a-zß-öø-ÿœ"  # of the languages that put spaces between words
 class Language:
     """Each text is a regular expression, in lower case, and mostly a list of alternatives."""
 
+    code: str  # as the sentence splitter knows it
     signs: str  # show that a text is in this language
     small_words: str  # might be taken for a product of variables
     articles: str
@@ -49,6 +50,25 @@ class Language:
     numbers: Mapping[str, int]
     denominators: Mapping[str, int]
     units: Mapping[str, str]  # a pattern, and the unit's English name
+    # These are for reading claims and their sources.
+    abbreviations: str  # end no sentence, though the splitter thinks so
+    subject_pronouns: str
+    possessives: str
+    personal_pronouns: str  # of both kinds, that stand only for a person
+    determiners: str  # open a phrase for something that was named before
+    auxiliaries: str
+    function_words: str
+    denials: str
+    connectives: str  # open a sentence, and add nothing to what it states
+    contrasts: str  # open a further clause
+    sources: str  # what an answer calls its sources
+    attributions: str  # stand before those
+    reports: str  # stand after them
+    abstentions: str  # say that something is not known; "{sources}" stands for those
+    courtesies: str
+    announcements: str  # of a list
+    outline_words: str  # in a heading, they name no topic
+    retractions: str  # take back a sentence near them
     has_decimal_comma: bool = False
 
 
@@ -66,3 +86,9 @@ def ending_in(words: str) -> re.Pattern[str]:
 
 def counted(words: str, start: int = 0, step: int = 1) -> dict[str, int]:
     return {word: start + index * step for index, word in enumerate(words.split())}
+
+
+@cache
+def opening(words: str) -> re.Pattern[str]:
+    """A pattern whose `match` finds them at the start of a text, after any marks."""
+    return re.compile(rf"\W{{0,4}}(?P<words>{words})(?![{LETTER}])", re.IGNORECASE)

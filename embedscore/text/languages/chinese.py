@@ -1,6 +1,7 @@
-from embedscore.metrics.correctness.languages.language import Language, counted
+from embedscore.text.languages.language import Language, counted
 
 CHINESE = Language(
+    code="zh",
     signs="[\u4e00-\u9fff]",
     small_words="的",
     articles="",
@@ -46,4 +47,22 @@ CHINESE = Language(
         **{"克": "gram", "千克|公斤": "kilogram", "吨": "tonne", "升": "liter"},
         **{"秒钟?": "second", "分钟": "minute", "个?小时": "hour", "天": "day", "摄氏度": "degC"},
     },
+    abbreviations="",
+    subject_pronouns="[他她它]们?",
+    possessives="其",
+    personal_pronouns="[他她]",
+    determiners="该|这",
+    auxiliaries="是|有|会",
+    function_words="[在和与也都为及]",
+    denials="[不没无未非]",
+    connectives="此外|另外|然而|首先|其次|最后|总之",
+    contrasts="但是?|不过|然而",
+    sources="(?:所?提供的|上述|以上)?(?:资料|文档|段落|文章|来源|上下文|材料)",
+    attributions="根据|据",
+    reports="(?:指出|显示|提到|表明)",
+    abstentions="{sources}中?并?(?:没有|未)(?:提[到及供]|说明|给出)|无法(?:回答|确定)|我不知道",
+    courtesies="希望.{0,9}帮助|如果?您?你?还?有.{0,4}问题|好的\\W*$|谢谢\\W*$",
+    announcements="以下是|如下",
+    outline_words="[总结摘要概述点步骤论]",
+    retractions="谣言|不实|错误|误区|假设",
 )

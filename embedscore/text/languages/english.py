@@ -1,6 +1,7 @@
-from embedscore.metrics.correctness.languages.language import Language, counted
+from embedscore.text.languages.language import Language, counted
 
 ENGLISH = Language(
+    code="en",
     signs="the",
     small_words="it's|a|i|am|an|as|at|be|by|do|go|he|if|in|is|it|me|my|no|of|on|or|so|to|up|us|we",
     articles="the|an?",
@@ -75,4 +76,57 @@ ENGLISH = Language(
         r"\$|usd|dollars?": "dollar",
         "€|eur|euros?": "euro",
     },
+    abbreviations="approx|appx|est|max|min|ca|incl|excl|vol|fig|sec|art|ch|pp?|nos?|rs|ft|mt|esp|"
+    "dept|govt|avg|ext|tel|ver|inc|ltd|corp|co|jr|sr|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec",
+    subject_pronouns="it|he|she|they",
+    possessives="its|his|her|their",
+    personal_pronouns="he|she|his|her",
+    determiners="the|this|these|that|those",
+    auxiliaries="is|are|was|were|has|have|had|do|does|did|can|could|will|would|may|might|must|"
+    "should",
+    function_words="about|after|all|also|any|been|before|being|both|but|during|each|here|him|into|"
+    "just|more|most|much|one|only|other|our|out|over|some|such|than|them|then|there|through|very|"
+    "well|while|your|s|t|ll|re|ve|including|includes?|many|several|various|"
+    "another|others|besides|despite|according",
+    denials="no|not|never|none|nobody|nothing|neither|nor|cannot|without|[a-z]{2,6}n['’]t",
+    connectives="additionally|also|however|furthermore|moreover|in addition|meanwhile|lastly|"
+    "first(?:ly)?|second(?:ly)?|third(?:ly)?|next|then|in short|unfortunately|on the other hand|"
+    "note|answer|summary|sure|certainly|of course|for (?:example|instance)|step \\d+|"
+    "(?:it (?:is|'s) (?:clear|important to (?:note|mention)|worth noting)|it (?:appears|seems)|"
+    "we can (?:see|conclude)|(?:please )?note|did you know) that",
+    contrasts="but|however|although|though|yet|whereas|while|so|because|since|except|only that|"
+    "which",
+    sources="(?:(?:the|these|this|your|both) )?(?:(?:given|provided|above|available|retrieved|"
+    "structured|json|news) ){0,3}(?:passages?|sources?|documents?|context|articles?|texts?|data|"
+    "information|excerpts?|search results)(?: (?:provided|given|above|in json format))?",
+    attributions="based on|according to|as per|as (?:\\w+ed|seen|shown) (?:in|by)",
+    reports="(?:also |further |then )?(?:says?|states?|mentions?|notes?|suggests?|indicates?|"
+    "explains?|reports?|describes?|discuss(?:es)?|highlights?|shows?|lists?)(?: that)?|"
+    "provides? (?:more |some )?information (?:on|about)",
+    abstentions="{sources}(?: \\d+(?:(?:,| and|, and) \\d+)*)? (?:do(?:es)?|"
+    "did) ?n[o'’]t (?:\\w+ly )?(?:say|state|mention|specify|provide|contain|include|give|offer|"
+    "address|cover|indicate|explain|discuss|list|tell|answer|have)|(?:no|not enough|"
+    "insufficient) (?:\\w+ )?(?:information|mention|details?)|not (?:\\w+ly )?(?:\\w+ed|given|"
+    "found|available) (?:in|by) {sources}|{sources} (?:is|are) silent|{sources} says? nothing|"
+    "not (?:\\w+ly )?(?:specified|stated|mentioned)\\W*$|(?:^|i(?: am|['’]m| was) )(?:unable|"
+    "not able) to (?:answer|find|determine|say|tell|provide)|i (?:do ?n[o'’]t|can ?n?[o'’]t|"
+    "could ?n[o'’]t) (?:know|answer|find|determine|say|tell|provide|see|have)|"
+    "cannot be (?:determined|answered)|i(?: am|['’]m) not sure",
+    courtesies="(?:i )?hope (?:this|that|it)|(?:please )?(?:let me know|feel free to (?:ask|"
+    "reach))|(?:that|this)(?:['’]s| is) (?:it|all)\\W*$|(?:sure|certainly|of course|okay|ok|"
+    "absolutely|hello|hi)\\W*$|(?:that['’]s a |what a )?(?:good|great) question|"
+    "thanks? (?:you )?for (?:asking|your question)|thank(?:s| you)\\W*$|good luck|"
+    "enjoy(?: your \\w+)?\\W*$|would you like|do you (?:need|want)|is there anything|(?:i['’]m |"
+    "i am |i['’]d be |i would be )?(?:happy|glad) to help|(?:i['’]m |i am )?sorry\\W*$|"
+    "i apologi[sz]e|if you (?:have|need) (?:any|more|further|other)|you(?:['’]re| are) welcome",
+    announcements="here(?:['’]s| is| are)|below (?:is|are)|(?:by )?follow(?:ing)? (?:these|the)|"
+    "as follows|the following(?: are)?|(?:with)?in \\d+ (?:words|sentences)(?: or less)?",
+    outline_words="summary|overview|introduction|conclusions?|background|details?|key|main|points?|"
+    "facts?|reasons?|things?|findings?|takeaways?|highlights?|steps?|instructions?|tips?|ways?|notes?|answers?|"
+    "questions?|references?|objective|brief|short|list|results?|general|additional|important|"
+    "found|know|need|options?|method|part|section|features?|tl|dr|information|sources?|passages?",
+    retractions="myths?|false(?:ly)?|untrue|wrong(?:ly)?|incorrect|not (?:true|so|the case)|lies?|"
+    "lied|rumou?rs?|hoax|misconceptions?|debunked|retracted|withdrawn|denied|disproved?n?|"
+    "no longer|outdated|correction|mistaken?|suppose|imagine|hypothetical(?:ly)?|alleged(?:ly)?|"
+    "claim(?:s|ed)?",
 )

@@ -1,6 +1,7 @@
-from embedscore.metrics.correctness.languages.language import Language, counted
+from embedscore.text.languages.language import Language, counted
 
 FRENCH = Language(
+    code="fr",
     signs="réponse|est|sont|ou|donc|combien|quel(?:le)?s?|une|les|pas|oui|résultat|peut-être",
     small_words="au|ce|de|du|en|et|il|je|la|le|ne|ou|un|y",
     articles="le|la|les|une?",
@@ -52,4 +53,23 @@ FRENCH = Language(
         **{"heures?": "hour", "jours?": "day"},
     },
     has_decimal_comma=True,
+    abbreviations="env|mme|mlle|av|réf",
+    subject_pronouns="ils?|elles?",
+    possessives="son|sa|ses|leurs?",
+    personal_pronouns="",
+    determiners="le|la|les|ce|cette|ces",
+    auxiliaries="est|sont|était|ont|peut",
+    function_words="avec|pour|par|dans|sur|aussi|plus|l|d",
+    denials="pas|jamais|aucune?|sans",
+    connectives="de plus|cependant|en résumé|en outre",
+    contrasts="mais|cependant|bien que",
+    sources="(?:(?:le|la|les) )?(?:sources?|documents?|textes?|contexte|passages?)",
+    attributions="selon|d['’]après",
+    reports="(?:dit|indique|mentionne)(?:nt)? que",
+    abstentions="{sources} (?:ne |n['’])(?:di|indiqu|mentionn|précis|contien)\\w+ pas|"
+    "aucune information|je ne sais pas",
+    courtesies="j['’]espère|bien sûr\\W*$|n['’]hésitez pas",
+    announcements="voici|suivant(?:e?s)?",
+    outline_words="résumé|conclusion|étapes?|réponse|aperçu",
+    retractions="mythe|faux|fausse|rumeur|prétendument|supposons",
 )

@@ -1,6 +1,7 @@
-from embedscore.metrics.correctness.languages.language import Language, counted
+from embedscore.text.languages.language import Language, counted
 
 SPANISH = Language(
+    code="es",
     signs="respuesta|cu[aá]l|cu[aá]nt[oa]s?|qué|por|una|entonces|también|sí|quizás?|opción|"
     r"es (?:el|la|de|\d+)|el \w+ de|de \w+ de|(?:(?<=\d )|(?<=\b[a-j] ))[ou](?= (?:\d|[a-j]\b))",
     small_words="de|el|en|es|la|le|lo|se|su|un|al",
@@ -54,4 +55,23 @@ SPANISH = Language(
         **{"segundos?": "second", "minutos?": "minute", "horas?": "hour", "días?": "day"},
     },
     has_decimal_comma=True,
+    abbreviations="aprox|núm|pág|sra?|dra?",
+    subject_pronouns="él|ella|ellos|ellas",
+    possessives="sus?",
+    personal_pronouns="él|ella",
+    determiners="el|la|est[ea]s?|estos",
+    auxiliaries="es|son|fue|era|está|están|ha|han|tiene|puede",
+    function_words="con|para|por|del|como|más|también|y",
+    denials="no|nunca|ningun[oa]|ningún|sin",
+    connectives="además|sin embargo|en resumen",
+    contrasts="pero|aunque|sin embargo",
+    sources="(?:(?:el|la|los|las) )?(?:fuentes?|documentos?|textos?|contexto|pasajes?)",
+    attributions="según|de acuerdo con",
+    reports="(?:dicen?|indican?|mencionan?) que",
+    abstentions="{sources} no (?:dice|indica|menciona|especifica|contiene)n?|no hay información|"
+    "no lo sé",
+    courtesies="espero que|claro\\W*$|buena suerte",
+    announcements="aquí (?:está|están|tienes)|siguientes?|a continuación",
+    outline_words="resumen|conclusión|pasos?|respuesta",
+    retractions="mito|fals[oa]|rumor|bulo|supuestamente|supongamos",
 )

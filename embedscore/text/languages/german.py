@@ -1,6 +1,7 @@
-from embedscore.metrics.correctness.languages.language import Language, counted
+from embedscore.text.languages.language import Language, counted
 
 GERMAN = Language(
+    code="de",
     signs="antwort|ist|sind|und|oder|nicht|wie|welche[rs]?|das|ergebnis|lösung|nein|beträgt|märz",
     small_words="ab|da|er|es|im|ja|ob|um|wo|zu",
     articles="der|die|das|eine?",
@@ -52,4 +53,23 @@ GERMAN = Language(
         **{"minuten": "minute", "stunden?": "hour", "tage?n?": "day"},
     },
     has_decimal_comma=True,
+    abbreviations="ca|bzw|ggf|inkl|zzgl|evtl|nr|mio|mrd",
+    subject_pronouns="er|sie|es",
+    possessives="seine?|ihre?",
+    personal_pronouns="",
+    determiners="der|die|das|diese[rs]?",
+    auxiliaries="ist|sind|war|waren|hat|haben|wird|wurde|kann|können",
+    function_words="den|dem|des|mit|für|auf|aus|bei|auch|sich|einem|einen|einer",
+    denials="nicht|keine?[mnr]?|nie|ohne",
+    connectives="außerdem|zudem|jedoch|zusammenfassend",
+    contrasts="aber|jedoch|obwohl|sondern",
+    sources="(?:(?:die|der|den|dem|das) )?(?:quellen?|dokumente?n?|texte?n?|kontext|abschnitte?n?)",
+    attributions="laut|gemäß|basierend auf",
+    reports="(?:besagt|erwähnt), dass",
+    abstentions="{sources} (?:sag|nenn|erwähn|enth[aä]lt)\\w* (?:\\w+ )?(?:nicht|kein)\\w*|"
+    "keine (?:angaben?|informationen?)|ich weiß (?:es )?nicht",
+    courtesies="ich hoffe|gerne?\\W*$|viel erfolg",
+    announcements="hier (?:ist|sind)|folgende[nr]?|wie folgt",
+    outline_words="zusammenfassung|überblick|fazit|schritte?|antwort",
+    retractions="mythos|falsch|gerücht|irrtum|angeblich|angenommen",
 )

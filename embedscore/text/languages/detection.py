@@ -5,12 +5,12 @@ from dataclasses import fields
 from functools import cache
 from typing import Any
 
-from embedscore.metrics.correctness.languages.chinese import CHINESE
-from embedscore.metrics.correctness.languages.english import ENGLISH
-from embedscore.metrics.correctness.languages.french import FRENCH
-from embedscore.metrics.correctness.languages.german import GERMAN
-from embedscore.metrics.correctness.languages.language import LETTER, Language
-from embedscore.metrics.correctness.languages.spanish import SPANISH
+from embedscore.text.languages.chinese import CHINESE
+from embedscore.text.languages.english import ENGLISH
+from embedscore.text.languages.french import FRENCH
+from embedscore.text.languages.german import GERMAN
+from embedscore.text.languages.language import LETTER, Language
+from embedscore.text.languages.spanish import SPANISH
 
 _SPACED = (SPANISH, GERMAN, FRENCH)
 LANGUAGES = (ENGLISH, CHINESE, *_SPACED)

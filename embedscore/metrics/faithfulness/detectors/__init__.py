@@ -1,0 +1,1 @@
+"""The ways in which a model is asked whether a source supports a claim."""

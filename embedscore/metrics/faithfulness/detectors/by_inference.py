@@ -1,0 +1,61 @@
+"""Support from a model for natural-language inference. docs/faithfulness.md has the formula."""
+
+import math
+from collections.abc import Sequence
+
+from embedscore.metrics.base.model import Model
+from embedscore.metrics.entailment.evidence import ClaimChecker, Finding
+from embedscore.metrics.faithfulness.detectors.base import Detector, Judgement, Task
+from embedscore.metrics.faithfulness.novelty import Novelty
+
+# The weights of a logistic regression, fitted on half of the answers in `benchmarks.rag`.
+_ENTAILMENT, _CONTRADICTION = 0.52, -0.28  # of their log-odds
+_COPIED, _NEW_WORDS, _NEW_NUMBER = 4.0, -0.5, -4.0
+_BIAS = -0.9  # at which a sixth of the sound claims there are flagged
+_SUREST = 0.998  # a model's probabilities say nothing more past this
+_LEAST_ENTAILMENT = 0.1  # below it, no likeness of words makes a claim pass
+_JUST_UNSUPPORTED = -0.5
+
+
+def _judge(_: Model, checker: ClaimChecker, tasks: Sequence[Task]) -> list[list[Judgement]]:
+    checked = checker.check([task.case for task in tasks], share=len(tasks))
+    return [
+        [
+            _judgement(finding, task.vocabulary.novelty(each.hypothesis), each.is_denied)
+            for each, finding in zip(task.answer.assertions, findings, strict=True)
+        ]
+        for task, findings in zip(tasks, checked, strict=True)
+    ]
+
+
+def _judgement(finding: Finding, novelty: Novelty, is_denied: bool) -> Judgement:
+    entailment, contradiction = finding.entailment, finding.contradiction
+    if not finding.evidence:
+        return Judgement()
+    if is_denied:  # then the hypothesis may well have words and numbers that the sources lack
+        entailment, contradiction = contradiction, entailment
+        novelty = novelty._replace(has_a_new_number=False)
+    support = entailment if finding.is_a_copy else support_for(entailment, contradiction, novelty)
+    return Judgement(support, contradiction, finding.evidence, finding.passage)
+
+
+def support_for(entailment: float, contradiction: float, novelty: Novelty) -> float:
+    log_odds = (
+        _BIAS
+        + _ENTAILMENT * _log_odds(entailment)
+        + _CONTRADICTION * _log_odds(contradiction)
+        + _COPIED * novelty.copied
+        + _NEW_WORDS * math.sqrt(novelty.new_words)
+        + _NEW_NUMBER * novelty.has_a_new_number
+    )
+    if entailment < _LEAST_ENTAILMENT or contradiction > 0.5:
+        log_odds = min(log_odds, _JUST_UNSUPPORTED)
+    return 1 / (1 + math.exp(-log_odds))
+
+
+def _log_odds(probability: float) -> float:
+    held = min(max(probability, 1 - _SUREST), _SUREST)
+    return math.log(held / (1 - held))
+
+
+INFERENCE = Detector("inference", _judge)

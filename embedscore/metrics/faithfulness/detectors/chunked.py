@@ -1,0 +1,80 @@
+"""MiniCheck (Tang et al., 2024) and FactCG (Lei et al., 2025).
+
+Each reads one string, made of a chunk of the source and the claim. The best chunk counts.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
+from typing import NamedTuple
+
+from embedscore.engine.classifier import probabilities
+from embedscore.metrics.base.model import Model
+from embedscore.metrics.entailment.evidence import ClaimChecker
+from embedscore.metrics.entailment.sentences import Sentence
+from embedscore.metrics.faithfulness.detectors.base import Detector, Judgement, Task, runs_within
+from embedscore.text.packed import Packed
+
+_SUPPORTED = 1  # the label
+_WORD = re.compile(r"\w+|[^\w\s]")
+
+
+class _Reading(NamedTuple):
+    template: str  # as the model was trained
+    size: Callable[[Sentence], int]
+    most: int  # of that size, in a chunk
+    join: Callable[[str, Sequence[Sentence]], str]
+
+
+def _as_written(text: str, sentences: Sequence[Sentence]) -> str:
+    return text[sentences[0].start : sentences[-1].end]
+
+
+_MINICHECK = _Reading(
+    "{chunk}{end}{claim}", lambda each: len(each.tokens.ids) - 2, 400, _as_written
+)
+_FACTCG = _Reading(
+    '{chunk}\n\nChoose your answer: based on the paragraph above can we conclude that "{claim}"?'
+    "\n\nOPTIONS:\n- Yes\n- No\nI think the answer is ",
+    lambda each: len(_WORD.findall(each.text)),
+    550,
+    lambda _, sentences: "\n".join(each.text for each in sentences),
+)
+
+
+def _judge(
+    reading: _Reading, model: Model, checker: ClaimChecker, tasks: Sequence[Task]
+) -> list[list[Judgement]]:
+    reader = model.classifier.reader.texts
+    fill = partial(
+        reading.template.format, end="</s>" if "roberta" in model.info.family else "[SEP]"
+    )
+    split = cache(checker.splitter())
+
+    def chunks(sources: Sequence[str], claim: str) -> Iterator[tuple[int, str]]:
+        """A long claim leaves less room, where the authors' code would cut the claim."""
+        room = reader.window - len(reader.read(fill(chunk="", claim=claim)).ids)
+        for passage, text in enumerate(sources):
+            sentences = split(text)
+            sizes = [(reading.size(each), len(each.tokens.ids) - 1) for each in sentences]
+            for run in runs_within(sizes, (reading.most, room)):
+                yield passage, reading.join(text, sentences[run])
+
+    def of_task(task: Task) -> list[Judgement]:
+        asked = [
+            (claim, *each) for claim in task.case.claims for each in chunks(task.row.sources, claim)
+        ]
+        texts = (fill(chunk=chunk, claim=claim) for claim, _, chunk in asked)
+        packed = Packed.of([model.reader.keeping_whole(False).read(text).ids for text in texts])
+        supports = probabilities(model.classifier.logits_of(packed, share=1))[:, _SUPPORTED]
+        best: dict[str, Judgement] = {}
+        for (claim, passage, chunk), support in zip(asked, supports.tolist(), strict=True):
+            if claim not in best or support > best[claim].support:
+                best[claim] = Judgement(support, 0.0, chunk, passage)
+        return [best.get(claim, Judgement()) for claim in task.case.claims]
+
+    return list(map(of_task, tasks))
+
+
+MINICHECK = Detector("minicheck", partial(_judge, _MINICHECK), window=2048)
+FACTCG = Detector("factcg", partial(_judge, _FACTCG), window=2048)

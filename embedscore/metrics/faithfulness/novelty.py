@@ -1,0 +1,41 @@
+"""How much of a claim's wording its sources have."""
+
+import re
+from itertools import pairwise
+from typing import NamedTuple
+
+from embedscore.metrics.entailment.passages import Source
+from embedscore.metrics.entailment.wording import content_words, stems_of
+from embedscore.text.languages.detection import language_of
+
+_DIGITS = re.compile(r"\d+")
+_WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
+
+
+class Novelty(NamedTuple):
+    new_words: int  # that carry content
+    has_a_new_number: bool
+    copied: float  # the share of its pairs of neighbouring words that the sources have too
+
+
+class Vocabulary:
+    """Of a row's sources and its question."""
+
+    def __init__(self, source: Source, question: str) -> None:
+        text = " ".join(each.sentence.text for passage in source for each in passage)
+        self._language = language_of(text, question)
+        asked = f"{text} {question}"
+        self._stems = {*stems_of(asked, self._language), *_DIGITS.findall(asked)}
+        self._pairs = set(pairwise(_WORD.findall(text.lower())))
+
+    def novelty(self, claim: str) -> Novelty:
+        new = [
+            (word[0], stem)
+            for word, stem in content_words(claim, self._language)
+            if stem not in self._stems
+        ]
+        # The groups of a number may be set apart in another way.
+        numbers = (_DIGITS.findall(word) or [stem] for word, stem in new if stem[0].isdigit())
+        has_a_new_number = not all(map(self._stems.issuperset, numbers))
+        pairs = [pair in self._pairs for pair in pairwise(_WORD.findall(claim.lower()))]
+        return Novelty(len(new), has_a_new_number, sum(pairs) / len(pairs) if pairs else 1.0)

@@ -1,0 +1,1 @@
+"""The words by which correctness and faithfulness read a text, in a record for each language."""
