@@ -74,8 +74,8 @@ class Capacity(NamedTuple):
 
     chunk_tokens: int  # whose vectors are held at once
     chunks_at_once: int
-    step_characters: int  # in a step of merged calls
-    step_rows: int  # in a step of a job, which is the most that an interruption loses
+    step_characters: int  # in a step of merged calls, and in the first of a job
+    step_rows: int  # whose tokens a metric holds at once
     reads_ahead: bool = False  # whether a further thread tokenises the next chunk meanwhile
 
 

@@ -2,13 +2,15 @@
 
 import sys
 import threading
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from embedscore.engine.progress import Advance, Reporter
 from embedscore.errors import printable
 from embedscore.files.writing.output import discard
 
+LOG_SECONDS = 20
 _LAYOUT = "{desc} {percentage:3.0f}%|{bar}| {n:,.0f}/{total:,} {unit} [{elapsed}<{remaining}]"
 
 
@@ -21,10 +23,13 @@ class _Terminal(Reporter):
 
     @contextmanager
     def progress(self, title: str, unit: str, total: int, done: int = 0) -> Iterator[Advance]:
-        """Shown on a terminal, once the work has taken two seconds."""
+        """On a terminal a bar, once the work has taken two seconds. In a log, a line at times."""
+        lock = threading.Lock()
+        if sys.stderr is None or not sys.stderr.isatty():
+            yield self._logging(title, unit, total, done, lock)
+            return
         from tqdm import tqdm
 
-        lock = threading.Lock()
         with tqdm(
             desc=printable(title),
             unit=unit,
@@ -33,7 +38,7 @@ class _Terminal(Reporter):
             bar_format=_LAYOUT,
             delay=2,
             leave=False,
-            disable=None if total else True,
+            disable=not total,
         ) as bar:
 
             def advance(more: float) -> None:
@@ -41,6 +46,21 @@ class _Terminal(Reporter):
                     bar.update(min(more, total - bar.n))
 
             yield advance
+
+    def _logging(
+        self, title: str, unit: str, total: int, done: float, lock: AbstractContextManager[object]
+    ) -> Advance:
+        last = time.monotonic()
+
+        def advance(more: float) -> None:
+            nonlocal done, last
+            with lock:
+                done += more
+                if time.monotonic() - last >= LOG_SECONDS:
+                    last = time.monotonic()
+                    self.tell(f"{title}: {min(int(done), total):,} of {total:,} {unit}.")
+
+        return advance
 
 
 TERMINAL = _Terminal()

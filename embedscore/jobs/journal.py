@@ -3,7 +3,7 @@
 import json
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -12,7 +12,7 @@ from embedscore.errors import EmbedScoreError, check_version, warn
 from embedscore.files.streams import scratch_file
 from embedscore.metrics.base.signatures import comparable, formula_in, metric_in
 from embedscore.support.atomic import write_error
-from embedscore.support.checksums import digest
+from embedscore.support.checksums import digest, digest_of_bytes
 
 FORMAT = "embedscore-progress"
 FORMAT_VERSION = 2
@@ -70,38 +70,50 @@ class Journal:
             self._cut_last_line()
 
     def add(self, step: Step) -> None:
-        self._append([self.count, self._checksum(self.count, step), step])
+        encoded = json.dumps(step).encode()
+        checksum = self._checksum(self.count, step, encoded)
+        self._append(b'[%d, "%b", %b]' % (self.count, checksum.encode(), encoded))
         self.count += len(step)
 
     def clear(self) -> None:
         self._stream.truncate(0)
 
     def results(self) -> Iterator[Any]:
-        if sum(map(len, self._steps())) != self.count:
+        """Raises at its end if some are missing, so write them only to a file that is atomic."""
+        found = 0
+        for step in self._steps():
+            found += len(step)
+            yield from step
+        if found != self.count:
             raise EmbedScoreError(
                 f"{self.path} was changed during the run. Repeat the command with --resume."
             )
-        return (result for step in self._steps() for result in step)
 
     def _begin(self) -> None:
         self.clear()
         self.count = 0
         signature = {"signature": self._job.signature} if self._job.signature else {}
         form = {"format": FORMAT, "format_version": FORMAT_VERSION}
-        self._append({**form, "input": self._job.input, **signature})
+        self._append(json.dumps({**form, "input": self._job.input, **signature}).encode())
 
-    def _checksum(self, start: object, step: object) -> str:
-        return digest([self._job.identity, start, step])
+    def _checksum(self, start: object, step: object, encoded: bytes) -> str:
+        """Without objects, whose keys `digest` sorts, the step need not be encoded again."""
+        if b"{" in encoded:
+            return digest([self._job.identity, start, step])
+        head = json.dumps([self._job.identity, start], sort_keys=True).removesuffix("]")
+        return digest_of_bytes(b"%b, %b]" % (head.encode(), encoded))
 
     def _steps(self) -> Iterator[Step]:
         """The sound ones. Where order matters, those after a gap are left out."""
         done = 0
-        for line in self._lines():
-            match line:
-                case [start, checksum, list(step)] if checksum == self._checksum(start, step):
-                    if start == done or not self._job.is_ordered:
-                        done += len(step)
-                        yield step
+        with _from_the_top(self._stream) as stream:
+            for line in stream:
+                match next(_parsed([line]), None):
+                    case [start, checksum, list(step)] if start == done or not self._job.is_ordered:
+                        encoded = line[line.find(b"[", 1) :].rstrip()[:-1]
+                        if checksum == self._checksum(start, step, encoded):
+                            done += len(step)
+                            yield step
 
     def _upgrade(self, is_sound: Callable[[Iterator[Step]], bool]) -> None:
         with scratch_file(1 << 22) as copy:
@@ -148,8 +160,8 @@ class Journal:
             whole = sum(len(line) for line in stream if line.endswith(b"\n"))
         self._stream.truncate(whole)
 
-    def _append(self, value: object) -> None:
-        data = memoryview(json.dumps(value).encode() + b"\n")
+    def _append(self, line: bytes) -> None:
+        data = memoryview(line + b"\n")
         try:
             while data:
                 data = data[self._stream.write(data) :]
@@ -187,7 +199,7 @@ def open_journal(output: Path, job: Job) -> Iterator[Journal]:
         _remove(path, stream)
 
 
-def _parsed(stream: IO[bytes]) -> Iterator[object]:
+def _parsed(stream: Iterable[bytes]) -> Iterator[object]:
     """Each whole line's value, or None where it has none."""
     for line in stream:
         if line.endswith(b"\n"):

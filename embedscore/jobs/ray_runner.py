@@ -17,11 +17,14 @@ from embedscore.files.reading.records import Record
 from embedscore.files.reading.spool import Spool
 from embedscore.files.writing.score_writer import Result
 from embedscore.files.writing.summary import RunMetric
+from embedscore.jobs.pacing import ByRows, Pace
 from embedscore.jobs.ray_actors import ActorPool, plain_errors
 from embedscore.jobs.scoring import corpus_score
 from embedscore.metrics.base.metric import Keywords, Metric
 from embedscore.metrics.base.signatures import comparable
 from embedscore.text.rows import REFERENCE, Column, as_columns
+
+_STEP_ROWS = 256
 
 
 @contextmanager
@@ -55,7 +58,7 @@ def _check_port(address: str) -> None:
 class RayRunner:
     """A runner for `score_file`. Make and use it inside `connected`."""
 
-    step_rows = 256
+    pace: Pace = ByRows(_STEP_ROWS)
 
     def __init__(
         self, metric: Metric, settings: Keywords, spool: Spool, actors: int | None
@@ -67,7 +70,7 @@ class RayRunner:
         references = None
         if metric.fitted_to_references(settings):
             references = _dataset(spool.blocks(), [REFERENCE]).select_columns([REFERENCE.plural])
-        self._pool = ActorPool(metric, settings, references, actors, self.step_rows)
+        self._pool = ActorPool(metric, settings, references, actors, _STEP_ROWS)
         self.metric = metric
         self.signature = self._pool.signature
         self.fitted = self._pool.fitted
@@ -75,7 +78,7 @@ class RayRunner:
         corpus = corpus_score(metric.open(**settings), spool) if metric.of_corpus else None
         self.parts = [RunMetric(metric, self.signature, corpus=corpus)]
 
-    def score(self, steps: Iterable[list[Record]]) -> Iterator[list[Result]]:
+    def score(self, steps: Iterable[Sequence[Record]]) -> Iterator[list[Result]]:
         dataset = _dataset(steps, self.metric.columns)
         if dataset is None:
             return
@@ -102,7 +105,7 @@ class RayRunner:
                 yield list(zip(*(columns[name] for name in names), strict=True))
 
 
-def _dataset(steps: Iterable[list[Record]], columns: Sequence[Column]) -> Any:
+def _dataset(steps: Iterable[Sequence[Record]], columns: Sequence[Column]) -> Any:
     """None if there are no rows. They go to Ray's object store, which spills to disk."""
     blocks = []
     total = 0

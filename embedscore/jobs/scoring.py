@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import Any, Protocol, TextIO
 
@@ -22,6 +22,7 @@ from embedscore.files.writing.score_writer import Result, ScoreWriter
 from embedscore.files.writing.summary import RunMetric, Summary
 from embedscore.jobs.cut_sides import cut_sides, described
 from embedscore.jobs.journal import Job, Step, open_journal
+from embedscore.jobs.pacing import ByRows, ByTime, Pace
 from embedscore.metrics.base.calls import capacity_of, score_rows
 from embedscore.metrics.base.metric import Sweep, metric_of
 from embedscore.metrics.base.results import FLAGS, CorpusScore, Scores
@@ -49,11 +50,11 @@ class Runner(Protocol):
     """Where the scoring happens."""
 
     parts: list[RunMetric]
-    step_rows: int
+    pace: Pace
     fitted: dict[str, Any]  # the value of each setting that is fitted to a corpus
     cut: defaultdict[str, Counter[str]]  # by metric, the sides that it knows to have been cut
 
-    def score(self, steps: Iterable[list[Record]]) -> Iterator[list[Result]]:
+    def score(self, steps: Iterable[Sequence[Record]]) -> Iterator[list[Result]]:
         """The results in order, in lists of any size."""
 
 
@@ -71,17 +72,21 @@ class LocalRunner:
             corpus = corpus_score(scorer, spool)
             self.parts.append(RunMetric(metric, scorer.signature, len(scorers) == 1, corpus))
             self.fitted |= metric.fitted(scorer)
-        self.step_rows = max(capacity_of(scorer).step_rows for scorer in scorers)
+        capacities = list(map(capacity_of, scorers))
+        self.pace: Pace = ByTime(max(each.step_characters for each in capacities))
+        if any(part.metric.is_remote for part in self.parts):
+            self.pace = ByRows(max(each.step_rows for each in capacities))
 
-    def score(self, steps: Iterable[list[Record]]) -> Iterator[list[Result]]:
+    def score(self, steps: Iterable[Sequence[Record]]) -> Iterator[list[Result]]:
         for step in steps:
-            records = [(self._source, record) for record in step]
+            records = list(zip(repeat(self._source), step))
+            rows = [record.row for record in step]
             columns: list[list[Any]] = []
             for scorer, part in zip(self._scorers, self.parts, strict=True):
-                with scaled(1 / len(self._scorers)):
-                    scores = _score(scorer, records)
+                with scaled(1 / len(self._scorers)), _placing_faults(records):
+                    scores = score_rows(scorer, rows)
                 columns += part.metric.lists(scores).values()
-                self.cut[part.metric.name] += cut_sides(scorer, [each.row for each in step], scores)
+                self.cut[part.metric.name] += cut_sides(scorer, rows, scores)
             yield list(zip(*columns, strict=True))
 
 
@@ -121,7 +126,7 @@ def score_file(
         summary = _through_journal(runner, spool, output, output.path, reporter)
     else:
         with _progress(reporter, spool.count):
-            steps = runner.score(_steps(spool, runner.step_rows))
+            steps = runner.score(_steps(spool, runner.pace))
             summary = _write(runner, spool, output, chain.from_iterable(steps))
     for part in summary.parts:
         flags = summary.flagged(part, "empty"), summary.flagged(part, "truncated")
@@ -144,7 +149,7 @@ def _through_journal(
             reporter.tell(f"Resuming after {journal.count:,} of {spool.count:,} pairs.")
         try:
             with _progress(reporter, spool.count, journal.count):
-                for step in runner.score(_steps(spool, runner.step_rows, journal.count)):
+                for step in runner.score(_steps(spool, runner.pace, journal.count)):
                     journal.add(step)
         except RowError:
             journal.clear()
@@ -157,7 +162,7 @@ def _through_journal(
 
 def _passes_a_spot_check(runner: Runner, spool: Spool, steps: Iterator[Step]) -> bool:
     """Whether the last row of each step scores as stored. After a lost line it would not."""
-    waiting = chain.from_iterable(_steps(spool, runner.step_rows))
+    waiting = chain.from_iterable(_steps(spool, ByRows(spool.count)))
     width = sum(len(part.metric.fields) + len(FLAGS) for part in runner.parts)
     records = []
     stored = []
@@ -167,8 +172,7 @@ def _passes_a_spot_check(runner: Runner, spool: Spool, steps: Iterator[Step]) ->
             return False
         records.append(its_records[-1])
         stored.append(step[-1])
-    size = runner.step_rows
-    found = runner.score(records[start : start + size] for start in range(0, len(records), size))
+    found = runner.score(runner.pace.steps(records))
     return np.allclose(list(chain.from_iterable(found)), stored, rtol=0, atol=1e-5)
 
 
@@ -178,12 +182,12 @@ def _is_result(value: object, width: int) -> bool:
     return all(isinstance(part, float | bool) for part in value)
 
 
-def _steps(spool: Spool, size: int, done: int = 0) -> Iterator[list[Record]]:
+def _steps(spool: Spool, pace: Pace, done: int = 0) -> Iterator[Sequence[Record]]:
     """The rows after the first `done`, in the order of scoring."""
     for block in spool.blocks():
         waiting = [block[index] for index in _order(block)[done:]]
         done = max(0, done - len(block))
-        yield from (waiting[start : start + size] for start in range(0, len(waiting), size))
+        yield from pace.steps(waiting)
 
 
 def _order(block: Sequence[Record]) -> list[int]:

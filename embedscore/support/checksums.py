@@ -10,7 +10,11 @@ import xxhash
 
 def digest(value: Any) -> str:
     """A checksum of JSON data that ignores its layout."""
-    return xxhash.xxh3_64_hexdigest(json.dumps(value, sort_keys=True).encode())
+    return digest_of_bytes(json.dumps(value, sort_keys=True).encode())
+
+
+def digest_of_bytes(data: bytes) -> str:
+    return xxhash.xxh3_64_hexdigest(data)
 
 
 def file_digest(path: Path) -> str:

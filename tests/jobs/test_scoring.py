@@ -11,9 +11,10 @@ from pathlib import Path
 import openpyxl
 import pytest
 
-from embedscore.backends.cpu import backend
 from embedscore.files.reading import spool
+from embedscore.jobs import scoring
 from embedscore.jobs.journal import Job, open_journal
+from embedscore.jobs.pacing import ByRows
 from embedscore.metrics.bertscore.matching import Matching
 from tests.support.helpers import assert_close, finish, sentences, start, write_rows
 
@@ -62,7 +63,7 @@ def stopped(cli, monkeypatch):
     write_pairs(30)
     cli("score pairs.jsonl --idf -o whole.jsonl")
     monkeypatch.setattr(spool, "_BLOCK_ROWS", 8)
-    monkeypatch.setattr(backend, "STEP_ROWS", 2)
+    monkeypatch.setattr(scoring, "ByTime", lambda _: ByRows(4))
     real, calls = Matching.score, []
 
     def count(self, rows):

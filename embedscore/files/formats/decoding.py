@@ -31,8 +31,9 @@ def decode(file: str, raw: io.BufferedReader, encoding: str | None) -> Iterator[
     sample = bytearray()  # only lines that are not UTF-8, or English would drown them
     first_place = ""
     has_utf8 = False
-    for place, piece in _pieces(file, raw, encoding or "utf-8"):
+    for number, piece in _pieces(file, raw, encoding or "utf-8"):
         if not piece.isascii() and _UNDECODED.search(piece):
+            place = _place(file, number)
             if encoding or has_utf8:
                 raise _not_text(place, f"is not {(encoding or 'utf-8').upper()} text")
             data = piece.encode("utf-8", "surrogateescape")
@@ -55,16 +56,19 @@ def decode(file: str, raw: io.BufferedReader, encoding: str | None) -> Iterator[
         )
 
 
-def _pieces(file: str, raw: io.BufferedReader, encoding: str) -> Iterator[tuple[str, str]]:
-    """Each piece, after its place in the file."""
+def _place(file: str, line: int) -> str:
+    return f"{name_of(file)}, line {line},"
+
+
+def _pieces(file: str, raw: io.BufferedReader, encoding: str) -> Iterator[tuple[int, str]]:
+    """Each piece, after the number of its line."""
     text = io.TextIOWrapper(raw, encoding, "surrogateescape", newline="\n")
     number = 1
     try:
         while piece := text.readline(_PIECE):
-            place = f"{name_of(file)}, line {number},"
             if "\0" in piece:
-                raise _not_text(place, "holds a NUL character")
-            yield place, piece
+                raise _not_text(_place(file, number), "holds a NUL character")
+            yield number, piece
             number += piece.endswith("\n")
     except UnicodeError as error:
         raise _not_text(name_of(file), f"is not {encoding} text") from error

@@ -123,8 +123,27 @@ class _JsonReader:
                 return self._text[self._at : self._at + 1]
 
     def values(self) -> Iterator[tuple[int, Any]]:
+        tried = ""
         while self.peek():
-            yield self._line, self._value()
+            if tried is not self._text:  # once for each filling of the buffer
+                tried, first = self._text, self._line
+                yield from enumerate(self._whole_lines(), first)
+            else:
+                yield self._line, self._value()
+
+    def _whole_lines(self) -> list[Any]:
+        """The buffer's, if each is one plain value. Otherwise `_value` finds what is amiss."""
+        end = self._text.rfind("\n")
+        lines = self._text[self._at : max(end, 0)].replace("\r\n", "\n").rstrip("\r").split("\n")
+        try:
+            values, ends = zip(*map(self._decoder.raw_decode, lines), strict=True)
+        except (ValueError, RecursionError, EmbedScoreError):
+            return []
+        is_deep = (line.count("{") + line.count("[") > limits.NESTING for line in lines)
+        if ends != tuple(map(len, lines)) or any(is_deep):
+            return []
+        self._advance(end)
+        return list(values)
 
     def items(self) -> Iterator[Any]:
         self._at += 1

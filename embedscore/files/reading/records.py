@@ -99,7 +99,7 @@ class RowReader:
         if not self._plain or tuple(cells) != self._plain[0]:
             return None
         used = self._plain[1:]
-        candidate, reference = (_plain_text(cells[name]) for name in used)
+        candidate, reference = _plain_text(cells[used[0]]), _plain_text(cells[used[1]])
         if not (candidate and reference) or reference.startswith("["):
             return None
         others = others_of(cells, used) if len(cells) > len(used) else {}
@@ -240,8 +240,7 @@ def without_totals(file: str, entries: Iterator[Entry], sides: Sequence[Role]) -
     count = 0
     for entry in entries:
         columns = columns or [role.matches(entry.fields) for role in sides]
-        cells = (entry.fields.get(name) for names in columns for name in names)
-        if entry.is_grid and all(columns) and all(map(is_missing, cells)):
+        if entry.is_grid and all(columns) and _are_missing(entry.fields, columns):
             first = first or f"{entry.unit} {entry.number}"
             count += 1
         else:
@@ -250,6 +249,10 @@ def without_totals(file: str, entries: Iterator[Entry], sides: Sequence[Role]) -
         which = f"{count:,} rows, the first at {first}" if count > 1 else first
         lacking = " nor ".join(f"a {role.name}" for role in sides)
         warn(f"{name_of(file)}: passed over {which}, with neither {lacking}.")
+
+
+def _are_missing(cells: Cells, columns: list[list[str]]) -> bool:
+    return all(is_missing(cells.get(name)) for names in columns for name in names)
 
 
 def _warn_of_a_list(cells: Cells, name: str, column: Column, place: str) -> bool:

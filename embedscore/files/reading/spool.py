@@ -3,6 +3,8 @@
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
+from json.encoder import encode_basestring as _quoted
 from typing import IO
 
 import xxhash
@@ -15,6 +17,7 @@ from embedscore.text.rows import Row
 # file depends on these sizes, and on the lines' digest: neither may change.
 _BLOCK_ROWS = 4096
 _BLOCK_BYTES = 16 << 20
+_ROWS_AT_ONCE = 32  # a row may be megabytes long
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
@@ -27,13 +30,13 @@ class Spool:
         self.others: dict[str, None] = {}  # the names of the other columns, in order
         state = xxhash.xxh3_128()
         with writing_scratch():
-            for record in records:
-                line = _as_line(record)
-                stream.write(line)
-                state.update(line)
-                if not record.others.keys() <= self.others.keys():
-                    self.others.update(dict.fromkeys(record.others))
-                self.count += 1
+            waiting = iter(records)
+            while some := list(islice(waiting, _ROWS_AT_ONCE)):
+                lines = "".join(map(_as_line, some)).encode(errors="surrogatepass")
+                stream.write(lines)
+                state.update(lines)
+                self.others.update(dict.fromkeys(name for each in some for name in each.others))
+                self.count += len(some)
             stream.flush()
         self.digest = state.hexdigest()
 
@@ -57,12 +60,15 @@ class Spool:
         return (text for block in self.blocks() for each in block for text in each.row.references)
 
 
-def _as_line(record: Record) -> bytes:
+def _as_line(record: Record) -> str:
+    """A JSON array. Its texts are encoded one by one, as an encoder takes long to start."""
     row = record.row
-    values = [record.line, row.candidate, row.references, record.others, record.unit]
+    references = ", ".join(map(_quoted, row.references))
+    others = _encode(record.others) if record.others else "{}"
+    fields = f'{record.line}, {_quoted(row.candidate)}, [{references}], {others}, "{record.unit}"'
     if row.question or row.sources:
-        values += [row.question, row.sources, row.indent]
-    return _encode(values).encode(errors="surrogatepass") + b"\n"
+        fields += f", {_encode([row.question, row.sources, row.indent])[1:-1]}"
+    return f"[{fields}]\n"
 
 
 def _from_lines(lines: list[bytes]) -> list[Record]:

@@ -1,13 +1,14 @@
 """A run's results: a row for each pair, or a summary."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterable, Sequence
 from typing import Any, Protocol, TextIO
 
 from embedscore.files.columns.roles import Cells
 from embedscore.files.reading.records import Record
 from embedscore.files.reading.spool import Spool
 from embedscore.files.writing.row_writer import RowWriter, renamed
-from embedscore.files.writing.summary import RunMetric, Summary
+from embedscore.files.writing.summary import Columns, RunMetric, Summary
 
 # For each metric in turn: a row's scores, then its flags, then any details.
 Result = Sequence[Any]
@@ -44,7 +45,9 @@ class ScoreWriter:
             self._rows = self._writer()
         columns = dict(zip(self._outputs, zip(*results, strict=True), strict=True))
         self._summary.add(columns, (record.others for record in records))
-        if self._rows:
+        if self._form == "jsonl":
+            self._stream.write(self._json_lines(records, columns))
+        elif self._rows:
             signatures = self._signatures.values()
             for record, result in zip(records, results, strict=True):
                 row = dict(zip(self._ours, (record.line, *result, *signatures), strict=True))
@@ -52,6 +55,22 @@ class ScoreWriter:
                     row[self._others[name]] = value
                 self._rows.add(row)
         self._stream.flush()
+
+    def _json_lines(self, records: Sequence[Record], columns: Columns) -> str:
+        """What a `RowWriter` would write, but encoded column by column."""
+        parts = {"line": [record.line for record in records], **columns}
+        fields = [f"{json.dumps(name)}: %s" for name in parts]
+        template = ", ".join([*fields, json.dumps(self._signatures)[1:-1].replace("%", "%%")])
+        cells = zip(*map(_encoded, parts.values()), map(self._ending, records), strict=True)
+        return "".join(map(f"{{{template}%s\n".__mod__, cells))
+
+    def _ending(self, record: Record) -> str:
+        if not record.others:
+            return "}"
+        return (
+            ", "
+            + json.dumps({self._others[name]: cell for name, cell in record.others.items()})[1:]
+        )
 
     def finish(self) -> None:
         if self._rows:
@@ -72,6 +91,11 @@ class ScoreWriter:
             kinds |= _kinds_of(part)
         kinds |= {ours: found.get(name, str) for name, ours in self._others.items()}
         return ParquetWriter(self._stream, kinds)
+
+
+def _encoded(column: Sequence[Any]) -> Iterable[str]:
+    is_numeric = set(map(type, column)) <= {int, float, bool, type(None)}
+    return json.dumps(column)[1:-1].split(", ") if is_numeric else map(json.dumps, column)
 
 
 def _kinds_of(part: RunMetric) -> dict[str, type]:

@@ -217,7 +217,7 @@ def _copies(case: Case) -> dict[str, Finding]:
 
 
 def _bare(sentence: str) -> str:
-    return " ".join(sentence.casefold().split()).rstrip(".!。")
+    return " ".join(sentence.casefold().split()).rstrip(".!。 ")
 
 
 def check_characters(texts: Sequence[str], place: overflow.Place) -> None:

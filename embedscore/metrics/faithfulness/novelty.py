@@ -1,7 +1,7 @@
 """How much of a claim's wording its sources have."""
 
 import re
-from itertools import pairwise
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from embedscore.metrics.entailment.passages import Source
@@ -15,7 +15,7 @@ _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
 class Novelty(NamedTuple):
     new_words: int  # that carry content
     has_a_new_number: bool
-    copied: float  # the share of its pairs of neighbouring words that the sources have too
+    copied: float  # the share of its runs of two to four words that the sources have too
 
 
 class Vocabulary:
@@ -26,7 +26,7 @@ class Vocabulary:
         self._language = language_of(text, question)
         asked = f"{text} {question}"
         self._stems = {*stems_of(asked, self._language), *_DIGITS.findall(asked)}
-        self._pairs = set(pairwise(_WORD.findall(text.lower())))
+        self._runs = set(_runs_of(text))
 
     def novelty(self, claim: str) -> Novelty:
         new = [
@@ -37,5 +37,11 @@ class Vocabulary:
         # The groups of a number may be set apart in another way.
         numbers = (_DIGITS.findall(word) or [stem] for word, stem in new if stem[0].isdigit())
         has_a_new_number = not all(map(self._stems.issuperset, numbers))
-        pairs = [pair in self._pairs for pair in pairwise(_WORD.findall(claim.lower()))]
-        return Novelty(len(new), has_a_new_number, sum(pairs) / len(pairs) if pairs else 1.0)
+        runs = [run in self._runs for run in _runs_of(claim)]
+        return Novelty(len(new), has_a_new_number, sum(runs) / len(runs) if runs else 1.0)
+
+
+def _runs_of(text: str) -> Iterator[tuple[str, ...]]:
+    words = _WORD.findall(text.lower())
+    for length in (2, 3, 4):
+        yield from zip(*(words[start:] for start in range(length)), strict=False)
