@@ -6,6 +6,7 @@ from huggingface_hub import snapshot_download
 from transformers import AutoTokenizer
 
 from embedscore import BARTScorer, BLEURTScorer, CorrectnessScorer, FaithfulnessScorer
+from embedscore.kernels.encoder import compiled
 from embedscore.models import catalog
 from tests.support import hard_cases as hard
 from tests.support import references
@@ -22,18 +23,21 @@ SIDES = list(zip(*PAIRS, strict=True))
 
 @pytest.fixture(scope="module")
 def correctness():
-    return CorrectnessScorer(dtype="int8")
+    return CorrectnessScorer(dtype="fp32")
 
 
 @pytest.fixture(scope="module")
 def faithfulness():
-    return FaithfulnessScorer(dtype="int8")
+    return FaithfulnessScorer(dtype="fp32")
 
 
 @pytest.mark.parametrize("model", [catalog.INFERENCE_MODEL, "cross-encoder/nli-MiniLM2-L6-H768"])
 def test_probabilities_and_tokens(model):
     expected = references.probabilities(model, PAIRS)
+    CorrectnessScorer(model)  # so that one export serves fp32 and int16
     assert_close(classify(model, PAIRS, dtype="fp32"), expected, 1e-4)
+    if compiled.available():
+        assert_close(classify(model, PAIRS, dtype="int16"), expected, 1e-3)
     assert np.abs(classify(model, PAIRS, dtype="int8") - expected).mean() < 0.02
     reader = CorrectnessScorer(model, dtype="fp32")._core.model.classifier.reader
     tokenizer, texts = AutoTokenizer.from_pretrained(model), strange_texts(2000)

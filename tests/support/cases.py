@@ -1,5 +1,8 @@
 """Texts and tiny models whose reference scores are recorded in tests/data."""
 
+from unittest.mock import patch
+
+from tests.support import checkpoints
 from tests.support.checkpoints import (
     FAMILIES,
     add_sentence_modules,
@@ -119,3 +122,25 @@ def semscore_case(name, folder):
     write_checkpoint(folder, family)
     if modules is not None:
         add_sentence_modules(folder, **modules)
+
+
+def detector_case(name, folder):
+    """A tiny checkpoint of a detector's kind, in a folder with its name."""
+    family = {"MiniCheck-RoBERTa": "roberta", "lettucedetect": "modernbert"}.get(name, "deberta-v2")
+    config = (
+        {"architectures": ["ModernBertForTokenClassification"]} if family == "modernbert" else {}
+    )
+    with patch.object(checkpoints, "WINDOW", 1024):
+        return write_classifier(folder / name, family, ("LABEL_0", "LABEL_1"), **config)
+
+
+DETECTORS = ("MiniCheck-RoBERTa", "MiniCheck-DeBERTa", "FactCG", "lettucedetect")
+# A candidate, its passages and its question.
+GROUNDED = [
+    (
+        "The cat sat on the mat. Paris was a cafe.",
+        ["The dog ran. It sat.", "Paris is on."],
+        "Is it?",
+    ),
+    ("The dog ran and sat.", ["The cat sat on the mat."], ""),
+]

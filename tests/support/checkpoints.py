@@ -79,7 +79,7 @@ def write_checkpoint(folder, family, seed=0, **config):
 def write_classifier(folder, family="deberta-v2", labels=LABELS, **config):
     """A checkpoint with the head of transformers' class for sequence classification."""
     named = {"id2label": dict(enumerate(labels)), "architectures": ["ForSequenceClassification"]}
-    write_checkpoint(folder, family, **named, **config)
+    write_checkpoint(folder, family, **named | config)
     prefixes = {"xlm-roberta": "roberta", "deberta-v2": "deberta", "modernbert": "model"}
     prefix = prefixes.get(family, family)
     dense, out = {

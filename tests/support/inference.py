@@ -2,6 +2,8 @@
 
 from embedscore import CorrectnessScorer
 from embedscore.engine.classifier import probabilities
+from embedscore.metrics.entailment.sentences import split_sentences
+from embedscore.text.reader import Tokens
 from tests.support import cases
 
 CANDIDATES = ["the cat sat on the mat", "Paris", "it ran", ""]
@@ -21,3 +23,8 @@ def classify(model, pairs=cases.TEXT_PAIRS, device="cpu", **settings):
     reader = classifier.reader
     logits = classifier.logits([reader.cut(reader.ids(a), reader.ids(b)) for a, b in pairs])
     return probabilities(logits)
+
+
+def split(text):
+    """Into sentences, with no model."""
+    return list(split_sentences(text, lambda piece: Tokens(bytes(4 * len(piece.split())), 1), 9))

@@ -4,6 +4,7 @@
 """
 
 import json
+import re
 import tempfile
 from contextlib import chdir
 from pathlib import Path
@@ -16,11 +17,13 @@ from bleurt_pytorch import BleurtForSequenceClassification, BleurtTokenizer
 from sentence_transformers import SentenceTransformer
 from transformers import (
     AutoModelForSequenceClassification,
+    AutoModelForTokenClassification,
     AutoTokenizer,
     BartForConditionalGeneration,
     BartTokenizer,
 )
 
+from embedscore.metrics.faithfulness.detectors import by_token, chunked
 from tests.support import cases
 from tests.support.checkpoints import write_bart
 
@@ -64,6 +67,35 @@ def probabilities(model, pairs):
     inputs = (tokenizer(*p, truncation=True, max_length=window, return_tensors="pt") for p in pairs)
     with torch.no_grad():
         return np.vstack([classifier(**each).logits.softmax(dim=1).numpy() for each in inputs])
+
+
+def detected(model, candidate, passages, question):
+    """The support of each sentence, by transformers, with the strings that its authors use."""
+    tokenizer = AutoTokenizer.from_pretrained(model)
+    claims = list(re.finditer(r"\S[^.]*\.", candidate))
+    if model.name == "lettucedetect":
+        tagger = AutoModelForTokenClassification.from_pretrained(model)
+        lines = "\n".join(f"passage {n}: {text}" for n, text in enumerate(passages, 1))
+        template = by_token._WITH_A_QUESTION if question else by_token._WITH_NONE
+        prompt = template.format(question=question, count=len(passages), passages=lines)
+        read = tokenizer(prompt, candidate, return_offsets_mapping=True, return_tensors="pt")
+        spans = zip(read.pop("offset_mapping")[0].tolist(), read.sequence_ids(), strict=True)
+        shares = tagger(**read).logits[0].softmax(dim=1)[:, 0].tolist()
+        own = [
+            (*span, share) for (span, side), share in zip(spans, shares, strict=True) if side == 1
+        ]
+        return [
+            min(s for start, end, s in own if start < c.end() and end > c.start()) for c in claims
+        ]
+    classifier = AutoModelForSequenceClassification.from_pretrained(model)
+
+    def support(chunk, claim):
+        text = tokenizer.eos_token.join([chunk, claim])
+        if model.name == "FactCG":
+            text = chunked._FACTCG.template.format(chunk=chunk.replace(". ", ".\n"), claim=claim)
+        return classifier(**tokenizer(text, return_tensors="pt")).logits.softmax(dim=1)[0, 1].item()
+
+    return [max(support(chunk, claim[0]) for chunk in passages) for claim in claims]
 
 
 def bartscore(model, pairs):
@@ -127,6 +159,10 @@ def tiny_scores():
         for name in cases.BLEURT_CASES:
             folder = cases.bleurt_case(name, Path("bleurt", name))
             scores[f"bleurt/{name}"] = bleurt(folder, cases.TEXT_PAIRS)
+        for name in cases.DETECTORS:
+            folder = cases.detector_case(name, Path("detector"))
+            found = [detected(folder, *row) for row in cases.GROUNDED]
+            scores[f"detector/{name}"] = np.concatenate(found)
     return scores
 
 

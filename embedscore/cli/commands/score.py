@@ -1,9 +1,10 @@
 """`embedscore score`."""
 
+import gc
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,6 +22,8 @@ from embedscore.jobs.journal import journal_path
 from embedscore.jobs.scoring import LocalRunner, Output, Runner, score_file
 from embedscore.metrics.base.metric import Metric, all_metrics, columns_of
 from embedscore.metrics.base.results import FAILED
+
+_OBJECTS_A_COLLECTION = 100_000
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -42,6 +45,18 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--ray-actors", type=flags.positive, metavar="N", help="(default: as many as fit)")
 
 
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """A block's rows hold no cycles, yet Python would search them for some again and again."""
+    usual = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+
+
+@_collecting_seldom()
 def run(arguments: Namespace) -> int:
     metrics = scorers.chosen_metrics(arguments)
     source = typed_texts.input_of(arguments, metrics)

@@ -70,8 +70,9 @@ def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
     codes += [code for code, signs in _BY_SIGNS.items() if re.search(signs, text[:2000])]
     masked = _IN_THE_WAY.sub(lambda found: " " * len(found[0]), text)
     agreed = set.intersection(*(set(_ends(masked, code)) for code in set(codes)))
-    has_capitals = not text.islower()
-    ends = {end for end in agreed if not (has_capitals and _goes_on(masked, end, language))}
+    in_lower_case = [masked[at : at + 1].islower() for at in (0, *agreed)]
+    has_capitals = sum(in_lower_case) <= len(in_lower_case) / 2
+    ends = {end for end in agreed if not _goes_on(masked, end, language, has_capitals)}
     start = 0
     for end in sorted(ends | {found.end() for found in _BEFORE_AN_ITEM.finditer(text)}):
         cut = start + len(text[start:end].rstrip(_OPENING_MARKS))
@@ -95,14 +96,14 @@ def _ends(text: str, code: str) -> Iterator[int]:
             yield start
 
 
-def _goes_on(text: str, end: int, language: Language) -> bool:
+def _goes_on(text: str, end: int, language: Language, has_capitals: bool) -> bool:
     before = text[max(0, end - 30) : end]
     if "\n" in before[len(before.rstrip()) :] or not before.rstrip().endswith("."):
         return False
     if re.search(r"\b\d{1,2}\. $", before) and _GERMAN_MONTH.match(text, end):  # as in "3. Mai"
         return True
     word = ending_in(language.abbreviations).search(before.rstrip()[:-1])
-    return text[end].islower() or bool(word and not text[end].isalpha())
+    return (has_capitals and text[end].islower()) or bool(word and not text[end].isupper())
 
 
 def _fitted(

@@ -2,7 +2,8 @@ from embedscore.text.languages.language import Language, counted
 
 GERMAN = Language(
     code="de",
-    signs="antwort|ist|sind|und|oder|nicht|wie|welche[rs]?|das|ergebnis|lösung|nein|beträgt|märz",
+    signs="keine?|quellen?|"
+    "antwort|ist|sind|und|oder|nicht|wie|welche[rs]?|das|ergebnis|lösung|nein|beträgt|märz",
     small_words="ab|da|er|es|im|ja|ob|um|wo|zu",
     articles="der|die|das|eine?",
     pronouns="er|sie|es|diese[rs]?",

@@ -2,7 +2,8 @@ from embedscore.text.languages.language import Language, counted
 
 SPANISH = Language(
     code="es",
-    signs="respuesta|cu[aá]l|cu[aá]nt[oa]s?|qué|por|una|entonces|también|sí|quizás?|opción|"
+    signs="fuentes|según|"
+    "respuesta|cu[aá]l|cu[aá]nt[oa]s?|qué|por|una|entonces|también|sí|quizás?|opción|"
     r"es (?:el|la|de|\d+)|el \w+ de|de \w+ de|(?:(?<=\d )|(?<=\b[a-j] ))[ou](?= (?:\d|[a-j]\b))",
     small_words="de|el|en|es|la|le|lo|se|su|un|al",
     articles="el|la|los|las|una?",

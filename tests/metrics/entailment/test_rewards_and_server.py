@@ -28,7 +28,7 @@ def test_rewards(nli_model, correctness, faithfulness):
     with refused("got no 'q' to take as the question"):
         by_column.compute_score("d", "it", "it", {})
     with refused("reads no question"):
-        Reward("faithfulness", question_column="prompt")
+        Reward("semscore", question_column="prompt")
     grounded = Reward("faithfulness", nli_model)(
         completions=CLAIMS, context=SOURCES, reference=CLAIMS
     )

@@ -1,8 +1,12 @@
-from hypothesis import given
+from itertools import cycle
+
+import pytest
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from embedscore.metrics.entailment.sentences import split_sentences
+from embedscore.metrics.entailment.sentences import split_sentences, with_overlap
 from embedscore.text.reader import Tokens
+from tests.support.inference import split
 
 
 @given(st.text("ab 1.\n\"'!。😀", max_size=60), st.integers(1, 20))
@@ -20,3 +24,35 @@ def test_sentences_as_people_write_them():
     found = split_sentences(text, lambda piece: Tokens(b"", 1), 9)
     expected = 'Dr. Lee paid $3.50.|"I came.|I saw."|She left.|1. Buy milk.|2. Go home.'
     assert "|".join(each.text for each in found) == expected
+
+
+@given(
+    st.lists(st.sampled_from([" ", "\n", "\n\n", "\n\n\n  ", " \r\n\r\n"]), min_size=1, max_size=7)
+)
+@settings(max_examples=10)
+def test_no_cut_drifts_in_a_long_text(gaps):
+    sentences = [f"The fee in Zürich’s ward {number} is 250." for number in range(900)]
+    text = "".join(each + gap for each, gap in zip(sentences, cycle(gaps)))
+    assert [each.text for each in split(text)] == sentences
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "The fee is approx. 25 euros.",
+        "It was sold to Acme Inc. for a dollar.",
+        "Die Brücke wurde am 3. Mai eröffnet.",
+        "Es kostet z. B. ca. 25 Euro.",
+        "Le prix est d'env. 25 euros.",
+        "Он живёт на ул. Ленина давно.",
+    ],
+)
+def test_a_sentence_is_not_cut_in_two(sentence):
+    assert [each.text for each in split(f"{sentence} {sentence}")] == [sentence] * 2
+
+
+def test_the_parts_of_a_long_sentence_overlap():
+    words = [f"w{number}" for number in range(200)]
+    parts = with_overlap(list(split_sentences(" ".join(words), lambda p: Tokens(b"", len(p)), 300)))
+    runs = (" ".join(words[at : at + 20]) for at in range(180))
+    assert len(parts) > 2 and all(any(run in part for part in parts) for run in runs)

@@ -11,6 +11,7 @@ import pytest
 
 from embedscore import BERTScorer, SemScorer
 from embedscore.cli.main import main
+from embedscore.kernels.encoder import compiled
 from tests.support.helpers import assert_close, values
 from tests.support.texts import own_pairs
 
@@ -60,3 +61,16 @@ def test_a_bundle_is_right_without_vnni(tmp_path):
     # Weights that can saturate move these scores by up to 7e-3.
     assert_close(together, SemScorer(tmp_path / "bundle").score(*sides).similarity, 2e-3)
     assert_close(alone, together[0])
+
+
+@pytest.mark.skipif(not compiled.available(), reason="needs x86-64 Linux with AVX2")
+@pytest.mark.parametrize(
+    ("kind", "model"), [(BERTScorer, "distilroberta-base"), (SemScorer, MINILM)]
+)
+def test_int16_is_within_its_bounds_in_any_batch(kind, model):
+    scorer = kind(model, dtype="int16", cache_mb=0)
+    together = values(scorer.score(*SIDES))
+    gaps = np.abs(together - values(kind(model, dtype="fp32").score(*SIDES)))[-1]
+    assert 0 < gaps.mean() <= 1e-5 and gaps.max() <= 1e-4
+    alone = [values(scorer.score([text], [other])) for text, other in zip(*SIDES, strict=True)]
+    assert_close(np.hstack(alone), together, 1e-7)

@@ -1,0 +1,75 @@
+"""Faithfulness with its default model, on answers as models write them."""
+
+import pytest
+
+from embedscore import FaithfulnessScorer
+
+ONE = "Velotrin treats migraine. It is not safe for children."
+OTHER = "Casparol treats fever. It is safe for children."
+LONG = "\n\n".join(
+    f"Town {number} had a mild and rather dry spring that year." for number in range(250)
+)
+RECORD = {"name": "Luigi's", "price": 12.5, "wifi": False, "hours": {"Monday": "17:00-21:00"}}
+
+
+@pytest.fixture(scope="module")
+def scorer():
+    return FaithfulnessScorer()
+
+
+@pytest.mark.parametrize(
+    ("source", "question", "true", "false"),
+    [
+        (f"{LONG}\n\nThe fee is 250. It is paid yearly.", "", "The fee is 250.", "The fee is 25."),
+        ([ONE, OTHER], "", "Casparol is safe for children.", "Velotrin is safe for children."),
+        (f"{ONE} {OTHER}", "", "Casparol is safe for children.", "Velotrin is safe for children."),
+        (
+            ["Velotrin treats migraine.", OTHER],
+            "",
+            "Casparol is safe.",
+            "Velotrin is safe for children.",
+        ),
+        ([ONE, OTHER], "", "## Casparol\n- Safe for children", "## Velotrin\n- Safe for children"),
+        (
+            [ONE, OTHER],
+            "",
+            "## Uses\nVelotrin treats migraine [1].",
+            f"## Velotrin: safe for children\n{OTHER}",
+        ),
+        ([ONE, OTHER], "", OTHER, "Velotrin treats migraine. It is safe for children."),
+        ([ONE, OTHER], "Is Velotrin safe for children?", "No.", "Yes"),
+        (
+            "The bridge opened in 1998. The tunnel opened in 2004.",
+            "When did the bridge open?",
+            "1998",
+            "2004",
+        ),
+        (
+            "The fee is approx. 250 euros. Lunch is 25 euros.",
+            "",
+            "The fee is about 250 euros.",
+            "The fee is approx. 25 euros.",
+        ),
+        (RECORD, "", "Luigi's opens at 5 pm on Monday.", "Luigi's has WiFi."),
+        (
+            [{"city": "Oslo", "temp_c": 3}, {"city": "Rome", "temp_c": 19}],
+            "",
+            "It is 3 degrees in Oslo.",
+            "It is 19 degrees in Oslo.",
+        ),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_the_true_passes_and_the_false_does_not(scorer, source, question, true, false):
+    scores = scorer.score([true, false], [source] * 2, [question] * 2)
+    assert scores.weakest[1] < 0.5 < scores.weakest[0]
+
+
+def test_contradicted_is_told_from_unsupported(scorer):
+    [claims] = scorer.score(
+        ["Velotrin is safe for children. Velotrin is cheap."], [[OTHER, ONE]]
+    ).claims
+    assert [(each.verdict, each.passage) for each in claims] == [
+        ("contradicted", 1),
+        ("unsupported", 1),
+    ]
