@@ -17,6 +17,7 @@ from embedscore.metrics.correctness.formula import Signals, correctness
 from embedscore.metrics.entailment.evidence import Case, ClaimChecker, check_characters
 from embedscore.metrics.entailment.inference import PLAIN, Frame, Inference, infer
 from embedscore.metrics.entailment.sentences import with_overlap
+from embedscore.text.languages.detection import language_of
 from embedscore.text.overflow import Place, check_length
 from embedscore.text.packed import Indices
 from embedscore.text.pairs import Pair
@@ -33,6 +34,7 @@ class Pairing(NamedTuple):
     candidate: str
     reference: str
     question: str
+    references: Sequence[str] = ()  # all of the row's
     frame: Frame = PLAIN
 
 
@@ -125,11 +127,11 @@ class Grader:
         rows = [Row(each.candidate, (each.reference,)) for each in pairings]
         with progress.scaled(0.0):
             likeness = self._model.best_of_references(rows, matching.comparator).values[:, 2]
-        offered = cache(tricks.alternatives)
+        named = cache(short_answers.references_named)
         fresh = cache(lambda text: tricks.freshness(self._read(text).ids[1:-1].tolist()))
         found = [
             (
-                min(offered(each.reference) / offered(each.candidate), 1),
+                _commitment(each, named(each.candidate, tuple(each.references))),
                 min(fresh(each.candidate) / fresh(each.reference), 1) * share_read,
                 its_likeness,
                 *map(self._size, (each.candidate, each.reference, each.frame.around(""))),
@@ -199,6 +201,13 @@ class Grader:
 
     def _size(self, text: str) -> int:
         return self._read(text).full_length - self._reader.texts.wrapping
+
+
+def _commitment(pairing: Pairing, references_named: int) -> float:
+    """An answer may list twice as many things as it has further references among them."""
+    has_reference = short_answers.finder_of(pairing.reference, language_of(pairing.candidate))
+    allowed = tricks.alternatives(pairing.reference) + 2 * max(references_named - 1, 0)
+    return min(allowed / tricks.alternatives(pairing.candidate, has_reference), 1)
 
 
 def _fields(forward: Inference, backward: Inference) -> list[Floats]:

@@ -92,7 +92,7 @@ class _Correctness(Core):
 def pairings_for(index: int, row: Row, verdicts: Mapping[int, Verdict]) -> list[Pairing]:
     """What the checkers have left to the model."""
     return [
-        Pairing(index, number, each.answer, each.reference, row.question)
+        Pairing(index, number, each.answer, each.reference, row.question, row.references)
         for number, each in verdicts.items()
         if each.is_right is None
     ]

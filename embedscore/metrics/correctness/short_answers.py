@@ -2,9 +2,11 @@
 
 import re
 import unicodedata
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from embedscore.metrics.correctness.finding.sentences import opens_with, sentences_of
+from embedscore.metrics.entailment.anaphora import empty_words
 from embedscore.text.languages.detection import language_of
 from embedscore.text.languages.language import Language, whole
 
@@ -15,6 +17,8 @@ _MOST_CHARACTERS = 3000  # of an answer; in a longer one, a name may stand anywh
 _STEM = 4  # letters, by which a word of the question is known in another form
 _WORD = re.compile(r"[\u4e00-\u9fff]|[^\W\d\u4e00-\u9fff]+[+#]*|\d+(?:[.,]\d+)*")
 _CLAUSE_END = re.compile(r"[;，]|, (?!or\b)")
+_MOST_REFERENCES = 50
+_QUOTED = re.compile(r"[“\"][A-Z][^”\"]{3,80}[”\"]")
 _HEADING = re.compile(r"([^.\n]{9,120}): (?=\w)")
 
 
@@ -48,16 +52,11 @@ def without_heading(answer: str, question: str) -> str:
 
 def statement_of(answer: str, reference: str, question: str) -> Statement:
     """None counts if the answer doubts the reference, or says the same of something else."""
-    is_a_phrase = len(reference) < 100 and _is_a_phrase(reference, _WORDS_OF_A_PHRASE)
-    if not (question and is_a_phrase) or len(answer) > _MOST_CHARACTERS:
+    if not (question and _may_be_named(reference)) or len(answer) > _MOST_CHARACTERS:
         return Statement()
     language = language_of(answer, question)
     asked = _stems(question[-500:], language)
-    name = _name_pattern(reference, language)
-
-    def names_it(text: str) -> bool:
-        return bool(name.search(" ".join(_words(text, language))))
-
+    names_it = finder_of(reference, language)
     sentences = sentences_of(answer)
     first = next(filter(names_it, sentences), "")
     rest = _stems(first, language) - _stems(reference, language)
@@ -65,7 +64,7 @@ def statement_of(answer: str, reference: str, question: str) -> Statement:
     if rest & asked and any(rest < each and len(each - rest) <= _FEW_WORDS for each in others):
         return Statement()
     clause = next(filter(names_it, _CLAUSE_END.split(first)), first)
-    if first and (first.endswith(("?", "？")) or not _is_plain(clause, language)):
+    if first and (first.endswith(("?", "？")) or not _is_plain(clause, question, language)):
         return Statement()
 
     def topic(place: int) -> float:
@@ -75,24 +74,46 @@ def statement_of(answer: str, reference: str, question: str) -> Statement:
         return 1.0 if is_bare else len(asked & own) / max(len(asked), 1)
 
     naming = [place for place, each in enumerate(sentences) if names_it(each)]
-    plain = [place for place, each in enumerate(sentences) if _is_plain(each, language)]
+    plain = [place for place, each in enumerate(sentences) if _is_plain(each, question, language)]
     best = max(map(topic, naming or plain), default=0.0)
     return Statement(best, bool(naming) and not names_it(question[-500:]))
 
 
-def _name_pattern(reference: str, language: Language) -> re.Pattern[str]:
-    """Its words in order, with a word or two between any. Middle names may be left out."""
+def references_named(answer: str, references: Sequence[str]) -> int:
+    """How many that have no word in common. A question with several answers may list them all."""
+    language = language_of(answer)
+    taken: set[str] = set()
+    count = 0
+    for reference in references[:_MOST_REFERENCES] if len(answer) <= _MOST_CHARACTERS else ():
+        words = set(_words(reference, language))
+        if not words & taken and finder_of(reference, language)(answer):
+            taken |= words
+            count += 1
+    return count
+
+
+def finder_of(reference: str, language: Language) -> Callable[[str], bool]:
+    """It finds the words in order, with a word or two between any. Middle names may be left out."""
+    if not _may_be_named(reference):
+        return lambda _: False
     words = _words(reference, language)
     if reference.istitle() and len(words) > 2 and not re.search(r"[\d,&]", reference):
         words = [words[0], words[-1]]
     gap = r"(?: \S+){0,2} "
-    return re.compile(rf"(?<!\S){gap.join(map(re.escape, words)) or '(?!)'}(?!\S)")
+    name = re.compile(rf"(?<!\S){gap.join(map(re.escape, words)) or '(?!)'}(?!\S)")
+    return lambda text: bool(name.search(" ".join(_words(text, language))))
 
 
-def _is_plain(text: str, language: Language) -> bool:
-    """Whether it asserts something, and does not ask, deny or hedge."""
+def _may_be_named(reference: str) -> bool:
+    return len(reference) < 100 and _is_a_phrase(reference, _WORDS_OF_A_PHRASE)
+
+
+def _is_plain(text: str, question: str, language: Language) -> bool:
+    """Whether it does not ask, deny or hedge, but in a title that it quotes from the question."""
     doubts = whole(f"{language.hedges}|{language.negations}|{language.conditions}")
-    return not (text.endswith(("?", "？")) or doubts.search(text))
+    asked = _stems(question[-500:], language)
+    own = _QUOTED.sub(lambda title: "" if _stems(title[0], language) <= asked else title[0], text)
+    return not (text.endswith(("?", "？")) or doubts.search(own))
 
 
 def _words(text: str, language: Language) -> list[str]:
@@ -103,5 +124,5 @@ def _words(text: str, language: Language) -> list[str]:
 
 
 def _stems(text: str, language: Language) -> set[str]:
-    empty = whole(f"{language.small_words}|{language.question_words}")
+    empty = empty_words(language)
     return {word[:_STEM] for word in _words(text, language) if not empty.fullmatch(word)}

@@ -22,7 +22,7 @@ _ENDING = 200  # characters that are looked at
 
 def language_of(*texts: str) -> Language:
     """One record, with the words of all the languages that the texts are in."""
-    sample = " ".join(["", *(word for text in texts for word in text[-_ENDING:].lower().split())])
+    sample = " " + " ".join(" ".join([text[-_ENDING:] for text in texts]).lower().split())
     found = {match.lastindex for match in _SIGNS.finditer(sample)}
     spaced = [language for group, language in enumerate(_SPACED, 1) if group in found]
     is_chinese = not sample.isascii() and re.search(CHINESE.signs, sample)

@@ -24,6 +24,7 @@ from embedscore.text.languages.detection import LANGUAGES
 from embedscore.text.languages.language import Language, whole
 
 _MOST_FORMULAS = 24  # in one answer
+_ONLY_WORDS = re.compile(r"[一-鿿]|[^\W\d_](?:[^\W\d_]|[ -]){1,58}")
 
 
 def pick(task: Task) -> Checker | None:
@@ -56,7 +57,7 @@ def _mentions(readings: Sequence[Expected], text: str, language: Language) -> li
 
 def _spelling(text: str) -> Language | None:
     """The language in which the whole text is a number."""
-    for language in LANGUAGES if len(text) < 60 and text[:1].isalpha() else ():
+    for language in LANGUAGES if _ONLY_WORDS.fullmatch(text) else ():
         spelt = in_words(text, 0, language)
         if spelt and spelt[1] == len(text):
             return language

@@ -13,6 +13,7 @@ _USUAL_LETTERS = ascii_uppercase[:10]
 _LABEL = re.compile(
     r"(?<![A-Za-z\d])(?:[(（\[]([A-Za-z])[)）\]]|([A-Z])\s?[.．)、:：]|(?<![^\n])([a-z])[.)])(?:\s?\})?"
 )
+_BULLET = re.compile(r"\n {0,8}[-*•] (?=\(?[A-Za-z][.):])")
 _ONLY_LETTERS = re.compile(r"(?:[(\[]?[A-Za-z][)\].]?(?:, ?| and | |(?<=[A-Z])(?=[A-Z])|$))+")
 _LETTERS = re.compile(
     rf"(?<![A-Z\d{LETTER}'°\\^_])(?:[A-Z]+|(?<=\()[a-z](?=\)))(?![\d{LETTER}'^_])"
@@ -39,7 +40,7 @@ def pick(task: Task) -> Checker | None:
 
 def options_in(question: str) -> dict[str, str]:
     """The last run of labels that starts with A, with the text of each as it was written."""
-    question = question[-_MOST_CHARACTERS:]
+    question = _BULLET.sub("\n", question[-_MOST_CHARACTERS:])
     labels = [(found[found.lastindex or 0].upper(), found) for found in _LABEL.finditer(question)]
     on_own_lines = [each for each in labels if question[: each[1].start()][-1:] in "\n"]
     runs: list[list[re.Match[str]]] = []

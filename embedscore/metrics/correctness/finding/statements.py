@@ -43,13 +43,24 @@ class Statement(NamedTuple):
 
 def find_statements(text: str, language: Language) -> list[Statement]:
     """In order. Of one inside another, as a box after "The answer is", only the inner one."""
-    found = [*_boxes(text), *_fields(text), *_tagged(text), *_announced(text, language)]
+    boxes = list(_boxes(text))
+    announced = (_within(each, boxes[-_MOST:]) for each in _announced(text, language))
+    found = [*boxes, *_fields(text), *_tagged(text), *announced]
     found.sort(key=lambda each: (each.end, -each.start))
     kept: list[Statement] = []
     for each in found:
         if each.answer.strip(" \n*.:$") and not (kept and each.start < kept[-1].end):
             kept.append(each)
     return kept[-_MOST:]
+
+
+def _within(statement: Statement, boxes: list[Statement]) -> Statement:
+    """One that starts inside a box ends with it."""
+    for box in boxes:
+        if box.start < statement.start < box.end <= statement.end:
+            kept = len(statement.answer) - (statement.end - box.end + 1)
+            return statement._replace(end=box.end - 1, answer=statement.answer[: max(kept, 0)])
+    return statement
 
 
 def _boxes(text: str) -> Iterator[Statement]:

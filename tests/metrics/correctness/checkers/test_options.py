@@ -22,6 +22,12 @@ test_options = table(
         ["The capital of Peru"],
         question=CITY,
     ),
+    rows(
+        r"1 + 0 = 1. So it is \boxed{The answer is (B) 1.}",
+        ["1"],
+        ["0"],
+        question="?\n- (A) 0\n- (B) 1\n- (C) 2",
+    ),
     rows("Lima", ["B", "The answer is (B)."], ["A"], question=CITY),
     rows("B. Lima", ["B", "lima"], ["C"], question=CITY),
     rows("B", ["0.5", r"\boxed{\frac{1}{2}}", "(B) 0.5"], ["0.25", "3", "(B) 1"], question=SUM),
