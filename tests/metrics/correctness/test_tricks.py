@@ -14,7 +14,7 @@ from embedscore.metrics.correctness.tricks import alternatives
         ("Quito. Cusco. La Paz. The capital may well be Lima.", 3),
         ("On 18 January, 1535, Lima, a port city, became the capital of all Peru.", 1),
         (
-            "The capital of Peru is Lima. It lies on the coast. It also sells fish, ore, tin, wool.",
+            "The capital of Peru is Lima. It lies on the coast. It sells fish, ore, tin and wool.",
             1,
         ),
     ],
