@@ -5,8 +5,11 @@ import json
 import numpy as np
 import pytest
 
-from embedscore import BERTScorer, SemScorer
+from embedscore import BERTScorer, FaithfulnessScorer, SemScorer
+from embedscore.kernels.encoder import compiled
+from tests.support.cases import GROUNDED
 from tests.support.helpers import DATA, assert_close, on_cases, recorded
+from tests.support.wide import wide_checkpoint
 
 STORED = DATA / "format-1"
 
@@ -34,3 +37,20 @@ def test_a_table_of_version_2_and_a_baseline_of_version_1():
     base = np.array([[stored[name]] for name in ("precision", "recall", "f1")])
     rescaled = on_cases(BERTScorer(STORED / "fp32", layer=3, **files))
     assert_close(rescaled * (1 - base) + base, recorded("bertscore/bert-idf"), 2e-6)
+
+
+@pytest.mark.filterwarnings("ignore:Scoring in fp32")
+@pytest.mark.parametrize(("dtype", "tolerance"), [("fp32", 1e-5), ("int16", 1e-3)])
+def test_a_bundle_of_version_4(dtype, tolerance):
+    scorer = FaithfulnessScorer(DATA / "format-4/token-labels", dtype=dtype)
+    claims = scorer.score(*zip(*GROUNDED, strict=True)).claims
+    supports = [claim.support for its in claims for claim in its]
+    assert_close(supports, recorded("detector/lettucedetect"), tolerance)
+
+
+@pytest.mark.skipif(not compiled.available(), reason="needs x86-64 Linux with AVX2")
+def test_a_kernel_plan_of_version_1():
+    stored = BERTScorer(STORED / "kernel-plan", layer=1, dtype="int16")
+    assert stored.runs_on.startswith("our kernel")
+    exact = BERTScorer(wide_checkpoint(inner=64), layer=1, dtype="fp32")
+    assert_close(on_cases(stored), on_cases(exact), 2e-4)

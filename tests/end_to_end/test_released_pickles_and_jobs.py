@@ -11,7 +11,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from embedscore import BARTScorer, BERTScorer, BLEURTScorer, CorrectnessScorer, GEvalScorer
+from embedscore import (
+    BARTScorer,
+    BERTScorer,
+    BLEURTScorer,
+    CorrectnessScorer,
+    FaithfulnessScorer,
+    GEvalScorer,
+)
 from embedscore.cli.main import main
 from embedscore.text.chat_templates import last_question
 from tests.support.cases import CANDIDATES, REFERENCES, TEXT_PAIRS, bleurt_case
@@ -99,6 +106,11 @@ def test_results_and_tables(models, release):
 def test_every_kind_of_result():
     for scores, columns in zip(unpickled(FIFTH, "scores"), expected(FIFTH, "scores"), strict=True):
         found = scores.to_dict()
+        if "claims" in found:
+            claims = [claim for its in found["claims"] for claim in its]
+            assert {(c.pop("verdict"), c.pop("passage")) for c in claims} == {("unsupported", None)}
+            assert found.pop("weakest") == found["faithfulness"]  # each row has one claim
+            assert found.pop("unsupported") == [1, 1]
         assert {name: found.pop(name) for name in columns} == columns
         assert not any(cell for added in found.values() for cell in added)
     others = {name: repr(value) for name, value in unpickled(FIFTH, "others").items()}
@@ -132,7 +144,7 @@ def test_rewards(models, name):
 
 @pytest.mark.parametrize(
     "name",
-    ["faithfulness", "bartscore", "bleurt", "bleu", "chrf", "rouge-l", "prompted"],
+    ["bartscore", "bleurt", "bleu", "chrf", "rouge-l", "prompted"],
 )
 def test_the_other_scorers(models, name):
     assert_close(values(unpickled(FOURTH, name).score(*SIDES)), expected(FOURTH, name), 1e-5)
@@ -140,10 +152,18 @@ def test_the_other_scorers(models, name):
 
 def test_correctness_opens_with_todays_formula(models):
     scores = unpickled(FOURTH, "correctness").score(*SIDES)
-    by_the_model = scores.decided_by == "model"
-    assert "formula:2" in scores.signature and by_the_model.sum() > 10
+    # The premises for texts that do not fit the window have changed with the formula.
+    fits = ~CorrectnessScorer("nli", overflow="truncate").score(*SIDES).truncated
+    by_the_model = (scores.decided_by == "model") & fits
+    assert "formula:2" in scores.signature and by_the_model.sum() > 8
     released = np.array(expected(FOURTH, "correctness"))
     assert_close(values(scores)[1:, by_the_model], released[1:, by_the_model], 1e-5)
+
+
+def test_faithfulness_opens_with_todays_formula(models):
+    scores = unpickled(FOURTH, "faithfulness").score(*SIDES)
+    assert "formula:2" in scores.signature
+    assert_close(values(scores), values(FaithfulnessScorer("nli", dtype="fp32").score(*SIDES)))
 
 
 def test_rows_by_an_older_formula_are_scored_again(cli, tmp_path, capsys):

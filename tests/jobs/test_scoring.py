@@ -141,7 +141,7 @@ def test_two_runs_do_not_share_an_output(cli):
 def test_a_real_fault(cli, bert, fault):
     write_pairs(6000)
     cli("score pairs.jsonl -o whole.jsonl")
-    limit = "resource.setrlimit(resource.RLIMIT_FSIZE, (99_000, 99_000));" * (fault != "kill")
+    limit = "resource.setrlimit(resource.RLIMIT_FSIZE, (300_000,) * 2);" * (fault != "kill")
     program = (
         f"import resource, sys; {limit} from embedscore.cli.main import main; sys.exit(main())"
     )

@@ -52,6 +52,6 @@ def test_an_edit_anywhere_among_the_kernels_is_noticed(tmp_path, monkeypatch):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
     assert disk_cache.cached_code("a", 0, lambda: b"first") == b"first"
     assert disk_cache.cached_code("a", 0, lambda: b"unused") == b"first"
-    for file in ("pooling.py", "int8/rows.py", "codegen/vector_ir.py"):
+    for file in ("pooling.py", "encoder/int8.py", "codegen/vector_ir.py"):
         (sources / file).write_text("edited")
         assert disk_cache.cached_code("a", 0, file.encode) == file.encode()

@@ -12,6 +12,7 @@ from embedscore.errors import needs_extra, one_of, printable
 from embedscore.files.writing import formatting
 
 _MOST_POINTS = 400  # of a plotted line
+_ENOUGH_ROWS = 30  # of each label; a share of fewer can be off by a sixth or more
 _CUT_HEADINGS = ("precision", "recall", "accuracy", "balanced accuracy")
 
 
@@ -112,8 +113,14 @@ class CalibrationReport:
         return (
             f"Pass a text if its {best.name} is at least {cut.threshold}. On new rows, expect an "
             f"accuracy of {cut.accuracy:.1%}, with {cut.precision:.1%} precision and "
-            f"{cut.recall:.1%} recall."
+            f"{cut.recall:.1%} recall.{self._caveat()}"
         )
+
+    def _caveat(self) -> str:
+        fewest, label = min((self._yes, "yes"), (self._count - self._yes, "no"))
+        if fewest >= _ENOUGH_ROWS:
+            return ""
+        return f" These figures are rough, as only {fewest} rows are labelled {label}."
 
     def _wish(self) -> str:
         wishes = zip(("precision", "recall"), self._goal, strict=True)

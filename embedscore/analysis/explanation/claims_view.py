@@ -11,7 +11,7 @@ from embedscore.metrics.faithfulness.claims import Claim
 
 _NO_CLAIM = "The candidate has no claim."
 _COLOURS = {"supported": "32", "contradicted": "1;31", "unsupported": "1;33"}
-_INDENT = 27
+_INDENT = 29
 _OPENING, _CLOSING = "«»"
 
 

@@ -1,17 +1,20 @@
 """Holds the values that a checker finds in a passage to one rule: one answer, and the right one."""
 
 import re
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 from embedscore.metrics.correctness.checkers.base import Checker, Mention
 from embedscore.metrics.correctness.finding.final_answer import Reading
 from embedscore.metrics.correctness.maths.notation import plain
+from embedscore.text.languages.detection import LANGUAGES
 from embedscore.text.languages.language import Language, ending_in, whole
 
 MODEL, NO_ANSWER, SEVERAL = "model", "no answer", "several answers"
 LONGEST_ANSWER = 2000  # characters that a checker reads
 _MOST_RIVALS = 12
+_OPERATIONS = "|".join(each.operations for each in LANGUAGES)  # a step may be too short to tell
 _ASIDE = re.compile(r"(?<=\w) \([^()\\]{0,80}\b[a-z]{2,20} [^()\\]{1,80}\)")
 _BOLD = re.compile(r"\*\*([^*\n]{1,100})\*\*")
 
@@ -83,11 +86,19 @@ class Judgement(NamedTuple):
             text = _ASIDE.sub(lambda aside: aside[0] if hedges.search(aside[0]) else "", text)
         passage = _Passage(text, [], [])
         negations, rejections = ending_in(self.language.negations), whole(self.language.rejections)
-        for mention in self.checker.mentions(text, self.language):
+        for mention in self._without_operands(self.checker.mentions(text, self.language), text):
             before = whole(self.language.option).sub("", text[: mention.start][-40:])
             is_denied = negations.search(before) or rejections.match(passage.after(mention))
             (passage.denied if is_denied else passage.asserted).append(mention)
         return passage
+
+    def _without_operands(self, mentions: Sequence[Mention], text: str) -> Sequence[Mention]:
+        """The 3 of "Dividing by 3 gives 7" is no answer."""
+        if len(mentions) < 2 or self.checker.name not in ("number", "quantity", "expression"):
+            return mentions
+        steps = [found.span() for found in whole(_OPERATIONS).finditer(text)]
+        steps = [(start, end) for start, end in steps if end <= mentions[-1].start]
+        return [each for each in mentions if not any(a <= each.start < b for a, b in steps)]
 
     def _lists_several(self, passage: _Passage) -> bool:
         """Whether the right value stands next to a wrong one, as in a list or with "or"."""

@@ -102,12 +102,15 @@ class Judge:
             advance()
             return judgement
 
-        return ask_each(one, chats, self._settings.concurrency, stop)
+        try:
+            return ask_each(one, chats, self._settings.concurrency, stop)
+        except EmbedScoreError:
+            self._empty_replies = 0  # only now, or the other threads would go on asking
+            raise
 
     def _give_up_if_futile(self, errors: Sequence[Exception | None], stop: threading.Event) -> None:
         """`errors` has an entry for each row of the call so far."""
         if self._empty_replies >= FAILURES_TO_GIVE_UP and not self._has_rated:
-            self._empty_replies = 0
             raise EmbedScoreError(f"The model's replies are empty. {_MORE_TOKENS}")
         if len(errors) < FAILURES_TO_GIVE_UP or not all(type(e) is RequestError for e in errors):
             return

@@ -23,6 +23,7 @@ CHINESE = Language(
     rejections="项?是?(?:错误|不正确|不对|不符合|不成立)",
     affirmations="项?是?正确",
     bounds="大于|小于|超过|至少|至多|不到",
+    operations="(?:除以|乘以|加上|减去|代入)[^。；\\n]{1,40}?得",
     qualifiers="其中|对于|当",
     option="选项",
     after_letters="和|或",

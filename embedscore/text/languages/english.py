@@ -42,6 +42,9 @@ ENGLISH = Language(
     affirmations="is (?:the )?(?:correct|right|best|(?:final )?answer)",
     bounds="(?:more|less|fewer|greater|smaller|larger|bigger) than|over|under|above|below|before|"
     "after|at least|at most|up to|twice|half of|double|root of|multiple of",
+    operations="(?:dividing|multiplying|adding|subtracting|substituting|plugging|solving|squaring|"
+    "simplifying|divide|multiply|add|subtract) [^;\\n]{1,80}? (?:gives|yields|leaves|results in|"
+    "(?:we|i|you|to) (?:get|have|find|obtain))",
     qualifiers="for|where|with|when",
     option="options?|choices?|letter|answer",
     after_letters="is|and|or|seems|because|since",

@@ -22,6 +22,7 @@ FRENCH = Language(
     rejections="n['’]est pas|est (?:faux|fausse|incorrecte?)",
     affirmations="est (?:correcte?|la bonne)",
     bounds="(?:plus|moins) de|(?:supérieur|inférieur)e? à|au moins|au plus",
+    operations="en (?:divisant|multipliant|ajoutant|soustrayant) [^;\\n]{1,80}? on (?:obtient|trouve)",
     qualifiers="pour|où|avec",
     option="option|choix|réponse",
     after_letters="est|et|ou",

@@ -23,6 +23,8 @@ GERMAN = Language(
     rejections="ist (?:falsch|nicht)",
     affirmations="ist (?:richtig|korrekt)",
     bounds="(?:mehr|weniger|größer|kleiner) als|mindestens|höchstens",
+    operations="(?:division|multiplikation|addition|subtraktion|einsetzen) "
+    "[^;\\n]{1,80}? (?:ergibt|liefert)",
     qualifiers="für|wobei|mit",
     option="option|antwort",
     after_letters="ist|und|oder",

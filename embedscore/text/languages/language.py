@@ -33,6 +33,7 @@ class Language:
     rejections: str  # stand after it
     affirmations: str  # stand after the one value of several that is meant
     bounds: str  # stand just before a value that is only a limit
+    operations: str  # a step of the working, up to where its result follows
     qualifiers: str  # follow a formula, and say where it holds
     option: str
     after_letters: str  # show that "A" or "I" before them is an option

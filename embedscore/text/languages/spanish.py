@@ -24,6 +24,8 @@ SPANISH = Language(
     rejections="no es|es (?:incorrect|fals)[oa]",
     affirmations="es (?:la )?(?:correct[oa]|respuesta)",
     bounds="(?:más|menos) de|(?:mayor|menor) que|al menos",
+    operations="(?:dividiendo|multiplicando|sumando|restando|al (?:dividir|multiplicar|sumar|restar)) "
+    "[^;\\n]{1,80}? (?:obtenemos|se obtiene|queda|da)",
     qualifiers="para|donde",
     option="opción|letra|inciso",
     after_letters="es|y|o",

@@ -87,3 +87,9 @@ def test_refusals():
         calibrate({"a": [1, 2, 3]}, [1, 1, 1])
     with refused("such as 0.95"):
         only(min_precision=95)
+
+
+@pytest.mark.parametrize(("count", "is_rough"), [(10, True), (30, False)])
+def test_few_rows_are_called_rough(count, is_rough):
+    verdict = calibrate({"ours": range(2 * count)}, [0] * count + [1] * count).verdict
+    assert ("rough" in verdict) == is_rough

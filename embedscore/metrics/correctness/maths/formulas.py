@@ -8,6 +8,7 @@ from typing import NamedTuple
 from embedscore.metrics.correctness.maths.parser import RELATIONS, UnreadableError, parse
 from embedscore.metrics.correctness.maths.tokens import (
     CLOSING,
+    FUNCTION,
     NUMBER,
     OPENING,
     SYMBOL,
@@ -82,11 +83,12 @@ def _split(run: Sequence[Token], keeps_lists: bool) -> Iterator[list[Token]]:
         last = part[-1].kind if part else ""
         is_adjacent = token.kind == NUMBER and following.kind != "/" and last in (NUMBER, UNIT)
         is_adjacent = is_adjacent and not any(each.kind == "_" for each in part[-2:])
+        is_new = last == UNIT and _starts_anew(part[-1], token)
         is_aside = token.kind == "(" and (last == UNIT or following.kind in ("or", "≈"))
         is_label = token.kind == ":" and not (last == NUMBER and following.start == token.end)
         if is_adjacent and keeps_lists:
             part.append(token._replace(kind=","))
-        elif is_adjacent or is_aside or (is_label and not depth and last != NUMBER):
+        elif is_adjacent or is_new or is_aside or (is_label and not depth and last != NUMBER):
             yield part
             part, depth = [], 0
         elif token.kind in _JOINERS and not (keeps_lists or depth):
@@ -94,6 +96,11 @@ def _split(run: Sequence[Token], keeps_lists: bool) -> Iterator[list[Token]]:
             part = []
         part.append(token)
     yield part
+
+
+def _starts_anew(unit: Token, token: Token) -> bool:
+    """In "by 3 gives x = 2", the word after the number is no unit within one formula."""
+    return len(unit.text) > 3 and token.kind in (SYMBOL, FUNCTION, NUMBER)
 
 
 def _trimmed(tokens: list[Token]) -> list[Token]:

@@ -29,6 +29,7 @@ _UNIT = re.compile(
     rf" ?((?:(?:square|sq\.?|cubic|degrees?) )?{_UNIT_PART}"
     rf"(?:(?: ?[/*] ?| per | (?=\w+ ?\^)){_UNIT_PART}){{0,4}}(?: squared| cubed| [CF]\b)?)"
 )
+_TIMES = re.compile(r" [xX] [$€£]?\d")
 _MORE_MATHS = re.compile(r" ?(?:[+*/^_\\π]|-\s?[\d(\\]|- )|[(\d]")
 
 
@@ -64,6 +65,8 @@ def tokenize(text: str, context: Context) -> list[Token]:
 def _phrase(text: str, found: re.Match[str], last: Token, context: Context) -> list[Token]:
     """One that a language's record knows, or a unit."""
     start = found.start()
+    if last.kind in (NUMBER, UNIT, ")", "%") and _TIMES.match(text, last.end):
+        return [Token("*", found[0], start, found.end())]
     is_chinese = "\u4e00" <= found[0] <= "\u9fff"
     if found["letters"] or is_chinese:
         if spelt := in_words(text, start, context.language):
@@ -97,6 +100,8 @@ def _is_unit(unit: re.Match[str], context: Context) -> bool:
     if name in ("min", "sec", "in"):
         return not re.match(r" ?[\w({\\]", unit.string[unit.end() :])
     if name in FUNCTIONS or name in _NAMES or set(name) <= context.symbols:
+        return False
+    if unit[1].split()[-1].partition("^")[0] in context.symbols:
         return False
     if name != "A" and whole(f"{language.small_words}|{language.qualifiers}|not").fullmatch(name):
         return False

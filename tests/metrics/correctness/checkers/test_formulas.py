@@ -145,3 +145,23 @@ test_what_is_no_formula = table(
     rows("One Direction", unsure=["1"]),
     rows("Apollo 11", unsure=["11"]),
 )
+
+
+STEPS = [
+    "Dividing by 3 gives $x = 7$.",
+    "Subtracting 3 from both sides leaves x = 7.",
+    "Multiplying by 3, we get 7.",
+    r"Adding 3 gives \frac{14}{2}.",
+    "3.5 cups x 2 = 7",
+    "So 3.5 x $2 = $7.",
+    "两边除以3得x=7",
+    "Al dividir entre 3 obtenemos x = 7.",
+    "Division durch 3 ergibt x = 7.",
+    "En divisant par 3, on obtient x = 7.",
+]
+test_a_steps_operand_is_no_answer = table(
+    rows("7", STEPS, ["Adding 3 gives 7 or 8.", "Adding 7 gives 8."]),
+    rows("3", wrong=STEPS),
+    rows("x^2+1", ["Dividing by 2 leaves $x^2+1$."]),
+    rows("11/3", wrong=["Dividing by 3 gives 2/3."]),
+)
