@@ -6,7 +6,7 @@ PEERS := .venv-peers/bin
 GPU := .venv-gpu/bin
 GPU_EXTRA := $(if $(TENSORRT),tensorrt,cuda)
 
-.PHONY: demo test lint test-full test-recipes test-versions lock bench gpu-check
+.PHONY: demo test lint test-full test-recipes test-versions docs lock bench gpu-check
 
 demo: .venv/installed
 	$(BIN)/python examples/demo.py
@@ -38,6 +38,10 @@ test-versions: .venv/installed
 	$(BIN)/uv pip install --quiet --python .venv-newest --upgrade -e '.[test]'
 	.venv-newest/bin/python -m pytest
 
+# The manual, as a site in site/. A broken link fails it.
+docs: .venv-docs/installed
+	PATH="$(CURDIR)/.venv-docs/bin:$$PATH" NO_MKDOCS_2_WARNING=1 mkdocs build
+
 # Run this after changing a dependency. ARGS=--upgrade moves every pin to its newest.
 lock:
 	$(BIN)/uv pip compile --quiet --universal --python-version $(OLDEST_PYTHON) --no-header \
@@ -66,6 +70,11 @@ endif
 .venv-peers/installed: pyproject.toml benchmarks/requirements.txt
 	$(PYTHON) -m venv .venv-peers
 	$(PEERS)/python -m pip install --quiet -r benchmarks/requirements.txt -e '.[test,export,ray]'
+	touch $@
+
+.venv-docs/installed: requirements-docs.txt
+	$(PYTHON) -m venv .venv-docs
+	.venv-docs/bin/python -m pip install --quiet -r requirements-docs.txt
 	touch $@
 
 .venv-recipes/installed: pyproject.toml tests/recipes/requirements.txt

@@ -1,4 +1,4 @@
-"""int8 on real models, and on a processor that it was not exported on."""
+"""int8 and int16 on real models, and on a processor that it was not exported on."""
 
 import json
 import platform
@@ -16,6 +16,7 @@ from tests.support.helpers import assert_close, values
 from tests.support.texts import own_pairs
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+MPNET = "sentence-transformers/all-mpnet-base-v2"
 SIDES = list(zip(*own_pairs(60), strict=True))
 
 
@@ -25,7 +26,7 @@ SIDES = list(zip(*own_pairs(60), strict=True))
         (BERTScorer, "distilroberta-base", 6e-4, 5e-3),
         (BERTScorer, "distilbert-base-uncased", 6e-4, 5e-3),
         (SemScorer, MINILM, 3e-3, 2e-2),
-        (SemScorer, "sentence-transformers/all-mpnet-base-v2", 3e-3, 2e-2),
+        (SemScorer, MPNET, 3e-3, 2e-2),
     ],
 )
 def test_the_error_is_bounded_and_the_batch_does_not_matter(kind, model, mean, most):
@@ -65,7 +66,7 @@ def test_a_bundle_is_right_without_vnni(tmp_path):
 
 @pytest.mark.skipif(not compiled.available(), reason="needs x86-64 Linux with AVX2")
 @pytest.mark.parametrize(
-    ("kind", "model"), [(BERTScorer, "distilroberta-base"), (SemScorer, MINILM)]
+    ("kind", "model"), [(BERTScorer, "distilroberta-base"), (SemScorer, MPNET)]
 )
 def test_int16_is_within_its_bounds_in_any_batch(kind, model):
     scorer = kind(model, dtype="int16", cache_mb=0)
@@ -74,3 +75,10 @@ def test_int16_is_within_its_bounds_in_any_batch(kind, model):
     assert 0 < gaps.mean() <= 1e-5 and gaps.max() <= 1e-4
     alone = [values(scorer.score([text], [other])) for text, other in zip(*SIDES, strict=True)]
     assert_close(np.hstack(alone), together, 1e-7)
+
+
+def test_auto_keeps_the_bounds_for_a_model_at_their_edge():
+    """In int16 it is off by 1.1e-5 on export's check texts, so auto leaves it in fp32."""
+    auto, exact = (SemScorer(MINILM, dtype=dtype).score(*SIDES) for dtype in ("auto", "fp32"))
+    gaps = np.abs(auto.similarity - exact.similarity)
+    assert gaps.mean() <= 1e-5 and gaps.max() <= 1e-4

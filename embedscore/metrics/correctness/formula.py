@@ -1,4 +1,4 @@
-"""The model's part of the score. docs/truth.md gives the formula and its reasons."""
+"""The model's part of the score. docs/correctness.md gives the formula and its reasons."""
 
 from typing import NamedTuple
 
