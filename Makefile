@@ -50,7 +50,7 @@ lock:
 # optimum-intel would put a second ONNX Runtime over the first, so it comes without its needs.
 bench: .venv/installed .venv-peers/installed
 	$(PEERS)/python -m pip install --quiet -r benchmarks/requirements-runtimes.txt
-	$(PEERS)/python -m pip install --quiet --no-deps optimum-intel==1.15.0
+	$(PEERS)/python -m pip install --quiet --no-deps optimum-intel==1.27.0
 	$(BIN)/python -m benchmarks.run $(ARGS)
 
 # Where there is no GPU, its tests skip and nothing large is installed. TENSORRT=1 checks that too.

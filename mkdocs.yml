@@ -26,6 +26,7 @@ plugins:
           paths: [.]
           options:
             docstring_options: { warnings: false } # a line may describe several arguments
+            docstring_section_style: list
             filters: ["!^_"]
             inherited_members: true
             merge_init_into_class: true
