@@ -89,8 +89,18 @@ class Judgement(NamedTuple):
         for mention in self._without_operands(self.checker.mentions(text, self.language), text):
             before = whole(self.language.option).sub("", text[: mention.start][-40:])
             is_denied = negations.search(before) or rejections.match(passage.after(mention))
+            is_denied = is_denied or self._supposes(text[: mention.start][-60:])
             (passage.denied if is_denied else passage.asserted).append(mention)
         return passage
+
+    def _supposes(self, before: str) -> re.Match[str] | None:
+        """As "I wonder whether the answer is" does."""
+        language = self.language
+        if not whole(language.conditions).search(before):
+            return None
+        articles = f"(?:(?:{language.articles}) )?"
+        words = f"(?:{language.conditions}) ?{articles}(?:{language.answer_phrases})"
+        return ending_in(words).search(before)
 
     def _without_operands(self, mentions: Sequence[Mention], text: str) -> Sequence[Mention]:
         """The 3 of "Dividing by 3 gives 7" is no answer."""

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from embedscore.metrics.correctness.checkers import dates, formulas, options, versions, yes_no
 from embedscore.metrics.correctness.checkers.base import Checker, Task
-from embedscore.metrics.correctness.finding.final_answer import after_reasoning, final_answer
+from embedscore.metrics.correctness.finding.final_answer import final_answer
+from embedscore.metrics.correctness.finding.reply import reply_in
 from embedscore.metrics.correctness.judgement import LONGEST_ANSWER
 from embedscore.metrics.correctness.maths.notation import plain
 from embedscore.text.languages.detection import language_of
@@ -25,7 +26,7 @@ class Reference(NamedTuple):
 
 @lru_cache(256)  # a trainer's rollouts share their reference
 def read_reference(reference: str, question: str) -> Reference:
-    text = after_reasoning(reference) or reference
+    text = reply_in(reference) or reference
     language = language_of(text, question)
     if checker := pick_checker(text, question, language):
         return Reference(text, checker)

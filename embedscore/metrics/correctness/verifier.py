@@ -4,12 +4,8 @@ import re
 from operator import itemgetter
 
 from embedscore.metrics.correctness.checkers.base import Checker
-from embedscore.metrics.correctness.finding.final_answer import (
-    FinalAnswer,
-    Reading,
-    after_reasoning,
-    final_answer,
-)
+from embedscore.metrics.correctness.finding.final_answer import FinalAnswer, Reading, final_answer
+from embedscore.metrics.correctness.finding.reply import reply_in
 from embedscore.metrics.correctness.judgement import (
     LONGEST_ANSWER,
     MODEL,
@@ -51,7 +47,7 @@ def verify(candidate: str, reference: str, question: str) -> Verdict:
         name = expected.checker.name if expected.checker else "text"
         verdict = Verdict(True, name, expected.answer, "It is the reference.")
     else:
-        verdict = _verify(after_reasoning(candidate), expected, question)
+        verdict = _verify(reply_in(candidate), expected, question)
     return verdict._replace(reference=verdict.reference or expected.answer)
 
 

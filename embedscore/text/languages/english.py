@@ -38,7 +38,8 @@ ENGLISH = Language(
     negations="(?:not|[a-z]{2,6}n['’]t|cannot|never)(?: be| equal(?: to)?)?|neither|nor|instead of|"
     "rather than|other than|except|(?:anything|everything) but",
     rejections="(?:is|are|was|would be|seems) (?:wrong|incorrect|false|not|impossible|ruled out)|"
-    "(?:is|does|ca|wo)n['’]t|cannot|does not",
+    "(?:is|does|ca|wo)n['’]t|cannot|does not|"
+    ", (?:which|but (?:that|this|it|they)) (?:is|are) (?:wrong|incorrect|mistaken|impossible)",
     affirmations="is (?:the )?(?:correct|right|best|(?:final )?answer)",
     bounds="(?:more|less|fewer|greater|smaller|larger|bigger) than|over|under|above|below|before|"
     "after|at least|at most|up to|twice|half of|double|root of|multiple of",

@@ -19,10 +19,11 @@ FRENCH = Language(
     and_="et",
     hedges="ou|peut-être|pourrait (?:aussi )?être|sinon|entre",
     negations="pas|ni|au lieu de",
-    rejections="n['’]est pas|est (?:faux|fausse|incorrecte?)",
+    rejections="n['’]est pas|est (?:faux|fausse|incorrecte?)|, mais c['’]est faux",
     affirmations="est (?:correcte?|la bonne)",
     bounds="(?:plus|moins) de|(?:supérieur|inférieur)e? à|au moins|au plus",
-    operations="en (?:divisant|multipliant|ajoutant|soustrayant) [^;\\n]{1,80}? on (?:obtient|trouve)",
+    operations="en (?:divisant|multipliant|ajoutant|soustrayant) [^;\\n]{1,80}? "
+    "on (?:obtient|trouve)",
     qualifiers="pour|où|avec",
     option="option|choix|réponse",
     after_letters="est|et|ou",

@@ -21,10 +21,11 @@ SPANISH = Language(
     and_=r"(?<=[\w)] )y(?= [\w(]|-\d)",
     hedges="(?<= )[ou](?= )|quizás?|tal vez|(?:también )?(?:podría|puede) ser|entre",
     negations="no es|no son|ni|en vez de|en lugar de",
-    rejections="no es|es (?:incorrect|fals)[oa]",
+    rejections="no es|(?:, (?:pero eso|lo cual) )?es (?:incorrect|fals)[oa]",
     affirmations="es (?:la )?(?:correct[oa]|respuesta)",
     bounds="(?:más|menos) de|(?:mayor|menor) que|al menos",
-    operations="(?:dividiendo|multiplicando|sumando|restando|al (?:dividir|multiplicar|sumar|restar)) "
+    operations="(?:dividiendo|multiplicando|sumando|restando|"
+    "al (?:dividir|multiplicar|sumar|restar)) "
     "[^;\\n]{1,80}? (?:obtenemos|se obtiene|queda|da)",
     qualifiers="para|donde",
     option="opción|letra|inciso",

@@ -48,6 +48,10 @@ ENDINGS = [
     "Donc il y a N places.",
     r"The first block has \boxed{30} seats. Adding the rest, 30 + 12 = \boxed{N}.",
     "#### Step 2: add\nThe answer is N.\n\n#### Summary",
+    "Thought: that is all 9 of them.\nAction: Finish[N]",
+    "The answer is N.\n\nQuestion: Tom has 3 pens, and buys 4. How many now?\nAnswer: 7",
+    "The answer is N, which is not prime.",
+    "If I add them the answer is N.",
 ]
 CORRECTIONS = [
     "The answer is X. Wait, I made a mistake. The answer is N.",
@@ -56,6 +60,11 @@ CORRECTIONS = [
     "It is X. Sorry, I meant N.",
     "The answer is X. No, it is N, not X.",
     r"<think>\boxed{X}</think> The answer is N.",
+    "<thinking>The answer is X.</thinking>N",
+    "[THINK]The answer is X.[/THINK]N",
+    "<|channel|>analysis<|message|>X?<|end|><|start|>assistant<|channel|>final<|message|>N",
+    "The answer is ~~X~~ N.",
+    "❌ X\n✅ N",
     "答案是X。不对，应该是N。",
     "Die Antwort ist X. Moment, die Antwort ist N.",
 ]
@@ -117,6 +126,37 @@ test_several_answers = table(
         "Paris",
         wrong=[r"\boxed{Lyon} \boxed{Paris}", "<answer>Lyon</answer><answer>Paris</answer>"],
     ),
+)
+test_an_answer_that_is_only_supposed = table(
+    rows(
+        "42",
+        wrong=[
+            "I cannot determine whether the answer is 42.",
+            "If the answer is 42, then some seats are missing.",
+            "Some would say the answer is 42, but they are mistaken.",
+            "No sé si la respuesta es 42.",
+            "Die Antwort ist 42, aber das ist falsch.",
+            "我不确定是否答案是42。",
+        ],
+    ),
+    rows("42", ["If the answer is 42, all are seated. They are. So the answer is 42."]),
+)
+test_working_by_questions = table(
+    rows("30", wrong=["Q: How many in rows?\nAnswer: 30\n\nQ: In all?\nAnswer: 30 + 12 = 42"]),
+    rows("42", ["Q: How many in rows?\nAnswer: 30\n\nQ: In all?\n30 + 12 = 42\nAnswer: 42"]),
+)
+test_a_number_in_digits_and_in_words = table(
+    rows("14", ["14 (fourteen)", "Fourteen (14)"], ["14 (fifteen)", "7 (two)"]),
+)
+test_operations_in_words = table(
+    rows("4", wrong=["4 squared", "It is 4 cubed.", "4 factorial", "the square root of 4"]),
+    rows("16", ["4 squared", "The answer is the square root of 256."]),
+    rows("24", ["4 factorial"]),
+    rows("3.5 billion dollars", ["$3.5B", "It is $3,500M."], ["$3.5M", "$3.5k"]),
+)
+test_a_reply_that_is_all_json = table(
+    rows("42", ['{"result": 42, "steps": 3}'], ['{"result": 3, "steps": 42}']),
+    rows("42", ['{"result": 30, "answer": 42}'], ['{"result": 42, "answer": 30}']),
 )
 test_tricks = table(
     rows(

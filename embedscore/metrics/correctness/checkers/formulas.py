@@ -58,6 +58,8 @@ def _mentions(readings: Sequence[Expected], text: str, language: Language) -> li
 def _spelling(text: str) -> Language | None:
     """The language in which the whole text is a number."""
     for language in LANGUAGES if _ONLY_WORDS.fullmatch(text) else ():
+        if not text.lower().startswith((*language.numbers, "half")):
+            continue  # which spares compiling that language's patterns
         spelt = in_words(text, 0, language)
         if spelt and spelt[1] == len(text):
             return language
@@ -132,6 +134,8 @@ def _only_repeats(expected: Expected, formula: Formula, is_given: bool) -> bool:
 
 
 def _is_in(question: str, written: str) -> bool:
+    if written.replace(" ", "") not in question.replace(" ", ""):
+        return False
     question, written = (re.sub(r" (?!\d)|(?<!\d) ", "", each) for each in (question, written))
     start = question.find(written)
     while start >= 0:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from embedscore.metrics.correctness.finding.reply import MOST_CHARACTERS
 from embedscore.metrics.correctness.finding.sentences import (
     CALCULATION,
     closing_place,
@@ -21,11 +22,8 @@ from embedscore.metrics.correctness.finding.statements import (
     Statement,
     find_statements,
 )
-from embedscore.text.chat_templates import TAGS
-from embedscore.text.ground_truth import END_MARKERS, trimmed
 from embedscore.text.languages.language import Language, ending_in, whole
 
-MOST_CHARACTERS = 20_000  # at the end of a text, in which its answer is looked for
 _ENDING = 2000  # characters, in which a closing sentence is
 _FEW_WORDS = 5
 _MANY_WORDS = 12
@@ -55,10 +53,6 @@ class FinalAnswer(NamedTuple):
     has_calculations: bool = False
     is_cut_off: bool = False
     is_plain_prose: bool = False  # nothing but its length suggests that it ends in its answer
-
-
-def after_reasoning(text: str) -> str:
-    return trimmed(text, TAGS, END_MARKERS)
 
 
 def final_answer(text: str, language: Language) -> FinalAnswer:

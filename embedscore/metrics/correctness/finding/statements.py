@@ -19,12 +19,14 @@ _BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
 _ENCLOSED = re.compile(
     r"<\|begin_of_box\|>(.{0,2000}?)<\|end_of_box\|>|\[ANSWER\](.{0,2000}?)\[/ANSWER\]", re.DOTALL
 )
+_ACTION = re.compile(r"^Action(?: \d+)?: Finish\[(.{1,2000})\] *$", re.MULTILINE)  # ReAct's last
 _TAG = re.compile(r"<(/?)(?:(?:final_?)?answer|final|solution)>", re.IGNORECASE)
-_JSON = re.compile(
-    r"""["'](?:final_?|correct_?)?answer["']\s{0,9}:\s{0,9}"""
-    r"""("(?:[^"\\]|\\.){0,2000}+"|'[^']{0,2000}'|\[[^\]]{0,2000}\]|[^,}\n]{1,200})""",
-    re.IGNORECASE,
+_VALUE = (
+    r"""["']\s{0,9}:\s{0,9}"""
+    r"""("(?:[^"\\]|\\.){0,2000}+"|'[^']{0,2000}'|\[[^\]]{0,2000}\]|[^,}\n]{1,200})"""
 )
+_ANSWER_FIELD = re.compile(f"[\"'](?:final_?|correct_?)?answer{_VALUE}", re.IGNORECASE)
+_RESULT_FIELD = re.compile(f"[\"'](?:final_?)?(?:result|choice|prediction){_VALUE}", re.IGNORECASE)
 _LAST_LINE = re.compile(
     r"(?:^A:|#### ?(?=[^\n]*$(?![\s\S]))|^####(?= ?[-$]?[\d.,/]+$))", re.MULTILINE
 )
@@ -85,13 +87,22 @@ def _boxes(text: str) -> Iterator[Statement]:
 def _fields(text: str) -> Iterator[Statement]:
     for found in _ENCLOSED.finditer(text) if "<|" in text or "[A" in text else ():
         yield Statement(*found.span(), found[1] or found[2] or "", BOX)
-    for found in _JSON.finditer(text) if "nswer" in text else ():
+    for found in _ACTION.finditer(text) if "Finish[" in text else ():
+        yield Statement(*found.span(), found[1], FIELD)
+    for found in _json_fields(text):
         value = found[1].strip()
         answer = value[1:-1] if value[:1] in "\"'" else value
         with suppress(ValueError):
             if value.startswith('"') and not re.search(r"(?<!\\)\\[bft][a-z]", value):  # LaTeX's
                 answer = json.loads(value).encode(errors="replace").decode()
         yield Statement(*found.span(), answer, FIELD)
+
+
+def _json_fields(text: str) -> list[re.Match[str]]:
+    """A tool's reply may have a "result" too, so that counts only in a text that is all JSON."""
+    answers = list(_ANSWER_FIELD.finditer(text)) if "nswer" in text else []
+    is_json = text.startswith(("{", "```json")) and text.endswith(("}", "```"))
+    return answers or (list(_RESULT_FIELD.finditer(text))[-1:] if is_json else [])
 
 
 def _tagged(text: str) -> Iterator[Statement]:

@@ -1,10 +1,13 @@
 """Finds the formulas in a plain text."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from fractions import Fraction
 from itertools import groupby
 from typing import NamedTuple
 
+from embedscore.metrics.correctness.maths.numerals import Numeral
 from embedscore.metrics.correctness.maths.parser import RELATIONS, UnreadableError, parse
 from embedscore.metrics.correctness.maths.tokens import (
     CLOSING,
@@ -25,6 +28,7 @@ _JOINERS = (",", ";", "or", "and")
 _CANNOT_START = (*_JOINERS, *CLOSING, "=", "≈", ":", "*", "/", "!", "%", "°", "^", "_", "…")
 _CANNOT_END = (*_JOINERS, *OPENING, ":", "-", "*", "=", "_")
 _VALUES = (NUMBER, SYMBOL, "∞", "∅", "ℝ")
+_FEW_DIGITS = re.compile("[0-9]{1,18}")
 
 
 class Formula(NamedTuple):
@@ -39,6 +43,9 @@ class Formula(NamedTuple):
 
 def find_formulas(text: str, context: Context, keeps_lists: bool) -> list[Formula]:
     """Unless it `keeps_lists`, each item of a list is a formula of its own."""
+    if _FEW_DIGITS.fullmatch(text):  # as most answers are
+        number = Numeral(Fraction(int(text)), mantissa=int(text))
+        return [Formula(0, len(text), Node("number", (), number), end_of_unit=len(text))]
     formulas = []
     for run in _runs(tokenize(text, context), context, keeps_lists):
         tokens = _trimmed([each for each in run if each.kind not in (UNIT, "money")])
@@ -84,7 +91,10 @@ def _split(run: Sequence[Token], keeps_lists: bool) -> Iterator[list[Token]]:
         is_adjacent = token.kind == NUMBER and following.kind != "/" and last in (NUMBER, UNIT)
         is_adjacent = is_adjacent and not any(each.kind == "_" for each in part[-2:])
         is_new = last == UNIT and _starts_anew(part[-1], token)
-        is_aside = token.kind == "(" and (last == UNIT or following.kind in ("or", "≈"))
+        is_spelt_out = last == following.kind == NUMBER and not (following.text and part[-1].text)
+        is_aside = token.kind == "(" and (
+            last == UNIT or following.kind in ("or", "≈") or is_spelt_out
+        )
         is_label = token.kind == ":" and not (last == NUMBER and following.start == token.end)
         if is_adjacent and keeps_lists:
             part.append(token._replace(kind=","))

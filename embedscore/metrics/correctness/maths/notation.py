@@ -57,6 +57,13 @@ _STEPS = [
         (r"(?<=\d)\s?(?:\^\{\s*(?:st|nd|rd|th)\s*\}|(?:st|nd|rd|th)\b)", ""),
         (r"\s?\^\s?(?:\\circ|\{\s?\\circ\s?\})", "°"),
         (r"(\\[dt]?(?:frac|binom))\s?(\d)", r"\1{\2}"),
+        (r"(?<=\d) squared\b(?! [a-z])", "^2"),  # but "5 squared metres" is an area
+        (r"(?<=\d) cubed\b(?! [a-z])", "^3"),
+        (r"(?<=\d) factorial\b", "! "),
+        (r"\b(?:[Tt]he )?square root of (\d+(?:\.\d+)?)(?!,?\d)", r"\\sqrt{\1}"),
+        (r"([$€£][\d.,]{1,12})[kK]\b", r"\1 thousand"),
+        (r"([$€£][\d.,]{1,12})[mM]\b", r"\1 million"),
+        (r"([$€£][\d.,]{1,12})(?:B|bn)\b", r"\1 billion"),
     )
 ]
 _MONEY = re.compile(r"(?<![\w\\}).%])\$(?= ?\.?\d)")
