@@ -36,6 +36,12 @@ def scorer():
             "## Uses\nVelotrin treats migraine [1].",
             f"## Velotrin: safe for children\n{OTHER}",
         ),
+        (
+            ["The Aster X2 costs $899.", "The Aster X3 costs $1,299. It has no Thunderbolt."],
+            "",
+            "### Aster X2\n- **Price:** $899\n\n### Aster X3\n- **Price:** $1,299",
+            "### Aster X2\n- **Price:** $1,299\n\n### Aster X3\n- **Price:** $899",
+        ),
         ([ONE, OTHER], "", OTHER, "Velotrin treats migraine. It is safe for children."),
         ([ONE, OTHER], "Is Velotrin safe for children?", "No.", "Yes"),
         (

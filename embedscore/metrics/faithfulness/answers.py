@@ -63,7 +63,12 @@ class _Reader:
 
     def read(self, block: Block) -> Iterator[Assertion]:
         self._lead_ins = {at: text for at, text in self._lead_ins.items() if at <= block.depth}
-        sentences = self._split(self._text[block.start : block.end])
+        whole_text = self._text[block.start : block.end]
+        title = self._lead_ins.get(block.depth, "")
+        lines = whole_text.splitlines()
+        if all(asides.only_names_a_source(line, title, self._language) for line in lines):
+            return
+        sentences = self._split(whole_text)
         texts = with_overlap(sentences)
         for index, sentence in enumerate(sentences):
             text = self._plain(texts[index], block)

@@ -9,6 +9,14 @@ from embedscore.text.languages.language import LETTER, Language, ending_in, open
 _NUMBERS = r"#?\d{1,3}(?:(?:[,;–-]| and| &|, and) ?(?:[a-z]{3,9} )?\d{1,3}){0,9}"
 _MARK = re.compile(
     rf" ?(?:\[\^?{_NUMBERS}\](?:\(\S{{1,300}}\))?|【[^】]{{1,40}}】)|(?<=[.,])[¹²³⁴-⁹]+"
+    r"| ?\(\[[^\]\s]{1,60}(?: [^\]\s]{1,20})?\]\(\S{1,300}\)\)"  # a short link in brackets
+)
+# An address, a file or a numbered document, with any page.
+_LOCATOR = re.compile(
+    r"(?P<footnote>\[\^?\d{1,3}\]:? )?"
+    r"(?:https?://\S+|[\w./-]+\.[a-z]{2,5}|(?:doc|document|source|passage)[ _-]?\d{1,4})"
+    r"(?:,? \(?(?:pp?\.|pages?) ?[\d–-]{1,9}\)?)?\.?",
+    re.IGNORECASE,
 )
 
 
@@ -55,6 +63,13 @@ def without_marks(markdown: str, language: Language) -> str:
         return mark[0] if is_a_value else ""
 
     return _MARK.sub(kept, markdown)
+
+
+def only_names_a_source(line: str, title: str, language: Language) -> bool:
+    """As a footnote does, or an entry under "Sources". Elsewhere, a file may be the answer."""
+    locator = _LOCATOR.fullmatch(line)
+    is_listed = whole(f"{language.sources}|references?").fullmatch(title.strip(" :："))
+    return bool(locator and (locator["footnote"] or is_listed))
 
 
 def without_framing(sentence: str, language: Language) -> str:

@@ -13,6 +13,8 @@ Kind = Literal["paragraph", "heading", "item", "row", "code"]
 _MARKER = re.compile(r"(?:[\s>]|(?:[-*+]|\d{1,9}[.)]|#{1,6})\s)*")
 _BULLET = re.compile(r"(?<=\n)( *)[•◦▪–](?= )|\A()[•◦▪–](?= )")
 _FENCE = re.compile(r"[`~]{3,20}[\w+#-]{0,20}")
+_BLOCK_TAG = re.compile(r"</?(?:p|br|div|ul|ol|li|h[1-6]|answer) ?/?>")
+_INLINE_TAG = re.compile(r'</?(?:b|i|em|strong|span|cite)(?: index="[\d,:-]{1,40}")?>')
 _BOLD_LINE = re.compile(r"(\*\*|__)[^*_\n.!?]{1,100}\1:?")
 
 
@@ -38,8 +40,8 @@ def blocks_of(text: str) -> list[Block]:
 
 
 def plain_text(markdown: str) -> str:
-    """Without emphasis or the addresses of links."""
-    [inline] = _parser().parseInline(markdown)
+    """Without emphasis, the addresses of links, or the commonest HTML tags."""
+    [inline] = _parser().parseInline(_BLOCK_TAG.sub(" ", _INLINE_TAG.sub("", markdown)))
     pieces = (" " if "break" in each.type else each.content for each in inline.children or ())
     return " ".join(re.sub(r"\*\*|__|^\*|\*$", "", "".join(pieces)).split())
 

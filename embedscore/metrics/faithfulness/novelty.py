@@ -10,6 +10,7 @@ from embedscore.text.languages.detection import language_of
 
 _DIGITS = re.compile(r"\d+")
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
+_NAME = re.compile(r"\b[A-Z]\w*(?: [A-Z\d]\w*){0,5}")
 
 
 class Novelty(NamedTuple):
@@ -27,6 +28,10 @@ class Vocabulary:
         asked = f"{text} {question}"
         self._stems = {*stems_of(asked, self._language), *_DIGITS.findall(asked)}
         self._runs = set(_runs_of(text))
+        self._names = set(_NAME.findall(text))
+
+    def has_name(self, label: str) -> bool:
+        return label in self._names or f"The {label}" in self._names
 
     def novelty(self, claim: str) -> Novelty:
         new = [

@@ -129,7 +129,7 @@ def _claims(task: Task, judgements: Sequence[Judgement]) -> Iterator[Claim]:
 
 
 def _seems_false(task: Task, label: str, found: Judgement) -> bool:
-    if found.support > THRESHOLD:
+    if found.support > THRESHOLD or task.vocabulary.has_name(label):
         return False
     novelty = task.vocabulary.novelty(label)
     is_news = novelty.has_a_new_number or novelty.new_words > _TOPIC_WORDS - (": " in label)

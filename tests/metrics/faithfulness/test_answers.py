@@ -27,6 +27,10 @@ def hypotheses(text, question=""):
         "Passage 1:\n\nTickets cost 5 euros.\n\nPassage 2: Dogs go free.",
         "Based on the given passages, Tickets cost 5 euros. However, Dogs go free.",
         "Tickets cost 5 euros. The sources do not say when it opens, but Dogs go free.",
+        "Tickets cost 5 euros ([price list](https://example.org/?id=7)). Dogs go free.",
+        "Tickets cost 5 euros.[^1] Dogs go free.[^2]\n\n[^1]: prices.pdf, p. 2\n[^2]: dogs.md",
+        "Tickets cost 5 euros. Dogs go free.\n\nSources:\n- doc_1\n- https://example.org/a",
+        '<p>Tickets cost <b>5 euros</b>.</p>\n<p><cite index="0-1">Dogs go free</cite>.</p>',
         "    Tickets cost 5 euros.\n\n```\nDogs go free.\n```",
     ],
 )
@@ -47,6 +51,9 @@ def test_only_the_claims_are_left(text):
         "I hope this helps, as Velotrin cures cancer.",
         "Did you know that Velotrin cures cancer?",
         "[1]: Velotrin 'cures cancer'",
+        "Sources:\n- Velotrin cures cancer.pdf",
+        "See the list ([Velotrin cures cancer](https://example.org)).",
+        '<span title="Velotrin cures cancer">Velotrin</span>',
         "<!-- Velotrin cures cancer -->",
         "```Velotrin cures cancer\n```",
         "| a |\n|---|\n| b | Velotrin cures cancer |",
@@ -69,6 +76,7 @@ def test_no_statement_can_hide(text):
         ("## Velotrin\n- Safe for children", "Velotrin: Safe for children"),
         ("- Velotrin\n  - Safe for children", "Velotrin: Safe for children"),
         ("| Drug | Use |\n|-|-|\n| Velotrin | fever |", "Drug: Velotrin, Use: fever"),
+        ("Edit these files:\n- setup.cfg", "Edit these files: setup.cfg"),
         ("The range is [1, 4].", "The range is [1, 4]."),
     ],
 )
