@@ -41,7 +41,7 @@ def open_metric(contender: str, dtype: str) -> Score:
         groups = [[texts] if isinstance(texts, str) else texts for texts in others]
         sides = zip(candidates, groups, asked or [""] * len(groups), strict=True)
         rows = [Row(text.strip(), group, question, group) for text, group, question in sides]
-        return getattr(score_rows(scorer, rows), field or metric.main)
+        return metric.arrays(score_rows(scorer, rows))[field or metric.main]
 
     return score
 
