@@ -15,7 +15,7 @@ import numpy as np
 
 from benchmarks import contenders
 from benchmarks.texts import read_rows
-from benchmarks.worker import FIRST_PAIR
+from benchmarks.worker import FIRST_PAIR, best_batch
 from tests.support.texts import own_pairs
 
 ROOT = Path(__file__).parents[1]
@@ -61,8 +61,10 @@ def measure(arguments: argparse.Namespace) -> dict[str, object]:
             "model": arguments.model,
             "layer": None,
             "threads": arguments.threads,
+            "pairs": steps[0],
         }
         score = contenders.bert_score(job)
+        job["batch"] = best_batch(job, score)
     else:
         from embedscore.rewards import Reward
 

@@ -25,18 +25,13 @@ from tests.support.texts import own_pairs
 ROOT = Path(__file__).parents[1]
 _OURS = ["embedscore fp32", "embedscore int16", "embedscore int8"]
 _LIMITS = ["GEMM limit fp32", "GEMM limit fp32 padded", "GEMM limit int8"]
-_SETTINGS = (
-    "",
-    " bf16",
-    " ONNX",
-    " ONNX int8",
-    " OpenVINO",
-)  # that sentence-transformers documents
+# The settings that sentence-transformers documents.
+_SETTINGS = ("", " bf16", " ONNX", " ONNX int8", " OpenVINO")
 # The first of each is the reference.
 CONTENDERS = {
     "bertscore": [
         *("bert-score", "bert-score bf16", *_OURS, *_LIMITS),
-        *("CTranslate2 int8", "OpenVINO", "OpenVINO int8"),
+        *("CTranslate2 int8", "OpenVINO fp32", "OpenVINO bf16", "OpenVINO int8"),
     ],
     "semscore": [*(f"sentence-transformers{each}" for each in _SETTINGS), *_OURS, *_LIMITS],
     "correctness": [*(f"CrossEncoder{each}" for each in _SETTINGS), *_OURS],

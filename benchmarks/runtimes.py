@@ -16,6 +16,7 @@ from benchmarks.contenders import Score, as_lists, peer_folder
 Batch = list[list[int]]
 Encode = Callable[[list[Batch]], list[np.ndarray]]  # padded vectors for each batch
 _TOKENS_A_TEXT = 40  # a batch holds more short texts than long ones
+_OPENVINO_FLOATS = {"fp32": "f32", "bf16": "bf16"}
 CALIBRATION = Path(__file__).parents[1] / "embedscore/export/texts/calibration.jsonl"
 
 
@@ -43,7 +44,7 @@ def ctranslate2(job: dict[str, Any]) -> Score:
 
 
 def openvino(job: dict[str, Any]) -> Score:
-    """In the precision that it picks for the processor, or quantised by NNCF."""
+    """In fp32, in bf16, or quantised by NNCF beside the precision that it picks itself."""
     os.environ.update(CI="true", NNCF_CI="1")  # these switch off both tools' telemetry
     import openvino as ov
 
@@ -69,6 +70,8 @@ def openvino(job: dict[str, Any]) -> Score:
 
     folder = _converted(job, convert)
     settings = {"NUM_STREAMS": job["threads"], "INFERENCE_NUM_THREADS": job["threads"]}
+    if precision := _OPENVINO_FLOATS.get(job["contender"].split()[-1]):
+        settings["INFERENCE_PRECISION_HINT"] = precision
     queue = ov.AsyncInferQueue(ov.Core().compile_model(folder / "model.xml", "CPU", settings))
 
     def encode(batches: list[Batch]) -> list[np.ndarray]:
