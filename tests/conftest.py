@@ -1,5 +1,6 @@
 import os
 import shlex
+import signal
 import warnings
 from unittest.mock import patch
 
@@ -33,6 +34,14 @@ def usual_batches():
     """The tiny models would get such large ones that few tests had two."""
     with patch.object(batch_plans, "_MOST_TOKENS", batch_plans.TOKEN_BUDGET):
         yield
+
+
+@pytest.fixture(autouse=True)
+def usual_sigterm():
+    """A command's handler would stay, and make SIGTERM fail one test and not stop the run."""
+    handler = signal.getsignal(signal.SIGTERM)
+    yield
+    signal.signal(signal.SIGTERM, handler)
 
 
 @pytest.fixture(scope="session")
