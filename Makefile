@@ -5,6 +5,9 @@ BIN := .venv/bin
 PEERS := .venv-peers/bin
 GPU := .venv-gpu/bin
 GPU_EXTRA := $(if $(TENSORRT),tensorrt,cuda)
+# Tests start many processes, and each would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
+ON_EVERY_CORE := -n auto --maxprocesses 8 --dist loadfile
 
 .PHONY: demo test lint test-full test-recipes test-versions docs lock bench gpu-check
 
@@ -13,7 +16,7 @@ demo: .venv/installed
 
 # Needs no model, GPU or PyTorch.
 test: .venv/installed
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest $(ON_EVERY_CORE)
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -23,7 +26,7 @@ lint: .venv/installed
 
 # Real models against the reference implementations, and every way to install.
 test-full: .venv-peers/installed
-	$(PEERS)/python -m pytest tests/full
+	$(PEERS)/python -m pytest tests/full -n 2 --dist loadfile $(ARGS)
 
 # docs/recipes.md, in the tools that it names.
 test-recipes: .venv-recipes/installed
@@ -33,10 +36,10 @@ test-recipes: .venv-recipes/installed
 test-versions: .venv/installed
 	$(BIN)/uv venv --quiet --clear --python $(OLDEST_PYTHON) .venv-oldest
 	$(BIN)/uv pip install --quiet --python .venv-oldest --resolution lowest-direct -e '.[test]'
-	.venv-oldest/bin/python -m pytest
+	.venv-oldest/bin/python -m pytest $(ON_EVERY_CORE)
 	$(BIN)/uv venv --quiet --clear --python $(NEWEST_PYTHON) .venv-newest
 	$(BIN)/uv pip install --quiet --python .venv-newest --upgrade -e '.[test]'
-	.venv-newest/bin/python -m pytest
+	.venv-newest/bin/python -m pytest $(ON_EVERY_CORE)
 
 # The manual, as a site in site/. A broken link fails it.
 docs: .venv-docs/installed

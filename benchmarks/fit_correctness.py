@@ -15,9 +15,9 @@ from benchmarks.rollouts import area_under_curve, as_row, balanced_accuracy, is_
 from benchmarks.texts import read_rows
 from embedscore import CorrectnessScorer
 from embedscore.metrics.correctness.constants import CONSTANTS, Constants
-from embedscore.metrics.correctness.formula import Signals, correctness
 from embedscore.metrics.correctness.grader import Grader
 from embedscore.metrics.correctness.scorer import pairings_for
+from embedscore.metrics.correctness.scoring import Signals, correctness
 from embedscore.metrics.correctness.verifier import deciding_verdicts
 from embedscore.metrics.entailment.inference import Inference
 from embedscore.text.rows import Row

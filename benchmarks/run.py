@@ -16,8 +16,8 @@ from benchmarks import report
 from benchmarks.texts import read_rows, unrepeated_pairs
 from embedscore.backends.base import Device
 from embedscore.backends.devices import examine
-from embedscore.models import catalog
-from embedscore.models.cache import cache_folder
+from embedscore.bundles import catalog
+from embedscore.bundles.cache import cache_folder
 from embedscore.support.cores import allowed_cores
 from tests.support import stand_ins
 from tests.support.texts import own_pairs

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from embedscore.errors import EmbedScoreError
 from embedscore.support.loaded_models import release_models
-from embedscore.support.moved import keep_former_modules_importable
+from embedscore.support.migrations import keep_former_modules_importable
 from embedscore.version import __version__
 
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ _HOMES = {
     "metrics.semscore": ["SemScorer", "SemScores"],
 }
 
-keep_former_modules_importable()
+keep_former_modules_importable()  # for pickles
 
 if not TYPE_CHECKING:
 

@@ -197,10 +197,6 @@ class Remote:
 
     def _read(self, reply: Any, part: range) -> Scores:
         name = metric_in(reply["signature"])
-        if self._metric not in (None, name):  # an older server ignores the choice
-            raise EmbedScoreError(
-                f"The server runs {name}, and not {self._metric!r}. Set metric to match."
-            )
         metric = METRICS.get(name)
         if metric is None:
             raise EmbedScoreError(
@@ -220,7 +216,7 @@ class Remote:
         except RequestError as error:
             where = error.reply.get("too_long") if isinstance(error.reply, dict) else None
             if where:
-                place = Place(where["row"], where["reference"], where.get("column", "reference"))
+                place = Place(where["row"], where["reference"], where["column"])
                 raise place.too_long(where["problem"]).after(part.start) from None
             raise
         except (KeyError, TypeError, ValueError, AttributeError) as error:

@@ -13,6 +13,8 @@ from embedscore.cli.main import main
 from tests.support.checkpoints import FAMILIES, write_checkpoint
 from tests.support.helpers import Run
 
+# Every core has a worker, and an idle OpenBLAS thread in any process spins on one.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=40)
 settings.load_profile("seeded")
 

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from embedscore.backends.sentence_head import Pooling
+from embedscore.bundles.bundle import Bundle
+from embedscore.bundles.contents import Graph
 from embedscore.errors import EmbedScoreError
-from embedscore.models.bundle import Bundle
-from embedscore.models.contents import Graph
 from embedscore.support.registry import Registry
 from embedscore.text.packed import Indices, Packed
 

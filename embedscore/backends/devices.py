@@ -6,9 +6,9 @@ from functools import cache
 from typing import Any
 
 from embedscore.backends.base import BACKENDS, CPU, Backend, Device, DeviceStatus, Placement
+from embedscore.bundles.bundle import Bundle
+from embedscore.bundles.contents import Graph
 from embedscore.errors import EmbedScoreError, describe, warn
-from embedscore.models.bundle import Bundle
-from embedscore.models.contents import Graph
 
 AUTO = Device("auto")
 _PREFERRED = Device("cuda")  # under "auto"

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load
 
+from embedscore.bundles.bundle import Bundle, StaleBundleError
+from embedscore.bundles.contents import HeadStep, TokenizerSpec
 from embedscore.errors import EmbedScoreError
 from embedscore.kernels.pooling import MODES, pool
-from embedscore.models.bundle import Bundle, StaleBundleError
-from embedscore.models.contents import HeadStep, TokenizerSpec
 
 Rows = NDArray[np.float64]
 

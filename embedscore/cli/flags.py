@@ -113,7 +113,8 @@ def fields(parser: ArgumentParser, *names: str) -> None:
             action="append" if several else "store",
             help=f"the {name}'s column or path{again} (default: by usual names)",
         )
-    add("--encoding", help="of text files (default: Unicode, or else Windows-1252)")
+    add("--encoding", help="of text files (default: found from the content)")
+    add("--literal-quotes", action="store_true", help="quotation marks in CSV or TSV are text")
     add("--sheet", metavar="NAME", help="of a workbook with several")
 
 

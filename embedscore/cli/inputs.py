@@ -29,7 +29,9 @@ def reading_of(arguments: Namespace) -> ReadOptions:
         *values_of(arguments, [*naming, "by", "human", "column"]),
         *_joining(arguments).columns,
     ]
-    return ReadOptions(arguments.encoding, arguments.sheet, fields)
+    return ReadOptions(
+        arguments.encoding, arguments.sheet, fields, literal_quotes=arguments.literal_quotes
+    )
 
 
 def _joining(arguments: Namespace) -> JoinOptions:

@@ -9,12 +9,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TextIO
 
+from embedscore.bundles.folders import model_files
 from embedscore.cli.flags import corpus_name, file_options, save_name, values_of
 from embedscore.errors import EmbedScoreError, warn
 from embedscore.files.streams import STDIN
 from embedscore.jobs.journal import journal_path
 from embedscore.metrics.base.metric import all_metrics
-from embedscore.models.folders import model_files
 
 _WITH_JOURNALS = ("score", "generate")
 _NOT_TEXT = ("parquet", "gz", "xls", "xlsx", "csv", "tsv", "jsonl", "pdf", "jpg", "png", "svg")

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from embedscore.analysis.explanation.explanations import explain
+from embedscore.bundles import catalog
 from embedscore.compat import hashes
 from embedscore.compat.arrays import Tensor, as_tensor
 from embedscore.errors import EmbedScoreError, needs_extra
@@ -19,7 +20,6 @@ from embedscore.metrics.bertscore import scorer as bertscore
 from embedscore.metrics.bertscore.baseline import find_baseline
 from embedscore.metrics.bertscore.idf import IdfTable, Weighting, count_corpus
 from embedscore.metrics.bertscore.matching import BERTScores, matching_of
-from embedscore.models import catalog
 from embedscore.support.loaded_models import model_cache, release_models
 from embedscore.text.rows import Row, Texts, clean_each, read_rows
 

@@ -14,11 +14,11 @@ from typing import Any
 
 import numpy as np
 
+from embedscore.bundles import catalog
 from embedscore.compat import bert_score as drop_in
 from embedscore.compat import hashes
 from embedscore.metrics.base.settings import CPU_DTYPES
 from embedscore.metrics.bertscore.scorer import METRIC
-from embedscore.models import catalog
 
 _NAME = "bert_score"
 _ORIGIN = "embedscore"

@@ -9,6 +9,11 @@ from typing import Any
 
 from tqdm import tqdm
 
+from embedscore.bundles import catalog
+from embedscore.bundles.bundle import Bundle
+from embedscore.bundles.cache import FP32_VARIANTS
+from embedscore.bundles.contents import Contents, Graph, ModelInfo, Use
+from embedscore.bundles.manifest import stored_tokenizers, write_manifest
 from embedscore.errors import EmbedScoreError, needs_extra, printable
 from embedscore.export.architectures.base import ARCHITECTURES, Architecture, NotNativeError
 from embedscore.export.checkpoint.labels import has_classifier
@@ -18,11 +23,6 @@ from embedscore.export.checkpoint.weights import Weights, refuse_adapter, weight
 from embedscore.export.encoder_graph import write_product
 from embedscore.export.exporter import Exporter
 from embedscore.export.native import NativeExporter
-from embedscore.models import catalog
-from embedscore.models.bundle import Bundle
-from embedscore.models.cache import FP32_VARIANTS
-from embedscore.models.contents import Contents, Graph, ModelInfo, Use
-from embedscore.models.manifest import stored_tokenizers, write_manifest
 from embedscore.support.atomic import replace_folder
 from embedscore.support.checksums import digest, file_digest
 

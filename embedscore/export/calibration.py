@@ -5,13 +5,13 @@ import numpy as np
 from embedscore.backends.batch_plans import plan_batches
 from embedscore.backends.cpu.session import Session
 from embedscore.backends.onnx_runtime.graph_inputs import graph_inputs
+from embedscore.bundles.bundle import Bundle
+from embedscore.bundles.contents import Use
 from embedscore.errors import EmbedScoreError
 from embedscore.export.ops.base import Ops
 from embedscore.export.ops.cpu import CpuOps
 from embedscore.export.ops.int8 import Channels
 from embedscore.export.sample_inputs import own_texts, read_continuations, read_pairs, read_tokens
-from embedscore.models.bundle import Bundle
-from embedscore.models.contents import Use
 from embedscore.support.cores import allowed_cores
 from embedscore.text.packed import Packed
 

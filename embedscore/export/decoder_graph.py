@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from onnx import TensorProto
 
+from embedscore.bundles.contents import DecoderGraph, Graph
 from embedscore.export.architectures.base import Architecture
 from embedscore.export.checkpoint.weights import Weights
 from embedscore.export.encoder_graph import file_name
 from embedscore.export.ops.base import Linear, Ops, Rows
-from embedscore.models.contents import DecoderGraph, Graph
 
 _SLICE = 4096  # words whose logits are held at once; a vocabulary has 50,000
 

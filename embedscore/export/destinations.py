@@ -7,12 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+from embedscore.bundles import cache
+from embedscore.bundles.bundle import Bundle, is_bundle
+from embedscore.bundles.cache import BundleKind
+from embedscore.bundles.contents import ModelInfo, Use
+from embedscore.bundles.manifest import DamagedBundleError
 from embedscore.errors import EmbedScoreError
-from embedscore.models import cache
-from embedscore.models.bundle import Bundle, is_bundle
-from embedscore.models.cache import BundleKind
-from embedscore.models.contents import ModelInfo, Use
-from embedscore.models.manifest import DamagedBundleError
 from embedscore.support.atomic import atomic_text, locked, scratch_folders
 
 if TYPE_CHECKING:

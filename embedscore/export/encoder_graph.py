@@ -6,15 +6,15 @@ from pathlib import Path
 from onnx import TensorProto
 from onnx.helper import make_tensor_value_info
 
+from embedscore.bundles.bundle import PRODUCT_GRAPH
+from embedscore.bundles.contents import Graph, PairGraph
 from embedscore.export.architectures.base import Architecture, ClassifierHead
 from embedscore.export.checkpoint.weights import Weights
 from embedscore.export.graph_builder import Builder
 from embedscore.export.ops.base import Linear, Ops, Rows, activated
 from embedscore.export.ops.cpu import CpuOps
 from embedscore.export.plan_writer import PlanWriter
-from embedscore.models.bundle import PRODUCT_GRAPH
-from embedscore.models.contents import Graph, PairGraph
-from embedscore.models.kernel_plan import write_plan
+from embedscore.kernels.encoder.plan import write_plan
 
 _HEAD_GRAPH = "head.onnx"
 

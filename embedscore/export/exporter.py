@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
+from embedscore.bundles.bundle import Bundle
+from embedscore.bundles.cache import FP32_VARIANTS
+from embedscore.bundles.contents import Graph, PairTemplate, Tokenizers
 from embedscore.export.checkpoint.source import Source
-from embedscore.models.bundle import Bundle
-from embedscore.models.cache import FP32_VARIANTS
-from embedscore.models.contents import Graph, PairTemplate, Tokenizers
 
 
 class Describe(Protocol):

@@ -5,17 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from embedscore.backends.cpu.kernel.choice import NoKernelError, find_kernel
+from embedscore.bundles.bundle import PLAN_FILE, Bundle
+from embedscore.bundles.contents import Deviation, Use
 from embedscore.export.calibration import calibrate
 from embedscore.export.ops.base import Ops
 from embedscore.export.ops.cpu import CpuOps
 from embedscore.export.ops.int8 import divisors_for
 from embedscore.export.smoke_test import check_scores, measure_deviations
-from embedscore.models.bundle import Bundle
-from embedscore.models.contents import Deviation, Use
-from embedscore.models.kernel_plan import (
+from embedscore.kernels.encoder.choice import NoKernelError, find_kernel
+from embedscore.kernels.encoder.plan import (
     BALANCE_FILE,
-    PLAN_FILE,
     SPANS,
     KernelPlan,
     Layer,
@@ -69,9 +68,9 @@ def _balanced(plan: KernelPlan, bundle: Bundle, ops: CpuOps) -> KernelPlan:
 
     def of_layer(layer: Layer) -> Layer:
         query, key, value = balanced(*layer.attention[:3])
-        [mix], [up] = balanced(layer.mix), balanced(layer.up)
+        [projection], [up] = balanced(layer.projection), balanced(layer.up)
         attention = layer.attention._replace(query=query, key=key, value=value)
-        return layer._replace(attention=attention, mix=mix, up=up)
+        return layer._replace(attention=attention, projection=projection, up=up)
 
     with ops.graph.weights_in(BALANCE_FILE):
         return plan._replace(layers=list(map(of_layer, plan.layers)))

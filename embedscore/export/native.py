@@ -9,6 +9,9 @@ from typing import Any
 import numpy as np
 import xxhash
 
+from embedscore.bundles.bundle import Bundle
+from embedscore.bundles.cache import FP32_VARIANTS
+from embedscore.bundles.contents import PairTemplate, Tokenizers, Use
 from embedscore.export import int16
 from embedscore.export.architectures.base import NotNativeError, read_architecture
 from embedscore.export.calibration import calibrate
@@ -28,9 +31,6 @@ from embedscore.export.smoke_test import check_runs, check_scores, measure_devia
 from embedscore.export.tokenizers.listed import ListedTokenizerFiles
 from embedscore.export.tokenizers.pair_template import read_template
 from embedscore.export.tokenizers.standard import TokenizerFiles
-from embedscore.models.bundle import Bundle
-from embedscore.models.cache import FP32_VARIANTS
-from embedscore.models.contents import PairTemplate, Tokenizers, Use
 
 
 class NativeExporter(Exporter):

@@ -4,7 +4,7 @@ import numpy as np
 
 from embedscore.export.ops.base import Array, PostNormLayer, Relative, Rows
 from embedscore.export.ops.cpu import CpuOps
-from embedscore.models.kernel_plan import (
+from embedscore.kernels.encoder.plan import (
     DistanceVectors,
     KernelPlan,
     Layer,

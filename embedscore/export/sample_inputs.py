@@ -10,8 +10,8 @@ import numpy as np
 from embedscore.backends.base import Placement
 from embedscore.backends.cpu.backend import CpuBackend
 from embedscore.backends.cpu.host import Vectors
-from embedscore.models.bundle import Bundle
-from embedscore.models.contents import Graph, Use
+from embedscore.bundles.bundle import Bundle
+from embedscore.bundles.contents import Graph, Use
 from embedscore.support.cores import allowed_cores
 from embedscore.text.packed import Continuations, Packed
 from embedscore.text.pairs import PairReader

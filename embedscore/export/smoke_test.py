@@ -6,14 +6,14 @@ import numpy as np
 
 from embedscore.backends.batch_plans import plan_batches
 from embedscore.backends.sentence_head import unit_rows
+from embedscore.bundles import catalog
+from embedscore.bundles.bundle import Bundle
+from embedscore.bundles.contents import Deviation, Graph, PairGraph, Use
 from embedscore.engine.classifier import probabilities
 from embedscore.errors import EmbedScoreError
 from embedscore.export import sample_inputs
 from embedscore.export.ops.base import Array
 from embedscore.export.sample_inputs import read_continuations, read_pairs, read_tokens, runner
-from embedscore.models import catalog
-from embedscore.models.bundle import Bundle
-from embedscore.models.contents import Deviation, Graph, PairGraph, Use
 from embedscore.support.cores import allowed_cores
 
 

@@ -23,6 +23,7 @@ from embedscore.files.writing.summary import RunMetric
 from embedscore.metrics.base.metric import find_metric
 from embedscore.metrics.base.results import Scores
 from embedscore.metrics.base.signatures import comparable, formula_in, metric_in
+from embedscore.support.migrations import completed
 from embedscore.text.rows import Row
 
 _LINE = Role("line", "line", "")
@@ -210,8 +211,8 @@ def saved_details(records: Sequence[Record], part: RunMetric, file: str) -> list
         cell = record.others.get(part.column(details.name)) or []
         try:
             listed = json.loads(cell) if isinstance(cell, str) else cell
-            found.append([details.kind(**each) for each in listed])
-        except (ValueError, TypeError) as error:
+            found.append([details.kind(**completed(details.kind, each)) for each in listed])
+        except (ValueError, TypeError, KeyError) as error:
             warn(f"{place_of(record, file)} has {details.name} that cannot be read ({error}).")
             found.append([])
     return found
@@ -225,10 +226,12 @@ def saved_result(records: Sequence[Record], part: RunMetric, file: str) -> Score
         **{name: saved_values(records, part.column(name), file) for name in needed},
         **{name: saved_flags(records, part.column(name)) for name in metric.flag_names},
     }
+    for name in filter(lambda name: part.column(name) in records[0].others, metric.counts):
+        columns[name] = saved_values(records, part.column(name), file)
     for name in metric.texts:
         column = f"{metric.name}_{name}"  # beside an input's column of that name
         cells = (each.others.get(column, each.others.get(part.column(name))) for each in records)
         columns[name] = ["" if cell is None else str(cell) for cell in cells]
     if metric.details:
         columns[metric.details.name] = saved_details(records, part, file) or [[]] * len(records)
-    return metric.result_from(columns, part.signature)
+    return metric.result_from(completed(metric.result, columns), part.signature)

@@ -67,14 +67,14 @@ def writing_scratch() -> Iterator[None]:
 
 @contextmanager
 def open_bytes(file: str) -> Iterator[io.BufferedReader]:
-    """The content. That of a workbook or a Parquet file can seek."""
+    """The content, which can seek."""
     with ExitStack() as stack:
         try:
             raw: Any = _stdin() if file == STDIN else stack.enter_context(Path(file).open("rb"))
             start = raw.peek(8)
         except OSError as error:
             raise unreadable(file, error) from error
-        if start.startswith((_GZIP, ZIP, PARQUET)) and not raw.seekable():
+        if not raw.seekable():
             raw = _copy(raw, stack)
         if start.startswith(_GZIP):
             _measure_gzip(file, raw)

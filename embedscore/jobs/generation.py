@@ -24,7 +24,7 @@ PROMPT = Role("prompt", "prompt|instruction|question|query|input|message", "--pr
 _OURS = ("id", "system", "candidate", "error", "finish_reason", "request")
 
 
-class Task(NamedTuple):
+class Prompt(NamedTuple):
     id: object
     messages: list[Any]
     others: Cells  # the row's other columns, which pass through
@@ -48,10 +48,10 @@ class RequestOptions:
 
 def read_tasks(
     file: str, reading: ReadOptions, prompt: Role, id_: Role, system_prompt: str | None = None
-) -> list[Task]:
+) -> list[Prompt]:
     fields = FieldFinder(file, [prompt])
     lead = [{"role": "system", "content": system_prompt}] if system_prompt else []
-    tasks: dict[str, Task] = {}
+    tasks: dict[str, Prompt] = {}
     for entry in read_table(file, [prompt], reading):
         [[name]] = fields.columns(entry)
         place = fields.place(entry)
@@ -64,7 +64,7 @@ def read_tasks(
         if key in tasks:
             raise EmbedScoreError(f"{place} repeats the id {key!r}. Give each prompt its own.")
         messages = lead + as_messages(asked, f"{place}: {name}")
-        tasks[key] = Task(its_id, messages, _passed_on(row, others, place))
+        tasks[key] = Prompt(its_id, messages, _passed_on(row, others, place))
     if not tasks:
         raise EmbedScoreError(f"There are no prompts in {file}. Give at least one.")
     return list(tasks.values())
@@ -82,7 +82,7 @@ def _passed_on(row: Cells, others: Cells, place: str) -> Cells:
 
 
 def answer_file(
-    tasks: Sequence[Task],
+    tasks: Sequence[Prompt],
     models: Sequence[str],
     options: RequestOptions,
     output: Path | None,
@@ -146,7 +146,7 @@ def _earlier(output: Path, wanted: set[str]) -> dict[str, Answer]:
 
 def _ask(
     model: str,
-    tasks: Mapping[str, Task],
+    tasks: Mapping[str, Prompt],
     options: RequestOptions,
     journal: Journal,
     reporter: Reporter,
@@ -166,7 +166,7 @@ def _ask(
     return dict(zip(names, found, strict=True))
 
 
-def _row(model: str, request: str, task: Task, answer: Answer) -> Cells:
+def _row(model: str, request: str, task: Prompt, answer: Answer) -> Cells:
     row = {"id": task.id, "system": model, "candidate": answer.text, **task.others}
     outcome = {"error": answer.error} if answer.error else {"finish_reason": answer.finish_reason}
     return row | outcome | {"request": request}

@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from embedscore.backends.base import Floats
+from embedscore.bundles import catalog, names
+from embedscore.bundles.contents import Use
 from embedscore.errors import one_of
 from embedscore.metrics.base.core import Core, ReferenceScorer
 from embedscore.metrics.base.metric import Metric, Option, register
 from embedscore.metrics.base.model import open_model
 from embedscore.metrics.base.results import Field, Scores
 from embedscore.metrics.base.settings import Settings
-from embedscore.models import catalog, names
-from embedscore.models.contents import Use
 from embedscore.text.overflow import check_length
 from embedscore.text.packed import Ids
 from embedscore.text.rows import Row

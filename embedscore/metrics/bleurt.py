@@ -9,14 +9,14 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
+from embedscore.bundles import names
+from embedscore.bundles.contents import ModelInfo, Use
 from embedscore.errors import EmbedScoreError
 from embedscore.metrics.base.core import Core, ReferenceScorer
 from embedscore.metrics.base.metric import Metric, register
 from embedscore.metrics.base.model import open_model
 from embedscore.metrics.base.results import Field, Scores
 from embedscore.metrics.base.settings import Settings
-from embedscore.models import names
-from embedscore.models.contents import ModelInfo, Use
 from embedscore.text.overflow import Place, check_length
 from embedscore.text.pairs import Pair
 from embedscore.text.reader import Tokens

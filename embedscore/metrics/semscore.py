@@ -12,6 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from embedscore.backends.sentence_head import Pooling, SentenceHead
+from embedscore.bundles import catalog, names
+from embedscore.bundles.bundle import Bundle
+from embedscore.bundles.contents import Use
 from embedscore.engine.chunks import Chunk, Tokenizing
 from embedscore.engine.pairing import Comparator, PairScores, RowScores
 from embedscore.errors import EmbedScoreError, one_of
@@ -20,9 +23,7 @@ from embedscore.metrics.base.metric import Metric, Option, register
 from embedscore.metrics.base.model import Model, open_model
 from embedscore.metrics.base.results import Field, Scores
 from embedscore.metrics.base.settings import CACHE_MB, Settings, language
-from embedscore.models import catalog, names
-from embedscore.models.bundle import Bundle
-from embedscore.models.contents import Use
+from embedscore.support.migrations import migrated
 from embedscore.text.reader import Tokens
 from embedscore.text.rows import Row, clean_text
 
@@ -85,6 +86,7 @@ class _Cosine(Core):
         )
 
 
+@migrated
 class SemScorer(ReferenceScorer[SemScores]):
     """Scores texts by the cosine of their sentence embeddings.
 
@@ -144,7 +146,7 @@ class SemScorer(ReferenceScorer[SemScores]):
         return {"_model": core.model, "_pooling": list(core.pooling.modes), "_prompt": core.prompt}
 
     def __setstate__(self, state: Mapping[str, Any]) -> None:
-        self._core = _cosine(state["_model"], state["_pooling"], state.get("_prompt"))
+        self._core = _cosine(state["_model"], state["_pooling"], state["_prompt"])
 
 
 def _check_prompts(prompt: object, prompt_name: object) -> None:

@@ -1,19 +1,18 @@
 """Sends a request over a connection that is kept for the next one.
 
-It uses the HTTP library's transports, and not its clients. So it follows no redirect, which would
-take the key and the texts to a host that the user did not name, keeps no cookie and logs no URL.
+It follows no redirect, which would take the key and the texts to a host that the user did not name.
 """
 
 import asyncio
 import atexit
+import logging
 import math
-import ssl
 import time
 from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import aclosing, closing, contextmanager
-from functools import cache
+from contextlib import contextmanager
+from contextvars import ContextVar
+from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any, NamedTuple
-from urllib.request import getproxies, proxy_bypass
 
 import httpx2
 
@@ -23,7 +22,9 @@ from embedscore.support.forks import PerProcess
 _LARGEST_REPLY = 256 << 20
 # Callers bound their own concurrency. Many servers close an idle connection after 5 seconds.
 _LIMITS = httpx2.Limits(max_connections=None, max_keepalive_connections=None, keepalive_expiry=4)
-_pools: PerProcess[dict[object, Any]] = PerProcess(dict)  # by proxy, and by event loop
+_clients: PerProcess[dict[object, Any]] = PerProcess(dict)  # by use of proxies, and by event loop
+_is_sending = ContextVar("is_sending", default=False)
+logging.getLogger("httpx2").addFilter(lambda _: not _is_sending.get())  # a URL may hold a key
 
 
 class Reply(NamedTuple):
@@ -36,79 +37,76 @@ class Post(NamedTuple):
     url: str
     headers: Mapping[str, str]
     data: bytes
-    timeout: float
+    timeout: float  # for the whole reply, since a server may send white space for ever
     may_use_proxy: bool
 
     def send(self) -> Reply:
         body = bytearray()
-        deadline = time.monotonic() + (
-            self.timeout or math.inf
-        )  # a server may send white space for ever
-        with _as_attempt():
-            request, proxy = self._prepared()
-            with closing(_pool(proxy).handle_request(request)) as response:
-                for piece in response.iter_bytes():
-                    _extend(body, piece, deadline)
+        deadline = time.monotonic() + (self.timeout or math.inf)
+        with _as_attempt(), self._stream(_client(self.may_use_proxy)) as response:
+            for piece in response.iter_bytes():
+                _extend(body, piece, deadline)
         return Reply(response.status_code, response.headers, body)
 
     async def send_async(self) -> Reply:
         body = bytearray()
         deadline = time.monotonic() + (self.timeout or math.inf)
         with _as_attempt():
-            request, proxy = self._prepared()
-            pool = await _async_pool(proxy)
-            async with aclosing(await pool.handle_async_request(request)) as response:
+            async with self._stream(await _async_client(self.may_use_proxy)) as response:
                 async for piece in response.aiter_bytes():
                     _extend(body, piece, deadline)
         return Reply(response.status_code, response.headers, body)
 
-    def _prepared(self) -> tuple[httpx2.Request, str | None]:
-        """The request, and any proxy that the environment names for it."""
-        request = httpx2.Request("POST", self.url, headers=self.headers, content=self.data)
-        request.extensions["timeout"] = httpx2.Timeout(self.timeout).as_dict()
-        proxy = getproxies().get(request.url.scheme) if self.may_use_proxy else None
-        if not proxy or proxy_bypass(request.url.netloc.decode()):
-            return request, None
-        return request, proxy if "://" in proxy else f"http://{proxy}"
+    def _stream(self, client: Any) -> Any:
+        return client.stream(
+            "POST", self.url, headers=self.headers, content=self.data, timeout=self.timeout
+        )
 
 
 @atexit.register
-def _close_pools() -> None:
-    for pool in list(_pools.get().values()):
-        if isinstance(pool, httpx2.HTTPTransport):
-            pool.close()
+def _close_clients() -> None:
+    for client in list(_clients.get().values()):
+        if isinstance(client, httpx2.Client):
+            client.close()
 
 
-def _pool(proxy: str | None) -> Any:
-    pools = _pools.get()
-    return pools.get(proxy) or pools.setdefault(proxy, httpx2.HTTPTransport(**_settings(proxy)))
+def _client(may_use_proxy: bool) -> Any:
+    clients = _clients.get()
+    if may_use_proxy not in clients:
+        clients.setdefault(may_use_proxy, httpx2.Client(**_settings(may_use_proxy)))
+    return clients[may_use_proxy]
 
 
-async def _async_pool(proxy: str | None) -> Any:
-    pools = _pools.get()
-    key = proxy, asyncio.get_running_loop()
-    if key not in pools:
-        lifetime = _until_the_loop_ends(key, proxy)
-        pools[key] = await anext(lifetime), lifetime
-    return pools[key][0]
+async def _async_client(may_use_proxy: bool) -> Any:
+    clients = _clients.get()
+    key = may_use_proxy, asyncio.get_running_loop()
+    if key not in clients:
+        lifetime = _until_the_loop_ends(key, may_use_proxy)
+        clients[key] = await anext(lifetime), lifetime
+    return clients[key][0]
 
 
-async def _until_the_loop_ends(key: object, proxy: str | None) -> AsyncIterator[object]:
-    """An event loop closes its generators as it ends, so nobody else need close this pool."""
-    async with httpx2.AsyncHTTPTransport(**_settings(proxy)) as pool:
+async def _until_the_loop_ends(key: object, may_use_proxy: bool) -> AsyncIterator[object]:
+    """An event loop closes its generators as it ends, so nobody else need close this client."""
+    async with httpx2.AsyncClient(**_settings(may_use_proxy)) as client:
         try:
-            yield pool
+            yield client
         finally:
-            _pools.get().pop(key, None)
+            _clients.get().pop(key, None)
 
 
-@cache
-def _settings(proxy: str | None) -> dict[str, Any]:
-    return {"verify": ssl.create_default_context(), "limits": _LIMITS, "proxy": proxy}
+def _settings(may_use_proxy: bool) -> dict[str, Any]:
+    return {
+        "verify": httpx2.create_ssl_context(),
+        "trust_env": may_use_proxy,
+        "limits": _LIMITS,
+        "cookies": CookieJar(DefaultCookiePolicy(allowed_domains=[])),
+    }
 
 
 @contextmanager
 def _as_attempt() -> Iterator[None]:
+    token = _is_sending.set(True)
     try:
         yield
     except (httpx2.TimeoutException, TimeoutError):
@@ -117,6 +115,8 @@ def _as_attempt() -> Iterator[None]:
         raise AttemptError(f"gave no answer: {error}") from None
     except (httpx2.InvalidURL, ImportError, ValueError) as error:  # of the URL, or of the proxy
         raise AttemptError(f"cannot be asked: {error}", is_transient=False) from None
+    finally:
+        _is_sending.reset(token)
 
 
 def _extend(body: bytearray, piece: bytes, deadline: float) -> None:

@@ -7,9 +7,10 @@ from typing import Any, TypedDict
 import numpy as np
 
 from embedscore.errors import EmbedScoreError, describe, warn
-from embedscore.metrics.base.metric import Lowest, Metric, all_metrics, find_metric, metric_of
+from embedscore.metrics.base.metric import Lowest, Metric, find_metric, metric_of
 from embedscore.metrics.base.results import Scores
 from embedscore.rewards.queries import after_prompt
+from embedscore.support.migrations import migrated
 from embedscore.text import ground_truth
 from embedscore.text.chat_templates import TAGS, last_question
 from embedscore.text.messages import message_text
@@ -29,9 +30,8 @@ class OpenRlhfReply(TypedDict):
     extra_logs: dict[str, list[float]]
 
 
+@migrated
 class Rules:
-    _question_column: str | None = None  # pickles from before 0.4.0 lack it
-
     def __init__(
         self,
         metric: str,
@@ -60,13 +60,6 @@ class Rules:
         if len(self._tags) not in (0, 2):
             raise EmbedScoreError("strip_reasoning must be True, or an opening and a closing tag.")
         self._markers = _strings("end_markers", end_markers, ground_truth.END_MARKERS)
-
-    def __setstate__(self, state: Mapping[str, Any]) -> None:
-        vars(self).update(state)
-        if "_metric" not in state:  # from 0.2.0, whose two metrics share no field
-            usual = (metric for metric in all_metrics() if metric.is_usual)
-            self._metric = next(each.name for each in usual if self._score in each.field_names)
-            self._ceiling = self.metric.field(self._score).high
 
     @property
     def metric(self) -> Metric:

@@ -14,20 +14,18 @@ document.documentElement.classList.toggle("dark-mode", isDark)
 
 
 def app_with_page(description: str) -> FastAPI:
-    """As in earlier releases, the page also answers HEAD, and at /redoc."""
     app = FastAPIOffline(
         title="embedscore",
         version=__version__,
         description=description,
         redoc_url=None,  # ReDoc fetches its logo from another host
     )
-    pages = {route.path: route.endpoint for route in app.routes if isinstance(route, APIRoute)}
-    app.router.routes[:] = [route for route in app.routes if not isinstance(route, APIRoute)]
+    [plain] = (each for each in app.routes if isinstance(each, APIRoute) and each.path == "/docs")
+    app.routes.remove(plain)
 
+    @app.get("/docs", include_in_schema=False)
     async def docs(request: Request) -> HTMLResponse:
-        page = await pages["/docs"](request)
+        page = await plain.endpoint(request)
         return HTMLResponse(page.body.replace(b"</head>", _DARK_MODE + b"</head>"))
 
-    for path, page in (pages | {"/docs": docs, "/redoc": docs}).items():
-        app.add_api_route(path, page, methods=["GET", "HEAD"], include_in_schema=False)
     return app

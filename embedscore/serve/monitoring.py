@@ -15,25 +15,22 @@ _FLAGS = {"empty": "blank"}  # the others keep their names
 
 
 class Monitor:
-    """Only the event loop calls it. A series that an earlier release had keeps its labels."""
+    """Only the event loop calls it."""
 
     def __init__(self, metrics: Sequence[Metric], queue_length: Callable[[], float]) -> None:
         self._registry = registry = prometheus.CollectorRegistry()
         prometheus.ProcessCollector(registry=registry)
         ours: dict[str, Any] = {"namespace": "embedscore", "registry": registry}
         counter, histogram = prometheus.Counter, prometheus.Histogram
-        self._requests = counter("requests", "Answers", ["route", "status"], **ours)
-        self._pairs = counter("pairs", "Pairs scored", **ours)
-        self._seconds = histogram("request_seconds", "Time to score", ["route"], **ours)
         prometheus.Gauge("queue", "Requests in progress or waiting", **ours).set_function(
             queue_length
         )
 
-        self._its_requests = counter(
+        self._requests = counter(
             "metric_requests", "Answers", ["metric", "route", "status"], **ours
         )
-        self._its_pairs = counter("metric_pairs", "Pairs scored", ["metric"], **ours)
-        self._its_seconds = histogram(
+        self._pairs = counter("metric_pairs", "Pairs scored", ["metric"], **ours)
+        self._seconds = histogram(
             "metric_request_seconds", "Time to score", ["metric", "route"], **ours
         )
         flags = {flag: _FLAGS.get(flag, flag) for each in metrics for flag in each.flag_names}
@@ -44,21 +41,18 @@ class Monitor:
         self._scores = _ScoreHistogram(metrics)
         registry.register(self._scores)
         for metric in metrics:  # so that a rate starts from 0
-            for each in (self._its_pairs, *map(self._flagged.__getitem__, metric.flag_names)):
+            for each in (self._pairs, *map(self._flagged.__getitem__, metric.flag_names)):
                 each.labels(metric.name)
 
     def answered(self, route: str, status: int, metrics: Sequence[str], seconds: float) -> None:
-        self._requests.labels(route, status).inc()
         for name in metrics:
-            self._its_requests.labels(name, route, status).inc()
+            self._requests.labels(name, route, status).inc()
         if status == 200:
-            self._seconds.labels(route).observe(seconds)
             for name in metrics:
-                self._its_seconds.labels(name, route).observe(seconds)
+                self._seconds.labels(name, route).observe(seconds)
 
     def scored(self, metric: Metric, scores: Scores) -> None:
-        self._pairs.inc(len(scores.empty))
-        self._its_pairs.labels(metric.name).inc(len(scores.empty))
+        self._pairs.labels(metric.name).inc(len(scores.empty))
         for flag in metric.flag_names:
             self._flagged[flag].labels(metric.name).inc(int(getattr(scores, flag).sum()))
         self._scores.add(metric, scores)

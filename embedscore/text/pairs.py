@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from embedscore.bundles.contents import PairTemplate
 from embedscore.errors import EmbedScoreError
-from embedscore.models.contents import PairTemplate
 from embedscore.text.overflow import Place
 from embedscore.text.packed import Ids, Packed
 from embedscore.text.reader import TextReader, Tokens

@@ -7,10 +7,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from embedscore.bundles.bundle import Bundle
+from embedscore.bundles.contents import TokenizerSpec
 from embedscore.errors import warn
 from embedscore.kernels.codegen import machine_code
-from embedscore.models.bundle import Bundle
-from embedscore.models.contents import TokenizerSpec
 from embedscore.text.packed import Ids
 from embedscore.text.tokenizers.loading import load_tokenizer
 

@@ -46,7 +46,6 @@ class Column:
     name: str
     is_list: bool = False  # whether a row may have several texts in it
     takes_records: bool = field(default=False, compare=False)  # which become their JSON
-    is_passed_on: bool = field(default=False, compare=False)  # to a file of results, though read
 
     @property
     def plural(self) -> str:

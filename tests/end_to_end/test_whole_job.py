@@ -43,7 +43,7 @@ def without_a_model(capsys, monkeypatch):
     def run(line):
         capsys.readouterr()
         with monkeypatch.context() as patch:
-            patch.setattr("embedscore.models.cache.load_model", None)
+            patch.setattr("embedscore.bundles.cache.load_model", None)
             return Run(main(line.split()), *capsys.readouterr())
 
     return run

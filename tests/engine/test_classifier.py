@@ -1,6 +1,5 @@
 """Classifiers of text pairs, against transformers' recorded probabilities."""
 
-import json
 import shutil
 
 import numpy as np
@@ -64,7 +63,6 @@ def test_a_bundle_serves_every_metric_without_its_checkpoint(tmp_path):
     bundle = export(model, tmp_path / "bundle")
     lone = export(model, tmp_path / "lone", "--layer", "2")
     shutil.rmtree(model)
-    assert json.loads((bundle / "manifest.json").read_text())["format_version"] == 3
     assert_close(classify(bundle), recorded("classifier/bert"), 1e-5)
     assert_close(on_cases(BERTScorer(bundle, layer=2)), recorded("bertscore/bert"), 2e-6)
     with refused("has no classifier. Export one again"):

@@ -5,11 +5,11 @@ import pytest
 from safetensors.numpy import load_file
 
 from embedscore import BERTScorer
+from embedscore.bundles.bundle import Bundle
 from embedscore.cli.main import main
 from embedscore.export.architectures.base import ARCHITECTURES, register
 from embedscore.export.architectures.bert import Bert
 from embedscore.export.sample_inputs import runner
-from embedscore.models.bundle import Bundle
 from embedscore.text.packed import Packed
 from tests.support.checkpoints import HEADS, edit_json
 from tests.support.helpers import assert_close, on_cases, recorded, refused

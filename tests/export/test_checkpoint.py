@@ -11,7 +11,7 @@ import pytest
 from safetensors.numpy import load_file, save_file
 
 from embedscore import BERTScorer, SemScorer
-from embedscore.models import folders
+from embedscore.bundles import folders
 from embedscore.support.checksums import digest
 from tests.support.checkpoints import INNER, add_sentence_modules, edit_json, write_json
 from tests.support.helpers import assert_close, on_cases, recorded, refused

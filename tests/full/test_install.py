@@ -38,7 +38,7 @@ def assert_scores(programs, model, folder):
     out = run(programs / "embedscore", "score", "-", *flags, input=PAIR, cwd=folder).stdout
     assert_close(json.loads(out)["mean"]["f1"], recorded("bertscore/bert")[2][1], 2e-6)
     program = (
-        "from embedscore.models import catalog as c; print(len(c.baselines('roberta-large', 17)))"
+        "from embedscore.bundles import catalog as c; print(len(c.baselines('roberta-large', 17)))"
     )
     assert run(programs / "python", "-c", program, cwd=folder).stdout == "1\n"
 

@@ -6,8 +6,8 @@ from huggingface_hub import snapshot_download
 from transformers import AutoTokenizer
 
 from embedscore import BARTScorer, BLEURTScorer, CorrectnessScorer, FaithfulnessScorer
+from embedscore.bundles import catalog
 from embedscore.kernels.encoder import compiled
-from embedscore.models import catalog
 from tests.support import hard_cases as hard
 from tests.support import references
 from tests.support.cases import TEXT_PAIRS

@@ -14,8 +14,8 @@ from safetensors.torch import load_file, save_file
 from transformers import AutoTokenizer
 
 from embedscore import BERTScorer, SemScorer
+from embedscore.bundles import catalog
 from embedscore.export.architectures.mpnet import distance_buckets
-from embedscore.models import catalog
 from tests.support import references
 from tests.support.cases import CANDIDATES, REFERENCES
 from tests.support.helpers import assert_close, on_cases, recorded

@@ -13,10 +13,10 @@ from safetensors.torch import load_file, save_file
 
 from embedscore import BERTScorer, SemScorer
 from embedscore.analysis import fit_idf
+from embedscore.bundles import manifest
 from embedscore.cli.main import main
 from embedscore.export.architectures.base import ARCHITECTURES
 from embedscore.export.traced import tracer
-from embedscore.models import manifest
 from tests.support import references
 from tests.support.cases import PAIRS
 from tests.support.checkpoints import write_checkpoint

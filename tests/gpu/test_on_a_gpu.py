@@ -8,7 +8,7 @@ import pytest
 from embedscore import BARTScorer, BERTScorer, CorrectnessScorer, SemScorer
 from embedscore.backends.base import Device
 from embedscore.backends.devices import examine
-from embedscore.models import catalog
+from embedscore.bundles import catalog
 from tests.support import cases, stand_ins
 from tests.support.checkpoints import FAMILIES
 from tests.support.helpers import assert_close, on_cases, recorded, values

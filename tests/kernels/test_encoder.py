@@ -11,18 +11,17 @@ import numpy as np
 import pytest
 
 from embedscore import BERTScorer, SemScorer
-from embedscore.backends.cpu.kernel import session as kernel_session
-from embedscore.backends.cpu.kernel.choice import NoKernelError, find_kernel
-from embedscore.backends.cpu.kernel.session import KernelSession
+from embedscore.backends.cpu.backend import open_kernel
 from embedscore.backends.cpu.session import Session
+from embedscore.bundles.contents import Use
 from embedscore.kernels.codegen import machine_code
 from embedscore.kernels.codegen.vector_ir import BYTE, FLOAT, LANES, Code
 from embedscore.kernels.encoder import compiled, functions, int16, layers
+from embedscore.kernels.encoder import session as kernel_session
+from embedscore.kernels.encoder.choice import NoKernelError
 from embedscore.kernels.encoder.layout import Instructions, Shape
+from embedscore.kernels.encoder.plan import SPANS
 from embedscore.kernels.encoder.products import Quantised
-from embedscore.models.bundle import Bundle
-from embedscore.models.contents import Use
-from embedscore.models.kernel_plan import SPANS
 from embedscore.text.packed import Packed
 from tests.support.helpers import DATA, assert_close, on_cases, refused, sentences
 from tests.support.intrinsics import in_plain_arithmetic
@@ -42,9 +41,9 @@ def texts(lengths=LENGTHS):
     return Packed.of([chance.integers(5, 40, length).astype(np.int32) for length in lengths])
 
 
-def own(bundle, *layers, threads=1, dtype=None):
+def in_kernel(bundle, *layers, threads=1, dtype=None):
     graphs = [replace(bundle.graph(layer), dtype=dtype or bundle.own_dtype) for layer in layers]
-    return KernelSession(bundle, graphs, find_kernel(bundle, graphs), threads)
+    return open_kernel(bundle, graphs, threads)
 
 
 def by_runtime(bundle, layer, batch):
@@ -54,7 +53,7 @@ def by_runtime(bundle, layer, batch):
 def assert_as_the_graph(bundle):
     """A number midway between two bytes may round either way, and that moves its text's rows."""
     batch = texts()
-    [found] = own(bundle, 1).run_batch(batch)
+    [found] = in_kernel(bundle, 1).run_batch(batch)
     gaps = np.abs(found - by_runtime(bundle, 1, batch)).max(axis=1)
     assert (np.quantile(gaps, [0.2, 0.8, 1]) < [1e-5, 1e-3, 0.1]).all()
 
@@ -66,15 +65,18 @@ def test_it_computes_what_the_graph_does(family):
     assert_as_the_graph(wide(family, inner=64))
 
 
-def test_it_reads_the_graph_of_an_earlier_release():
-    assert_as_the_graph(Bundle(DATA / "release-0.4.0/wide-int8"))
+def test_an_int8_bundle_with_no_plan_runs_in_the_runtime():
+    stored = BERTScorer(DATA / "release-0.4.0/wide-int8", layer=1)
+    assert "exported again" in stored.runs_on
+    exact = BERTScorer(wide(inner=64, dtype="fp32").folder, layer=1)
+    assert_close(on_cases(stored), on_cases(exact), 2e-2)
 
 
 @pytest.mark.parametrize("sizes", [{}, {"width": 192, "heads": 3, "inner": 768}])
 def test_it_is_as_near_to_fp32_as_the_graph(sizes):
     batch = texts()
     exact = by_runtime(wide(**sizes, dtype="fp32"), 3, batch)
-    [found] = own(wide(**sizes), 3).run_batch(batch)
+    [found] = in_kernel(wide(**sizes), 3).run_batch(batch)
     allowed = np.abs(by_runtime(wide(**sizes), 3, batch) - exact).mean()
     assert np.abs(found - exact).mean() < 1.1 * allowed
 
@@ -83,17 +85,17 @@ def test_it_is_as_near_to_fp32_as_the_graph(sizes):
 @pytest.mark.skipif(len(compiled.available()) < 2, reason="needs two instruction sets")
 def test_every_instruction_set_gives_the_same_bits(dtype):
     bundle = wide("mpnet", inner=64, dtype=dtype)
-    [expected] = own(bundle, 3).run_batch(texts())
+    [expected] = in_kernel(bundle, 3).run_batch(texts())
     for instructions in compiled.available():
         with patch.object(compiled, "available", return_value=[Instructions.AVX2, instructions]):
-            assert np.array_equal(own(bundle, 3).run_batch(texts())[0], expected)
+            assert np.array_equal(in_kernel(bundle, 3).run_batch(texts())[0], expected)
 
 
 @both_dtypes
 @pytest.mark.parametrize("instructions", [Instructions.AVX_VNNI, Instructions.VNNI])
 def test_code_for_other_processors_gives_the_same_bits(dtype, instructions):
     bundle = wide("deberta-v2", dtype=dtype)
-    session = own(bundle, 3)
+    session = in_kernel(bundle, 3)
     [expected] = session.run_batch(texts())
     with in_plain_arithmetic():
         code = layers.write_layers(machine_code.ENTRY, session._shape, instructions)
@@ -133,7 +135,7 @@ def test_it_compiles_for_other_processors(processor, instructions, bits, expecte
 )
 def test_int16_is_next_to_fp32(settings):
     bundle = wide(**settings, dtype="int16")
-    gaps = np.abs(own(bundle, 3).run_batch(texts())[0] - by_runtime(bundle, 3, texts()))
+    gaps = np.abs(in_kernel(bundle, 3).run_batch(texts())[0] - by_runtime(bundle, 3, texts()))
     assert 0 < gaps.mean() < 1e-5 * bundle.model.width  # wider random layers magnify more
 
 
@@ -142,7 +144,7 @@ def test_int16_is_next_to_fp32(settings):
 def test_a_classifier_runs_in_it_whatever_its_batch(family, dtype):
     bundle = wide(family, inner=64, dtype=dtype, is_classifier=True)
     graphs, batch = [replace(bundle.top(Use.PAIRS), dtype=dtype)], texts()
-    session = KernelSession(bundle, graphs, find_kernel(bundle, graphs), 2)
+    session = open_kernel(bundle, graphs, 2)
     [logits] = session.run_batch(batch)
     gaps = np.abs(logits - Session(bundle, graphs[0].file, 1).run_batch(batch)[0])
     assert np.median(gaps) < 1e-3 and gaps.max() < 0.2
@@ -184,16 +186,16 @@ def multiplied(rows, matrix):
 def test_neither_batch_nor_threads_nor_other_layers_move_a_bit(dtype):
     bundle = wide(dtype=dtype)
     batch = texts()
-    alone = own(bundle, 3)
+    alone = in_kernel(bundle, 3)
     singles = [alone.run_batch(batch.part(i, i + 1))[0] for i in range(len(batch))]
     with patch.object(kernel_session, "_WORK_A_THREAD", 1), ThreadPoolExecutor(6) as pool:
-        shared = own(bundle, 3, 0, 1, threads=4)
+        shared = in_kernel(bundle, 3, 0, 1, threads=4)
         results = [shared.run_batch(batch), *pool.map(shared.run_batch, [batch] * 60)]
     for last, first, second in results:
         assert np.array_equal(last, np.concatenate(singles))
         assert np.array_equal(first, by_runtime(bundle, 0, batch))
         assert np.array_equal(second, results[0][2])
-    assert np.array_equal(results[0][2], own(bundle, 1).run_batch(batch)[0])
+    assert np.array_equal(results[0][2], in_kernel(bundle, 1).run_batch(batch)[0])
 
 
 @pytest.mark.parametrize(
@@ -210,7 +212,7 @@ def test_neither_batch_nor_threads_nor_other_layers_move_a_bit(dtype):
 )
 def test_any_other_model_is_left_to_the_runtime(settings):
     with pytest.raises(NoKernelError, match="the kernel"):
-        own(wide(**settings), 2)
+        in_kernel(wide(**settings), 2)
 
 
 def test_scorers_use_it_and_need_no_file_once_loaded(tmp_path):
@@ -228,10 +230,10 @@ def test_scorers_use_it_and_need_no_file_once_loaded(tmp_path):
 @pytest.mark.parametrize("fault", [np.nan, np.inf])
 @both_dtypes
 def test_a_number_that_is_not_finite_is_never_rounded_away(fault, dtype):
-    session = own(wide(dtype=dtype), 1)
+    session = in_kernel(wide(dtype=dtype), 1)
     shape, panels = session._shape, session._weights.panels[0].view(np.float32)
-    for square in range(shape.panels // shape.square):
-        place = square * shape.square, -33  # the scale of the panel's last output
+    for matrix in range(shape.panels // shape.panels_per_width):
+        place = matrix * shape.panels_per_width, -33  # the scale of the panel's last output
         kept = panels[place]
         panels[place] = fault
         assert not np.isfinite(session.run_batch(texts([9]))[0]).all()

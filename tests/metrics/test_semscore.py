@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from embedscore import SemScorer
+from embedscore.bundles import catalog, names
 from embedscore.export.checkpoint import sentence_modules
-from embedscore.models import catalog, names
 from tests.support import cases
 from tests.support.checkpoints import edit_json
 from tests.support.helpers import DATA, assert_close, on_cases, recorded, refused, write_rows

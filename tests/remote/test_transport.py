@@ -10,6 +10,7 @@ import pytest
 
 from embedscore.remote import transport
 from embedscore.remote.endpoint import Endpoint
+from embedscore.support.forks import PerProcess
 from tests.support.helpers import finish, refused, start
 from tests.support.server import mock_endpoint
 
@@ -45,7 +46,7 @@ def test_an_event_loop_has_its_own_connection_until_it_ends():
     with mock_endpoint(echo, seen) as url:
         assert asyncio.run(three(url)) == asyncio.run(three(url)) == [0, 1, 2]
     assert (len(seen), len(set(seen))) == (6, 2)
-    assert not any(isinstance(key, tuple) for key in transport._pools.get())
+    assert not any(isinstance(key, tuple) for key in transport._clients.get())
 
 
 FORKS = """
@@ -86,14 +87,19 @@ def test_no_cookie_is_kept_and_no_url_is_logged(post, caplog):
     assert "secret" not in caplog.text
 
 
-def test_a_proxy_serves_other_hosts_only(post, monkeypatch):
+@pytest.mark.parametrize("variable", ["http_proxy", "ALL_PROXY"])
+def test_a_proxy_serves_other_hosts_only(post, monkeypatch, variable):
     proxied = []
+    monkeypatch.setattr(transport, "_clients", PerProcess(dict))
     with mock_endpoint(echo, proxied) as proxy, mock_endpoint(echo) as local:
-        monkeypatch.setenv("http_proxy", proxy.removeprefix("http://"))
-        monkeypatch.setenv("no_proxy", "near.invalid")
+        monkeypatch.setenv(variable, proxy.removeprefix("http://"))
+        monkeypatch.setenv("no_proxy", "")
         assert post(endpoint("http://far.invalid")) == post(endpoint(local)) == {"a": 1}
+        transport._close_clients()
+        transport._clients.get().clear()
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        assert transport.Post(local, {}, b"1", 30, True).send().status == 200
     assert [target for target, _ in proxied] == ["http://far.invalid/x"]
-    assert transport.Post("http://near.invalid", {}, b"", 1, True)._prepared()[1] is None
 
 
 def test_a_lost_connection_is_tried_again(post):

@@ -63,7 +63,10 @@ def test_scores(url):
     assert Client(url).score([], []).f1.shape == (0,)
     assert ask(url, "/info")[1]["signature"] == reply["signature"]
     assert ask(url, "/health")[:2] == (200, {"status": "ready"})
-    assert 'requests_total{route="/v1/score",status="200"}' in ask(url, "/metrics")[1]
+    assert (
+        'requests_total{metric="bertscore",route="/v1/score",status="200"}'
+        in ask(url, "/metrics")[1]
+    )
     assert "candidates" in str(ask(url, "/openapi.json")[1]["paths"]["/v1/score"])
 
 

@@ -46,8 +46,6 @@ def test_a_call_of_the_client_names_its_metric(url):
 def test_series_by_metric(url):
     ask(url, "/v1/score", BODY)
     ask(url, "/v1/score", BODY | {"metric": ["bleu", "chrf"]})
-    assert series(url, "pairs_total") == 6
-    assert series(url, "requests_total", route="/v1/score", status="200") == 2
     assert series(url, "metric_requests_total", metric="bleu", route="/v1/score", status="200") == 1
     names = "metric_pairs_total", "blank_rows_total", "truncated_rows_total", "score_sum"
     assert [series(url, name, metric="chrf") for name in names] == [4, 2, 0, 200]

@@ -52,9 +52,8 @@ def test_the_log_holds_nothing_that_a_client_wrote(url):
     )
 
 
-@pytest.mark.parametrize("path", ["/docs", "/redoc"])
-def test_the_page_needs_no_other_host(url, path):
-    status, page, _ = ask(url, path)
+def test_the_page_needs_no_other_host(url):
+    status, page, _ = ask(url, "/docs")
     assert (status, re.search("https?:", page)) == (200, None)
     files = re.findall(r'(?:src|href)="(.*?\.(?:js|css))"', page)
     assert [ask(url, file)[0] for file in files] == [200, 200]

@@ -16,8 +16,8 @@ from embedscore.backends.gpu import providers, runner
 from embedscore.backends.gpu.backend import GpuBackend
 from embedscore.backends.gpu.probe import runtime
 from embedscore.backends.gpu.session import GpuSession
+from embedscore.bundles.bundle import Bundle
 from embedscore.metrics.base import model as metrics_model
-from embedscore.models.bundle import Bundle
 
 TARGETS = ("packed", "tensorrt")
 HALF, FLOAT = TensorProto.FLOAT16, TensorProto.FLOAT

@@ -8,7 +8,14 @@ from llvmlite import ir
 from embedscore.kernels.codegen.vector_ir import BYTE, INT, SHORT, Code
 
 # The type of the factors, and how the first is widened.
-_DOTS = {"vpdpbusd": (BYTE, "zext"), "vpdpwssd": (SHORT, "sext")}
+_DOTS = {"vpdpbusd": (BYTE, "lshr"), "vpdpwssd": (SHORT, "ashr")}
+
+
+def _part(code, packed, at, kind, shift):
+    """The number that starts at this bit of each lane."""
+    lanes = packed.bits_as(ir.VectorType(INT, packed.type.count * packed.type.element.width // 32))
+    raised = code.emit("shl", lanes, lanes.like(32 - kind.width - at))
+    return code.emit(shift, raised, lanes.like(32 - kind.width))
 
 
 @contextmanager
@@ -19,13 +26,12 @@ def in_plain_arithmetic():
         name = next((name for name in _DOTS if name in intrinsic), None)
         if name is None:
             return usual(code, intrinsic, result, *operands)
-        (kind, widen), (total, left, right) = _DOTS[name], operands
-        together = 32 // kind.width
-        count = result.count * together
-        narrow, wide = ir.VectorType(kind, count), ir.VectorType(INT, count)
-        products = code.emit(widen, left.bits_as(narrow), wide)
-        products *= code.emit("sext", right.bits_as(narrow), wide)
-        return sum((products.shuffled(range(at, count, together)) for at in range(together)), total)
+        (kind, shift), (total, left, right) = _DOTS[name], operands
+        parts = (
+            _part(code, left, at, kind, shift) * _part(code, right, at, kind, "ashr")
+            for at in range(0, 32, kind.width)
+        )
+        return sum(parts, total)
 
     with patch.object(Code, "call", call):
         yield

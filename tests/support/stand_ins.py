@@ -4,8 +4,8 @@ import os
 from functools import cache
 from unittest.mock import patch
 
-from embedscore.models import catalog
-from embedscore.models.cache import cache_folder
+from embedscore.bundles import catalog
+from embedscore.bundles.cache import cache_folder
 from tests.support import checkpoints
 
 _BUCKETS = {"position_buckets": 256, "max_relative_positions": -1, "pooler_hidden_size": 768}

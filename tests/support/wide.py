@@ -7,8 +7,8 @@ from functools import cache
 from pathlib import Path
 from unittest.mock import patch
 
+from embedscore.bundles.bundle import Bundle
 from embedscore.cli.main import main
-from embedscore.models.bundle import Bundle
 from tests.support import checkpoints
 
 

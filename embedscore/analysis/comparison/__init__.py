@@ -1,5 +1,5 @@
 """`compare`: is one system really better than another?"""
 
-from embedscore.support.moved import forwarding
+from embedscore.support.migrations import forwarding
 
 __getattr__ = forwarding(__name__)

@@ -10,8 +10,10 @@ from embedscore.analysis.comparison.permutation import ALPHA, TIE, holm, paired_
 from embedscore.analysis.comparison.tiers import MOST_SYSTEMS, Pair, all_pairs, tiers
 from embedscore.analysis.samples import AT_ONCE, LEVEL, Floats, check_resampling, columns
 from embedscore.errors import EmbedScoreError, needs_extra, warn, whole_number
+from embedscore.support.migrations import migrated
 
 
+@migrated
 @dataclass(frozen=True, slots=True, kw_only=True)
 class SystemResult:
     """One system, against the baseline.
@@ -42,17 +44,13 @@ class SystemResult:
     losses: int = 0
     tier: int | None = None
 
-    def __getattr__(self, name: str) -> None:
-        """A pickle from before 0.6.0 has no tier."""
-        if name != "tier":
-            raise AttributeError(name)
-
     @property
     def is_regression(self) -> bool:
         """Whether it is worse than the baseline, at p < 0.05."""
         return self.difference < 0 and self.p < ALPHA
 
 
+@migrated
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Comparison:
     """What `compare` returns: the baseline's name, and the systems with the best first.
@@ -64,12 +62,6 @@ class Comparison:
     baseline: str
     systems: list[SystemResult]
     pairs: Sequence[Pair] = ()
-
-    def __getattr__(self, name: str) -> Sequence[Pair]:
-        """A pickle from before 0.6.0 has no pairs."""
-        if name != "pairs":
-            raise AttributeError(name)
-        return ()
 
 
 def compare(

@@ -1,5 +1,5 @@
 """`correlate`: which metric agrees with the ratings?"""
 
-from embedscore.support.moved import forwarding
+from embedscore.support.migrations import forwarding
 
 __getattr__ = forwarding(__name__)

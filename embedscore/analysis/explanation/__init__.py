@@ -1,5 +1,5 @@
 """`explain`: which tokens or claims make up a score?"""
 
-from embedscore.support.moved import forwarding
+from embedscore.support.migrations import forwarding
 
 __getattr__ = forwarding(__name__)

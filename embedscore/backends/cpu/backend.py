@@ -7,12 +7,12 @@ from functools import partial
 from embedscore.backends.base import BACKENDS, Capacity, Placement
 from embedscore.backends.batch_plans import TOKEN_BUDGET, plan_batches, token_budget
 from embedscore.backends.cpu.host import HostBackend, Vectors
-from embedscore.backends.cpu.kernel.choice import NoKernelError, described, find_kernel
-from embedscore.backends.cpu.kernel.session import KernelSession
 from embedscore.backends.cpu.session import Session
 from embedscore.backends.onnx_runtime.sessions import merged_graph
-from embedscore.models.bundle import Bundle
-from embedscore.models.contents import Graph
+from embedscore.bundles.bundle import Bundle
+from embedscore.bundles.contents import Graph
+from embedscore.kernels.encoder.choice import NoKernelError, described, find_kernel
+from embedscore.kernels.encoder.session import KernelSession
 from embedscore.support.forks import PerProcess
 from embedscore.text.packed import Indices, Packed
 
@@ -55,10 +55,15 @@ def open_session(
 ) -> KernelSession | Session:
     """One that gives the output of each graph: in our kernel, or else in ONNX Runtime."""
     with suppress(NoKernelError):
-        return KernelSession(bundle, graphs, find_kernel(bundle, graphs), threads)
+        return open_kernel(bundle, graphs, threads)
     deepest = max(graphs, key=lambda graph: graph.layer)
     content = merged_graph(bundle, graphs) if len(graphs) > 1 else None
     return Session(bundle, deepest.file, threads, content, meanwhile)
+
+
+def open_kernel(bundle: Bundle, graphs: Sequence[Graph], threads: int) -> KernelSession:
+    open_graph = partial(Session, bundle, threads=1)
+    return KernelSession(bundle, graphs, find_kernel(bundle, graphs), threads, open_graph)
 
 
 def cpu_capacity(threads: int, budget: int = TOKEN_BUDGET) -> Capacity:

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from embedscore.backends.base import Backend, Floats, Placed, Placement
 from embedscore.backends.cpu.session import Session
 from embedscore.backends.sentence_head import Pooling, unit_rows
+from embedscore.bundles.bundle import PRODUCT_GRAPH, Bundle
+from embedscore.bundles.contents import Graph
 from embedscore.kernels.greedy_matching import match_pairs, normalize_rows
-from embedscore.models.bundle import PRODUCT_GRAPH, Bundle
-from embedscore.models.contents import Graph
 from embedscore.support.forks import PerProcess
 from embedscore.support.threads import check_cancelled, run_all
 from embedscore.text.packed import Indices, Packed, offsets_of

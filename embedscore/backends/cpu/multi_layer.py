@@ -9,9 +9,9 @@ from embedscore.backends.base import Capacity, Floats, Placed, Placement
 from embedscore.backends.cpu.backend import CpuBackend, open_session
 from embedscore.backends.cpu.host import Array
 from embedscore.backends.sentence_head import Pooling
+from embedscore.bundles.bundle import Bundle
+from embedscore.bundles.contents import Graph
 from embedscore.kernels.greedy_matching import normalize_rows
-from embedscore.models.bundle import Bundle
-from embedscore.models.contents import Graph
 from embedscore.support.forks import PerProcess
 from embedscore.text.packed import Indices, Packed
 

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from embedscore.backends.onnx_runtime.graph_inputs import graph_inputs
 from embedscore.backends.onnx_runtime.sessions import load_graph
+from embedscore.bundles.bundle import Bundle
 from embedscore.errors import EmbedScoreError
-from embedscore.models.bundle import Bundle
 from embedscore.support.threads import FairSemaphore, WorkerThread
 from embedscore.text.packed import Packed
 
@@ -51,6 +51,10 @@ class Session:
                 f"ONNX Runtime failed on {self._place}: {error} Check the free memory, and that "
                 "the model's tokenizer has no more tokens than its embeddings."
             ) from error
+
+    def run_tokens(self, batch: Packed) -> Outputs:
+        """As `run`, for a caller that already has a core."""
+        return self.run(graph_inputs(batch, self.input_names))
 
     def run_batch(self, batch: Packed) -> Outputs:
         length = int(batch.lengths.max()) if self._is_traced else None

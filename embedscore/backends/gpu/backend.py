@@ -20,8 +20,8 @@ from embedscore.backends.gpu import diagnosis, runner
 from embedscore.backends.gpu.memory import FLOAT_BYTES, Budget, DeviceRows
 from embedscore.backends.gpu.vectors import Vectors
 from embedscore.backends.sentence_head import Pooling
-from embedscore.models.bundle import Bundle
-from embedscore.models.contents import Graph, PairGraph
+from embedscore.bundles.bundle import Bundle
+from embedscore.bundles.contents import Graph, PairGraph
 from embedscore.support.forks import PerProcess
 from embedscore.support.threads import run_all
 from embedscore.text.packed import Indices, Packed

@@ -11,9 +11,9 @@ from embedscore.backends.devices import warn_once
 from embedscore.backends.gpu import diagnosis, probe
 from embedscore.backends.onnx_runtime.library import runtime
 from embedscore.backends.onnx_runtime.sessions import ON_CPU, Providers, load_graph
+from embedscore.bundles.bundle import Bundle
+from embedscore.bundles.contents import DecoderGraph, Graph
 from embedscore.errors import EmbedScoreError
-from embedscore.models.bundle import Bundle
-from embedscore.models.contents import DecoderGraph, Graph
 from embedscore.support.atomic import is_writable, locked
 from embedscore.support.checksums import digest
 

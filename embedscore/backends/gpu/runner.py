@@ -15,9 +15,9 @@ from embedscore.backends.gpu.session import GpuSession, NoMemoryError
 from embedscore.backends.gpu.thread import thread_for
 from embedscore.backends.onnx_runtime.graph_inputs import graph_inputs
 from embedscore.backends.onnx_runtime.sessions import load_graph
+from embedscore.bundles.bundle import Bundle
+from embedscore.bundles.contents import DecoderGraph, Graph, PairGraph
 from embedscore.errors import EmbedScoreError
-from embedscore.models.bundle import Bundle
-from embedscore.models.contents import DecoderGraph, Graph, PairGraph
 from embedscore.text.packed import Continuations, Indices, Packed
 
 Out = DeviceRows | NDArray[np.float32]

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from embedscore.backends.onnx_runtime.library import runtime
 from embedscore.backends.onnx_runtime.private_weights import PrivateWeights
+from embedscore.bundles.bundle import Bundle
+from embedscore.bundles.contents import Graph
 from embedscore.errors import EmbedScoreError
-from embedscore.models.bundle import Bundle
-from embedscore.models.contents import Graph
 from embedscore.support.threads import run_beside
 
 Providers = Sequence[tuple[str, dict[str, str]]]

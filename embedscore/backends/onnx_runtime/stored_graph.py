@@ -1,10 +1,10 @@
 """Reads a graph's nodes and weights without the onnx package, which the slim install lacks."""
 
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from embedscore.models.kernel_plan import Weight
+from embedscore.kernels.encoder.plan import Weight
 
 # The part of onnx.proto that is needed. Each field has its number, and its type or message.
 # All are read as lists.
@@ -13,16 +13,12 @@ _SCHEMA = {
     "Graph": {"node": (1, "Node"), "initializer": (5, "Tensor")},
     "Node": {
         "input": (1, "string"),
-        "output": (2, "string"),
         "op_type": (4, "string"),
-        "attribute": (5, "Attribute"),
     },
-    "Attribute": {"name": (1, "string"), "f": (2, "float"), "s": (4, "bytes")},
     "Tensor": {
         "dims": (1, "int64"),
         "data_type": (2, "int32"),
         "name": (8, "string"),
-        "raw_data": (9, "bytes"),
         "external_data": (13, "Entry"),
     },
     "Entry": {"key": (1, "string"), "value": (2, "string")},
@@ -37,18 +33,12 @@ class StoredGraph:
         """`content` is a graph that stands in for the file's."""
         [graph] = _model_class().FromString(content or file.read_bytes()).graph
         self.nodes = graph.node
-        self._tensors = graph.initializer
         # These lie outside the graph's own file.
         self.weights = {
             tensor.name[0]: _stored(tensor, file)
             for tensor in graph.initializer
             if tensor.external_data
         }
-
-    @cached_property
-    def constants(self) -> dict[str, bytes]:
-        """The tensors inside the graph's own file."""
-        return {each.name[0]: each.raw_data[0] for each in self._tensors if each.raw_data}
 
     def left_mapped(self) -> list[Weight]:
         """The weights that ONNX Runtime does not copy: all but the matrices of products."""

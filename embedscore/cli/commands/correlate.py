@@ -14,6 +14,8 @@ from embedscore.analysis.correlation.coefficients import KINDS, MetricResult, co
 from embedscore.analysis.correlation.rated_files import own_scores, rated_records
 from embedscore.analysis.correlation.sweeps import sweep_grid
 from embedscore.analysis.samples import Floats, check_resampling
+from embedscore.bundles import catalog
+from embedscore.bundles.contents import Use
 from embedscore.cli import flags, inputs, outputs, scorers
 from embedscore.cli.flags import flag_of
 from embedscore.cli.terminal import TERMINAL
@@ -31,8 +33,6 @@ from embedscore.metrics.base.metric import Metric, Sweep, all_metrics, columns_o
 from embedscore.metrics.base.results import Scores
 from embedscore.metrics.base.settings import DTYPES
 from embedscore.metrics.lexical.libraries import NoWordNetError
-from embedscore.models import catalog
-from embedscore.models.contents import Use
 
 
 class Scored(NamedTuple):

@@ -6,15 +6,15 @@ from pathlib import Path
 
 from embedscore.backends.devices import parse_device
 from embedscore.backends.onnx_runtime.library import runtime
+from embedscore.bundles import cache, catalog, names
+from embedscore.bundles.bundle import TOPS, Bundle
+from embedscore.bundles.contents import ModelInfo, Use
 from embedscore.cli import flags
 from embedscore.cli.terminal import TERMINAL
 from embedscore.errors import EmbedScoreError, whole_number
 from embedscore.export.destinations import export_to_folder
 from embedscore.metrics.base.metric import Metric, all_metrics, find_metric
 from embedscore.metrics.base.settings import Settings
-from embedscore.models import cache, catalog, names
-from embedscore.models.bundle import TOPS, Bundle
-from embedscore.models.contents import ModelInfo, Use
 
 
 def add_arguments(parser: ArgumentParser) -> None:

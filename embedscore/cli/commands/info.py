@@ -6,17 +6,17 @@ from dataclasses import replace
 from pathlib import Path
 
 from embedscore.backends.base import Device
-from embedscore.backends.cpu.kernel.auto_dtype import choose_dtype
-from embedscore.backends.cpu.kernel.choice import described
 from embedscore.backends.devices import examine
 from embedscore.backends.gpu.diagnosis import cuda_clash
 from embedscore.backends.gpu.probe import PROVIDERS
 from embedscore.backends.onnx_runtime.library import clash, runtime
+from embedscore.bundles import cache
+from embedscore.bundles.bundle import Bundle
 from embedscore.errors import EmbedScoreError, printable
 from embedscore.files.writing import formatting
 from embedscore.files.writing.output import open_output
-from embedscore.models import cache
-from embedscore.models.bundle import Bundle
+from embedscore.kernels.encoder.auto_dtype import choose_dtype
+from embedscore.kernels.encoder.choice import described
 from embedscore.support.cores import allowed_cores, processor
 from embedscore.version import __version__
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from safetensors.numpy import save
 
+from embedscore.bundles.contents import HeadSpec
+from embedscore.bundles.manifest import HEAD_REFUSAL
 from embedscore.errors import EmbedScoreError
 from embedscore.export.checkpoint.source import Source
 from embedscore.export.checkpoint.weights import Weights
-from embedscore.models.contents import HeadSpec
-from embedscore.models.manifest import HEAD_REFUSAL
 
 _HEAD_FILE = "sentence.safetensors"
 # In the order that sentence-transformers joins them.

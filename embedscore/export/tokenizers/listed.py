@@ -19,10 +19,10 @@ from tokenizers import (
     processors,
 )
 
+from embedscore.bundles.contents import Tokenizers, TokenizerSpec
 from embedscore.export.architectures.base import NotNativeError
 from embedscore.export.checkpoint.source import Source
 from embedscore.export.tokenizers.standard import TOKENIZER_JSON, TokenizerFiles
-from embedscore.models.contents import Tokenizers, TokenizerSpec
 from embedscore.support.checksums import digest
 
 _MODEL = "spm.model"

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from tokenizers import Tokenizer
 
+from embedscore.bundles.contents import PairTemplate, Tokenizers
 from embedscore.errors import EmbedScoreError
 from embedscore.export.tokenizers.standard import TOKENIZER_JSON, TokenizerFiles
-from embedscore.models.contents import PairTemplate, Tokenizers
 
 # transformers' classes, without "Tokenizer".
 _GIVE_NO_TYPES = ("DistilBert", "MPNet", "Roberta", "XLMRoberta")

@@ -13,10 +13,10 @@ from typing import Any
 import tokenizers
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 
+from embedscore.bundles.contents import AddedToken, Tokenizers, TokenizerSpec
 from embedscore.errors import EmbedScoreError
 from embedscore.export.architectures.base import NotNativeError
 from embedscore.export.checkpoint.source import Source
-from embedscore.models.contents import AddedToken, Tokenizers, TokenizerSpec
 from embedscore.support.checksums import digest
 
 TOKENIZER_JSON = "tokenizer.json"

@@ -6,9 +6,9 @@ from pathlib import Path
 import onnx
 from onnx import TensorProto, helper, numpy_helper, parser
 
+from embedscore.bundles.contents import Graph
 from embedscore.export.graph_builder import INPUTS, Builder
 from embedscore.export.ops.padded import narrowed
-from embedscore.models.contents import Graph
 
 _SMALL = 1024  # bytes; shape inference cannot read a tensor that lies outside the graph
 _BEFORE = """before () => () {

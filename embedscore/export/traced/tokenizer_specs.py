@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from embedscore.bundles.contents import Tokenizers, TokenizerSpec
 from embedscore.errors import EmbedScoreError
 from embedscore.export.sample_inputs import check_texts
 from embedscore.export.tokenizers.standard import TOKEN_FLAGS, added_token
-from embedscore.models.contents import Tokenizers, TokenizerSpec
 from embedscore.support.checksums import digest
 from embedscore.text.tokenizers.loading import load_tokenizer
 

@@ -16,6 +16,8 @@ from optimum.exporters.tasks import TasksManager
 
 from embedscore.backends.batch_plans import plan_batches
 from embedscore.backends.sentence_head import unit_rows
+from embedscore.bundles.bundle import Bundle
+from embedscore.bundles.contents import Graph, ModelInfo, Tokenizers, Use
 from embedscore.errors import EmbedScoreError
 from embedscore.export.checkpoint.source import Source
 from embedscore.export.checkpoint.weights import weight_files
@@ -24,8 +26,6 @@ from embedscore.export.ops.base import Array
 from embedscore.export.sample_inputs import check_texts, read_tokens, runner
 from embedscore.export.traced.graph_rewrite import adapt_graph
 from embedscore.export.traced.tokenizer_specs import write_traced_tokenizers
-from embedscore.models.bundle import Bundle
-from embedscore.models.contents import Graph, ModelInfo, Tokenizers, Use
 from embedscore.support.cores import allowed_cores
 from embedscore.text.packed import Ids
 

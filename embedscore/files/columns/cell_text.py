@@ -14,7 +14,7 @@ from embedscore.text.rows import clean_text
 class TypedNumber(float):
     """A number that remembers how it was written."""
 
-    text: str | None  # None if a spreadsheet shows it in a way that we cannot follow
+    text: str
 
     def __new__(cls, text: str) -> "TypedNumber":
         number = super().__new__(cls, text)
@@ -28,11 +28,6 @@ def text_of(value: object, place: str) -> str:
             f'{place} is {describe(value)}, not a text. Give a string, or "" for a blank.'
         )
     if isinstance(value, TypedNumber):
-        if value.text is None:
-            raise EmbedScoreError(
-                f"{place} is the number {float(value)}, in a format that shows it otherwise. "
-                "Format the column as text, and enter it again."
-            )
         value = value.text
     elif isinstance(value, bool):
         value = str(value).lower()

@@ -1,4 +1,4 @@
-"""A workbook's cells as Excel shows them, from openpyxl. Needs the `analysis` extra."""
+"""The values of a workbook's cells, from openpyxl. Needs the `analysis` extra."""
 
 import re
 import warnings
@@ -6,41 +6,15 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import IO, Any, NamedTuple
 
-from openpyxl.cell.text import Text
 from openpyxl.reader.excel import ExcelReader
-from openpyxl.styles.numbers import BUILTIN_FORMATS
 from openpyxl.utils.escape import unescape
 from openpyxl.worksheet.cell_range import CellRange
-from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
 from openpyxl.xml.functions import iterparse
-
-from embedscore.files.columns.cell_text import TypedNumber
-from embedscore.files.formats.excel_number_formats import show_number, show_text
-
-# openpyxl's table has the accounting format with no semicolons between its sections.
-_MISSPELT = {BUILTIN_FORMATS[44]: BUILTIN_FORMATS[44].replace(")_(", ");_(")}
 
 
 class Layout(NamedTuple):
     merged: list[CellRange]
     hidden_rows: set[int]
-
-
-class _BookReader(ExcelReader):  # type: ignore[misc]
-    def read_strings(self) -> None:
-        """openpyxl's own drops every "x005F_", after which a typed _x0041_ reads as A."""
-        part = self.package.find(SHARED_STRINGS)
-        if part is not None:
-            nodes = self.elements(part.PartName[1:], "si")
-            self.shared_strings = [Text.from_tree(node).content for node in nodes]
-
-    def elements(self, part: str, *names: str) -> Iterator[Any]:
-        tags = {f"{{{SHEET_MAIN_NS}}}{name}" for name in names}
-        with self.archive.open(part) as stream:
-            for _, node in iterparse(stream):
-                if node.tag in tags:
-                    yield node
-                    node.clear()
 
 
 class Book:
@@ -63,15 +37,17 @@ class Book:
         """openpyxl gives none of this for a sheet that it streams."""
         parts = {sheet.name: link.target for sheet, link in self._reader.parser.find_sheets()}
         layout = Layout([], set())
-        for node in self._reader.elements(parts[title], "row", "mergeCell"):
-            if node.get("ref"):
-                layout.merged.append(CellRange(node.get("ref")))
-            elif node.get("hidden") in ("1", "true") and node.get("r"):
-                layout.hidden_rows.add(int(node.get("r")))
+        with self._reader.archive.open(parts[title]) as stream:
+            for _, node in iterparse(stream):
+                if node.tag.endswith("}mergeCell"):
+                    layout.merged.append(CellRange(node.get("ref")))
+                elif node.get("hidden") in ("1", "true") and node.get("r"):
+                    layout.hidden_rows.add(int(node.get("r")))
+                node.clear()
         return layout
 
-    def _load(self, *, results: bool) -> _BookReader:
-        reader = _BookReader(self._raw, read_only=True, data_only=results)
+    def _load(self, *, results: bool) -> ExcelReader:
+        reader = ExcelReader(self._raw, read_only=True, data_only=results)
         with warnings.catch_warnings(action="ignore"):  # about styles that it does not know
             reader.read()
         for sheet in reader.wb.worksheets:
@@ -79,7 +55,7 @@ class Book:
         return reader
 
     @cached_property
-    def _with_results(self) -> _BookReader:
+    def _with_results(self) -> ExcelReader:
         return self._load(results=True)
 
     @cached_property
@@ -97,19 +73,12 @@ class Book:
 
 def _value(cell: Any) -> Any:
     value = getattr(cell.value, "text", cell.value)  # an array formula is an object
-    code = _MISSPELT.get(cell.number_format, cell.number_format or "General")
     if isinstance(value, str):
         # Each _xHHHH_ stands for a UTF-16 unit, so an emoji takes two.
         units = unescape(value).encode("utf-16-le", "surrogatepass")
-        text = units.decode("utf-16-le", "surrogatepass").replace("\r\n", "\n")
-        return show_text(text, code).strip(" ") if "@" in code and code != "@" else text
+        return units.decode("utf-16-le", "surrogatepass").replace("\r\n", "\n")
     if isinstance(value, bool):
         return str(value).upper()
-    if not isinstance(value, int | float):
-        return "" if value is None else value
-    shown = show_number(value, code)
-    if shown == str(value):
-        return value
-    number = TypedNumber(repr(value))
-    number.text = shown
-    return number
+    if isinstance(value, float):
+        return float(f"{value:.15g}")  # the digits that a spreadsheet keeps
+    return "" if value is None else value

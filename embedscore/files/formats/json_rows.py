@@ -1,7 +1,7 @@
-"""JSON Lines and JSON. An array is read item by item, so it may be of any size.
+"""JSON Lines, which is read line by line, and JSON, which is read whole.
 
-The standard decoder parses each value. The streaming libraries do not suit: ijson refuses the NaN
-that Python writes, and neither it nor json-stream keeps a number as it was typed.
+The streaming libraries do not suit: ijson refuses the NaN that Python writes, and neither it nor
+json-stream keeps a number as it was typed.
 """
 
 import json
@@ -18,11 +18,11 @@ from embedscore.files.columns.other_tools import is_a_tools_row
 from embedscore.files.columns.replies import is_chat
 from embedscore.files.columns.roles import Cells, Entry, Role
 from embedscore.files.columns.shapes import rows_of_a_document
+from embedscore.files.formats.lines import split_lines
 from embedscore.files.streams import name_of
 from embedscore.text.rows import unequal_counts
 
-_SPACE = re.compile(r"[\s\ufeff]*")
-_LEAST_READ = 1 << 14  # characters
+_NO_SPACE = re.compile(r"[^\s\ufeff]")
 _SHAPE = (
     'Each row must be an object such as {"candidate": "...", "reference": "..."}. '
     "For plain text files, use -c and -r."
@@ -33,17 +33,13 @@ def read_json(
     file: str, pieces: Iterator[str], roles: Sequence[Role], bare: str | None = None
 ) -> Iterator[Entry]:
     """A row that is only a text, or a list, is the column `bare`."""
-    reader = _JsonReader(file, pieces, roles)
-    if reader.peek() == "[":
-        rows = (("item", number, value) for number, value in enumerate(reader.items(), 1))
+    values = _values(file, pieces, roles)
+    first = list(islice(values, 2))
+    inner = _rows_inside(first[0][1], file, roles) if len(first) == 1 else None
+    if inner is not None:
+        rows = (("item", number, value) for number, value in enumerate(inner, 1))
     else:
-        values = reader.values()
-        first = list(islice(values, 2))
-        inner = _rows_inside(first[0][1], file, roles) if len(first) == 1 else None
-        if inner is not None:
-            rows = (("item", number, value) for number, value in enumerate(inner, 1))
-        else:
-            rows = (("line", line, value) for line, value in chain(first, values))
+        rows = (("line", line, value) for line, value in chain(first, values))
     for unit, number, value in rows:
         if bare and isinstance(value, str | list):
             value = {bare: value}
@@ -55,7 +51,9 @@ def read_json(
 
 
 def _rows_inside(whole: Any, file: str, roles: Sequence[Role]) -> list[Any] | None:
-    """The rows of a file that is one object: a list under some key, or a list for each column."""
+    """The rows of a file that is one value: an array, one under a key, or one a column."""
+    if isinstance(whole, list):
+        return whole
     if not (isinstance(whole, dict) and roles):
         return None
     if known := rows_of_a_document(whole):
@@ -102,130 +100,71 @@ def _is_too_deep(value: Any) -> bool:
     return bool(level)
 
 
-class _JsonReader:
-    """Decodes one value at a time from a buffer that grows only as that needs."""
+def _values(file: str, pieces: Iterator[str], roles: Sequence[Role]) -> Iterator[tuple[int, Any]]:
+    """Each value at the top level, with its line."""
+    line = 1
 
-    def __init__(self, file: str, pieces: Iterator[str], roles: Sequence[Role]) -> None:
-        self._file = file
-        self._pieces = pieces
-        self._roles = roles
-        self._text = ""
-        self._at = 0
-        self._line = 1
-        self._decoder = json.JSONDecoder(parse_float=TypedNumber, object_pairs_hook=self._object)
-
-    def peek(self) -> str:
-        """The next character that is not white space, or "" at the end."""
-        while True:
-            space = _SPACE.match(self._text, self._at)
-            self._advance(space.end() if space else self._at)
-            if self._at < len(self._text) or not self._grow():
-                return self._text[self._at : self._at + 1]
-
-    def values(self) -> Iterator[tuple[int, Any]]:
-        tried = ""
-        while self.peek():
-            if tried is not self._text:  # once for each filling of the buffer
-                tried, first = self._text, self._line
-                yield from enumerate(self._whole_lines(), first)
-            else:
-                yield self._line, self._value()
-
-    def _whole_lines(self) -> list[Any]:
-        """The buffer's, if each is one plain value. Otherwise `_value` finds what is amiss."""
-        end = self._text.rfind("\n")
-        lines = self._text[self._at : max(end, 0)].replace("\r\n", "\n").rstrip("\r").split("\n")
-        try:
-            values, ends = zip(*map(self._decoder.raw_decode, lines), strict=True)
-        except (ValueError, RecursionError, EmbedScoreError):
-            return []
-        is_deep = (line.count("{") + line.count("[") > limits.NESTING for line in lines)
-        if ends != tuple(map(len, lines)) or any(is_deep):
-            return []
-        self._advance(end)
-        return list(values)
-
-    def items(self) -> Iterator[Any]:
-        self._at += 1
-        while self.peek() != "]":
-            yield self._value()
-            mark = self.peek()
-            if mark not in (",", "]"):
-                raise self._invalid(self._at, "Expecting ',' or ']'")
-            self._at += mark == ","
-        self._at += 1
-        if self.peek():
-            raise self._invalid(self._at, "There is more after the array")
-
-    def _value(self) -> Any:
-        while True:
-            try:
-                value, end = self._decoder.raw_decode(self._text, self._at)
-                break
-            except json.JSONDecodeError as error:
-                # Such an error may only mean that the buffer ends inside the value.
-                is_cut = error.msg.startswith("Unterminated") or error.pos > len(self._text) - 12
-                if not (is_cut and self._grow()):
-                    raise self._invalid(error.pos, error.msg.removesuffix(" at")) from error
-            except RecursionError as error:
-                raise self._too_deep() from error
-            except ValueError as error:
-                raise self._invalid(self._at, "A number is too long") from error
-        brackets = self._text.count("{", self._at, end) + self._text.count("[", self._at, end)
-        if brackets > limits.NESTING and _is_too_deep(value):
-            raise self._too_deep()
-        self._advance(end)
-        return value
-
-    def _object(self, items: list[tuple[str, Any]]) -> Cells:
+    def as_object(items: list[tuple[str, Any]]) -> Cells:
         fields = dict(items)
         if len(fields) < len(items):
-            names = [name for name, _ in items]
-            for name in (name for role in self._roles for name in role.matches(fields)):
-                if names.count(name) > 1:
-                    raise EmbedScoreError(
-                        f"{self._place()} has the field {name!r} twice. Give it once, and put "
-                        "several references in a list."
-                    )
+            _check_doubled([name for name, _ in items], roles, f"{name_of(file)}, line {line},")
         return fields
 
-    def _advance(self, to: int) -> None:
-        self._line += self._text.count("\n", self._at, to)
-        self._at = to
+    decoder = json.JSONDecoder(parse_float=TypedNumber, object_pairs_hook=as_object)
+    for text in _documents(file, pieces):
+        counted = end = 0
+        while found := _NO_SPACE.search(text, end):
+            line += text.count("\n", counted, found.start())
+            counted = found.start()
+            try:
+                value, end = decoder.raw_decode(text, counted)
+            except (ValueError, RecursionError) as error:
+                raise _invalid(file, line, text.count("\n", 0, counted), error) from error
+            brackets = text.count("{", counted, end) + text.count("[", counted, end)
+            if brackets > limits.NESTING and _is_too_deep(value):
+                raise _invalid(file, line, 0, RecursionError())
+            yield line, value
+        line += text.count("\n", counted) + 1
 
-    def _grow(self) -> bool:
-        """Double what is left of the buffer. False at the end of the file."""
-        left = len(self._text) - self._at
-        if left > limits.LINE_CHARACTERS:
+
+def _documents(file: str, pieces: Iterator[str]) -> Iterator[str]:
+    """Each line, if the first is a whole object. Otherwise all of the file."""
+    top: list[str] = []
+    while (piece := next(pieces, "")).isspace():
+        top.append(piece)
+    pieces = chain(top, [piece], pieces)
+    if piece.lstrip().startswith("{") and piece.rstrip().endswith("}"):
+        yield from split_lines(file, pieces)
+        return
+    whole, size = [], 0
+    for piece in pieces:
+        whole.append(piece)
+        size += len(piece)
+        if size > limits.DOCUMENT_CHARACTERS:
             raise EmbedScoreError(
-                f"The JSON value that starts in {self._place()} is longer than the limit of "
-                f"{limits.LINE_CHARACTERS:,} characters. Give a row on each line, or an array."
+                f"{name_of(file)} is longer than the limit for JSON, "
+                f"{limits.DOCUMENT_CHARACTERS:,} characters. Give JSON Lines, with a row on each."
             )
-        added = []
-        size = 0
-        for piece in self._pieces:
-            added.append(piece)
-            size += len(piece)
-            if size > min(max(left, _LEAST_READ), limits.LINE_CHARACTERS - left):
-                break
-        if size:
-            self._text = self._text[self._at :] + "".join(added)
-            self._at = 0
-        return bool(size)
+    yield "".join(whole)
 
-    def _place(self) -> str:
-        return f"{name_of(self._file)}, line {self._line},"
 
-    def _too_deep(self) -> EmbedScoreError:
-        return EmbedScoreError(
-            f"{self._place()} is nested too deeply: the limit is {limits.NESTING} levels. {_SHAPE}"
-        )
+def _check_doubled(names: list[str], roles: Sequence[Role], place: str) -> None:
+    for name in (name for role in roles for name in role.matches(dict.fromkeys(names))):
+        if names.count(name) > 1:
+            raise EmbedScoreError(
+                f"{place} has the field {name!r} twice. Give it once, and put several references "
+                "in a list."
+            )
 
-    def _invalid(self, at: int, problem: str) -> EmbedScoreError:
-        line = self._line + self._text.count("\n", self._at, at)
-        column = at - self._text.rfind("\n", 0, at)
-        since = f", in the value that starts on line {self._line}" if line > self._line else ""
-        return EmbedScoreError(
-            f"{name_of(self._file)}, line {line}, column {column}, is not valid JSON "
-            f"({problem}{since}). {_SHAPE}"
-        )
+
+def _invalid(file: str, line: int, lines_before: int, error: Exception) -> EmbedScoreError:
+    """The value starts on `line` of the file, and after `lines_before` of what was decoded."""
+    if isinstance(error, json.JSONDecodeError):
+        at = line - lines_before + error.lineno - 1
+        since = f", in the value that starts on line {line}" if at > line else ""
+        problem = f"line {at}, column {error.colno}, is not valid JSON ({error.msg}{since})"
+    elif isinstance(error, RecursionError):
+        problem = f"line {line}, is nested too deeply: the limit is {limits.NESTING} levels"
+    else:
+        problem = f"line {line}, is not valid JSON (A number is too long)"
+    return EmbedScoreError(f"{name_of(file)}, {problem}. {_SHAPE}")

@@ -26,6 +26,7 @@ class ReadOptions(NamedTuple):
     sheet: str | None = None
     fields: Sequence[str] = ()  # that flags name, which may be paths
     bare: str | None = None  # the column of a JSON row that is no object
+    literal_quotes: bool = False  # whether a quotation mark in CSV or TSV is only text
 
 
 def read_table(file: str, roles: Sequence[Role], reading: ReadOptions) -> Iterator[Entry]:
@@ -62,4 +63,4 @@ def _entries(file: str, roles: Sequence[Role], reading: ReadOptions) -> Iterator
             return
         if "\r" in first.rstrip():  # rows end in carriage returns, whatever cells hold
             pieces = chain.from_iterable(io.StringIO(piece, newline=None) for piece in pieces)
-        yield from read_delimited(file, split_lines(file, pieces), roles)
+        yield from read_delimited(file, split_lines(file, pieces), roles, reading.literal_quotes)

@@ -128,9 +128,8 @@ class RowReader:
             texts[column.attribute] = self._texts(column, names, cells)
         if CANDIDATE in found and (SOURCE in found or REFERENCE not in found):
             texts["indent"] = indent_of(cells[found[CANDIDATE][0]])
-        used = {
-            name for column, names in found.items() if not column.is_passed_on for name in names
-        }
+        # A question stays among the others too, since the analyses group rows by it.
+        used = {name for column, names in found.items() if column != QUESTION for name in names}
         others = others_of(entry.fields, used.difference(self._keeping.columns))
         if self._keeping.texts:
             others = with_texts(others, {c: [cells[n] for n in found[c]] for c in found})

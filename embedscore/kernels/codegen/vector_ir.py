@@ -29,7 +29,7 @@ def _arithmetic(on_integers: str, on_floats: str = "") -> Callable[..., "Value"]
 @dataclass(frozen=True, eq=False)
 class Value:
     code: "Code"
-    held: Any
+    llvm: Any
 
     __add__ = __radd__ = _arithmetic("add", "fadd")
     __mul__ = __rmul__ = _arithmetic("mul", "fmul")
@@ -46,7 +46,7 @@ class Value:
 
     @property
     def type(self) -> Any:
-        return self.held.type
+        return self.llvm.type
 
     def like(self, other: "Value | float") -> "Value":
         return other if isinstance(other, Value) else self.code.constant(self.type, other)
@@ -84,7 +84,7 @@ class Value:
     def pinned(self) -> "Value":
         """In a register. LLVM would regroup a long sum of integers, and run out of those."""
         return self.code.emit(
-            "asm", ir.FunctionType(self.type, [self.type]), "", "=v,0", [self.held], True
+            "asm", ir.FunctionType(self.type, [self.type]), "", "=v,0", [self.llvm], True
         )
 
     def joined(self, second: "Value") -> "Value":
@@ -102,7 +102,7 @@ class Memory:
 
     def __add__(self, place: Value | int) -> "Memory":
         code = self.pointer.code
-        return Memory(code.emit("gep", self.pointer, [code.index(place).held]))
+        return Memory(code.emit("gep", self.pointer, [code.index(place).llvm]))
 
     def of(self, kind: Any) -> "Memory":
         return Memory(self.pointer.bits_as(kind.as_pointer()))
@@ -156,14 +156,14 @@ class Code:
         return str(self.module)
 
     def emit(self, instruction: str, *operands: Any, **options: Any) -> Value:
-        plain = [each.held if isinstance(each, Value) else each for each in operands]
+        plain = [each.llvm if isinstance(each, Value) else each for each in operands]
         return Value(self, getattr(self._builder, instruction)(*plain, **options))
 
     def call(self, intrinsic: str, result: Any, *operands: Value) -> Value:
         name = f"llvm.{intrinsic}"
         kind = ir.FunctionType(result, [each.type for each in operands])
         function = self.module.globals.get(name) or ir.Function(self.module, kind, name)
-        return self.emit("call", function, [each.held for each in operands])
+        return self.emit("call", function, [each.llvm for each in operands])
 
     def constant(self, kind: Any, value: Any) -> Value:
         """A vector's is a list, or one number for all its lanes."""
@@ -181,14 +181,14 @@ class Code:
         return Memory(Value(self, room))
 
     def when(self, condition: Value) -> AbstractContextManager[object]:
-        context: AbstractContextManager[object] = self._builder.if_then(condition.held)
+        context: AbstractContextManager[object] = self._builder.if_then(condition.llvm)
         return context
 
     def as_long_as(self, condition: Callable[[], Value]) -> Iterator[None]:
         test, body, after = (self._builder.append_basic_block() for _ in range(3))
         self._builder.branch(test)
         self._builder.position_at_end(test)
-        self._builder.cbranch(condition().held, body, after)
+        self._builder.cbranch(condition().llvm, body, after)
         self._builder.position_at_end(body)
         yield
         self._builder.branch(test)

@@ -1,1 +1,1 @@
-"""An encoder's layers as one compiled function, with products in int8 or int16."""
+"""The integer kernel: its plan, its code, its weights, and the session that runs it."""

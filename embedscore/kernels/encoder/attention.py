@@ -13,7 +13,7 @@ class HeadWriter:
 
     code: Code
     shape: Shape
-    held: int  # how many vectors of sums the registers have room for
+    accumulators: int  # how many vectors of sums the registers have room for
     rows: Memory  # each token's query, key and value
     length: Value
     by_distance: Memory
@@ -25,7 +25,7 @@ class HeadWriter:
         for first in self.code.range(count, LANES):
             self._score(first)
             self._softmax(first)
-            self._mix(out + first * self.shape.stride, (count - first).at_most(LANES))
+            self._weigh_values(out + first * self.shape.stride, (count - first).at_most(LANES))
 
     def _score(self, first: Value) -> None:
         code, size, stride = self.code, self.shape.head_size, self.shape.head_stride
@@ -35,7 +35,7 @@ class HeadWriter:
             turned = transposed([corner.vector(row * stride) for row in range(LANES)])
             for index, lanes in enumerate(turned):
                 queries.put((channel + index) * LANES, lanes)
-        together = min(self.held, 8)
+        together = min(self.accumulators, 8)
         for key in code.range(self.length, together):
             keys = self.rows + key * stride + size
             sums = self._zeros(together)
@@ -81,11 +81,11 @@ class HeadWriter:
             total.value += share
         self.scores.put(self.length * LANES, total.value.like(1.0) / total.value)
 
-    def _mix(self, out: Memory, queries: Value) -> None:
+    def _weigh_values(self, out: Memory, queries: Value) -> None:
         """The shares are divided by their sum here, where there are fewer to divide."""
         code, size, stride = self.code, self.shape.head_size, self.shape.head_stride
         parts = range(0, 2 * LANES, LANES)
-        together = self.held // len(parts)
+        together = self.accumulators // len(parts)
         for query in code.range(queries, together):
             shares = self.scores + query
             for channel in code.range(size, 2 * LANES):

@@ -23,7 +23,7 @@ from embedscore.kernels.codegen.vector_ir import (
 )
 from embedscore.kernels.encoder.functions import ROUNDING, magnitude
 from embedscore.kernels.encoder.layout import BLOCK, DEPTH, PANEL
-from embedscore.kernels.encoder.products import HALVES, Finish, Products, Quantised
+from embedscore.kernels.encoder.products import VECTOR_OFFSETS, Finish, Products, Quantised
 
 LARGEST_NORM = 46_300
 LARGEST_ENTRY = 32_766  # one under the limit, for the rounding of the scale itself
@@ -62,10 +62,10 @@ class Int16Products(Products):
             scale = scale_for(squares.across(add), largest.across(Value.at_least).bits_as(FLOATS))
             out.scales.put(token * shape.spans + span, scale.shuffled([0]))
             factor = scale.like(1.0) / scale
-            own = values + (span * BLOCK + token % BLOCK) * shape.span
+            target = values + (span * BLOCK + token % BLOCK) * shape.span
             for index, part in enumerate(parts):
                 narrow = code.emit("trunc", rounded(part, factor), ir.VectorType(SHORT, LANES))
-                own.put(index * LANES, narrow)
+                target.put(index * LANES, narrow)
 
     def multiply(
         self, rows: Quantised, panel: Memory, finish: Finish, out: Memory, stride: int
@@ -89,7 +89,7 @@ class Int16Products(Products):
                     totals = self._totals(values + top * shape.span, weights, fetch)
                     self._add_scaled(totals, scales, tail + span * PANEL, sums + top * PANEL)
             for row in code.range(count):
-                results = [sums.vector(row * PANEL + half) for half in HALVES]
+                results = [sums.vector(row * PANEL + offset) for offset in VECTOR_OFFSETS]
                 self._store(results, finish, out + (first + row) * stride)
 
     def _totals(
@@ -103,10 +103,10 @@ class Int16Products(Products):
         for first in code.range(span, DEPTH):
             fetch()
             for step in code.range(DEPTH, 2 * _UNROLLED):
-                own, its = values + first + step, weights + (first + step) * (PANEL // 2)
+                token_rows, its = values + first + step, weights + (first + step) * (PANEL // 2)
                 for pair in range(_UNROLLED):
                     inputs = [
-                        (own + row * span).of(INT).item(pair).repeated(lanes)
+                        (token_rows + row * span).of(INT).item(pair).repeated(lanes)
                         for row in range(height)
                     ]
                     for index, of_rows in enumerate(zip(*totals, strict=True)):
@@ -132,16 +132,16 @@ class Int16Products(Products):
         """Each lane adds two products."""
         code, kind, lanes = self.code, weights.type, self.instructions.lanes
         if self.instructions.has_vnni:
-            for total, own in zip(totals, inputs, strict=True):
+            for total, pairs in zip(totals, inputs, strict=True):
                 total.value = code.call(
-                    f"x86.avx512.vpdpwssd.{32 * lanes}", kind, total.value, own, weights
+                    f"x86.avx512.vpdpwssd.{32 * lanes}", kind, total.value, pairs, weights
                 )
             return
         name = "x86.avx512.pmaddw.d.512" if lanes == LANES else "x86.avx2.pmadd.wd"
         shorts = ir.VectorType(SHORT, 2 * lanes)
         dots = [
-            code.call(name, kind, own.bits_as(shorts), weights.bits_as(shorts)).pinned()
-            for own in inputs
+            code.call(name, kind, pairs.bits_as(shorts), weights.bits_as(shorts)).pinned()
+            for pairs in inputs
         ]
         for total, dot in zip(totals, dots, strict=True):
             total.value = (total.value + dot).pinned()

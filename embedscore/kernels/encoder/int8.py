@@ -20,7 +20,7 @@ from embedscore.kernels.codegen.vector_ir import (
 )
 from embedscore.kernels.encoder.functions import ROUNDING, magnitude, rotated
 from embedscore.kernels.encoder.layout import BLOCK, DEPTH, PANEL, ZERO_POINT, Instructions, Tail
-from embedscore.kernels.encoder.products import HALVES, Finish, Products, Quantised
+from embedscore.kernels.encoder.products import VECTOR_OFFSETS, Finish, Products, Quantised
 
 _PARTS = range(0, DEPTH, LANES)
 _TILE_ROWS = 16
@@ -92,12 +92,16 @@ class Int8Products(Products):
             else:
                 self._in_registers(values, count, panel, fetch, sums)
             tail = (panel + width * PANEL).of(FLOAT)
-            tails = [[tail.vector(part * PANEL + half) for part in Tail] for half in HALVES]
+            tails = [
+                [tail.vector(part * PANEL + offset) for part in Tail] for offset in VECTOR_OFFSETS
+            ]
             for row in code.range(count):
                 row_scale = rows.scales.item(first + row).repeated()
                 results = []
-                for half, (zero_point_sums, scale, bias) in zip(HALVES, tails, strict=True):
-                    whole = sums.vector(row * PANEL + half) - zero_point_sums.bits_as(INTS)
+                for offset, (zero_point_sums, scale, bias) in zip(
+                    VECTOR_OFFSETS, tails, strict=True
+                ):
+                    whole = sums.vector(row * PANEL + offset) - zero_point_sums.bits_as(INTS)
                     results.append(code.emit("sitofp", whole, FLOATS).fma(row_scale * scale, bias))
                 self._store(results, finish, out + (first + row) * stride)
 

@@ -25,12 +25,12 @@ def write_layers(name: str, shape: Shape, instructions: Instructions) -> str:
     kind = Int8Products if shape.bits == 8 else Int16Products
     products = kind(code, shape, instructions, given.tokens)
     products.begin()
-    for step in code.range(given.halves):
-        half = given.first_half + step
-        layer = _LayerWriter(given, tasks, products, half // 2)
-        with code.when(half % 2 < 1):
+    for step in code.range(given.sublayers):
+        sublayer = given.first_sublayer + step
+        layer = _LayerWriter(given, tasks, products, sublayer // 2)
+        with code.when(sublayer % 2 < 1):
             layer.attend()
-        with code.when(code.index(0) < half % 2):
+        with code.when(code.index(0) < sublayer % 2):
             layer.feed_forward()
     products.end()
     return code.finished()
@@ -59,26 +59,28 @@ class _LayerWriter:
             self._attend(head)
 
     def feed_forward(self) -> None:
-        """From mixing the heads to the layer's last norm."""
+        """From the heads' projection to the layer's last norm."""
         shape, code = self._shape, self._code
         for token in self._each_token():
             self._quantise(self._inner, token, Channel.CONTEXT)
         for panel in self._each_panel():
-            self._multiply(0, panel + 3 * shape.square, _added, self._hidden + panel * PANEL)
+            self._multiply(
+                0, panel + 3 * shape.panels_per_width, _added, self._hidden + panel * PANEL
+            )
         for token in self._each_token():
-            self._normalise(token, Channel.MIX_NORM)
-            self._quantise(self._hidden, token, Channel.MIXED)
+            self._normalise(token, Channel.ATTENTION_NORM)
+            self._quantise(self._hidden, token, Channel.ATTENDED)
 
         # A group of inner rows is quantised while the cache still holds it, with its own scales.
         for group in code.range(shape.groups):
             for panel in self._each_panel():
-                first = (group + 4) * shape.square
+                first = (group + 4) * shape.panels_per_width
                 self._multiply(0, first + panel, self._activated, self._inner + panel * PANEL)
             for token in self._each_token():
                 row = self._inner + token * shape.stride
                 self._products.quantise_inner(row, self._slot(group + 1), token)
         for panel in self._each_panel():
-            first = panel * shape.groups + (4 + shape.groups) * shape.square
+            first = panel * shape.groups + (4 + shape.groups) * shape.panels_per_width
             for group in code.range(shape.groups):
                 self._multiply(group + 1, first + group, _added, self._hidden + panel * PANEL)
         for token in self._each_token():
@@ -86,7 +88,7 @@ class _LayerWriter:
 
     def _attend(self, head: Value) -> None:
         code, shape, given = self._code, self._shape, self._given
-        rows = code.memory(given.own, FLOAT)
+        rows = code.memory(given.scratch, FLOAT)
         count = 3 * shape.head_size // PANEL
         for panel in code.range(count):
             self._multiply(0, head * count + panel, _kept, rows + panel * PANEL, shape.head_stride)
@@ -96,14 +98,22 @@ class _LayerWriter:
             table = (self._index * shape.heads + head) * (2 * shape.head_size)
         by_distance = code.memory(given.by_distance, FLOAT) + table * shape.distances
         scores = rows + given.rows * shape.head_stride
-        held = 16 if self._products.instructions.lanes == LANES else 4
+        accumulators = 16 if self._products.instructions.lanes == LANES else 4
         for text in code.range(given.texts):
             start = offsets.item(text)
-            own = rows + start * shape.head_stride
-            its = HeadWriter(
-                code, shape, held, own, offsets.item(text + 1) - start, by_distance, scores
+            text_rows = rows + start * shape.head_stride
+            writer = HeadWriter(
+                code,
+                shape,
+                accumulators,
+                text_rows,
+                offsets.item(text + 1) - start,
+                by_distance,
+                scores,
             )
-            its.attend(self._inner + start * shape.stride + head * shape.head_size, given.queries)
+            writer.attend(
+                self._inner + start * shape.stride + head * shape.head_size, given.queries
+            )
 
     def _activated(self, results: list[Value], _: Memory) -> list[Value]:
         return self._products.prepared(list(map(gelu, results)))
@@ -142,8 +152,8 @@ class _LayerWriter:
                 yield first + step
 
     def _each_panel(self) -> Iterator[Value]:
-        together = math.gcd(self._shape.square, _PANELS_A_TASK)
-        for task in self._tasks.stage(self._shape.square // together):
+        together = math.gcd(self._shape.panels_per_width, _PANELS_A_TASK)
+        for task in self._tasks.stage(self._shape.panels_per_width // together):
             for step in self._code.range(together):
                 yield task * together + step
 
@@ -153,4 +163,4 @@ def _kept(results: list[Value], _: Memory) -> list[Value]:
 
 
 def _added(results: list[Value], place: Memory) -> list[Value]:
-    return [place.vector(half * LANES) + result for half, result in enumerate(results)]
+    return [place.vector(index * LANES) + result for index, result in enumerate(results)]

@@ -1,4 +1,4 @@
-"""Where the kernel finds things. Every product is cut into squares of the model's width."""
+"""Where the kernel finds things. Every product is cut into blocks as wide as the model."""
 
 from enum import IntEnum
 from typing import Generic, NamedTuple, TypeVar
@@ -28,16 +28,16 @@ class Channel(IntEnum):
 
     INPUT = 0  # a shift and a factor, before rows are quantised
     CONTEXT = 1
-    MIXED = 2
-    MIX_NORM = 3  # a scale and a bias
+    ATTENDED = 2
+    ATTENTION_NORM = 3  # a scale and a bias
     DOWN_NORM = 4
 
 
 class Arguments(NamedTuple, Generic[Argument]):
     """Of the layers' kernel. Arrays are contiguous, and start on a cache line if it writes them."""
 
-    first_half: Argument  # a layer has two: attention, and all that takes one row at a time
-    halves: Argument
+    first_sublayer: Argument  # a layer has two: attention, and all that takes one row at a time
+    sublayers: Argument
     panels: Argument  # (layers, Shape.panels, Shape.panel_bytes)
     channels: Argument  # (layers, Channel, 2, width)
     by_distance: Argument  # (heads, distances); disentangled, (layers, heads, 2, size, distances)
@@ -50,7 +50,7 @@ class Arguments(NamedTuple, Generic[Argument]):
     inner: Argument  # the same
     values: Argument  # (1 + groups, rows, width), quantised
     scales: Argument  # (1 + groups, rows, Shape.spans)
-    own: Argument  # (rows, Shape.head_stride + LINE), which no other thread uses
+    scratch: Argument  # (rows, Shape.head_stride + LINE), which no other thread uses
     counters: Argument  # this and the rest are as `Tasks` says
     running: Argument
     most_running: Argument
@@ -106,14 +106,14 @@ class Shape(NamedTuple):
         return 3 * self.head_size + LINE
 
     @property
-    def square(self) -> int:
-        """In panels."""
+    def panels_per_width(self) -> int:
+        """Of a matrix with as many inputs and outputs as the model is wide."""
         return self.width // PANEL
 
     @property
     def panels(self) -> int:
-        """Of a layer, in order of use: each head's three, mix, up, and down group by group."""
-        return (4 + 2 * self.groups) * self.square
+        """Of a layer, in order of use: each head's three, the projection, up, and down."""
+        return (4 + 2 * self.groups) * self.panels_per_width
 
     @property
     def panel_bytes(self) -> int:

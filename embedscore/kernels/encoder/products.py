@@ -11,7 +11,7 @@ from embedscore.kernels.encoder.layout import DEPTH, PANEL, Instructions, Shape
 # From a token's two vectors of results, and their place, to what is stored there.
 Finish = Callable[[list[Value], Memory], list[Value]]
 
-HALVES = range(0, PANEL, LANES)
+VECTOR_OFFSETS = range(0, PANEL, LANES)
 _CACHE_LINE = 64
 
 
@@ -57,9 +57,9 @@ class Products(ABC):
         return 8 if self.instructions.lanes == LANES else 2
 
     def _store(self, results: list[Value], finish: Finish, target: Memory) -> None:
-        for half, result in zip(HALVES, finish(results, target), strict=True):
-            target.put(half, result)
-            (target + PANEL + half).prefetch()  # for the next panel
+        for offset, result in zip(VECTOR_OFFSETS, finish(results, target), strict=True):
+            target.put(offset, result)
+            (target + PANEL + offset).prefetch()  # for the next panel
 
     def _fetching(self, panel: Memory, passes: Value) -> Callable[[], None]:
         """Call the result for each DEPTH inputs of each pass, and this panel is in the cache."""

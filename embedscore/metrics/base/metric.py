@@ -8,10 +8,10 @@ from typing import Any, cast
 
 import numpy as np
 
+from embedscore.bundles.contents import Use
 from embedscore.errors import EmbedScoreError, one_of
 from embedscore.metrics.base.results import SCHEMAS, CorpusScore, Schema, Scores
 from embedscore.metrics.base.scorer import Scorer
-from embedscore.models.contents import Use
 from embedscore.support.registry import Registry
 from embedscore.text.rows import CANDIDATE, REFERENCE, Column, Row
 

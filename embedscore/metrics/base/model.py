@@ -8,22 +8,22 @@ from typing import Any
 
 from embedscore.backends.base import CPU, Backend, Device, Placement
 from embedscore.backends.cpu.backend import CpuBackend
-from embedscore.backends.cpu.kernel.auto_dtype import choose_dtype
 from embedscore.backends.cpu.multi_layer import LayersBackend
 from embedscore.backends.devices import choose_device, is_gpu, open_backend, warn_once
 from embedscore.backends.onnx_runtime.library import runtime
 from embedscore.backends.sentence_head import SentenceHead
+from embedscore.bundles import cache, catalog
+from embedscore.bundles.bundle import TOPS, Bundle
+from embedscore.bundles.contents import ModelInfo, Use
 from embedscore.engine.classifier import Classifier
 from embedscore.engine.decoder import Decoder
 from embedscore.engine.encoder import Encoder
 from embedscore.engine.pairing import Comparator, RowScores, best_of_references, each_with_each
 from embedscore.errors import EmbedScoreError
+from embedscore.kernels.encoder.auto_dtype import choose_dtype
 from embedscore.metrics.base.metric import Metric, find_metric
 from embedscore.metrics.base.settings import CPU_DTYPES, Settings
 from embedscore.metrics.base.signatures import make_signature
-from embedscore.models import cache, catalog
-from embedscore.models.bundle import TOPS, Bundle
-from embedscore.models.contents import ModelInfo, Use
 from embedscore.support.cores import allowed_cores
 from embedscore.support.loaded_models import model_cache
 from embedscore.text.pairs import PairReader
@@ -234,8 +234,7 @@ def open_model(
     return cache.load_model(place, settings.revision, kind, load, export)
 
 
-# Released pickles name this function. A process pool unpickles the scorer with every task, and
-# must not load it each time.
+# Pickles name this function. A process pool unpickles its scorer for every task, so it is cached.
 @model_cache(2)
 def _restore(
     place: str | Path,

@@ -1,9 +1,8 @@
 """What every result has, and how its arrays are read, listed and joined."""
 
-import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,11 +16,6 @@ FLAGS = ("truncated", "empty")
 FAILED = "failed"  # a further flag, of a metric that asks a server
 
 
-def added_later(blank: object) -> Any:
-    """An array of a result that an earlier release did not have. It goes after all others."""
-    return dataclasses.field(default=None, metadata={"blank": blank})
-
-
 class Scores:
     """A metric's result: a dataclass with an array for each of its fields, and these three."""
 
@@ -30,24 +24,6 @@ class Scores:
     truncated: NDArray[np.bool_]
     empty: NDArray[np.bool_]
     signature: str
-
-    def __post_init__(self) -> None:
-        for name in self._blanks():
-            if getattr(self, name) is None:
-                object.__delattr__(self, name)
-
-    if not TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> NDArray[Any]:
-            """An array that was not given, or that the pickle of an earlier release lacks."""
-            blank = self._blanks().get(name)
-            if blank is None:
-                raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
-            return np.full(self.empty.shape, blank, object if isinstance(blank, str) else None)
-
-    def _blanks(self) -> dict[str, object]:
-        known = getattr(type(self), "__dataclass_fields__", {}).values()
-        return {each.name: each.metadata["blank"] for each in known if "blank" in each.metadata}
 
     def to_dict(self) -> dict[str, list[Any]]:
         """Plain lists by column, as `embedscore score` names them. None stands for NaN."""
@@ -168,13 +144,10 @@ class Schema:
         """The reverse of `arrays` or `lists`."""
         kinds = dict.fromkeys(self.field_names, np.float64) | dict.fromkeys(self.counts, np.int64)
         parts: dict[str, Any] = {
-            _attribute(name): np.array(columns[name], kind)
-            for name, kind in kinds.items()
-            if name in columns  # an earlier release had fewer
+            _attribute(name): np.array(columns[name], kind) for name, kind in kinds.items()
         }
-        absent = np.zeros_like(columns["empty"], bool)  # an older server may not know a flag
-        parts |= {name: np.array(columns.get(name, absent), bool) for name in self.flag_names}
-        parts |= {name: np.array(columns[name], object) for name in self.texts if name in columns}
+        parts |= {name: np.array(columns[name], bool) for name in self.flag_names}
+        parts |= {name: np.array(columns[name], object) for name in self.texts}
         if self.details:
             name, kind, _ = self.details
             parts[name] = [

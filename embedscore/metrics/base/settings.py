@@ -8,6 +8,7 @@ from typing import Any, Self
 from embedscore.backends.base import Device
 from embedscore.backends.devices import is_gpu, parse_device
 from embedscore.errors import EmbedScoreError, describe, one_of, whole_number
+from embedscore.support.migrations import migrated
 from embedscore.text.overflow import OVERFLOWS
 
 CPU_DTYPES = ("int16", "int8")
@@ -16,6 +17,7 @@ CACHE_MB = 64
 TOKENIZERS = ("slow", "fast")
 
 
+@migrated
 @dataclass(frozen=True)
 class Settings:
     device: str
@@ -48,12 +50,6 @@ class Settings:
                 f"{self.dtype} runs on CPUs only, not on {self.device!r}. Choose 'fp16' or "
                 "'fp32' there."
             )
-
-    def __setstate__(self, state: list[object] | dict[str, object]) -> None:
-        """Up to 0.2.0, a pickle lists the values. Settings added since take their defaults."""
-        if isinstance(state, list):
-            state = dict(zip((field.name for field in fields(self)), state, strict=False))
-        vars(self).update(state)
 
     def variant(self, device: Device) -> str:
         """What to export, if the model is not a bundle already."""

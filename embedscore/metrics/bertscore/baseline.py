@@ -13,11 +13,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from embedscore.bundles import catalog
+from embedscore.bundles.contents import ModelInfo
 from embedscore.errors import EmbedScoreError, describe
 from embedscore.metrics.base.model import Model
 from embedscore.metrics.bertscore.fitted_files import Identity, check_fitted, read_stored
-from embedscore.models import catalog
-from embedscore.models.contents import ModelInfo
 from embedscore.support.atomic import atomic_text
 from embedscore.support.checksums import digest
 from embedscore.text.rows import is_list

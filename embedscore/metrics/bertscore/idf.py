@@ -19,6 +19,7 @@ from embedscore.metrics.base.model import Model
 from embedscore.metrics.bertscore.fitted_files import Identity, check_fitted, read_stored
 from embedscore.support.atomic import atomic_text
 from embedscore.support.checksums import digest
+from embedscore.support.migrations import migrated
 from embedscore.text.packed import Packed
 
 FORMAT = "embedscore-idf"
@@ -26,14 +27,13 @@ FORMAT_VERSION = 2
 _TEXTS_AT_ONCE = 64
 
 
+@migrated
 class IdfTable:
     """In how many texts of a corpus each token occurs.
 
     Get one from `BERTScorer(idf=corpus).idf_table` or `IdfTable.load`, and pass it as `idf` to
     any scorer with the same vocabulary. One from `analysis.fit_idf` serves only its own model.
     """
-
-    _fitted_on: Identity | None = None  # a pickle from 0.1.0 has none
 
     def __init__(
         self,
@@ -58,8 +58,8 @@ class IdfTable:
         """Write the table as JSON, whole or not at all."""
         content = {
             "format": FORMAT,
-            "format_version": FORMAT_VERSION if self._fitted_on else 1,
-            **({"fitted_on": self._fitted_on} if self._fitted_on else {}),
+            "format_version": FORMAT_VERSION,
+            "fitted_on": self._fitted_on,
             "model": self._model,
             "vocabulary": self._vocabulary,
             "texts": self._texts,

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from embedscore.bundles import catalog, names
+from embedscore.bundles.contents import ModelInfo, Use
 from embedscore.errors import EmbedScoreError, describe, whole_number
 from embedscore.metrics.base.core import ReferenceScorer
 from embedscore.metrics.base.metric import Corpus, Keywords, Metric, Option, Sweep, register
@@ -22,11 +24,9 @@ from embedscore.metrics.bertscore.idf import (
     count_tokens,
 )
 from embedscore.metrics.bertscore.matching import FIELDS, BERTScores, Matching, matching_of
-from embedscore.models import catalog, names
-from embedscore.models.contents import ModelInfo, Use
 from embedscore.text.rows import Texts, clean_texts, is_list
 
-# The keys of a pickle, in every release, and the parts of `Matching` that they hold.
+# The keys of a pickle, and the parts of `Matching` that they hold.
 _PICKLED = {
     "_model": "model",
     "_weighting": "weighting",

@@ -1,5 +1,5 @@
 """Correctness: whether a candidate agrees with its reference."""
 
-from embedscore.support.moved import forwarding
+from embedscore.support.migrations import forwarding
 
 __getattr__ = forwarding(__name__)

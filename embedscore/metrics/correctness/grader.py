@@ -13,7 +13,7 @@ from embedscore.metrics.base.model import Model
 from embedscore.metrics.bertscore.idf import Weighting
 from embedscore.metrics.bertscore.matching import Matching
 from embedscore.metrics.correctness import short_answers, tricks
-from embedscore.metrics.correctness.formula import Signals, correctness
+from embedscore.metrics.correctness.scoring import Signals, correctness
 from embedscore.metrics.entailment.evidence import Case, ClaimChecker, check_characters
 from embedscore.metrics.entailment.inference import PLAIN, Frame, Inference, infer
 from embedscore.metrics.entailment.sentences import with_overlap
@@ -135,7 +135,7 @@ class Grader:
                 min(fresh(each.candidate) / fresh(each.reference), 1) * share_read,
                 its_likeness,
                 *map(self._size, (each.candidate, each.reference, each.frame.around(""))),
-                *short_answers.statement_of(each.candidate, each.reference, each.question),
+                *short_answers.naming_of(each.candidate, each.reference, each.question),
             )
             for each, share_read, its_likeness in zip(pairings, shares_read, likeness, strict=True)
         ]

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from embedscore.metrics.correctness.checkers import dates, formulas, options, versions, yes_no
-from embedscore.metrics.correctness.checkers.base import Checker, Task
+from embedscore.metrics.correctness.checkers.base import Checker, Problem
 from embedscore.metrics.correctness.finding.final_answer import final_answer
 from embedscore.metrics.correctness.finding.reply import reply_in
 from embedscore.metrics.correctness.judgement import LONGEST_ANSWER
@@ -37,8 +37,8 @@ def read_reference(reference: str, question: str) -> Reference:
 def pick_checker(answer: str, question: str, language: Language) -> Checker | None:
     if len(answer) > LONGEST_ANSWER:
         return None
-    task = Task(plain(answer).rstrip(" .,;"), question, language)
-    return next(filter(None, (module.pick(task) for module in _CHECKERS)), None)
+    problem = Problem(plain(answer).rstrip(" .,;"), question, language)
+    return next(filter(None, (module.pick(problem) for module in _CHECKERS)), None)
 
 
 def _answer_in(text: str, question: str, language: Language) -> str:

@@ -8,18 +8,19 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from embedscore.bundles.contents import Use
 from embedscore.engine import progress
 from embedscore.errors import EmbedScoreError
 from embedscore.metrics.base.core import Core, ModelScorer
 from embedscore.metrics.base.metric import Metric, register
-from embedscore.metrics.base.results import Field, Scores, added_later
+from embedscore.metrics.base.results import Field, Scores
 from embedscore.metrics.base.settings import CACHE_MB, Settings
 from embedscore.metrics.correctness.grader import Grader, Pairing
 from embedscore.metrics.correctness.judgement import MODEL, Verdict
 from embedscore.metrics.correctness.maths.arithmetic import mp
 from embedscore.metrics.correctness.verifier import deciding_verdicts
 from embedscore.metrics.entailment.inference import inference_labels, open_inference
-from embedscore.models.contents import Use
+from embedscore.support.migrations import migrated
 from embedscore.text.rows import CANDIDATE, QUESTION, REFERENCE, Row, Texts, read_columns
 
 _FIELDS = ("correctness", "supported", "covered", "contradiction")
@@ -27,6 +28,7 @@ _RIGHT, _WRONG = (1, 1, 1, 0), (0, 0, 0, 1)  # by a checker
 _LONGEST_ANSWER = 300  # characters, in a result
 
 
+@migrated
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)
 class CorrectnessScores(Scores):
     """What `CorrectnessScorer.score` returns. Each array has an entry for each candidate.
@@ -54,8 +56,8 @@ class CorrectnessScores(Scores):
     truncated: NDArray[np.bool_]
     empty: NDArray[np.bool_]
     signature: str
-    answer: NDArray[np.object_] = added_later("")
-    decided_by: NDArray[np.object_] = added_later("")
+    answer: NDArray[np.object_]
+    decided_by: NDArray[np.object_]
 
 
 class _Correctness(Core):

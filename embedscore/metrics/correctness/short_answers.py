@@ -22,7 +22,7 @@ _QUOTED = re.compile(r"[“\"][A-Z][^”\"]{3,80}[”\"]")
 _HEADING = re.compile(r"([^.\n]{9,120}): (?=\w)")
 
 
-class Statement(NamedTuple):
+class Naming(NamedTuple):
     """The sentence of an answer that gives the reference best."""
 
     topic: float = 0.0  # the share of the question's words that it has
@@ -50,10 +50,10 @@ def without_heading(answer: str, question: str) -> str:
     return answer[heading.end() :] if len(own) > 1 and len(own & asked) > 0.7 * len(own) else answer
 
 
-def statement_of(answer: str, reference: str, question: str) -> Statement:
+def naming_of(answer: str, reference: str, question: str) -> Naming:
     """None counts if the answer doubts the reference, or says the same of something else."""
     if not (question and _may_be_named(reference)) or len(answer) > _MOST_CHARACTERS:
-        return Statement()
+        return Naming()
     language = language_of(answer, question)
     asked = _stems(question[-500:], language)
     names_it = finder_of(reference, language)
@@ -62,10 +62,10 @@ def statement_of(answer: str, reference: str, question: str) -> Statement:
     rest = _stems(first, language) - _stems(reference, language)
     others = (_stems(each, language) for each in sentences if not names_it(each))
     if rest & asked and any(rest < each and len(each - rest) <= _FEW_WORDS for each in others):
-        return Statement()
+        return Naming()
     clause = next(filter(names_it, _CLAUSE_END.split(first)), first)
     if first and (first.endswith(("?", "？")) or not _is_plain(clause, question, language)):
-        return Statement()
+        return Naming()
 
     def topic(place: int) -> float:
         goes_on = place > 0 and opens_with(language.pronouns, sentences[place])
@@ -76,7 +76,7 @@ def statement_of(answer: str, reference: str, question: str) -> Statement:
     naming = [place for place, each in enumerate(sentences) if names_it(each)]
     plain = [place for place, each in enumerate(sentences) if _is_plain(each, question, language)]
     best = max(map(topic, naming or plain), default=0.0)
-    return Statement(best, bool(naming) and not names_it(question[-500:]))
+    return Naming(best, bool(naming) and not names_it(question[-500:]))
 
 
 def references_named(answer: str, references: Sequence[str]) -> int:

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from embedscore.backends.base import Floats
+from embedscore.bundles import catalog, names
+from embedscore.bundles.contents import ModelInfo
 from embedscore.engine.classifier import probabilities
 from embedscore.errors import EmbedScoreError
 from embedscore.metrics.base.metric import Metric
 from embedscore.metrics.base.model import Model, open_model
 from embedscore.metrics.base.settings import Settings
-from embedscore.models import catalog, names
-from embedscore.models.contents import ModelInfo
 from embedscore.text.pairs import Pair
 
 # How a model with two labels may name the one for support.

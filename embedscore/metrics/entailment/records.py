@@ -19,13 +19,13 @@ _DEEPEST = 20
 _LONGEST_NAME = 80  # characters of a subject or a key, which each statement repeats
 
 
-class Statement(NamedTuple):
+class Fact(NamedTuple):
     text: str
     subject: str  # the record's name, if it has one
     is_a_fact: bool = True  # and not a value in prose
 
 
-def statements_of(text: str) -> list[Statement] | None:
+def statements_of(text: str) -> list[Fact] | None:
     """None if the text is no JSON, JSON Lines, or Python's spelling of such a value."""
     text = _FENCE.sub("", text).strip()
     if text[:1] not in ("{", "["):
@@ -46,15 +46,13 @@ def _parsed(text: str) -> object:
     return None
 
 
-def _of_value(value: object, key: str, subject: str, depth: int) -> Iterator[Statement]:
+def _of_value(value: object, key: str, subject: str, depth: int) -> Iterator[Fact]:
     if depth > _DEEPEST or not isinstance(value, dict | list):
-        yield Statement(
-            _sentence(key, value, subject), subject, _is_brief(value) and key not in _BODIES
-        )
+        yield Fact(_sentence(key, value, subject), subject, _is_brief(value) and key not in _BODIES)
     elif isinstance(value, dict):
         yield from _of_fields({_words(k): v for k, v in value.items()}, key, subject, depth + 1)
     elif all(map(_is_brief, value)):
-        yield Statement(_sentence(key, ", ".join(map(str, value)) or False, subject), subject)
+        yield Fact(_sentence(key, ", ".join(map(str, value)) or False, subject), subject)
     else:
         for number, item in enumerate(value, 1):
             is_nameless = isinstance(item, dict) and len(value) > 1 and not _name_in(item)
@@ -62,11 +60,11 @@ def _of_value(value: object, key: str, subject: str, depth: int) -> Iterator[Sta
             yield from _of_value(item, *(("", own) if is_nameless else (key, subject)), depth + 1)
 
 
-def _of_fields(fields: dict[str, Any], key: str, subject: str, depth: int) -> Iterator[Statement]:
+def _of_fields(fields: dict[str, Any], key: str, subject: str, depth: int) -> Iterator[Fact]:
     key = "" if key in _WRAPPERS else key
     if name := _name_in(fields):
         if key:
-            yield Statement(_sentence(key, name, subject), subject)
+            yield Fact(_sentence(key, name, subject), subject)
         key, subject = "", name
     alike: dict[object, list[str]] = {}
     for own, value in fields.items():
@@ -77,7 +75,7 @@ def _of_fields(fields: dict[str, Any], key: str, subject: str, depth: int) -> It
     for value, keys in alike.items():
         listed = _listed(keys, "or" if value is False else "and")
         whole = f"{listed} {key}" if isinstance(value, bool) else f"{key} for {listed}"
-        yield Statement(_sentence(whole, value, subject), subject)
+        yield Fact(_sentence(whole, value, subject), subject)
 
 
 def _sentence(key: str, value: object, subject: str) -> str:

@@ -1,5 +1,5 @@
 """Faithfulness: whether a candidate's claims are supported by its sources."""
 
-from embedscore.support.moved import forwarding
+from embedscore.support.migrations import forwarding
 
 __getattr__ = forwarding(__name__)

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from embedscore.errors import printable
+from embedscore.support.migrations import migrated
 
 THRESHOLD = 0.5  # a claim is supported above this
 
 
+@migrated
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Claim:
     """One sentence of a candidate that asserts something.
@@ -27,19 +28,8 @@ class Claim:
     end: int
     support: float
     evidence: str
-    verdict: str = ""
-    passage: int | None = None
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "verdict", self.verdict or verdict_for(self.support))
-
-    if not TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> str | None:
-            """A pickle from before 0.6.0 has neither of these."""
-            if name not in ("verdict", "passage"):
-                raise AttributeError(name)
-            return verdict_for(self.support) if name == "verdict" else None
+    verdict: str
+    passage: int | None
 
 
 def verdict_for(support: float, contradiction: float = 0.0) -> str:

@@ -3,25 +3,26 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from embedscore.bundles.contents import Use
 from embedscore.metrics.base.core import Core, ModelScorer
 from embedscore.metrics.base.metric import Metric, register
 from embedscore.metrics.base.model import Model
-from embedscore.metrics.base.results import Details, Field, Scores, added_later
+from embedscore.metrics.base.results import Details, Field, Scores
 from embedscore.metrics.base.settings import CACHE_MB, Settings
 from embedscore.metrics.entailment.evidence import ClaimChecker, check_characters
 from embedscore.metrics.entailment.inference import finds_contradictions, open_inference
 from embedscore.metrics.faithfulness.answers import Assertion, read_answer
 from embedscore.metrics.faithfulness.claims import THRESHOLD, Claim, verdict_for, weakest_claim
-from embedscore.metrics.faithfulness.detectors.base import Judgement, Task
+from embedscore.metrics.faithfulness.detectors.base import Grounding, Support
 from embedscore.metrics.faithfulness.detectors.by_inference import INFERENCE
 from embedscore.metrics.faithfulness.detectors.choice import detector_of
 from embedscore.metrics.faithfulness.novelty import Vocabulary
-from embedscore.models.contents import Use
+from embedscore.support.migrations import migrated
 from embedscore.text.overflow import Place
 from embedscore.text.rows import CANDIDATE, QUESTION, SOURCE, Row, read_columns
 
@@ -30,6 +31,7 @@ _TOPIC_WORDS = 2  # that a heading may have though the sources lack them
 _REFUTED = 0.8  # the contradiction at which a heading that is no sentence becomes a claim
 
 
+@migrated
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)
 class FaithfulnessScores(Scores):
     """What `FaithfulnessScorer.score` returns. Each has an entry for each candidate, in order.
@@ -50,20 +52,8 @@ class FaithfulnessScores(Scores):
     truncated: NDArray[np.bool_]
     empty: NDArray[np.bool_]
     signature: str
-    weakest: NDArray[np.float64] = added_later(0.0)
-    unsupported: NDArray[np.int64] = added_later(0)
-
-    if not TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> NDArray[Any]:
-            """Both follow from the claims, so the results of an earlier release have them too."""
-            if name not in ("weakest", "unsupported"):
-                raise AttributeError(f"'FaithfulnessScores' object has no attribute {name!r}")
-            supports = [[claim.support for claim in its] for its in self.claims]
-            if name == "unsupported":
-                return np.array([sum(s <= THRESHOLD for s in its) for its in supports], np.int64)
-            rows = zip(supports, self.faithfulness, strict=True)
-            return np.array([min(its, default=mean) for its, mean in rows], np.float64)
+    weakest: NDArray[np.float64]
+    unsupported: NDArray[np.int64]
 
 
 class _Faithfulness(Core):
@@ -77,29 +67,33 @@ class _Faithfulness(Core):
         abstains: list[bool] = []
         for step in self.steps(rows):
             checker = ClaimChecker(self.model)
-            tasks = [
-                _task(self.model, checker, index, row)
+            groundings = [
+                _grounding(self.model, checker, index, row)
                 for index, row in enumerate(rows[step], step.start)
             ]
-            judgements = detector_of(self.model.info).judge(self.model, checker, tasks)
-            claims += map(list, map(_claims, tasks, judgements))
-            abstains += (task.answer.abstains for task in tasks)
+            supports = detector_of(self.model.info).judge(self.model, checker, groundings)
+            claims += map(list, map(_claims, groundings, supports))
+            abstains += (grounding.answer.abstains for grounding in groundings)
         sides = list(zip(claims, abstains, strict=True))
         means = [np.mean([each.support for each in its] or [does]) for its, does in sides]
         has_any = [any(each.evidence for each in its) if its else does for its, does in sides]
+        supports = [[each.support for each in its] for its in claims]
+        weakest = [min(its, default=mean) for its, mean in zip(supports, means, strict=True)]
         return FaithfulnessScores(
             faithfulness=np.array(means, np.float64),
             claims=claims,
             truncated=np.zeros(len(rows), bool),
             empty=~np.array(has_any, bool),
             signature=self.signature,
+            weakest=np.array(weakest, np.float64),
+            unsupported=np.array([sum(s <= THRESHOLD for s in its) for its in supports], np.int64),
         )
 
     def with_overflow(self, overflow: str) -> Self:
         return self
 
 
-def _task(model: Model, checker: ClaimChecker, index: int, row: Row) -> Task:
+def _grounding(model: Model, checker: ClaimChecker, index: int, row: Row) -> Grounding:
     """Refuses a row that is too large."""
     place = Place(index, None)
     check_characters([row.candidate], place)
@@ -108,14 +102,14 @@ def _task(model: Model, checker: ClaimChecker, index: int, row: Row) -> Task:
     if not finds_contradictions(model.info):
         answer = answer._replace(assertions=list(map(Assertion.spelt_out, answer.assertions)))
     case = checker.case([each.hypothesis for each in answer.assertions], place, source)
-    return Task(row, answer, case, Vocabulary(source, row.question))
+    return Grounding(row, answer, case, Vocabulary(source, row.question))
 
 
-def _claims(task: Task, judgements: Sequence[Judgement]) -> Iterator[Claim]:
+def _claims(grounding: Grounding, supports: Sequence[Support]) -> Iterator[Claim]:
     """A heading that may name only a topic is a claim if something in it seems to be false."""
-    row = task.row
-    for assertion, found in zip(task.answer.assertions, judgements, strict=True):
-        if assertion.is_label and not _seems_false(task, assertion.hypothesis, found):
+    row = grounding.row
+    for assertion, found in zip(grounding.answer.assertions, supports, strict=True):
+        if assertion.is_label and not _seems_false(grounding, assertion.hypothesis, found):
             continue
         yield Claim(
             text=row.candidate[assertion.start : assertion.end],
@@ -128,10 +122,10 @@ def _claims(task: Task, judgements: Sequence[Judgement]) -> Iterator[Claim]:
         )
 
 
-def _seems_false(task: Task, label: str, found: Judgement) -> bool:
-    if found.support > THRESHOLD or task.vocabulary.has_name(label):
+def _seems_false(grounding: Grounding, label: str, found: Support) -> bool:
+    if found.support > THRESHOLD or grounding.vocabulary.has_name(label):
         return False
-    novelty = task.vocabulary.novelty(label)
+    novelty = grounding.vocabulary.novelty(label)
     is_news = novelty.has_a_new_number or novelty.new_words > _TOPIC_WORDS - (": " in label)
     return is_news or found.is_about_its_words or found.contradiction > _REFUTED
 
@@ -206,7 +200,7 @@ METRIC = Metric(
     main="faithfulness",
     details=Details("claims", Claim, weakest_claim),
     reads=(CANDIDATE, SOURCE),
-    may_read=(replace(QUESTION, is_passed_on=True),),  # as it was before this metric read it
+    may_read=(QUESTION,),
     use=Use.PAIRS,
     model_flag="nli_model",
 )

@@ -1,5 +1,5 @@
 """G-Eval: a language model's ratings."""
 
-from embedscore.support.moved import forwarding
+from embedscore.support.migrations import forwarding
 
 __getattr__ = forwarding(__name__)

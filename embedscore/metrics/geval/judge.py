@@ -41,7 +41,7 @@ _MORE_TOKENS = (
 )
 
 
-class Judgement(NamedTuple):
+class MeanRating(NamedTuple):
     rating: float | None
     is_sampled: bool = False
     error: Exception | None = None
@@ -83,20 +83,20 @@ class Judge:
         self._has_rated = False
         self._empty_replies = 0
 
-    def rate(self, chats: Sequence[Messages], advance: Callable[[], object]) -> list[Judgement]:
+    def rate(self, chats: Sequence[Messages], advance: Callable[[], object]) -> list[MeanRating]:
         """Raises EmbedScoreError once it is plain that no row will get a rating."""
         stop = threading.Event()
         errors: list[Exception | None] = []
         checking = threading.Lock()
 
-        def one(chat: Messages) -> Judgement:
+        def one(chat: Messages) -> MeanRating:
             with checking:
                 self._give_up_if_futile(errors, stop)
             try:
                 judgement = self._rate(chat, stop)
                 self._has_rated = True
             except (_NoRatingError, RequestError) as error:
-                judgement = Judgement(None, error=error)
+                judgement = MeanRating(None, error=error)
                 self._empty_replies += isinstance(error, _EmptyReplyError)
             errors.append(judgement.error)
             advance()
@@ -125,18 +125,18 @@ class Judge:
                 self._choices(_TRIVIAL_CHAT, {}, stop)
         return self._takes_requests
 
-    def _rate(self, chat: Messages, stop: threading.Event) -> Judgement:
+    def _rate(self, chat: Messages, stop: threading.Event) -> MeanRating:
         settings = self._settings
         name = self._name_in_cache(chat)
         known = None if self._method == "sampled" else self._cache.get(name)
         if known:
-            return Judgement(known[0])
+            return MeanRating(known[0])
         samples = [] if self._method == "weighted" else self._cache.get(f"{name} sampled") or []
         if not samples and self._method != "sampled":
             weighted = self._weighted(chat, stop)
             if weighted is not None:
                 self._cache.add(name, [weighted])
-                return Judgement(weighted)
+                return MeanRating(weighted)
             if self._method == "weighted":
                 raise _NoRatingError("The reply has no probabilities. Set method to 'sampled'.")
         # A 0 stands for a reply with no rating.
@@ -151,10 +151,12 @@ class Judge:
         rated = list(filter(None, samples))
         if not rated:
             raise _NoRatingError("No sample has a rating.")
-        return Judgement(sum(rated) / len(rated), is_sampled=True)
+        return MeanRating(sum(rated) / len(rated), is_sampled=True)
 
     def _name_in_cache(self, chat: Messages) -> str:
-        former = digest([self._settings.model, chat])  # up to 0.5.0
+        former = digest(
+            [self._settings.model, chat]
+        )  # as a stored answer with no endpoint is named
         if self._extra_body or not (
             self._cache.get(former) or self._cache.get(f"{former} sampled")
         ):

@@ -8,7 +8,6 @@ from contextlib import suppress
 from contextvars import copy_context
 from dataclasses import dataclass
 from pathlib import Path
-from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -17,14 +16,15 @@ from numpy.typing import NDArray
 from embedscore.engine import progress
 from embedscore.errors import EmbedScoreError, describe, one_of, whole_number
 from embedscore.metrics.base.metric import Metric, Option, register
-from embedscore.metrics.base.results import Field, Scores, added_later
+from embedscore.metrics.base.results import Field, Scores
 from embedscore.metrics.base.scorer import Scorer
 from embedscore.metrics.base.signatures import make_signature
-from embedscore.metrics.geval.judge import Judge, Judgement, JudgeSettings
+from embedscore.metrics.geval.judge import Judge, JudgeSettings, MeanRating
 from embedscore.metrics.geval.ratings import HIGHEST, LOWEST
 from embedscore.metrics.geval.rubrics import RUBRICS, USUAL_STEPS, Rubric, as_chat, wording
 from embedscore.remote.chat import key_for
 from embedscore.support.checksums import digest
+from embedscore.support.migrations import migrated
 from embedscore.text.overflow import Place
 from embedscore.text.reader import MOST_CHARACTERS
 from embedscore.text.rows import (
@@ -41,6 +41,7 @@ from embedscore.text.rows import (
 _METHODS = ("auto", "weighted", "sampled")
 
 
+@migrated
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)
 class GEvalScores(Scores):
     """What `GEvalScorer.score` returns. Each array has an entry for each candidate, in order.
@@ -59,9 +60,10 @@ class GEvalScores(Scores):
     truncated: NDArray[np.bool_]
     empty: NDArray[np.bool_]
     signature: str
-    sampled: NDArray[np.bool_] = added_later(False)
+    sampled: NDArray[np.bool_]
 
 
+@migrated
 class GEvalScorer(Scorer):
     """Has a language model rate texts, through an OpenAI-compatible endpoint.
 
@@ -83,10 +85,6 @@ class GEvalScorer(Scorer):
         extra_body: Further settings of each request, such as {"reasoning_effort": "low"}, as a
             dict or as JSON. They replace ours, and None leaves one out.
     """
-
-    # Pickles from before 0.6.0 lack these.
-    _method = "auto"
-    _extra_body: Mapping[str, Any] = MappingProxyType({})
 
     def __init__(
         self,
@@ -179,7 +177,7 @@ class GEvalScorer(Scorer):
         chats = [as_chat(self._rubric, row) for row in distinct]
         judgements = self._judge.rate(chats, lambda: context.copy().run(progress.report, 1))
         by_row = dict(zip(distinct, judgements, strict=True))
-        found = [by_row.get(row, Judgement(LOWEST)) for row in rows]
+        found = [by_row.get(row, MeanRating(LOWEST)) for row in rows]
         for error in [each.error for each in judgements if each.error][:1]:
             warnings.warn(f"A row has no score, and is flagged as failed. {error}", stacklevel=2)
         sampled = np.array([each.is_sampled for each in found], bool)

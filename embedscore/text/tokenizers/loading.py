@@ -9,7 +9,7 @@ from typing import NamedTuple
 import tokenizers
 from tokenizers import Tokenizer, normalizers, pre_tokenizers
 
-from embedscore.models.contents import AddedToken, TokenizerSpec
+from embedscore.bundles.contents import AddedToken, TokenizerSpec
 from embedscore.text.tokenizers.word_cache import Tokenize, WordCache
 from embedscore.text.tokenizers.wordpiece import LONGEST_WORD, LOWER_EACH, shorten_runs, split_words
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from tokenizers import Tokenizer
 
-from embedscore.models.bundle import Bundle
-from embedscore.models.contents import TokenizerSpec
+from embedscore.bundles.bundle import Bundle
+from embedscore.bundles.contents import TokenizerSpec
 from embedscore.support.loaded_models import model_cache
 from embedscore.text.tokenizers.loading import xlm_roberta_ids
 

@@ -22,10 +22,10 @@ from embedscore.backends.gpu import diagnosis, probe, providers, runner, vectors
 from embedscore.backends.gpu.backend import GpuBackend
 from embedscore.backends.gpu.memory import WORKING_ROOM, Budget, BufferPool
 from embedscore.backends.gpu.session import GpuSession
+from embedscore.bundles.bundle import Bundle
 from embedscore.cli.main import main
 from embedscore.metrics.base import model
 from embedscore.metrics.bertscore.matching import Matcher
-from embedscore.models.bundle import Bundle
 from tests.support.half import on_cpu, watching_runs
 from tests.support.helpers import DATA, assert_close, on_cases, recorded, refused, sentences, values
 

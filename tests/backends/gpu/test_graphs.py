@@ -1,12 +1,10 @@
-import json
-
 import onnx
 import pytest
 from safetensors.numpy import load_file, save_file
 
 from embedscore import BERTScorer, SemScorer
+from embedscore.bundles.bundle import Bundle
 from embedscore.cli.main import main
-from embedscore.models.bundle import Bundle
 from tests.support import cases
 from tests.support.half import TARGETS, on_cpu
 from tests.support.helpers import DATA, assert_close, on_cases, recorded, refused
@@ -101,11 +99,3 @@ def test_the_tensorrt_graph_has_only_standard_operators(checkpoints, tmp_path):
     types = {value.name: value.type.tensor_type.elem_type for value in graph.value_info}
     sums = [n for n in graph.node if n.op_type in ("LayerNormalization", "Softmax", "CumSum")]
     assert {types[node.output[0]] for node in sums} == {onnx.TensorProto.FLOAT}
-
-
-def test_only_gpu_bundles_need_format_2(bert, tmp_path):
-    for dtype, version in (("fp32", 1), ("fp16", 2)):
-        manifest = export(bert, tmp_path / dtype, "--dtype", dtype) / "manifest.json"
-        content = json.loads(manifest.read_text())
-        assert content["format_version"] == version
-        assert ("target" in content["graphs"][0]) == (version == 2)

@@ -111,7 +111,7 @@ def test_other_spellings_of_the_same_file(run, text, encoding):
     [
         ("-c c.txt -r bad", b"a\nb\nc\nd\ne\n", "c.txt has 3, bad has 5"),
         ("-c bad -r r.txt", b"a\n", "bad has 1, r.txt has 3"),
-        ("-c bad -r r.txt", b"\xc3\xa9\ncaf\xe9\nc\n", "bad, line 2, is not UTF-8"),
+        ("-c bad -r r.txt", b"\xc3\xa9\ncaf\xe9\nc\n", "bad mixes UTF-8"),
         ("-c bad -r r.txt", b"a\nb\0\nc", "line 2, holds a NUL"),
         ("-c typo.txt -r r.txt", b"", "Cannot read typo.txt: No such file"),
         ("-c . -r r.txt", b"", "Cannot read ."),

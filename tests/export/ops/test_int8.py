@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from safetensors.numpy import load_file, save_file
 
 from embedscore import BERTScorer, SemScorer
+from embedscore.bundles.bundle import ERROR_BOUNDS
+from embedscore.bundles.contents import Use
 from embedscore.cli.main import main
 from embedscore.export.ops.int8 import hadamard, quantise_weights
 from embedscore.export.sample_inputs import own_texts
-from embedscore.models.bundle import ERROR_BOUNDS
-from embedscore.models.contents import Use
 from tests.support.checkpoints import FAMILIES
 from tests.support.helpers import assert_close, on_cases, recorded, refused
 

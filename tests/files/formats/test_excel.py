@@ -9,7 +9,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from embedscore.files.formats.excel_number_formats import show_number
 from embedscore.files.writing.row_writer import RowWriter, check_format
 from tests.support.helpers import refused
 from tests.support.tables import in_one_folder, pairs, records, workbook
@@ -71,29 +70,9 @@ def test_a_formula_gives_its_saved_result(kind, saved, shown):
     assert pairs(by_xlsxwriter) == [("=1-1" if kind == b"n" else shown, "x")]
 
 
-@pytest.mark.parametrize(
-    ("stored", "shown"),
-    [
-        ("a_x000D_\nb", "a\nb"),
-        ("_x005F_x0041_", "_x0041_"),
-        ("max005F_y", "max005F_y"),
-        ("_xD83D__xDE00_", "😀"),
-    ],
-)
+@pytest.mark.parametrize(("stored", "shown"), [("a_x000D_\nb", "a\nb"), ("_xD83D__xDE00_", "😀")])
 def test_escapes_in_a_workbook(stored, shown):
-    """As a shared string, which is how Excel stores every text."""
-    space = b"http://schemas.openxmlformats.org/spreadsheetml/2006/main"
-    kind = b"application/vnd.openxmlformats-officedocument.spreadsheetml.sharedStrings+xml"
-    declared = b'<Override PartName="/xl/strings.xml" ContentType="%s"/><Default' % kind
-    book = workbook([["hyp", "ref"], ["a", stored]])
-    assert pairs(book) == [("a", shown)]
-    shared = (rb'<c r="B2"(?s:.*?)</c>', b'<c r="B2" t="s"><v>0</v></c>')
-    unlisted = (rb'<Override PartName="/xl/sharedStrings[^>]*>', b"")
-    stream = io.BytesIO(patched(book, shared, unlisted, (b"<Default", declared)))
-    with zipfile.ZipFile(stream, "a") as archive:
-        text = b'<sst xmlns="%s"><si><t>%s</t></si></sst>' % (space, stored.encode())
-        archive.writestr("xl/strings.xml", text)
-    assert pairs(stream.getvalue()) == [("a", shown)]
+    assert pairs(workbook([["hyp", "ref"], ["a", stored]])) == [("a", shown)]
 
 
 @in_one_folder
@@ -106,49 +85,10 @@ def test_a_workbook_that_we_write_reads_back(text):
     assert pairs(Path("out.xlsx").read_bytes()) == [(text, "x")]
 
 
-NUMBERS = [
-    (0.1 + 0.2, "General", "0.3"),
-    (3.0, "General", "3"),
-    (0.00001, "General", "0.00001"),
-    (-12, "General", "-12"),
-    (2.5, "0", "3"),
-    (1.005, "0.00", "1.01"),
-    (-7, "000", "-007"),
-    (-0.001, "0.00", "0.00"),
-    (0.125, "0%", "13%"),
-    (0.5, "#.##", ".5"),
-    (1234567.891, "#,##0.00", "1,234,567.89"),
-    (1234567, '0.0,,"M"', "1.2M"),
-    (-1234.5, '"$"#,##0.00', "-$1,234.50"),
-    (-1234.5, "#,##0.00_);[Red](#,##0.00)", "(1,234.50)"),
-    (5, "#,##0.00\\ [$€-407]", "5.00 €"),
-    (0, '_("$"* #,##0_);_("$"* \\(#,##0\\);_("$"* "-"_);_(@_)', "$-"),
-    (12, '0 "kg"', "12 kg"),
-    (12, 'General" m"', "12 m"),
-    (5551234, "000-0000", "555-1234"),
-    (99999, "0.00E+00", "1.00E+05"),
-    (0.00123, "0.0E+0", "1.2E-3"),
-    (7, "@", "7"),
-]
-
-
-@pytest.mark.parametrize(("value", "code", "shown"), NUMBERS)
-def test_number_formats(value, code, shown):
-    assert show_number(value, code).strip() == shown
-    assert pairs(workbook([["hyp", "ref"], [(value, code), "x"]])) == [(shown, "x")]
-
-
-def test_the_built_in_accounting_format():
-    sheet = [["hyp", "ref"], [(-1234.5, openpyxl.styles.numbers.BUILTIN_FORMATS[44]), "x"]]
-    assert pairs(workbook(sheet)) == [("$(1,234.50)", "x")]
-
-
-@pytest.mark.parametrize("code", ["# ?/?", '[>1]"many";"one"', "##0.0E+0"])
-def test_a_format_that_we_cannot_follow_is_refused_only_in_a_text(code):
-    with refused(r"row 2: hyp is the number 0\.5, in a format"):
-        pairs(workbook([["hyp", "ref"], [(0.5, code), "x"]]))
-    [record] = records(workbook([["hyp", "ref", "n"], ["a", "b", (0.5, code)]]))
-    assert record.others == {"n": 0.5}
+def test_a_number_is_its_value():
+    cells = [0.1 + 0.2, 3.0, -12, (0.125, "0%"), (1234.5, '"$"#,##0.00'), True]
+    found = pairs(workbook([["hyp", "ref"], *([cell, "x"] for cell in cells)]))
+    assert [text for text, _ in found] == ["0.3", "3", "-12", "0.125", "1234.5", "TRUE"]
 
 
 def test_claims_that_no_cell_can_hold_go_on_in_another_sheet():

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from embedscore import BERTScorer
+from embedscore.bundles import catalog
+from embedscore.bundles.contents import ModelInfo
 from embedscore.metrics.bertscore.baseline import find_baseline
-from embedscore.models import catalog
-from embedscore.models.contents import ModelInfo
 from tests.support.helpers import assert_close, on_cases, recorded, refused
 
 

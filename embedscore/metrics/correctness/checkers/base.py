@@ -6,7 +6,7 @@ from typing import NamedTuple
 from embedscore.text.languages.language import Language
 
 
-class Task(NamedTuple):
+class Problem(NamedTuple):
     """All that a checker may know before it sees the candidate."""
 
     reference: str  # its final answer, in plain notation

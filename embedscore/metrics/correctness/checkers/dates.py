@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache, partial
 from typing import NamedTuple
 
-from embedscore.metrics.correctness.checkers.base import Checker, Mention, Task
+from embedscore.metrics.correctness.checkers.base import Checker, Mention, Problem
 from embedscore.text.languages.detection import ANY_LANGUAGE
 from embedscore.text.languages.language import Language, whole
 
@@ -32,21 +32,21 @@ class _Found(NamedTuple):
     readings: list[Date]  # two for 3/4/2020, with the month first and then the day
 
 
-def pick(task: Task) -> Checker | None:
-    reference = task.reference
+def pick(problem: Problem) -> Checker | None:
+    reference = problem.reference
     if len(reference) > 40 or not re.search(r"\d", reference):
         return None
     time = _TIME.fullmatch(reference)
-    if time and not whole(task.language.asks_for_a_ratio).search(task.question):
+    if time and not whole(problem.language.asks_for_a_ratio).search(problem.question):
         return Checker("time", partial(_times, _minutes(time)))
-    if reference.isdigit() and not whole(task.language.asks_for_a_year).search(task.question):
+    if reference.isdigit() and not whole(problem.language.asks_for_a_year).search(problem.question):
         return None
     found = list(_dates(reference))
     if len(found) != 1 or reference[: found[0].start].strip().lower() not in ("", "in", "on"):
         return None
     if reference[found[0].end :]:
         return None
-    known = {each.readings[0] for each in _dates(task.question[-2000:])}
+    known = {each.readings[0] for each in _dates(problem.question[-2000:])}
     return Checker("date", partial(_mentions, found[0].readings, known))
 
 

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from embedscore.metrics.correctness.checkers.base import Task
+from embedscore.metrics.correctness.checkers.base import Problem
 from embedscore.metrics.correctness.maths.formulas import Formula, find_formulas
 from embedscore.metrics.correctness.maths.numerals import Style, TooLargeError
 from embedscore.metrics.correctness.maths.tokens import Context
@@ -26,7 +26,7 @@ class Expected(NamedTuple):
     unit: str
     style: Style  # in which a candidate is read
     is_list: bool  # or anything else that may have commas or an "or"
-    task: Task
+    problem: Problem
 
     @property
     def kind(self) -> str:
@@ -41,47 +41,49 @@ class Expected(NamedTuple):
         return Context(language, self.style, symbols and symbols | {*_LONE_LETTER.findall(text)})
 
 
-def readings_of(task: Task) -> list[Expected]:
+def readings_of(problem: Problem) -> list[Expected]:
     """The likeliest first. "3,5" may be a decimal or a list."""
-    if _NO_FORMULA.fullmatch(task.reference) or _IN_TWO_UNITS.fullmatch(task.reference):
+    if _NO_FORMULA.fullmatch(problem.reference) or _IN_TWO_UNITS.fullmatch(problem.reference):
         return []
     styles = [Style()]
-    styles += [Style(comma_is_decimal=True)] if task.language.has_decimal_comma else []
-    styles += [Style(comma_separates=True)] if re.search(r"\d,\d", task.reference) else []
-    readings = [each for style in styles if (each := _read(task, style))]
+    styles += [Style(comma_is_decimal=True)] if problem.language.has_decimal_comma else []
+    styles += [Style(comma_separates=True)] if re.search(r"\d,\d", problem.reference) else []
+    readings = [each for style in styles if (each := _read(problem, style))]
     if readings and not readings[0].is_list:  # then a candidate's "5,3" is another decimal
         return [e._replace(style=e.style._replace(comma_separates=False)) for e in readings]
     return readings
 
 
-def _read(task: Task, style: Style) -> Expected | None:
-    text = task.reference
+def _read(problem: Problem, style: Style) -> Expected | None:
+    text = problem.reference
     try:
-        found = find_formulas(text, Context(task.language, style, _symbols(task)), keeps_lists=True)
+        found = find_formulas(
+            text, Context(problem.language, style, _symbols(problem)), keeps_lists=True
+        )
     except TooLargeError:
         return None
-    if len(found) != 1 or not (tree := found[0].tree) or not _is_all_of(task, found[0]):
+    if len(found) != 1 or not (tree := found[0].tree) or not _is_all_of(problem, found[0]):
         return None
     signs = {sign for node in walk(tree) if node.kind == "relation" for sign in node.detail}
     if signs - {"=", "≈"} or any(node.kind in _OF_A_LIST for node in walk(tree)):
-        return Expected(tree, "", style._replace(comma_separates="," in text), True, task)
-    return Expected(tree, found[0].unit, style, False, task)
+        return Expected(tree, "", style._replace(comma_separates="," in text), True, problem)
+    return Expected(tree, found[0].unit, style, False, problem)
 
 
-def _symbols(task: Task) -> set[str]:
+def _symbols(problem: Problem) -> set[str]:
     """The letters that are variables, and so no units."""
-    if not re.search("[A-Za-z]", task.reference):
+    if not re.search("[A-Za-z]", problem.reference):
         return set()
-    symbols = set(_LONE_LETTER.findall(task.question[-2000:]))
-    if re.search(r"[\\^=+*]", task.reference):
-        symbols.update(*_FEW_LETTERS.findall(_FINAL_UNIT.sub("", task.reference)))
+    symbols = set(_LONE_LETTER.findall(problem.question[-2000:]))
+    if re.search(r"[\\^=+*]", problem.reference):
+        symbols.update(*_FEW_LETTERS.findall(_FINAL_UNIT.sub("", problem.reference)))
     return symbols
 
 
-def _is_all_of(task: Task, formula: Formula) -> bool:
-    text = task.reference
+def _is_all_of(problem: Problem, formula: Formula) -> bool:
+    text = problem.reference
     before, after = text[: formula.start], text[formula.end_of_unit :].strip(" ,(")
-    if before.strip(" $€£¥≈=") or (after and not whole(task.language.qualifiers).match(after)):
+    if before.strip(" $€£¥≈=") or (after and not whole(problem.language.qualifiers).match(after)):
         return False
     if formula.is_in_words:
         return not formula.unit[:1].isupper()  # a title, such as "One Direction"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
 
-from embedscore.metrics.correctness.checkers.base import Checker, Mention, Task
+from embedscore.metrics.correctness.checkers.base import Checker, Mention, Problem
 from embedscore.metrics.correctness.checkers.expected import Expected, readings_of
 from embedscore.metrics.correctness.checkers.quantities import (
     Quantity,
@@ -27,8 +27,8 @@ _MOST_FORMULAS = 24  # in one answer
 _ONLY_WORDS = re.compile(r"[一-鿿]|[^\W\d_](?:[^\W\d_]|[ -]){1,58}")
 
 
-def pick(task: Task) -> Checker | None:
-    readings = readings_of(task)
+def pick(problem: Problem) -> Checker | None:
+    readings = readings_of(problem)
     if not readings:
         return None
     return Checker(readings[0].kind, partial(_mentions, readings), readings[0].is_list)
@@ -49,7 +49,7 @@ def result_of(sentence: str, question: str, language: Language) -> str | None:
 
 def _mentions(readings: Sequence[Expected], text: str, language: Language) -> list[Mention]:
     """Under the way to read commas and points that fits best."""
-    if language.has_decimal_comma and not readings[0].task.language.has_decimal_comma:
+    if language.has_decimal_comma and not readings[0].problem.language.has_decimal_comma:
         readings = [*readings, readings[0]._replace(style=Style(comma_is_decimal=True))]
     found = [_under(expected, text, _spelling(text) or language) for expected in readings]
     return max(found, key=lambda its: sum(bool(each.matches) for each in its) / (len(its) or 1))
@@ -117,7 +117,7 @@ def _is_a_conversion(first: Formula, second: Formula, text: str, language: Langu
 def _mention(expected: Expected, formula: Formula, text: str, is_alone: bool) -> Mention:
     end = max(formula.end, formula.end_of_unit) if expected.unit else formula.end
     mention = Mention(formula.start, end, _matches(expected, formula))
-    is_given = _is_in(expected.task.question, text[formula.start : end])
+    is_given = _is_in(expected.problem.question, text[formula.start : end])
     if mention.matches and _only_repeats(expected, formula, is_given):
         return mention._replace(matches=False, objection="It repeats the question's expression.")
     is_weak = (is_given and not is_alone) or formula.is_in_words or formula.is_a_name
@@ -129,8 +129,8 @@ def _only_repeats(expected: Expected, formula: Formula, is_given: bool) -> bool:
     quantities = Quantity(expected.tree, expected.unit), Quantity(formula.tree, formula.unit)
     if is_given and not have_one_unit(*quantities) and not are_same(expected.tree, formula.tree):
         return True
-    context = expected.context(expected.task.language, "")
-    return restates(formula.tree, expected.tree, expected.task.question, context)
+    context = expected.context(expected.problem.language, "")
+    return restates(formula.tree, expected.tree, expected.problem.question, context)
 
 
 def _is_in(question: str, written: str) -> bool:
@@ -149,9 +149,11 @@ def _is_in(question: str, written: str) -> bool:
 def _matches(expected: Expected, formula: Formula) -> bool | None:
     if formula.tree is None:
         return None
-    task = expected.task
+    problem = expected.problem
     is_decimal = any(e.kind == "number" and e.detail.decimals for e in walk(expected.tree))
-    may_round = not (is_decimal and whole(task.language.asks_for_rounding).search(task.question))
+    may_round = not (
+        is_decimal and whole(problem.language.asks_for_rounding).search(problem.question)
+    )
     is_same = are_same(expected.tree, formula.tree, may_round)
     quantities = Quantity(expected.tree, expected.unit), Quantity(formula.tree, formula.unit)
     if have_one_unit(*quantities):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from string import ascii_uppercase
 
-from embedscore.metrics.correctness.checkers.base import Checker, Mention, Task
+from embedscore.metrics.correctness.checkers.base import Checker, Mention, Problem
 from embedscore.metrics.correctness.maths.notation import plain
 from embedscore.text.languages.language import LETTER, Language, whole
 
@@ -25,12 +25,12 @@ _IN_A_FORMULA = re.compile(r"\(| ?[=+*<>]|-\w|\.[A-Z]\.")
 _MOST_CHARACTERS = 6000  # at the end of a question, in which options are looked for
 
 
-def pick(task: Task) -> Checker | None:
-    options = options_in(task.question) if _MAY_HAVE_OPTIONS.search(task.question) else {}
-    if not options and (labelled := _LABELLED.fullmatch(task.reference)):
+def pick(problem: Problem) -> Checker | None:
+    options = options_in(problem.question) if _MAY_HAVE_OPTIONS.search(problem.question) else {}
+    if not options and (labelled := _LABELLED.fullmatch(problem.reference)):
         mentions = partial(_mentions, frozenset(labelled[1]), {})
         return Checker("option", mentions, spelt_out=labelled[2])
-    right = _right_letters(task, options)
+    right = _right_letters(problem, options)
     if not right:
         return None
     text = options.get(min(right), "") if len(right) == 1 else ""
@@ -62,9 +62,9 @@ def options_in(question: str) -> dict[str, str]:
     return dict(zip(ascii_uppercase, texts, strict=False))
 
 
-def _right_letters(task: Task, options: Mapping[str, str]) -> frozenset[str]:
-    reference = task.reference
-    if lead := whole(task.language.option).match(reference):
+def _right_letters(problem: Problem, options: Mapping[str, str]) -> frozenset[str]:
+    reference = problem.reference
+    if lead := whole(problem.language.option).match(reference):
         reference = reference[lead.end() :].strip()
     if len(reference) < 40 and _ONLY_LETTERS.fullmatch(reference):
         letters = re.findall("[A-Z]", reference.replace(" and ", " ").upper())

@@ -8,7 +8,7 @@ from embedscore.metrics.correctness.maths.arithmetic import LOCK, Point, Undefin
 from embedscore.metrics.correctness.maths.numerals import Numeral, TooLargeError
 from embedscore.metrics.correctness.maths.rounding import Scalar, agree
 from embedscore.metrics.correctness.maths.trees import Node
-from embedscore.metrics.correctness.maths.values import Statement, whole_value
+from embedscore.metrics.correctness.maths.values import Relation, whole_value
 
 _LONGEST_SYMBOL = 3  # letters; case and a final "s" matter in one
 
@@ -44,7 +44,7 @@ def _amount(tree: Node) -> Scalar | None:
     try:
         with LOCK.get():
             found = whole_value(tree, Point())
-            value = found.solution if isinstance(found, Statement) else found
+            value = found.solution if isinstance(found, Relation) else found
             if not (isinstance(value, Scalar) and is_real(value.value)):
                 return None
             if isinstance(value.value, Fraction):

@@ -3,7 +3,7 @@
 import re
 from functools import partial
 
-from embedscore.metrics.correctness.checkers.base import Checker, Mention, Task
+from embedscore.metrics.correctness.checkers.base import Checker, Mention, Problem
 from embedscore.text.languages.language import Language, whole
 
 _VERSION = re.compile(r"(?<![\d.])\d{1,9}(?:\.\d{1,9}){1,5}")
@@ -13,14 +13,14 @@ _NAMED = re.compile(
 _GROUPED = re.compile(r"\d{1,3}(\.\d{3})+")
 
 
-def pick(task: Task) -> Checker | None:
-    found = _NAMED.fullmatch(task.reference)
+def pick(problem: Problem) -> Checker | None:
+    found = _NAMED.fullmatch(problem.reference)
     if not (found and _VERSION.fullmatch(found[3])) or _GROUPED.fullmatch(found[3]):
         return None
     name = found["name"] or ""
-    if whole(f"{task.language.small_words}|about|approximately|rs|usd").match(name):
+    if whole(f"{problem.language.small_words}|about|approximately|rs|usd").match(name):
         return None
-    is_asked_for = whole(task.language.asks_for_a_version).search(task.question)
+    is_asked_for = whole(problem.language.asks_for_a_version).search(problem.question)
     if not (name or found["mark"] or is_asked_for or found[3].count(".") > 1):
         return None
     return Checker("version", partial(_mentions, name, found[3]))

@@ -3,7 +3,7 @@
 import re
 from functools import partial
 
-from embedscore.metrics.correctness.checkers.base import Checker, Mention, Task
+from embedscore.metrics.correctness.checkers.base import Checker, Mention, Problem
 from embedscore.text.languages.detection import ANY_LANGUAGE as _WORDS
 from embedscore.text.languages.language import Language, whole
 
@@ -15,11 +15,11 @@ _ANSWER = re.compile(
 )
 
 
-def pick(task: Task) -> Checker | None:
-    if not whole(f"{_WORDS.yes}|{_WORDS.no}").fullmatch(task.reference):
+def pick(problem: Problem) -> Checker | None:
+    if not whole(f"{_WORDS.yes}|{_WORDS.no}").fullmatch(problem.reference):
         return None
     return Checker(
-        "yes or no", partial(_mentions, bool(whole(_WORDS.yes).fullmatch(task.reference)))
+        "yes or no", partial(_mentions, bool(whole(_WORDS.yes).fullmatch(problem.reference)))
     )
 
 

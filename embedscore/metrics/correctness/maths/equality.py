@@ -19,7 +19,7 @@ from embedscore.metrics.correctness.maths.values import (
     MATRIX,
     SET,
     Collection,
-    Statement,
+    Relation,
     Value,
     as_region,
     is_assignment,
@@ -99,7 +99,7 @@ def _is_real(value: Value | None) -> bool:
             return is_real(number)
         case Collection(_, items):
             return all(map(_is_real, items))
-        case Statement(_, solution, balance):
+        case Relation(_, solution, balance):
             return _is_real(solution) and (not balance or is_real(balance.difference))
     return True
 
@@ -111,13 +111,13 @@ class _Comparison:
         self._may_round = may_round
 
     def same(self, a: Value, b: Value) -> bool:
-        if isinstance(a, Statement) and isinstance(b, Statement):
+        if isinstance(a, Relation) and isinstance(b, Relation):
             return self._same_statement(a, b)
         if isinstance(a, Collection) and isinstance(b, Collection):
             return self._same_collection(a, b)
-        if isinstance(a, Statement):
+        if isinstance(a, Relation):
             return a.solution is not None and self.same(a.solution, b)
-        if isinstance(b, Statement):
+        if isinstance(b, Relation):
             return b.solution is not None and self.same(a, b.solution)
         if isinstance(a, Region) or isinstance(b, Region):
             first, second = as_region(a), as_region(b)
@@ -129,7 +129,7 @@ class _Comparison:
             return False
         return all(self.same(*((each, b) if many is a else (a, each))) for each in many.items)
 
-    def _same_statement(self, a: Statement, b: Statement) -> bool:
+    def _same_statement(self, a: Relation, b: Relation) -> bool:
         """ "y = 2x" may be rearranged, but "x = 2" must be solved."""
         if a.balance and b.balance and (a.solution is None or a.variables > 1):
             (sign, difference), (other_sign, other) = a.balance, b.balance

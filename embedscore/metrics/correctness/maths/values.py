@@ -35,7 +35,7 @@ class Balance(NamedTuple):
     difference: Number
 
 
-class Statement(NamedTuple):
+class Relation(NamedTuple):
     """An equation or an inequality."""
 
     subject: Node | None  # what it is solved for
@@ -44,7 +44,7 @@ class Statement(NamedTuple):
     variables: int = 0
 
 
-Value = Scalar | Region | Collection | Statement
+Value = Scalar | Region | Collection | Relation
 
 
 def value_of(tree: Node, point: Point) -> Value:
@@ -89,9 +89,9 @@ def _items(parts: Sequence[Node], point: Point, may_spread: bool) -> tuple[Value
 
 def _listed(joiner: str, items: tuple[Value, ...]) -> Value:
     """Inequalities in one variable make one region. Otherwise it is a list."""
-    statements = [each for each in items if isinstance(each, Statement)]
+    statements = [each for each in items if isinstance(each, Relation)]
     subjects = {each.subject and outline(each.subject) for each in statements}
-    solutions = [each.solution if isinstance(each, Statement) else each for each in items]
+    solutions = [each.solution if isinstance(each, Relation) else each for each in items]
     has_region = len(subjects) < 2 and any(isinstance(each, Region) for each in solutions)
     parts = list(filter(None, map(as_region, filter(None, solutions)))) if has_region else []
     if len(parts) < len(items):
@@ -99,7 +99,7 @@ def _listed(joiner: str, items: tuple[Value, ...]) -> Value:
     region = regions.intersection(parts)
     if joiner == "or" or regions.same_region(region, regions.NOTHING):
         region = regions.union(parts)
-    return Statement(statements[0].subject, region) if statements else region
+    return Relation(statements[0].subject, region) if statements else region
 
 
 def _spread(value: Value) -> tuple[Value, ...]:
@@ -116,7 +116,7 @@ def is_assignment(value: Collection) -> bool:
 
 def name_of(value: Value) -> str | None:
     """Of what a statement is solved for. The roots x_1 and x_2 are both of x."""
-    if not (isinstance(value, Statement) and value.subject):
+    if not (isinstance(value, Relation) and value.subject):
         return None
     name = value.subject.detail if value.subject.kind == "symbol" else outline(value.subject)
     return "x" if name.startswith("x_") else str(name)
@@ -167,7 +167,7 @@ def _statement(tree: Node, point: Point) -> Value:
             return solution
         is_solved = _is_a_name(subject) or (not variables(last) and len(variables(subject)) > 1)
         balance = _balance(tree, point)
-        return Statement(subject, solution, balance, count) if is_solved else _open(balance, count)
+        return Relation(subject, solution, balance, count) if is_solved else _open(balance, count)
     places = [place for place, side in enumerate(sides) if side.kind == "symbol"]
     place = 1 if len(sides) == 3 else next(iter(places), None)
     if place is None or place not in places or len(sides) > 3 or not set(signs) <= set(_MIRRORED):
@@ -175,13 +175,13 @@ def _statement(tree: Node, point: Point) -> Value:
     bounds = [(_MIRRORED[signs[0]], sides[0])] if place else []
     bounds += [(signs[place], sides[-1])] if place < len(signs) else []
     region = regions.intersection([regions.where(s, evaluate(side, point)) for s, side in bounds])
-    return Statement(sides[place], region, _balance(tree, point), count)
+    return Relation(sides[place], region, _balance(tree, point), count)
 
 
-def _open(balance: Balance | None, count: int) -> Statement:
+def _open(balance: Balance | None, count: int) -> Relation:
     if balance is None:
         raise UndefinedError
-    return Statement(None, None, balance, count)
+    return Relation(None, None, balance, count)
 
 
 def _is_a_name(tree: Node) -> bool:

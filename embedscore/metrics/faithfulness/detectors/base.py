@@ -10,14 +10,14 @@ from embedscore.metrics.faithfulness.novelty import Vocabulary
 from embedscore.text.rows import Row
 
 
-class Task(NamedTuple):
+class Grounding(NamedTuple):
     row: Row
     answer: Answer
     case: Case  # with a claim for each of the answer's assertions
     vocabulary: Vocabulary
 
 
-class Judgement(NamedTuple):
+class Support(NamedTuple):
     support: float = 0.0
     contradiction: float = 0.0
     evidence: str = ""
@@ -27,8 +27,8 @@ class Judgement(NamedTuple):
 
 class Detector(NamedTuple):
     name: str  # for the signature
-    # It gives a judgement for each assertion, and reports a row of progress for each task.
-    judge: Callable[[Model, ClaimChecker, Sequence[Task]], list[list[Judgement]]]
+    # It gives a judgement for each assertion, and reports a row of progress for each grounding.
+    judge: Callable[[Model, ClaimChecker, Sequence[Grounding]], list[list[Support]]]
     window: int | None = None  # that its authors use, in tokens
 
 

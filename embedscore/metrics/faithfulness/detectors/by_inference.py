@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from embedscore.metrics.base.model import Model
 from embedscore.metrics.entailment.evidence import ClaimChecker, Finding
-from embedscore.metrics.faithfulness.detectors.base import Detector, Judgement, Task
+from embedscore.metrics.faithfulness.detectors.base import Detector, Grounding, Support
 from embedscore.metrics.faithfulness.novelty import Novelty
 
 # Rounded from a logistic regression on half of the answers in `benchmarks.rag`.
@@ -18,26 +18,26 @@ _JUST_UNSUPPORTED = -0.5
 _SPREAD = 0.6  # keeps supported claims apart, so that their mean ranks texts
 
 
-def _judge(_: Model, checker: ClaimChecker, tasks: Sequence[Task]) -> list[list[Judgement]]:
-    checked = checker.check([task.case for task in tasks], share=len(tasks))
+def _judge(_: Model, checker: ClaimChecker, groundings: Sequence[Grounding]) -> list[list[Support]]:
+    checked = checker.check([grounding.case for grounding in groundings], share=len(groundings))
     return [
         [
-            _judgement(finding, task.vocabulary.novelty(each.hypothesis), each.is_denied)
-            for each, finding in zip(task.answer.assertions, findings, strict=True)
+            _judgement(finding, grounding.vocabulary.novelty(each.hypothesis), each.is_denied)
+            for each, finding in zip(grounding.answer.assertions, findings, strict=True)
         ]
-        for task, findings in zip(tasks, checked, strict=True)
+        for grounding, findings in zip(groundings, checked, strict=True)
     ]
 
 
-def _judgement(finding: Finding, novelty: Novelty, is_denied: bool) -> Judgement:
+def _judgement(finding: Finding, novelty: Novelty, is_denied: bool) -> Support:
     entailment, contradiction = finding.entailment, finding.contradiction
     if not finding.evidence:
-        return Judgement()
+        return Support()
     if is_denied:  # then the hypothesis may well have words and numbers that the sources lack
         entailment, contradiction = contradiction, entailment
         novelty = novelty._replace(has_a_new_number=False)
     support = entailment if finding.is_a_copy else support_for(entailment, contradiction, novelty)
-    return Judgement(support, contradiction, finding.evidence, finding.passage)
+    return Support(support, contradiction, finding.evidence, finding.passage)
 
 
 def support_for(entailment: float, contradiction: float, novelty: Novelty) -> float:

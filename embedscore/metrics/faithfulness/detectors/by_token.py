@@ -11,7 +11,7 @@ from embedscore.metrics.base.model import Model
 from embedscore.metrics.entailment.evidence import ClaimChecker
 from embedscore.metrics.entailment.passages import Source
 from embedscore.metrics.entailment.wording import stems_of
-from embedscore.metrics.faithfulness.detectors.base import Detector, Judgement, Task, runs_within
+from embedscore.metrics.faithfulness.detectors.base import Detector, Grounding, Support, runs_within
 from embedscore.text.languages.detection import language_of
 from embedscore.text.tokenizers.offsets import token_spans
 
@@ -35,47 +35,58 @@ class _Part(NamedTuple):
     assertions: slice
 
 
-def _judge(model: Model, checker: ClaimChecker, tasks: Sequence[Task]) -> list[list[Judgement]]:
+def _judge(
+    model: Model, checker: ClaimChecker, groundings: Sequence[Grounding]
+) -> list[list[Support]]:
     reader = model.classifier.reader
     asked = []
-    for index, task in enumerate(tasks):
-        for part in _parts(model, task):
+    for index, grounding in enumerate(groundings):
+        for part in _parts(model, grounding):
             ids = reader.ids(part.text)
-            prompts = _prompts(model, checker, task, reader.room - len(ids))
+            prompts = _prompts(model, checker, grounding, reader.room - len(ids))
             asked += [(index, part, reader.cut(reader.ids(prompt), ids)) for prompt in prompts]
-    logits = model.classifier.token_logits([pair for *_, pair in asked], len(tasks))
-    supports = [np.zeros(len(task.answer.assertions)) for task in tasks]
+    logits = model.classifier.token_logits([pair for *_, pair in asked], len(groundings))
+    supports = [np.zeros(len(grounding.answer.assertions)) for grounding in groundings]
     for (index, part, pair), its in zip(asked, logits, strict=True):
         spans = token_spans(model.bundle, reader.texts.spec, part.text, pair.second.tolist())
         found = _weakest_tokens(
-            tasks[index], part, np.array(spans), probabilities(its)[:, _SUPPORTED]
+            groundings[index], part, np.array(spans), probabilities(its)[:, _SUPPORTED]
         )
         # One part of a long source is enough.
         supports[index][part.assertions] = np.maximum(supports[index][part.assertions], found)
-    return [list(_with_evidence(task, its)) for task, its in zip(tasks, supports, strict=True)]
+    return [
+        list(_with_evidence(grounding, its))
+        for grounding, its in zip(groundings, supports, strict=True)
+    ]
 
 
-def _weakest_tokens(task: Task, part: _Part, spans: Floats, shares: Floats) -> list[float]:
+def _weakest_tokens(
+    grounding: Grounding, part: _Part, spans: Floats, shares: Floats
+) -> list[float]:
     starts, ends = spans.reshape(-1, 2).T + part.start
     own = (
         (starts < each.end) & (ends > each.start)
-        for each in task.answer.assertions[part.assertions]
+        for each in grounding.answer.assertions[part.assertions]
     )
     return [float(shares[is_own].min()) if is_own.any() else 0.0 for is_own in own]
 
 
-def _parts(model: Model, task: Task) -> Iterator[_Part]:
-    reader, text, assertions = model.classifier.reader, task.row.candidate, task.answer.assertions
+def _parts(model: Model, grounding: Grounding) -> Iterator[_Part]:
+    reader, text, assertions = (
+        model.classifier.reader,
+        grounding.row.candidate,
+        grounding.answer.assertions,
+    )
     starts = [0, *(each.start for each in assertions[1:]), len(text)]
     sizes = [(len(reader.ids(text[starts[at] : starts[at + 1]])),) for at in range(len(assertions))]
     for run in runs_within(sizes, (reader.room // 2,)):
         yield _Part(starts[run.start], text[starts[run.start] : starts[run.stop]].rstrip(), run)
 
 
-def _prompts(model: Model, checker: ClaimChecker, task: Task, room: int) -> Iterator[str]:
+def _prompts(model: Model, checker: ClaimChecker, grounding: Grounding, room: int) -> Iterator[str]:
     """One, unless the sources are too long for it."""
     reader = model.classifier.reader
-    question = task.row.question[-reader.room // 2 :]
+    question = grounding.row.question[-reader.room // 2 :]
 
     def prompt(passages: Sequence[str]) -> str:
         lines = "\n".join(f"passage {number}: {text}" for number, text in enumerate(passages, 1))
@@ -84,7 +95,7 @@ def _prompts(model: Model, checker: ClaimChecker, task: Task, room: int) -> Iter
 
     room -= len(reader.ids(prompt([""])))
     pieces = []
-    for text in filter(None, task.row.sources):
+    for text in filter(None, grounding.row.sources):
         if len(reader.ids(text)) + _TOKENS_OF_A_NUMBER <= room:
             pieces.append(text)
             continue
@@ -95,22 +106,22 @@ def _prompts(model: Model, checker: ClaimChecker, task: Task, room: int) -> Iter
     return (prompt(pieces[run]) for run in runs_within(sizes, (room,)))
 
 
-def _with_evidence(task: Task, supports: Floats) -> Iterator[Judgement]:
+def _with_evidence(grounding: Grounding, supports: Floats) -> Iterator[Support]:
     """The model names none, so it is the sentence that shares most words with the claim."""
-    language = language_of(task.row.candidate)
-    source: Source = task.case.source
+    language = language_of(grounding.row.candidate)
+    source: Source = grounding.case.source
     sentences = [
         (passage, each.sentence.text) for passage, its in enumerate(source) for each in its
     ]
     stems = [set(stems_of(text, language)) for _, text in sentences]
-    for claim, support in zip(task.case.claims, supports.tolist(), strict=True):
+    for claim, support in zip(grounding.case.claims, supports.tolist(), strict=True):
         own = set(stems_of(claim, language))
         shared = [len(own & each) for each in stems]
         if shared:
             passage, evidence = sentences[shared.index(max(shared))]
-            yield Judgement(support, 0.0, evidence, passage, is_about_its_words=True)
+            yield Support(support, 0.0, evidence, passage, is_about_its_words=True)
         else:
-            yield Judgement()
+            yield Support()
 
 
 LETTUCEDETECT = Detector("lettucedetect", _judge, window=4096)

@@ -1,5 +1,6 @@
 """Which detector a model is."""
 
+from embedscore.bundles.contents import ModelInfo
 from embedscore.errors import EmbedScoreError
 from embedscore.metrics.entailment.inference import (
     finds_contradictions,
@@ -10,7 +11,6 @@ from embedscore.metrics.faithfulness.detectors.base import Detector
 from embedscore.metrics.faithfulness.detectors.by_inference import INFERENCE
 from embedscore.metrics.faithfulness.detectors.by_token import LETTUCEDETECT
 from embedscore.metrics.faithfulness.detectors.chunked import FACTCG, MINICHECK
-from embedscore.models.contents import ModelInfo
 
 
 def detector_of(info: ModelInfo) -> Detector:

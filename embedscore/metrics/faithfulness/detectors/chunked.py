@@ -12,7 +12,7 @@ from embedscore.engine.classifier import probabilities
 from embedscore.metrics.base.model import Model
 from embedscore.metrics.entailment.evidence import ClaimChecker
 from embedscore.metrics.entailment.sentences import Sentence
-from embedscore.metrics.faithfulness.detectors.base import Detector, Judgement, Task, runs_within
+from embedscore.metrics.faithfulness.detectors.base import Detector, Grounding, Support, runs_within
 from embedscore.text.packed import Packed
 
 _SUPPORTED = 1  # the label
@@ -43,8 +43,8 @@ _FACTCG = _Reading(
 
 
 def _judge(
-    reading: _Reading, model: Model, checker: ClaimChecker, tasks: Sequence[Task]
-) -> list[list[Judgement]]:
+    reading: _Reading, model: Model, checker: ClaimChecker, groundings: Sequence[Grounding]
+) -> list[list[Support]]:
     reader = model.classifier.reader.texts
     fill = partial(
         reading.template.format, end="</s>" if "roberta" in model.info.family else "[SEP]"
@@ -60,20 +60,22 @@ def _judge(
             for run in runs_within(sizes, (reading.most, room)):
                 yield passage, reading.join(text, sentences[run])
 
-    def of_task(task: Task) -> list[Judgement]:
+    def of_task(grounding: Grounding) -> list[Support]:
         asked = [
-            (claim, *each) for claim in task.case.claims for each in chunks(task.row.sources, claim)
+            (claim, *each)
+            for claim in grounding.case.claims
+            for each in chunks(grounding.row.sources, claim)
         ]
         texts = (fill(chunk=chunk, claim=claim) for claim, _, chunk in asked)
         packed = Packed.of([model.reader.keeping_whole(False).read(text).ids for text in texts])
         supports = probabilities(model.classifier.logits_of(packed, share=1))[:, _SUPPORTED]
-        best: dict[str, Judgement] = {}
+        best: dict[str, Support] = {}
         for (claim, passage, chunk), support in zip(asked, supports.tolist(), strict=True):
             if claim not in best or support > best[claim].support:
-                best[claim] = Judgement(support, 0.0, chunk, passage)
-        return [best.get(claim, Judgement()) for claim in task.case.claims]
+                best[claim] = Support(support, 0.0, chunk, passage)
+        return [best.get(claim, Support()) for claim in grounding.case.claims]
 
-    return list(map(of_task, tasks))
+    return list(map(of_task, groundings))
 
 
 MINICHECK = Detector("minicheck", partial(_judge, _MINICHECK), window=2048)

@@ -10,12 +10,12 @@ from urllib.parse import quote
 
 import platformdirs
 
+from embedscore.bundles import catalog
+from embedscore.bundles.bundle import PLAN_FILE, Bundle, StaleBundleError, is_bundle
+from embedscore.bundles.contents import Use
+from embedscore.bundles.folders import folder_state
+from embedscore.bundles.manifest import DamagedBundleError
 from embedscore.errors import EmbedScoreError
-from embedscore.models import catalog
-from embedscore.models.bundle import Bundle, StaleBundleError, is_bundle
-from embedscore.models.contents import Use
-from embedscore.models.folders import folder_state
-from embedscore.models.manifest import DamagedBundleError
 from embedscore.support.atomic import is_writable, spare_folder
 from embedscore.support.checksums import digest
 
@@ -51,9 +51,8 @@ def cache_folder() -> Path:
 
 def _usual_folder() -> Path:
     chosen = os.environ.get("EMBEDSCORE_CACHE")
-    # Up to 0.2.0, the cache was here on every system.
-    former = f"{os.environ.get('XDG_CACHE_HOME') or '~/.cache'}/embedscore"
-    folder = os.path.expanduser(chosen or former)  # noqa: PTH111  (there may be no home)
+    xdg = f"{os.environ.get('XDG_CACHE_HOME') or '~/.cache'}/embedscore"
+    folder = os.path.expanduser(chosen or xdg)  # noqa: PTH111  (there may be no home)
     if chosen or os.path.isdir(folder):  # noqa: PTH112  (pathlib raises if it cannot look)
         return Path(folder).absolute()
     return platformdirs.user_cache_path("embedscore", appauthor=False).absolute()
@@ -94,12 +93,12 @@ def load_model(
 
 
 def is_superseded(bundle: Bundle) -> bool:
-    """Whether it was traced or padded for CUDA, and would now be written in a faster way."""
+    """Whether it is traced, padded for CUDA or int8 with no plan, and export can do better."""
     release = tuple(map(int, re.findall(r"\d+", bundle.written_by)[:2]))
     first = bundle.graphs[0]
     if first.is_traced:
         return release < _NATIVE_SINCE.get(bundle.model.family, ())
-    return first.target == "cuda"
+    return first.target == "cuda" or (first.dtype == "int8" and PLAN_FILE not in bundle.files)
 
 
 def commit_file(entry: Path, revision: str | None) -> Path:

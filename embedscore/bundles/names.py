@@ -4,9 +4,9 @@ import os
 import re
 from pathlib import Path
 
+from embedscore.bundles import catalog
+from embedscore.bundles.contents import Use
 from embedscore.errors import EmbedScoreError, describe
-from embedscore.models import catalog
-from embedscore.models.contents import Use
 
 _HUB_NAME = re.compile(r"(\w[\w.-]{0,95}/)?\w[\w.-]{0,95}", re.ASCII)
 

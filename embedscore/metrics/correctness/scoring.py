@@ -19,7 +19,7 @@ class Signals(NamedTuple):
     tokens: Floats  # the answer's
     reference_tokens: Floats
     frame_tokens: Floats
-    topic: Floats  # as in `Statement`
+    topic: Floats  # as in `Naming`
     names_reference: Floats
 
     def of(self, chosen: Indices) -> "Signals":

@@ -8,7 +8,7 @@ import platformdirs
 import pytest
 
 from embedscore import BERTScorer
-from embedscore.models.cache import cache_folder
+from embedscore.bundles.cache import cache_folder
 from tests.support.checkpoints import add_sentence_modules, write_checkpoint
 from tests.support.helpers import assert_close, finish, on_cases, recorded, refused, start
 from tests.support.hub import FakeHub

@@ -10,9 +10,11 @@ from typing import Any, NamedTuple, get_args, get_origin, get_type_hints
 import numpy as np
 from numpy.typing import NDArray
 
-PLAN_FILE = "kernel-plan.json"
+from embedscore.bundles.bundle import PLAN_FILE
+
 BALANCE_FILE = "weights-balance.bin"
 PLAN_VERSION = 1
+_STORED_AS = {"projection": "mix", "attention_norm": "mix_norm"}
 SPANS = (128, 64)  # how many inputs may share a scale in int16. Fewer are more exact, and slower.
 
 
@@ -65,8 +67,8 @@ class SelfAttention(NamedTuple):
 
 class Layer(NamedTuple):
     attention: SelfAttention
-    mix: Product
-    mix_norm: LayerNorm
+    projection: Product
+    attention_norm: LayerNorm
     up: Product
     down: Product
     down_norm: LayerNorm
@@ -98,7 +100,7 @@ def read_plan(file: Path) -> KernelPlan | None:
 
 def _plain(value: Any) -> Any:
     if isinstance(value, tuple):
-        return {name: _plain(getattr(value, name)) for name in _parts(type(value))}
+        return {_key(name): _plain(getattr(value, name)) for name in _parts(type(value))}
     if isinstance(value, list):
         return list(map(_plain, value))
     return value.name if isinstance(value, Path) else value
@@ -108,10 +110,15 @@ def _restored(kind: Any, value: Any, folder: Path) -> Any:
     if get_origin(kind) is UnionType:
         return None if value is None else _restored(get_args(kind)[0], value, folder)
     if isinstance(value, dict):
-        return kind(*(_restored(its, value[name], folder) for name, its in _parts(kind).items()))
+        parts = _parts(kind).items()
+        return kind(*(_restored(its, value[_key(name)], folder) for name, its in parts))
     if isinstance(value, list):
         return [_restored(get_args(kind)[0], each, folder) for each in value]
     return folder / value if kind is Path else value
+
+
+def _key(name: str) -> str:
+    return _STORED_AS.get(name, name)
 
 
 _parts = cache(get_type_hints)

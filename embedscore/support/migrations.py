@@ -1,18 +1,23 @@
-"""Where the names of earlier releases are now, so that their imports and pickles keep working."""
+"""What lets a stored pickle or result open: where its classes are, and what they have gained."""
 
 import sys
 from collections.abc import Callable
+from dataclasses import fields, is_dataclass
 from importlib import import_module
 from importlib.machinery import ModuleSpec
 from types import ModuleType
+from typing import Any, TypeVar
 
-# The module that a release had, today's module, and the names that went from one to the other.
+Class = TypeVar("Class", bound=type)
+State = dict[str, Any]
+
+# The module that a pickle names, today's module, and the names that went from one to the other.
 MOVED = [
     ("analysis.comparison", ".analysis.comparison.significance", "Comparison SystemResult"),
     ("analysis.correlation", ".analysis.correlation.coefficients", "Agreement MetricResult"),
     ("analysis.explanation", ".analysis.explanation.alignment", "Alignment Token"),
     ("analysis.explanation", ".analysis.explanation.explanations", "Explanation"),
-    ("analysis.generation", ".remote.chat", "Answer generate"),
+    ("analysis.generation", ".remote.chat", "Answer"),
     ("chat", ".remote.chat", "Answer"),
     ("judge", ".metrics.geval.judge", "JudgeSettings"),
     ("metrics.baseline", ".metrics.bertscore.baseline", "Baseline FittedBaseline"),
@@ -27,20 +32,83 @@ MOVED = [
     ("metrics.lexical", ".metrics.lexical.scorer", "METEORScorer METEORScores"),
     ("metrics.lexical", ".metrics.lexical.scorer", "ROUGELScorer ROUGELScores"),
     ("metrics.matching", ".metrics.bertscore.matching", "BERTScores"),
-    ("metrics.metric", ".metrics.base.metric", "Metric Option register"),
-    ("metrics.metric", ".metrics.base.results", "Field"),
     ("metrics.model", ".metrics.base.model", "_restore"),
-    ("metrics.results", ".metrics.base.results", "CorpusScore Scores"),
-    ("metrics.results", ".metrics.base.signatures", "make_signature"),
+    ("metrics.results", ".metrics.base.results", "CorpusScore"),
     ("metrics.results", ".metrics.bertscore.matching", "BERTScores"),
     ("metrics.results", ".metrics.faithfulness.claims", "Claim"),
     ("metrics.results", ".metrics.semscore", "SemScores"),
     ("metrics.rubrics", ".metrics.geval.rubrics", "Rubric"),
-    ("metrics.scorer", ".metrics.base.scorer", "Scorer"),
     ("metrics.settings", ".metrics.base.settings", "Settings"),
     ("web", ".remote.endpoint", "Endpoint"),
     ("web", "urllib.request", "_StayPut=HTTPRedirectHandler"),  # in a pickled client, and unused
 ]
+
+
+def _blanks(blank: object) -> Callable[[State], object]:
+    return lambda state: _array([blank] * len(state["empty"]), type(blank))
+
+
+def _array(values: list[Any], kind: type) -> object:
+    import numpy as np
+
+    return np.array(values, object if kind is str else kind)
+
+
+def _weakest(state: State) -> object:
+    rows = zip(state["claims"], state["faithfulness"], strict=True)
+    return _array([min((c.support for c in its), default=mean) for its, mean in rows], float)
+
+
+def _unsupported(state: State) -> object:
+    return _array([sum(claim.support <= 0.5 for claim in its) for its in state["claims"]], int)
+
+
+# For each class, the attributes that a pickle may lack. Each has the value that keeps the
+# pickle's meaning, or a function that makes it from the rest.
+ADDED: dict[str, State] = {
+    "Claim": {
+        "verdict": lambda state: "supported" if state["support"] > 0.5 else "unsupported",
+        "passage": None,
+    },
+    "Comparison": {"pairs": ()},
+    "CorrectnessScores": {"answer": _blanks(""), "decided_by": _blanks("")},
+    "FaithfulnessScores": {"weakest": _weakest, "unsupported": _unsupported},
+    "GEvalScorer": {"_method": "auto", "_extra_body": {}},
+    "GEvalScores": {"sampled": _blanks(False)},
+    "IdfTable": {"_fitted_on": None},
+    "Rules": {
+        "_metric": lambda state: "semscore" if state["_score"] == "similarity" else "bertscore",
+        "_ceiling": 1.0,
+        "_question_column": None,
+    },
+    "SemScorer": {"_prompt": None},
+    "Settings": {"gpu_memory_mb": None, "tokenizer": "slow"},
+    "SystemResult": {"tier": None},
+}
+
+
+def completed(cls: type, state: State) -> State:
+    """With what `ADDED` lists for the class, where it is lacking."""
+    lacking = {k: v for k, v in ADDED.get(cls.__name__, {}).items() if k not in state}
+    return state | {name: each(state) if callable(each) else each for name, each in lacking.items()}
+
+
+def migrated(cls: Class) -> Class:
+    """Has a class complete its state as it is unpickled."""
+    restore = None if is_dataclass(cls) else vars(cls).get("__setstate__")
+
+    def set_state(instance: Any, state: State | list[Any]) -> None:
+        if isinstance(state, list):  # of a dataclass with slots
+            state = dict(zip((each.name for each in fields(instance)), state, strict=False))
+        state = completed(cls, state)
+        if restore:
+            restore(instance, state)
+            return
+        for name, value in state.items():
+            object.__setattr__(instance, name, value)
+
+    cls.__setstate__ = set_state  # type: ignore[attr-defined]
+    return cls
 
 
 def forwarding(module: str) -> Callable[[str], object]:

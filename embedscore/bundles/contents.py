@@ -156,7 +156,7 @@ class HeadSpec(TypedDict, total=False):
     window: int | None
     lowercase: bool
     prompt: str  # the default
-    prompts: dict[str, str]  # by name. Releases before 0.4.0 did not keep them.
+    prompts: dict[str, str]  # by name
     pool_prompt: bool
     dimensions: int | None
     refusal: str

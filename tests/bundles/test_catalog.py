@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from embedscore import BERTScorer
-from embedscore.models import catalog
+from embedscore.bundles import catalog
 from tests.support.helpers import refused
 
 

@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 from embedscore import BERTScorer, CorrectnessScorer, SemScorer, release_models
+from embedscore.bundles.bundle import INT16_BOUNDS
+from embedscore.bundles.contents import Use
 from embedscore.compat.bert_score import BERTScorer as DropIn
 from embedscore.jobs import scoring
 from embedscore.kernels.encoder import compiled
 from embedscore.kernels.encoder.layout import Instructions
 from embedscore.metrics.base.signatures import setting_in
-from embedscore.models.bundle import INT16_BOUNDS
-from embedscore.models.contents import Use
 from tests.support.helpers import assert_close, on_cases, refused, sentences, write_rows
 from tests.support.saved import command
 from tests.support.wide import wide_bundle, wide_checkpoint

@@ -6,8 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from embedscore.errors import EmbedScoreError, check_version
-from embedscore.models.contents import (
+from embedscore.bundles.contents import (
     Contents,
     DecoderGraph,
     Deviation,
@@ -20,6 +19,7 @@ from embedscore.models.contents import (
     TokenizerSpec,
     Use,
 )
+from embedscore.errors import EmbedScoreError, check_version
 from embedscore.support.checksums import digest, file_digest
 from embedscore.version import __version__
 
@@ -87,25 +87,18 @@ def read_manifest(folder: Path) -> Manifest:
 def write_manifest(folder: Path, contents: Contents) -> None:
     """Describe the files already in `folder`."""
     (folder / MANIFEST).unlink(missing_ok=True)
-    version = _lowest_version(contents)
 
     def listed(kind: type[Graph]) -> list[dict[str, object]]:
         return [asdict(graph) for graph in contents.graphs if type(graph) is kind]
 
-    graphs = listed(Graph)
-    if version == 1:
-        for graph in graphs:
-            del graph["target"]
     model = asdict(contents.model)
     labels = model.pop("labels")
-    if not contents.model.labels_tokens:
-        del model["labels_tokens"]
     stored = {
         "format": FORMAT,
-        "format_version": version,
+        "format_version": FORMAT_VERSION,
         "written_by": __version__,
         "model": model,
-        "graphs": graphs,
+        "graphs": listed(Graph),
         "tokenizers": stored_tokenizers(contents.tokenizers),
         "sentence": contents.head,
         "errors": _stored_errors(contents.deviations),
@@ -131,16 +124,6 @@ def _read_errors(errors: Mapping[str, Any]) -> dict[Use, Deviation]:
 
 def _stored_errors(deviations: Mapping[Use, Deviation]) -> dict[str, object]:
     return {_ERROR_KEYS[use]: found._asdict() for use, found in deviations.items()}
-
-
-def _lowest_version(contents: Contents) -> int:
-    """So that as many releases as can open it."""
-    if contents.model.labels_tokens:
-        return 4
-    if contents.template or contents.decoder_start is not None:
-        return 3
-    is_for_cpus = all(graph.target == "cpu" for graph in contents.graphs)
-    return 1 if is_for_cpus and "start" in contents.tokenizers.slow else 2
 
 
 def stored_tokenizers(tokenizers: Tokenizers) -> dict[str, TokenizerSpec]:

@@ -5,13 +5,12 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from embedscore.backends.cpu.kernel.released_plans import recover_plan
+from embedscore.bundles.bundle import PLAN_FILE, Bundle
+from embedscore.bundles.contents import DecoderGraph, Graph
 from embedscore.errors import printable, warn
 from embedscore.kernels.encoder import compiled
 from embedscore.kernels.encoder.layout import Instructions, Shape
-from embedscore.models.bundle import Bundle
-from embedscore.models.contents import DecoderGraph, Graph, PairGraph
-from embedscore.models.kernel_plan import PLAN_FILE, KernelPlan, read_plan
+from embedscore.kernels.encoder.plan import KernelPlan, read_plan
 
 SWITCH = "EMBEDSCORE_KERNEL"
 _BITS = {"int8": 8, "int16": 16}
@@ -68,14 +67,11 @@ def described(bundle: Bundle, graph: Graph) -> str:
 
 
 def _plan_for(bundle: Bundle, graphs: Sequence[Graph]) -> KernelPlan:
-    is_classifier = isinstance(graphs[0], PairGraph)
     if PLAN_FILE in bundle.files:
         with bundle.reading([PLAN_FILE]):
             plan = read_plan(bundle.folder / PLAN_FILE)
     elif graphs[0].is_traced:
         raise NoKernelError("the model was traced from PyTorch")
-    elif graphs[0].dtype == "int8" and not is_classifier:
-        plan = recover_plan(bundle, {graph.layer for graph in graphs})
     else:
         plan = None
     if plan is None:
@@ -93,7 +89,7 @@ def _shape_of(plan: KernelPlan, width: int, bits: int) -> Shape:
         width,
         heads=width // attention.head_size,
         groups=inner // width,
-        epsilon=layer.mix_norm.epsilon,
+        epsilon=layer.attention_norm.epsilon,
         reach=table.shape[-1] // 2 if table else 0,
         is_disentangled=attention.vectors is not None,
         bits=bits,

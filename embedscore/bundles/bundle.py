@@ -5,12 +5,20 @@ from contextlib import contextmanager
 from operator import le
 from pathlib import Path
 
+from embedscore.bundles import manifest
+from embedscore.bundles.contents import (
+    DecoderGraph,
+    Deviation,
+    Graph,
+    PairGraph,
+    TokenizerSpec,
+    Use,
+)
+from embedscore.bundles.manifest import DamagedBundleError, read_manifest
 from embedscore.errors import EmbedScoreError, warn
-from embedscore.models import manifest
-from embedscore.models.contents import DecoderGraph, Deviation, Graph, PairGraph, TokenizerSpec, Use
-from embedscore.models.manifest import DamagedBundleError, read_manifest
 
 PRODUCT_GRAPH = "product.onnx"
+PLAN_FILE = "kernel-plan.json"
 # The mean and the largest difference from fp32 that pass without a warning.
 ERROR_BOUNDS = {
     Use.TOKENS: (1.5e-3, 1e-2),

@@ -8,9 +8,8 @@ from numpy.typing import DTypeLike, NDArray
 
 from embedscore.kernels.encoder import compiled
 from embedscore.kernels.encoder.layout import LINE, PANEL, Channel, Shape
-from embedscore.models.kernel_plan import KernelPlan, Layer, Product, SelfAttention, Weight
+from embedscore.kernels.encoder.plan import KernelPlan, Layer, Product, SelfAttention, Weight
 from embedscore.support.threads import run_all
-from embedscore.text.packed import Indices
 
 _ALIGNMENT = 64
 _IN_BITS = math.log2(math.e)  # the kernel's softmax takes powers of 2
@@ -44,26 +43,34 @@ class PackedWeights:
         channels, panels, shape = self.channels[index], self.panels[index], self._shape
         query, key, value, _, scale, *_ = layer.attention
         _spread_by_distance(layer.attention, self.by_distance, index)
-        inputs = {Channel.INPUT: query, Channel.CONTEXT: layer.mix, Channel.MIXED: layer.up}
+        inputs = {
+            Channel.INPUT: query,
+            Channel.CONTEXT: layer.projection,
+            Channel.ATTENDED: layer.up,
+        }
         for channel, product in inputs.items():
             channels[channel, 0] = _read(product.shift, 0.0)
             channels[channel, 1] = _read(product.balance, 1.0)
-        norms = {Channel.MIX_NORM: layer.mix_norm, Channel.DOWN_NORM: layer.down_norm}
+        norms = {Channel.ATTENTION_NORM: layer.attention_norm, Channel.DOWN_NORM: layer.down_norm}
         for channel, norm in norms.items():
             channels[channel] = norm.scale.read(), norm.bias.read()
 
-        squares = np.cumsum([3, 1, shape.groups]) * shape.square
-        heads, mix, up, down = np.split(np.arange(shape.panels), squares)
+        boundaries = np.cumsum([3, 1, shape.groups]) * shape.panels_per_width
+        heads, projection, up, down = np.split(np.arange(shape.panels), boundaries)
         heads = heads.reshape(shape.heads, 3, -1)
         self._place(query, panels, heads[:, 0].reshape(1, -1), scale * _IN_BITS)
         self._place(key, panels, heads[:, 1].reshape(1, -1))
         self._place(value, panels, heads[:, 2].reshape(1, -1))
-        self._place(layer.mix, panels, mix[None])
+        self._place(layer.projection, panels, projection[None])
         self._place(layer.up, panels, up[None])
         self._place(layer.down, panels, down.reshape(-1, shape.groups).T)
 
     def _place(
-        self, product: Product, panels: NDArray[np.int8], places: Indices, factor: float = 1.0
+        self,
+        product: Product,
+        panels: NDArray[np.int8],
+        places: NDArray[np.int64],
+        factor: float = 1.0,
     ) -> None:
         """`places` has the panel for each group of inputs, and each PANEL outputs."""
         width, outputs = self._shape.width, places.shape[1] * PANEL

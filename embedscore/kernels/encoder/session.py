@@ -6,28 +6,42 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from embedscore.backends.cpu.kernel.choice import Kernel
-from embedscore.backends.cpu.kernel.packed_weights import PackedWeights, aligned_zeros
-from embedscore.backends.cpu.session import Outputs, Session
-from embedscore.backends.onnx_runtime.graph_inputs import graph_inputs
+from embedscore.bundles.bundle import Bundle
+from embedscore.bundles.contents import Graph, PairGraph
 from embedscore.kernels.encoder import compiled
+from embedscore.kernels.encoder.choice import Kernel
 from embedscore.kernels.encoder.layout import LINE, Arguments, padded
-from embedscore.models.bundle import Bundle
-from embedscore.models.contents import Graph, PairGraph
-from embedscore.models.kernel_plan import BALANCE_FILE
+from embedscore.kernels.encoder.packed_weights import PackedWeights, aligned_zeros
+from embedscore.kernels.encoder.plan import BALANCE_FILE
 from embedscore.support.threads import FairSemaphore, run_all
-from embedscore.text.packed import Indices, Packed
 
+Indices = NDArray[np.int64]
+Outputs = list[NDArray[np.float32]]
 _WORK_A_THREAD = 1 << 28  # multiplications that repay starting one
 
 
+class Batch(Protocol):
+    """The tokens of some texts, end to end."""
+
+    @property
+    def offsets(self) -> Indices: ...
+
+
+class GraphRunner(Protocol):
+    """Runs one of the bundle's graphs on the calling thread."""
+
+    def run(self, inputs: dict[str, NDArray[Any]]) -> Outputs: ...
+
+    def run_tokens(self, batch: Any) -> Outputs: ...
+
+
 class _State(NamedTuple):
-    """A batch between two halves of a layer."""
+    """A batch between two sublayers."""
 
     offsets: Indices
     hidden: NDArray[np.float32]
@@ -38,7 +52,12 @@ class KernelSession:
     """However many threads call, at most `threads` compute. A lone batch gets the idle cores."""
 
     def __init__(
-        self, bundle: Bundle, graphs: Sequence[Graph], kernel: Kernel, threads: int
+        self,
+        bundle: Bundle,
+        graphs: Sequence[Graph],
+        kernel: Kernel,
+        threads: int,
+        open_graph: Callable[[str], GraphRunner],
     ) -> None:
         plan, self._shape, instructions = kernel
         deepest = max(graphs, key=lambda graph: graph.layer)
@@ -46,8 +65,8 @@ class KernelSession:
         with bundle.reading([*deepest.weights, *balance]):
             self._weights = PackedWeights(plan, self._shape, threads)
             has_head = isinstance(deepest, PairGraph)
-            self._head = Session(bundle, plan.head, 1) if has_head and plan.head else None
-        self._embeddings = Session(bundle, bundle.graph(plan.first).file, 1)
+            self._head = open_graph(plan.head) if has_head and plan.head else None
+        self._embeddings = open_graph(bundle.graph(plan.first).file)
         self._kernel = compiled.layers(self._shape, instructions)
         self._wanted = [graph.layer - plan.first for graph in graphs]
         self._threads = threads
@@ -56,10 +75,10 @@ class KernelSession:
         self._running_count = np.zeros(1, np.int64)  # their number, for the kernel to read
         self._counting = threading.Lock()
 
-    def run_batch(self, batch: Packed) -> Outputs:
+    def run_batch(self, batch: Batch) -> Outputs:
         """The tokens' vectors at each wanted layer, or a classifier's logits."""
         with self._turn():
-            [vectors] = self._embeddings.run(graph_inputs(batch, self._embeddings.input_names))
+            [vectors] = self._embeddings.run_tokens(batch)
             state = self._blank(np.ascontiguousarray(batch.offsets, np.int64))
             np.subtract(vectors, self._weights.shifts[0], out=self._real(state.hidden, state))
             if self._head:
@@ -70,15 +89,15 @@ class KernelSession:
                 found[stop] = self._real(state.hidden, state) + self._weights.shifts[stop]
         return [found[depth] for depth in self._wanted]
 
-    def _logits(self, head: Session, state: _State) -> NDArray[np.float32]:
+    def _logits(self, head: GraphRunner, state: _State) -> NDArray[np.float32]:
         """The head reads each text's first token, so the last layer leaves out the others."""
         [depth] = self._wanted
         last = 2 * depth - 2
         self._advance(state, range(last))
         self._advance(state, range(last, last + 1), queries=1)
         firsts = self._blank(np.arange(len(state.offsets)))
-        for own, whole in zip(firsts[1:], state[1:], strict=True):
-            own[: len(state.offsets) - 1] = whole[state.offsets[:-1]]
+        for part, whole in zip(firsts[1:], state[1:], strict=True):
+            part[: len(state.offsets) - 1] = whole[state.offsets[:-1]]
         self._advance(firsts, range(last + 1, last + 2))
         rows = self._real(firsts.hidden, firsts) + self._weights.shifts[depth]
         # Row by row, since a product of several rows would sum in another order.
@@ -91,12 +110,12 @@ class KernelSession:
     def _real(self, rows: NDArray[np.float32], state: _State) -> NDArray[np.float32]:
         return rows[: state.offsets[-1], : self._shape.width]
 
-    def _advance(self, state: _State, halves: range, queries: int = sys.maxsize) -> None:
+    def _advance(self, state: _State, sublayers: range, queries: int = sys.maxsize) -> None:
         shape, rows = self._shape, len(state.hidden)
         shared = partial(
             Arguments,
-            first_half=halves.start,
-            halves=len(halves),
+            first_sublayer=sublayers.start,
+            sublayers=len(sublayers),
             panels=self._weights.panels,
             channels=self._weights.channels,
             by_distance=self._weights.by_distance,
@@ -115,13 +134,13 @@ class KernelSession:
 
         def work(rank: int) -> None:
             """It leaves once its batch has more than its share of the cores."""
-            own = aligned_zeros((rows, shape.head_stride + LINE), np.float32)
+            scratch = aligned_zeros((rows, shape.head_stride + LINE), np.float32)
             given = shared(
-                own=own, most_running=self._threads // (rank + 1) if rank else sys.maxsize
+                scratch=scratch, most_running=self._threads // (rank + 1) if rank else sys.maxsize
             )
             self._kernel(*(a.ctypes.data if isinstance(a, np.ndarray) else a for a in given))
 
-        worthwhile = rows * self._weights.panels[0].size * len(halves) // 2 // _WORK_A_THREAD
+        worthwhile = rows * self._weights.panels[0].size * len(sublayers) // 2 // _WORK_A_THREAD
         threads = max(1, min(self._threads // int(self._running_count[0]), shape.heads, worthwhile))
         run_all(work, range(threads), threads)
 

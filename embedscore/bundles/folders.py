@@ -4,8 +4,8 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from embedscore.models.bundle import Bundle, is_bundle
-from embedscore.models.manifest import MANIFEST
+from embedscore.bundles.bundle import Bundle, is_bundle
+from embedscore.bundles.manifest import MANIFEST
 from embedscore.support.checksums import digest
 
 _MODEL_FILES = (".json", ".txt", ".model", ".safetensors", ".bin")
@@ -33,6 +33,6 @@ def folder_state(folder: Path) -> str:
         with suppress(OSError):  # a dangling link
             stat = path.stat()
             state.append([str(path), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns])
-    # Up to 0.2.0, export passed over an adapter. Such a bundle must not be found again.
+    # A cache may hold a bundle that ignores this folder's adapter. It must not be found.
     has_adapter = any(Path(str(name)).name.startswith("adapter_") for name, *_ in state)
     return digest([state] if has_adapter else state)

@@ -3,12 +3,11 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from embedscore.backends.cpu.kernel.choice import NoKernelError, find_kernel, suited_kernel
+from embedscore.bundles.bundle import PLAN_FILE, Bundle
+from embedscore.bundles.contents import Graph, Use
 from embedscore.errors import warn
+from embedscore.kernels.encoder.choice import NoKernelError, find_kernel, suited_kernel
 from embedscore.kernels.encoder.layout import Instructions
-from embedscore.models.bundle import Bundle
-from embedscore.models.contents import Graph, Use
-from embedscore.models.kernel_plan import PLAN_FILE
 
 _UNPREPARED = "the bundle was made for fp32 alone (use dtype int16 once to export it again)"
 

@@ -1,1 +1,0 @@
-"""Runs a bundle's layers in our own kernel."""
