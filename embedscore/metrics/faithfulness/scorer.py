@@ -77,8 +77,8 @@ class _Faithfulness(Core):
         sides = list(zip(claims, abstains, strict=True))
         means = [np.mean([each.support for each in its] or [does]) for its, does in sides]
         has_any = [any(each.evidence for each in its) if its else does for its, does in sides]
-        supports = [[each.support for each in its] for its in claims]
-        weakest = [min(its, default=mean) for its, mean in zip(supports, means, strict=True)]
+        by_row = [[each.support for each in its] for its in claims]
+        weakest = [min(its, default=mean) for its, mean in zip(by_row, means, strict=True)]
         return FaithfulnessScores(
             faithfulness=np.array(means, np.float64),
             claims=claims,
@@ -86,7 +86,7 @@ class _Faithfulness(Core):
             empty=~np.array(has_any, bool),
             signature=self.signature,
             weakest=np.array(weakest, np.float64),
-            unsupported=np.array([sum(s <= THRESHOLD for s in its) for its in supports], np.int64),
+            unsupported=np.array([sum(s <= THRESHOLD for s in its) for its in by_row], np.int64),
         )
 
     def with_overflow(self, overflow: str) -> Self:
