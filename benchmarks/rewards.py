@@ -70,7 +70,12 @@ def measure(arguments: argparse.Namespace) -> dict[str, object]:
 
         settings = {"dtype": arguments.dtype, "device": "cpu", "threads": arguments.threads}
         reward = Reward(
-            model=arguments.model, overflow="truncate", floor=0, end_markers=False, **settings
+            "bertscore",
+            arguments.model,
+            overflow="truncate",
+            floor=0,
+            end_markers=False,
+            **settings,
         )
 
         def score(texts: list[str], references: list[str]) -> list:

@@ -20,4 +20,4 @@ ENV METRIC=$METRIC
 USER scorer
 EXPOSE 8000
 HEALTHCHECK --start-period=120s CMD ["python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/health')"]
-ENTRYPOINT ["sh", "-c", "exec embedscore serve --host 0.0.0.0 --model /model --metric $METRIC \"$@\"", "serve"]
+ENTRYPOINT ["sh", "-c", ": \"${EMBEDSCORE_API_KEY:?is needed, as the server listens on every address}\"; exec embedscore serve --host 0.0.0.0 --model /model --metric $METRIC \"$@\"", "serve"]

@@ -12,7 +12,7 @@ from weakref import WeakValueDictionary
 
 from embedscore.errors import EmbedScoreError, describe, whole_number
 from embedscore.metrics.base.metric import METRICS, metric_of
-from embedscore.metrics.base.results import Scores
+from embedscore.metrics.base.results import Scores, indexed_as
 from embedscore.metrics.base.signatures import metric_in
 from embedscore.remote.endpoint import Endpoint, RequestError
 from embedscore.text.overflow import Place
@@ -85,10 +85,12 @@ class Client:
         columns = _columns(candidates, references, questions, sources)
         remote = self._remote.for_metric(metric)
         try:
-            return remote.score(read_columns(columns), list(columns), overflow)
+            return indexed_as(
+                candidates, remote.score(read_columns(columns), list(columns), overflow)
+            )
         except RequestError as error:
             columns = _with_sources(columns, error)
-        return remote.score(read_columns(columns), list(columns), overflow)
+        return indexed_as(candidates, remote.score(read_columns(columns), list(columns), overflow))
 
 
 class AsyncClient:
@@ -135,10 +137,10 @@ class AsyncClient:
         loop = asyncio.get_running_loop()
         async with self._semaphores.setdefault(loop, asyncio.Semaphore(self._concurrency)):
             try:
-                return await remote.score_async(columns, overflow)
+                return indexed_as(candidates, await remote.score_async(columns, overflow))
             except RequestError as error:
                 columns = _with_sources(columns, error)
-            return await remote.score_async(columns, overflow)
+            return indexed_as(candidates, await remote.score_async(columns, overflow))
 
 
 def _columns(*texts: Iterable[Any] | None) -> _Columns:

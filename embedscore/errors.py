@@ -3,7 +3,7 @@
 import re
 import reprlib
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from numbers import Integral
 
@@ -96,6 +96,13 @@ def one_of(name: str, value: object, choices: Sequence[str]) -> None:
         raise EmbedScoreError(
             f"The {name} {shown} is not available. Choose {' or '.join(map(repr, choices))}."
         )
+
+
+def did_you_mean(name: str, known: Collection[str]) -> str:
+    """A sentence and a space, if any of the names is near."""
+    from difflib import get_close_matches
+
+    return "".join(f"Did you mean {near!r}? " for near in get_close_matches(name, known, 1))
 
 
 def check_version(stored: object, found: int, newest: int, otherwise: str = "") -> None:

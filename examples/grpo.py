@@ -39,7 +39,7 @@ with tempfile.TemporaryDirectory() as folder:
         bf16=False,
         use_cpu=not torch.cuda.is_available(),
     )
-    reward = Reward(model="distilroberta-base", rescale=True)
+    reward = Reward("bertscore", "distilroberta-base", rescale=True)
     trainer = GRPOTrainer(POLICY, reward_funcs=reward, args=settings, train_dataset=dataset)
     trainer.train()
 

@@ -10,6 +10,7 @@ from hypothesis import settings
 from embedscore import BERTScorer, SemScorer
 from embedscore.backends import batch_plans
 from embedscore.cli.main import main
+from embedscore.support.threads import ending_signals
 from tests.support.checkpoints import FAMILIES, write_checkpoint
 from tests.support.helpers import Run
 
@@ -41,9 +42,10 @@ def usual_batches():
 @pytest.fixture(autouse=True)
 def usual_sigterm():
     """A command's handler would stay, and make SIGTERM fail one test and not stop the run."""
-    handler = signal.getsignal(signal.SIGTERM)
+    handlers = {number: signal.getsignal(number) for number in ending_signals()}
     yield
-    signal.signal(signal.SIGTERM, handler)
+    for number, handler in handlers.items():
+        signal.signal(number, handler)
 
 
 @pytest.fixture(scope="session")

@@ -10,14 +10,14 @@ from embedscore.client import AsyncClient
 from embedscore.rewards.rules import Rules
 from embedscore.serve.app import Options, build_app
 from tests.support.cases import CANDIDATES, REFERENCES
-from tests.support.helpers import assert_close, recorded, refused, values
+from tests.support.helpers import AS_REFERENCES, assert_close, recorded, refused, values
 from tests.support.server import Brake, ask, mock_endpoint, serving, until
 
 
 @pytest.fixture(scope="module")
 def url(bert):
     options = Options(Rules("bertscore", None, -1.0, False, True))
-    with serving(build_app(BERTScorer(bert, layer=2), options)) as url:
+    with serving(build_app(BERTScorer(bert, layer=2, **AS_REFERENCES), options)) as url:
         yield url
 
 

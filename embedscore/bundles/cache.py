@@ -36,9 +36,13 @@ class BundleKind(NamedTuple):
     top: Use | None = None
 
     @property
-    def suffix(self) -> str:
-        stored = "fp32" if self.variant in FP32_VARIANTS else self.variant
-        return f"{stored}-{self.top.value}" if self.top else stored
+    def suffixes(self) -> list[str]:
+        """Of the folders that may hold it.
+
+        A bundle that is prepared for int16 goes beside one that is not, which may be in use.
+        """
+        stored = ["fp32", "int16"] if self.variant in FP32_VARIANTS else [self.variant]
+        return [f"{each}-{self.top.value}" if self.top else each for each in stored]
 
 
 def cache_folder() -> Path:
@@ -64,10 +68,12 @@ def load_model(
     kind: BundleKind,
     load: Callable[[Bundle], T],
     export: Callable[[str | None], T],
+    is_slow: Callable[[Bundle], bool],
 ) -> T:
     """Call `load` on the model's bundle, or `export` if the cache has no sound one.
 
     `export` gets the commit or the state of the folder, where that is known.
+    `is_slow` says whether a bundle that is prepared for int16 would do better.
     """
     if isinstance(place, Path) and is_bundle(place):
         return load(Bundle(place))
@@ -76,11 +82,11 @@ def load_model(
     for root in dict.fromkeys([_usual_folder(), cache_folder()]):  # the last is written to
         entry = entry_folder(root, place)
         version = version or _known_commit(commit_file(entry, revision), revision)
-        name = f"{version}.{kind.suffix}"
-        for folder in (entry / name, *entry.glob(f"{name}-layer*")):
+        first, *others = (entry / f"{version}.{suffix}" for suffix in kind.suffixes)
+        for folder in (*others, first, *entry.glob(f"{first.name}-layer*")):
             with suppress(*UNSOUND):
                 bundle = Bundle(folder)
-                if not is_superseded(bundle):
+                if not (is_superseded(bundle) or (folder == first and is_slow(bundle))):
                     return load(bundle)
                 superseded.append(bundle)
     try:

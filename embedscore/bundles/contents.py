@@ -159,6 +159,7 @@ class HeadSpec(TypedDict, total=False):
     prompts: dict[str, str]  # by name
     pool_prompt: bool
     dimensions: int | None
+    has_classifier: bool  # and no modules for sentences
     refusal: str
     partial: bool  # whether the refusal is only for want of a download
 

@@ -1,18 +1,20 @@
 """Groups of flags that several commands take."""
 
 import math
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import Action, ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
-from embedscore.errors import warn
 from embedscore.metrics.base.metric import DEFAULT_METRIC, Metric, Option, all_metrics
+from embedscore.text.reasoning import REQUIRED
 from embedscore.text.rows import CANDIDATE, REFERENCE
 
 # The keywords that any scorer may take.
 SHARED = (
     *("model", "device", "dtype", "revision"),
     *("threads", "max_length", "overflow", "cache_mb", "gpu_memory_mb"),
+    *("strip_reasoning", "unknown"),
 )
 _MOST_IN_A_RANGE = 1000
 
@@ -75,8 +77,7 @@ def pairs(parser: ArgumentParser) -> None:
 
 
 def trimming(add: Callable[..., object]) -> None:
-    add("--strip-reasoning", action="store_true", help="leave out a <think> block")
-    text = "to take off a text's end (default: those of common models)"
+    text = "to take off a text's end (default: whatever has the shape of one)"
     add("--end-marker", action="append", metavar="TEXT", help=text)
 
 
@@ -115,6 +116,7 @@ def fields(parser: ArgumentParser, *names: str) -> None:
         )
     add("--encoding", help="of text files (default: found from the content)")
     add("--literal-quotes", action="store_true", help="quotation marks in CSV or TSV are text")
+    add("--literal-lists", action="store_true", help="a list in a cell is one reference")
     add("--sheet", metavar="NAME", help="of a workbook with several")
 
 
@@ -150,8 +152,17 @@ def running(parser: ArgumentParser) -> None:
     add("--cache-mb", type=int, metavar="N", help="memory for recent references (default: 64)")
     add("--gpu-memory-mb", type=int, metavar="N", help="a cap on GPU memory")
     add("--max-length", type=int, metavar="N", help="window in tokens (default: the model's)")
+    add("--overflow", help="for longer texts: window (default), truncate or error")
+    add("--unknown", help="a text that the vocabulary mostly lacks: blank (default) or score")
+    text = "leave out a <think> block or its like (default: yes)"
+    add("--strip-reasoning", action=BooleanOptionalAction, help=text)
+    text = "a candidate that closes no such block was cut off, and is blank"
     add(
-        "--overflow", help="for longer texts: truncate, error or window (default: the metric's own)"
+        "--require-reasoning",
+        dest="strip_reasoning",
+        action="store_const",
+        const=REQUIRED,
+        help=text,
     )
 
 
@@ -170,18 +181,23 @@ class _AnyOf(list[str]):
         return set(names(str(text))) <= set(self)
 
 
-def _last_metric(can_list: bool) -> Callable[[str], str]:
-    """For one parsing. It warns where --metric comes again."""
-    seen: list[str] = []
+class _Listing(Action):
+    """A flag that comes again adds to its list."""
 
-    def parse(text: str) -> str:
-        if seen:
-            hint = f" For several, give a list: --metric {','.join([*seen, text])}" * can_list
-            warn(f"Of a repeated --metric, only the last counts.{hint}")
-        seen.append(text)
-        return text
+    def __call__(self, _: ArgumentParser, found: Namespace, value: Any, flag: Any = None) -> None:
+        earlier = getattr(found, self.dest)
+        setattr(found, self.dest, value if isinstance(earlier, Default) else f"{earlier},{value}")
 
-    return parse
+
+class _Once(Action):
+    def __call__(
+        self, parser: ArgumentParser, found: Namespace, value: Any, flag: Any = None
+    ) -> None:
+        if getattr(found, self.dest) != value and not isinstance(
+            getattr(found, self.dest), Default
+        ):
+            parser.error(f"{flag} comes twice, and this command takes one. Run it for each.")
+        setattr(found, self.dest, value)
 
 
 def scorer(
@@ -198,7 +214,7 @@ def scorer(
     add(
         "--metric",
         choices=_AnyOf(choices) if several else choices,
-        type=_last_metric(several),
+        action=_Listing if several else _Once,
         default=Default(DEFAULT_METRIC),
         help=f"{'one, or a list such as a,b ' * several}(default: {DEFAULT_METRIC})",
     )

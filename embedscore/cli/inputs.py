@@ -19,8 +19,7 @@ from embedscore.files.reading.join import JoinOptions
 from embedscore.files.reading.records import KeepOptions
 from embedscore.files.saved_scores import SavedScores, find_saved
 from embedscore.files.streams import STDIN, suffix_of
-from embedscore.text.chat_templates import TAGS
-from embedscore.text.ground_truth import END_MARKERS, trimmed
+from embedscore.text.ground_truth import trimmed
 
 
 def reading_of(arguments: Namespace) -> ReadOptions:
@@ -30,7 +29,11 @@ def reading_of(arguments: Namespace) -> ReadOptions:
         *_joining(arguments).columns,
     ]
     return ReadOptions(
-        arguments.encoding, arguments.sheet, fields, literal_quotes=arguments.literal_quotes
+        arguments.encoding,
+        arguments.sheet,
+        fields,
+        literal_quotes=arguments.literal_quotes,
+        literal_lists=arguments.literal_lists,
     )
 
 
@@ -65,9 +68,9 @@ def input_of(file: str, arguments: Namespace) -> Input:
 def _trimming(arguments: Namespace) -> Callable[[str], str] | None:
     flags = vars(arguments)
     strips, markers = flags.get("strip_reasoning"), flags.get("end_marker")
-    if not (strips or markers):
+    if not (markers or (strips and "end_marker" in flags)):
         return None
-    return partial(trimmed, tags=TAGS if strips else (), markers=markers or END_MARKERS)
+    return partial(trimmed, tags=(), markers=markers or True)  # the scorer takes the reasoning
 
 
 def only_input(arguments: Namespace) -> Input:

@@ -12,6 +12,7 @@ from embedscore.cli.parser import command_module, parse
 from embedscore.cli.terminal import TERMINAL
 from embedscore.errors import EmbedScoreError
 from embedscore.files.writing.output import discard
+from embedscore.support.threads import ending_signals
 
 _REFUSED = 2
 _OUR_FAULT = 70  # Python's own code for a crash is 1, which here means that a gate failed
@@ -21,7 +22,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     _fill_closed_streams()
     if threading.current_thread() is threading.main_thread():
         # Unwind as for Ctrl-C, so that unfinished files are removed.
-        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+        for each in ending_signals():
+            signal.signal(each, lambda number, _: sys.exit(128 + number))
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _say("warning", message)

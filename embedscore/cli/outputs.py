@@ -11,13 +11,16 @@ from typing import TextIO
 
 from embedscore.bundles.folders import model_files
 from embedscore.cli.flags import corpus_name, file_options, save_name, values_of
-from embedscore.errors import EmbedScoreError, warn
+from embedscore.errors import EmbedScoreError
 from embedscore.files.streams import STDIN
 from embedscore.jobs.journal import journal_path
 from embedscore.metrics.base.metric import all_metrics
 
 _WITH_JOURNALS = ("score", "generate")
-_NOT_TEXT = ("parquet", "gz", "xls", "xlsx", "csv", "tsv", "jsonl", "pdf", "jpg", "png", "svg")
+_NOT_TEXT = (
+    *("parquet", "gz", "xls", "xlsx", "csv", "tsv", "jsonl", "xml"),
+    *("html", "htm", "pdf", "docx", "jpg", "png", "svg"),
+)
 
 
 def check_files(arguments: Namespace) -> None:
@@ -92,7 +95,10 @@ def output_format(arguments: Namespace) -> str:
     suffix = arguments.output.suffix[1:].lower() if arguments.output else ""
     suffix = "markdown" if suffix == "md" else suffix
     if not arguments.format and suffix not in arguments.formats and suffix in _NOT_TEXT:
-        warn(f"This command writes no {suffix}. Writing its table as text.")
+        raise EmbedScoreError(
+            f"This command writes no {suffix}, only {', '.join(arguments.formats)}. Give -o "
+            "another ending, or set --format."
+        )
     return str(arguments.format or (suffix if suffix in arguments.formats else "table"))
 
 

@@ -91,4 +91,5 @@ def settings_given(arguments: Namespace) -> list[str]:
     """The flags that ask for scores other than any that were saved."""
     own = [name for metric in all_metrics() for name in own_flags(metric)]
     moving = [*own, "model", "device", "dtype", "revision", "max_length", "overflow"]
+    moving += ["strip_reasoning", "unknown"]
     return [flag_of(n) for n in moving if getattr(arguments, n, None) not in (None, "auto")]

@@ -29,9 +29,17 @@ __version__ = hashes.VERSION
 Path = str | os.PathLike[str]
 
 
+_AS_BERT_SCORE = {"overflow": "truncate", "strip_reasoning": False, "unknown": "score"}
+
+
+def _open(model: Path, layer: int | None, settings: Mapping[str, Any]) -> bertscore.BERTScorer:
+    keywords: dict[str, Any] = {**_AS_BERT_SCORE, **settings}
+    return bertscore.BERTScorer(model, layer=layer, **keywords)
+
+
 @model_cache(2)
 def _load(model: str, layer: int | None, **settings: Any) -> bertscore.BERTScorer:
-    return bertscore.BERTScorer(model, layer=layer, **settings)
+    return _open(model, layer, settings)
 
 
 def _device(given: object) -> str:
@@ -188,14 +196,18 @@ class BERTScorer:
 
     def _at_each_layer(self, rows: list[Row], weighting: Weighting) -> list[BERTScores]:
         baselines = dict(zip(self._layers, self._baselines, strict=True))
-        if self.all_layers and self._loaded.has_layers_at_once:
+        if (
+            self.all_layers
+            and self._loaded.has_layers_at_once
+            and not self._loaded.needs_windows(rows)
+        ):
             deepest = matching_of(_load(os.fspath(self._name), max(baselines), **self._settings))
             return replace(deepest, weighting=weighting).score_layers(rows, baselines)
         found = []
         for layer, baseline in baselines.items():
             scorer = self._scorer
             if layer != self._loaded.layer:
-                scorer = bertscore.BERTScorer(self._name, layer=layer, **self._settings)
+                scorer = _open(self._name, layer, self._settings)
             matching = replace(matching_of(scorer), weighting=weighting, baseline=baseline)
             found.append(matching.score(rows))
         return found

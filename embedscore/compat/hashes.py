@@ -19,7 +19,8 @@ def get_hash(
 ) -> str:
     """`settings` are our own further keywords."""
     dtype = settings.get("dtype", "fp32")
-    own = {name: settings.get(name) for name in ("max_length", "overflow")}
+    moving = "max_length", "overflow", "strip_reasoning", "unknown"
+    own = {name: settings.get(name) for name in moving}
     parts = [
         f"{model}_L{num_layers}_{'idf' if idf else 'no-idf'}",
         f"_version={VERSION}(hug_trans=embedscore-{version.__version__})",

@@ -73,7 +73,11 @@ class _Lane(Generic[Result]):
 
     def _work(self) -> None:
         while step := self._take():
-            self._run(step)
+            try:
+                self._run(step)
+            except BaseException as error:  # no caller may be left waiting
+                for call, _ in step:
+                    _fail(call, error)
             with self._lock:  # to the back, so that large calls take turns
                 self._waiting.extend(call for call, _ in step if not call.future.done())
 
@@ -105,7 +109,7 @@ class _Lane(Generic[Result]):
                 result = self._scoring.score([row for _, part in step for row in part])
         except CancelledError:
             return  # the calls that are left wait again
-        except Exception as error:
+        except BaseException as error:  # a library's panic is no Exception
             if len(step) == 1:
                 _fail(step[0][0], error)
             else:  # find the call that is at fault
@@ -122,7 +126,10 @@ class _Lane(Generic[Result]):
                     call.future.set_result(self._scoring.join(call.parts))
 
 
-def _fail(call: _Call[Result], error: Exception) -> None:
+def _fail(call: _Call[Result], error: BaseException) -> None:
+    if not isinstance(error, Exception):  # it would end an event loop, and pass every handler
+        cause, error = error, RuntimeError(f"Scoring failed: {error!r}")
+        error.__cause__ = cause
     if isinstance(error, TooLongError):
         error = error.after(call.done)
     with suppress(InvalidStateError):

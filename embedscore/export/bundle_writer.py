@@ -108,8 +108,12 @@ class BundleWriter:
         if not self._source.commit:
             files = [file_digest(path) for path in (*weights, *sorted(folder.iterdir()))]
             config = self._encoder.json("config.json")
-            # A named prompt moves no score until it is chosen, and a signature then has its text.
-            in_use = {key: value for key, value in head.items() if key != "prompts"}
+            # These move no score. A named prompt does once chosen, and a signature then has it.
+            in_use = {
+                key: value
+                for key, value in head.items()
+                if key not in ("prompts", "has_classifier")
+            }
             model = replace(
                 model,
                 revision=digest([files, config, stored_tokenizers(tokenizers), in_use]),

@@ -37,7 +37,9 @@ def export_to_cache(
     entry = cache.entry_folder(cache.cache_folder(), place)
     ref_file = cache.commit_file(entry, revision)
     suffix = f"-layer{check(writer.model)}" if writer.has_one_layer else ""
-    target = entry / f"{source.commit or version}.{kind.suffix}{suffix}"
+    target = entry / f"{source.commit or version}.{kind.suffixes[0]}{suffix}"
+    if kind.variant in ("auto", "int16") and not suffix and _serves_only_fp32(target):
+        target = target.with_suffix(f".{kind.suffixes[1]}")
 
     def depth(model: ModelInfo) -> int:
         layer = check(model)
@@ -61,6 +63,14 @@ def export_to_cache(
             if outdated.stem != version:
                 shutil.rmtree(outdated, ignore_errors=True)
     return load(Bundle(target))
+
+
+def _serves_only_fp32(folder: Path) -> bool:
+    try:
+        bundle = Bundle(folder)
+    except DamagedBundleError:
+        return False
+    return not (bundle.int16_deviations or cache.is_superseded(bundle))
 
 
 def export_to_folder(

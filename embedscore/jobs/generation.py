@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from embedscore.engine.progress import SILENT, Reporter
-from embedscore.errors import EmbedScoreError
+from embedscore.errors import EmbedScoreError, warn
 from embedscore.files.columns.cell_text import others_of, text_of, texts_of
 from embedscore.files.columns.finder import FieldFinder
 from embedscore.files.columns.roles import CANDIDATE, REFERENCE, Cells, Role
@@ -16,7 +16,7 @@ from embedscore.files.reading.metadata import label, optional_column
 from embedscore.files.writing.output import is_plain_file, open_output
 from embedscore.files.writing.row_writer import renamed
 from embedscore.jobs.journal import Job, Journal, open_journal
-from embedscore.remote.chat import Answer, after_reasoning, as_messages, generate
+from embedscore.remote.chat import Answer, as_messages, generate
 from embedscore.remote.endpoint import Endpoint
 from embedscore.support.checksums import digest
 
@@ -39,7 +39,7 @@ class RequestOptions:
     concurrency: int = 4
     retries: int = 5
     timeout: float = 300
-    strip_reasoning: bool = False
+    strip_reasoning: bool = True
     request: Mapping[str, object] = field(default_factory=dict)  # such as max_tokens
 
     def __post_init__(self) -> None:
@@ -92,17 +92,17 @@ def answer_file(
     if output is None or not is_plain_file(output):
         raise EmbedScoreError("The answers need a file, so that none is asked for twice. Name one.")
     body = dict(options.request)
+    source = digest(Endpoint(options.endpoint, "", None, 0).address.removesuffix("/v1"))[:8]
     requests = {
-        model: {digest([model, str(task.id), task.messages, body]): task for task in tasks}
+        model: {f"{digest([model, str(t.id), t.messages, body])}@{source}": t for t in tasks}
         for model in models
     }
     with open_journal(output, Job("answers by request", is_ordered=False)) as journal:
-        answers = _earlier(output, {name for its in requests.values() for name in its})
+        wanted = {name for its in requests.values() for name in its}
+        answers = _earlier(output, source)
         journal.resume(lambda _: True)  # each answer names its request, and is checked alone
-        answers |= dict(filter(None, map(_journalled, journal.results())))
-        if options.strip_reasoning:
-            stripped = {name: after_reasoning(answer) for name, answer in answers.items()}
-            answers = {name: each for name, each in stripped.items() if each.text is not None}
+        answers |= _from(source, dict(filter(None, map(_journalled, journal.results()))), output)
+        _check_none_lost(answers.keys() - wanted, source, output)
         for model, its in requests.items():
             waiting = {name: task for name, task in its.items() if name not in answers}
             answers |= _ask(model, waiting, options, journal, reporter)
@@ -120,8 +120,8 @@ def _journalled(result: object) -> tuple[str, Answer] | None:
     return None
 
 
-def _earlier(output: Path, wanted: set[str]) -> dict[str, Answer]:
-    """The answers that the file already holds. None of them may be lost."""
+def _earlier(output: Path, source: str) -> dict[str, Answer]:
+    """The answers that the file already holds."""
     try:
         lines = output.read_bytes().splitlines() if output.exists() else []
         answers = {
@@ -135,13 +135,24 @@ def _earlier(output: Path, wanted: set[str]) -> dict[str, Answer]:
         raise EmbedScoreError(
             f"{output} is there, and is not as generate writes it. Choose another name."
         ) from error
-    lost = answers.keys() - wanted
+    return _from(source, answers, output)
+
+
+def _from(source: str, answers: dict[str, Answer], output: Path) -> dict[str, Answer]:
+    """A stored answer that names no endpoint is taken to be from this one."""
+    if not all("@" in name for name in answers):
+        warn(f"{output} has answers that note no endpoint. To ask anew, choose another name.")
+    return {name if "@" in name else f"{name}@{source}": each for name, each in answers.items()}
+
+
+def _check_none_lost(lost: set[str], source: str, output: Path) -> None:
     if lost:
+        is_from_here = all(name.endswith(source) for name in lost)
+        what = "to other prompts, models or settings" if is_from_here else "from another endpoint"
         raise EmbedScoreError(
-            f"{output} holds {len(lost)} answers to other prompts, models or settings, which this "
-            "run would drop. Include those, or choose another name."
+            f"{output} holds {len(lost)} answers {what}, which this run would drop. Include those, "
+            "or choose another name."
         )
-    return answers
 
 
 def _ask(

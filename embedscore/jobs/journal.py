@@ -10,13 +10,22 @@ from typing import IO, Any, NamedTuple
 
 from embedscore.errors import EmbedScoreError, check_version, warn
 from embedscore.files.streams import scratch_file
-from embedscore.metrics.base.signatures import comparable, formula_in, metric_in
-from embedscore.support.atomic import write_error
+from embedscore.metrics.base.signatures import (
+    SAFE_DEFAULTS,
+    comparable,
+    formula_in,
+    metric_in,
+    release_in,
+    without_safe_defaults,
+    without_settings,
+)
+from embedscore.support.atomic import open_private, write_error
 from embedscore.support.checksums import digest, digest_of_bytes
 
 FORMAT = "embedscore-progress"
 FORMAT_VERSION = 2
 Step = list[Any]  # the results of some rows
+Judge = Callable[[Iterator[Step]], bool]
 
 
 class Job(NamedTuple):
@@ -48,10 +57,11 @@ class Journal:
             )
         self._begin()
 
-    def resume(self, is_sound: Callable[[Iterator[Step]], bool]) -> None:
+    def resume(self, is_sound: Judge, is_unmoved: Judge = lambda _: True) -> None:
         """Keep what an earlier run of this very job has done, where that is undamaged.
 
-        Version 1 has no checksums, so `is_sound` judges all its steps together.
+        Version 1 has no checksums, so `is_sound` judges all its steps together. `is_unmoved` judges
+        steps that were scored before the safe defaults.
         """
         self.count = sum(map(len, self._steps()))
         header = next(self._lines(), None)
@@ -59,11 +69,15 @@ class Journal:
             if self._has_an_older_formula(header):
                 warn(f"{self.path} has scores by an older formula, so they are computed again.")
                 return self._begin()
-            self._check_same(header)
+            earlier = self._job._replace(signature=header.get("signature"))
+            lacks_defaults = self._lacks_safe_defaults(earlier)
+            self._check_same(header, earlier if lacks_defaults else self._job)
             if header.get("format_version") == 1:
-                self._upgrade(is_sound)
+                self._upgrade(_unchecked_steps, is_sound, *[is_unmoved] * lacks_defaults)
+            elif lacks_defaults:
+                return self._adopt(earlier, is_unmoved)
         if sum(1 for _ in self._lines()) > 1 + sum(1 for _ in self._steps()):
-            warn(f"{self.path} is damaged. What cannot be trusted in it is done again.")
+            self._warn_of_damage()
         if not self.count:
             self._begin()
         else:
@@ -71,7 +85,7 @@ class Journal:
 
     def add(self, step: Step) -> None:
         encoded = json.dumps(step).encode()
-        checksum = self._checksum(self.count, step, encoded)
+        checksum = _checksum(self._job, self.count, step, encoded)
         self._append(b'[%d, "%b", %b]' % (self.count, checksum.encode(), encoded))
         self.count += len(step)
 
@@ -96,39 +110,41 @@ class Journal:
         form = {"format": FORMAT, "format_version": FORMAT_VERSION}
         self._append(json.dumps({**form, "input": self._job.input, **signature}).encode())
 
-    def _checksum(self, start: object, step: object, encoded: bytes) -> str:
-        """Without objects, whose keys `digest` sorts, the step need not be encoded again."""
-        if b"{" in encoded:
-            return digest([self._job.identity, start, step])
-        head = json.dumps([self._job.identity, start], sort_keys=True).removesuffix("]")
-        return digest_of_bytes(b"%b, %b]" % (head.encode(), encoded))
-
     def _steps(self) -> Iterator[Step]:
-        """The sound ones. Where order matters, those after a gap are left out."""
-        done = 0
-        with _from_the_top(self._stream) as stream:
-            for line in stream:
-                match next(_parsed([line]), None):
-                    case [start, checksum, list(step)] if start == done or not self._job.is_ordered:
-                        encoded = line[line.find(b"[", 1) :].rstrip()[:-1]
-                        if checksum == self._checksum(start, step, encoded):
-                            done += len(step)
-                            yield step
+        return _checked_steps(self._stream, self._job)
 
-    def _upgrade(self, is_sound: Callable[[Iterator[Step]], bool]) -> None:
+    def _upgrade(self, read: Callable[[IO[bytes]], Iterator[Step]], *judges: Judge) -> bool:
+        """Write again what `read` finds, if it passes."""
         with scratch_file(1 << 22) as copy:
             with _from_the_top(self._stream) as stream:
                 shutil.copyfileobj(stream, copy)
-
-            def old_steps() -> Iterator[Step]:
-                copy.seek(0)
-                return (line for line in _parsed(copy) if isinstance(line, list))
-
-            if not is_sound(old_steps()):
-                return
+            if not all(judge(read(copy)) for judge in judges):
+                return False
             self._begin()
-            for step in old_steps():
+            for step in read(copy):
                 self.add(step)
+        return True
+
+    def _adopt(self, earlier: Job, is_unmoved: Judge) -> None:
+        lines = sum(1 for _ in self._lines())
+        if not self._upgrade(lambda copy: _checked_steps(copy, earlier), is_unmoved):
+            warn(f"{self.path} has scores by older defaults, so they are computed again.")
+            self._begin()
+        elif sum(1 for _ in self._lines()) < lines:
+            self._warn_of_damage()
+
+    def _warn_of_damage(self) -> None:
+        warn(f"{self.path} is damaged. What cannot be trusted in it is done again.")
+
+    def _lacks_safe_defaults(self, earlier: Job) -> bool:
+        """Whether the same command signed it, in a release that had none."""
+        old, new = (str(job.signature).split() for job in (earlier, self._job))
+        was, now = (
+            [without_settings(comparable(without_safe_defaults(s)), ["overflow"]) for s in each]
+            for each in (old, new)
+        )
+        is_earlier = bool(self._job.signature) and release_in(old[-1]) < SAFE_DEFAULTS
+        return is_earlier and was == now
 
     def _has_an_older_formula(self, header: dict[str, Any]) -> bool:
         """For the same metrics, which may now read more of the input."""
@@ -137,11 +153,11 @@ class Journal:
         is_older = any(formula_in(a) < formula_in(b) for a, b in zip(old, new, strict=False))
         return is_same and is_older
 
-    def _check_same(self, header: dict[str, Any]) -> None:
+    def _check_same(self, header: dict[str, Any], job: Job) -> None:
         version = header.get("format_version")
         if isinstance(version, int):
             check_version(self.path, version, FORMAT_VERSION, "delete the file")
-        for key, value in self._job.identity.items():
+        for key, value in job._replace(input=self._job.input).identity.items():
             old = comparable(str(header.get(key)))
             if old != value:
                 change = "input differs" if key == "input" else f"{key} is {old}, not {value}"
@@ -183,7 +199,7 @@ def open_journal(output: Path, job: Job) -> Iterator[Journal]:
     """The journal is removed if the block succeeds, or fails with nothing worth keeping."""
     path = journal_path(output)
     try:
-        stream = path.open("a+b", buffering=0)
+        stream = open_private(path)
     except OSError as error:
         raise write_error(output, error) from error
     with stream:
@@ -199,6 +215,32 @@ def open_journal(output: Path, job: Job) -> Iterator[Journal]:
         _remove(path, stream)
 
 
+def _checksum(job: Job, start: object, step: object, encoded: bytes) -> str:
+    """Without objects, whose keys `digest` sorts, the step need not be encoded again."""
+    if b"{" in encoded:
+        return digest([job.identity, start, step])
+    head = json.dumps([job.identity, start], sort_keys=True).removesuffix("]")
+    return digest_of_bytes(b"%b, %b]" % (head.encode(), encoded))
+
+
+def _checked_steps(file: IO[bytes], job: Job) -> Iterator[Step]:
+    """The sound ones. Where order matters, those after a gap are left out."""
+    done = 0
+    with _from_the_top(file) as stream:
+        for line in stream:
+            match next(_parsed([line]), None):
+                case [start, checksum, list(step)] if start == done or not job.is_ordered:
+                    encoded = line[line.find(b"[", 1) :].rstrip()[:-1]
+                    if checksum == _checksum(job, start, step, encoded):
+                        done += len(step)
+                        yield step
+
+
+def _unchecked_steps(stream: IO[bytes]) -> Iterator[Step]:
+    stream.seek(0)
+    return (line for line in _parsed(stream) if isinstance(line, list))
+
+
 def _parsed(stream: Iterable[bytes]) -> Iterator[object]:
     """Each whole line's value, or None where it has none."""
     for line in stream:
@@ -211,8 +253,10 @@ def _parsed(stream: Iterable[bytes]) -> Iterator[object]:
 
 def _from_the_top(stream: IO[bytes]) -> IO[bytes]:
     """A reader on the same handle, since on Windows the lock shuts out any other."""
+    number = stream.fileno()  # a scratch file moves to the disk for this
     stream.seek(0)
-    return open(stream.fileno(), "rb", closefd=False)
+    os.lseek(number, 0, os.SEEK_SET)
+    return open(number, "rb", closefd=False)
 
 
 def _remove(path: Path, stream: IO[bytes]) -> None:

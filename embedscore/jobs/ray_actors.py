@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import fields
@@ -108,6 +109,8 @@ class ActorPool:
 
     def _map(self, dataset: Any, kind: type, made: _Made, given: object) -> Any:
         """Ray Data restarts a dead actor and gives it its batches again."""
+        # Ray deprecates the two limits, but has no other way to end a job whose actors all die.
+        warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
         return dataset.map_batches(
             kind,
             fn_constructor_args=(made.pickled,),

@@ -1,11 +1,14 @@
 """Runs a scoring job on a Ray cluster. Needs the `ray` extra."""
 
 import logging
+import os
 import socket
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import pyarrow
@@ -25,15 +28,19 @@ from embedscore.metrics.base.signatures import comparable
 from embedscore.text.rows import REFERENCE, Column, as_columns
 
 _STEP_ROWS = 256
+_QUIET = {"logging_level": logging.ERROR, "log_to_driver": False}
 
 
 @contextmanager
 def connected(address: str) -> Iterator[None]:
     """Ray prints news, such as an actor's death, to standard output. That is for the results."""
-    with redirect_stdout(sys.stderr):
+    with redirect_stdout(sys.stderr), TemporaryDirectory() as home:
         try:
             _check_port(address)
-            ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+            if address == "local":
+                _start_unseen_by_clouds(Path(home))
+            else:
+                ray.init(address, **_QUIET)
         except (OSError, OverflowError, ValueError, RuntimeError) as error:
             cause = str(error).rstrip(".")
             raise EmbedScoreError(
@@ -43,6 +50,21 @@ def connected(address: str) -> Iterator[None]:
             yield
         finally:
             ray.shutdown()
+
+
+def _start_unseen_by_clouds(home: Path) -> None:
+    """Ray asks the clouds' metadata addresses where it runs, also with usage statistics off.
+
+    It does not if its home folder has this file. The workers get the real home, for its caches.
+    """
+    (home / "ray_bootstrap_config.yaml").write_text("{}")
+    name = "USERPROFILE" if os.name == "nt" else "HOME"
+    real = str(Path.home())
+    os.environ |= {name: str(home), "RAY_USAGE_STATS_ENABLED": "0"}
+    try:
+        ray.init("local", include_dashboard=False, runtime_env={"env_vars": {name: real}}, **_QUIET)
+    finally:
+        os.environ[name] = real
 
 
 def _check_port(address: str) -> None:

@@ -24,11 +24,14 @@ from embedscore.jobs.cut_sides import cut_sides, described
 from embedscore.jobs.journal import Job, Step, open_journal
 from embedscore.jobs.pacing import ByRows, ByTime, Pace
 from embedscore.metrics.base.calls import capacity_of, score_rows
+from embedscore.metrics.base.core import model_of
 from embedscore.metrics.base.metric import Sweep, metric_of
 from embedscore.metrics.base.results import FLAGS, CorpusScore, Scores
 from embedscore.metrics.base.scorer import Scorer
 from embedscore.metrics.base.signatures import without_version
 from embedscore.text.overflow import TooLongError
+from embedscore.text.reasoning import only_answers
+from embedscore.text.rows import Row
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +72,7 @@ class LocalRunner:
         self.fitted: dict[str, Any] = {}
         for scorer in scorers:
             metric = metric_of(scorer)
+            _check_readable(scorer, (record.row for block in spool.blocks() for record in block))
             corpus = corpus_score(scorer, spool)
             self.parts.append(RunMetric(metric, scorer.signature, len(scorers) == 1, corpus))
             self.fitted |= metric.fitted(scorer)
@@ -90,6 +94,11 @@ class LocalRunner:
             yield list(zip(*columns, strict=True))
 
 
+def _check_readable(scorer: Scorer, rows: Iterable[Row]) -> None:
+    if model := model_of(scorer):
+        model.check_readable(rows)
+
+
 def corpus_score(scorer: Scorer, spool: Spool) -> CorpusScore | None:
     """None for a metric that has none."""
     of_corpus = metric_of(scorer).of_corpus
@@ -101,6 +110,7 @@ def score_records(
     scorer: Scorer, records: Sequence[tuple[Input, Record]], reporter: Reporter = SILENT
 ) -> Scores:
     """Score records that are in memory. Each comes with its files, for any error to name."""
+    _check_readable(scorer, (record.row for _, record in records))
     with _progress(reporter, len(records)):
         scores = _score(scorer, records)
     sides = cut_sides(scorer, [record.row for _, record in records], scores)
@@ -142,7 +152,8 @@ def _through_journal(
     signature = " ".join([*map(without_version, first), last])
     with open_journal(path, Job(spool.digest, signature)) as journal:
         if output.resume:
-            journal.resume(partial(_passes_a_spot_check, runner, spool))
+            checks = _passes_a_spot_check, _is_unmoved
+            journal.resume(*(partial(check, runner, spool) for check in checks))
         else:
             journal.start_over()
         if journal.count:
@@ -174,6 +185,24 @@ def _passes_a_spot_check(runner: Runner, spool: Spool, steps: Iterator[Step]) ->
         stored.append(step[-1])
     found = runner.score(runner.pace.steps(records))
     return np.allclose(list(chain.from_iterable(found)), stored, rtol=0, atol=1e-5)
+
+
+def _is_unmoved(runner: Runner, spool: Spool, steps: Iterator[Step]) -> bool:
+    """Whether the safe defaults give these rows the scores that they have."""
+    names = [name for part in runner.parts for name in part.metric.output_names]
+    results = list(chain.from_iterable(steps))
+    flags = (zip(names, result, strict=False) for result in results)
+    if any(name == "truncated" and value for its in flags for name, value in its):
+        return False
+    records = islice(chain.from_iterable(_steps(spool, ByRows(spool.count))), len(results))
+    rows = [record.row for record in records]
+    is_plain = (_is_mostly_ascii(text) for row in rows for text in row.texts)
+    return all(is_plain) and [r.texts for r in only_answers(rows, True)] == [r.texts for r in rows]
+
+
+def _is_mostly_ascii(text: str) -> bool:
+    """Then every model knows it, and BLEU splits it at spaces."""
+    return text.isascii() or 4 * len(text.encode("ascii", "ignore")) > 3 * len(text)
 
 
 def _is_result(value: object, width: int) -> bool:

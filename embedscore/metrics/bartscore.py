@@ -58,6 +58,7 @@ class _Likelihood(Core):
         return self.model.signature(direction=self.direction)
 
     def score(self, rows: Sequence[Row]) -> BARTScores:
+        rows = self.model.answers(rows)
         best = np.full((len(rows), len(_FIELDS)), np.nan)
         truncated = np.zeros(len(rows), bool)
         read = cache(self.model.reader.read)
@@ -117,6 +118,7 @@ class BARTScorer(ReferenceScorer[BARTScores]):
         model: A BART, as a Hub name, a checkpoint folder or a bundle. By default, bart-large-cnn.
         direction: "precision" or "recall" computes only that field, in half the time.
         device, dtype, revision, threads, max_length, overflow, gpu_memory_mb: As for `BERTScorer`.
+        strip_reasoning: Likewise.
     """
 
     def __init__(
@@ -129,8 +131,9 @@ class BARTScorer(ReferenceScorer[BARTScores]):
         revision: str | None = None,
         threads: int | None = None,
         max_length: int | None = None,
-        overflow: str = "truncate",
+        overflow: str = "window",
         gpu_memory_mb: int | None = None,
+        strip_reasoning: bool | str = True,
     ) -> None:
         settings = Settings.among(locals())
         one_of("direction", direction, _DIRECTIONS)

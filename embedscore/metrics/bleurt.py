@@ -46,6 +46,7 @@ class BLEURTScores(Scores):
 class _Regression(Core):
     def score(self, rows: Sequence[Row]) -> BLEURTScores:
         classifier = self.model.classifier
+        rows = list(map(self._readable, self.model.answers(rows)))
         best = np.full(len(rows), -np.inf)
         truncated = np.zeros(len(rows), bool)
         for step in self.steps(rows):
@@ -62,6 +63,14 @@ class _Regression(Core):
                 best[index] = max(best[index], sum(islice(outputs, len(pairs))) / len(pairs))
         empty = np.array([row.is_blank for row in rows], bool)
         return BLEURTScores(bleurt=best, truncated=truncated, empty=empty, signature=self.signature)
+
+    def _readable(self, row: Row) -> Row:
+        def known(text: str) -> str:
+            return "" if self.model.cannot_read(self.model.reader.read(text)) else text
+
+        if all(map(str.isascii, row.texts)):
+            return row
+        return Row(known(row.candidate), list(map(known, row.references)))
 
     def _pairs(
         self, reference: Tokens, candidate: Tokens, row: int, number: int
@@ -89,6 +98,7 @@ class BLEURTScorer(ReferenceScorer[BLEURTScores]):
     Args:
         model: A Hub name, a checkpoint folder or a bundle. There is no default.
         device, dtype, revision, threads, max_length, overflow, gpu_memory_mb: As for `BERTScorer`.
+        strip_reasoning, unknown: Likewise.
     """
 
     def __init__(
@@ -100,8 +110,10 @@ class BLEURTScorer(ReferenceScorer[BLEURTScores]):
         revision: str | None = None,
         threads: int | None = None,
         max_length: int | None = None,
-        overflow: str = "truncate",
+        overflow: str = "window",
         gpu_memory_mb: int | None = None,
+        strip_reasoning: bool | str = True,
+        unknown: str = "blank",
     ) -> None:
         settings = Settings.among(locals())
         if model is None:

@@ -1,6 +1,7 @@
 """SemScore (Aynetdinov and Akbik, 2024)."""
 
 import os
+import re
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -60,7 +61,9 @@ class _Cosine(Core):
         return self.model.signature(pooling=self.pooling.label, **prompt)
 
     def score(self, rows: Sequence[Row]) -> SemScores:
-        return self._result(self.model.best_of_references(rows, self._comparator))
+        return self._result(
+            self.model.best_of_references(self.model.answers(rows), self._comparator)
+        )
 
     def all_pairs(self, texts: Sequence[str], corpus: Sequence[str]) -> SemScores:
         return self._result(self.model.each_with_each(texts, self._comparator))
@@ -71,7 +74,11 @@ class _Cosine(Core):
         return Comparator(Tokenizing(self._read, many), self._compare, mirror=(0,))
 
     def _read(self, text: str) -> Tokens | None:
-        return self.model.reader.read(self.prompt + text) if text else None
+        read = self.model.reader.read
+        if not text:
+            return None
+        tokens = read(self.prompt + text)
+        return None if self.model.cannot_read(read(text) if self.prompt else tokens) else tokens
 
     def _compare(self, chunk: Chunk) -> PairScores:
         cosines = self.model.encoder.similarities(chunk, self.pooling)
@@ -101,6 +108,7 @@ class SemScorer(ReferenceScorer[SemScores]):
         pooling: "mean" or "cls". By default the model's own, or "mean" if it names none.
         device, dtype, revision, threads, max_length, overflow, cache_mb, gpu_memory_mb: As for
             `BERTScorer`.
+        strip_reasoning, unknown: Likewise.
     """
 
     _core: _Cosine
@@ -118,9 +126,11 @@ class SemScorer(ReferenceScorer[SemScores]):
         revision: str | None = None,
         threads: int | None = None,
         max_length: int | None = None,
-        overflow: str = "truncate",
+        overflow: str = "window",
         cache_mb: int = CACHE_MB,
         gpu_memory_mb: int | None = None,
+        strip_reasoning: bool | str = True,
+        unknown: str = "blank",
     ) -> None:
         settings = Settings.among(locals())
         if pooling is not None:
@@ -133,6 +143,12 @@ class SemScorer(ReferenceScorer[SemScores]):
             return prompt if prompt_name is None else SentenceHead(bundle).named_prompt(prompt_name)
 
         loaded = open_model(place, METRIC, settings, lambda info: info.layers, named)
+        if pooling is None and _is_a_cross_encoder(loaded.bundle):
+            raise EmbedScoreError(
+                f"{loaded.info.name} is a cross-encoder, which reads two texts at once, so the "
+                f"cosine of its vectors means nothing. Choose an embedder such as {default}, or "
+                "use this model with bleurt or correctness. Setting pooling takes it anyhow."
+            )
         if loaded.head and prompt in loaded.head.prompt_names:
             warnings.warn(
                 f"prompt={prompt!r} is taken as a text. For the model's prompt of that name, set "
@@ -147,6 +163,14 @@ class SemScorer(ReferenceScorer[SemScores]):
 
     def __setstate__(self, state: Mapping[str, Any]) -> None:
         self._core = _cosine(state["_model"], state["_pooling"], state["_prompt"])
+
+
+def _is_a_cross_encoder(bundle: Bundle) -> bool:
+    """Not every bundle notes it, so its classifier or its name may have to tell."""
+    head, info = bundle.head, bundle.model
+    is_named_so = re.search("^cross-encoder/|rerank|mnli", info.name, re.IGNORECASE)
+    is_one = head.get("has_classifier") or info.labels or is_named_so
+    return bool(is_one) and "window" not in head  # which an embedder's modules set
 
 
 def _check_prompts(prompt: object, prompt_name: object) -> None:

@@ -4,13 +4,14 @@ import os
 import re
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 from embedscore.errors import EmbedScoreError, describe, whole_number
 from embedscore.remote.concurrency import ask_each
 from embedscore.remote.endpoint import Endpoint, RequestError
-from embedscore.text.chat_templates import without_reasoning
+from embedscore.text.reasoning import without_reasoning
 from embedscore.text.rows import ordered
 
 Prompt = str | Sequence[Mapping[str, Any]]
@@ -42,7 +43,7 @@ def generate(
     concurrency: int = 4,
     retries: int = 5,
     timeout: float = 300,
-    strip_reasoning: bool = False,
+    strip_reasoning: bool = True,
     on_answer: Callable[[int, Answer], object] | None = None,
     **request: Any,
 ) -> list[Answer]:
@@ -90,9 +91,12 @@ def generate(
 
 
 def is_meant_for_the_usual_key(endpoint: str) -> bool:
-    """Whether it is OpenAI, or this machine."""
-    target = Endpoint(endpoint, "", None, 0)
-    return target.is_local or bool(re.fullmatch(r"(\w+\.)?api\.openai\.com", target.host))
+    """Whether it is OpenAI, or the server that OPENAI_BASE_URL names."""
+    origin = Endpoint(endpoint, "", None, 0).origin
+    with suppress(EmbedScoreError):  # the variable is not set, or is no URL
+        if origin == Endpoint(os.environ.get("OPENAI_BASE_URL"), "", None, 0).origin:
+            return True
+    return bool(re.fullmatch(r"https://(\w+\.)?api\.openai\.com:443", origin))
 
 
 def key_for(endpoint: str, variable: str | None) -> str | None:

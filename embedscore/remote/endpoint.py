@@ -62,6 +62,13 @@ class Endpoint:
         """What tells it from another endpoint."""
         return self.shown.partition("://")[2].removesuffix("/chat/completions")
 
+    @property
+    def origin(self) -> str:
+        parts = urlsplit(self._url)
+        return (
+            f"{parts.scheme}://{self.host}:{parts.port or (443 if parts.scheme == 'https' else 80)}"
+        )
+
     def with_query(self, **settings: str) -> "Endpoint":
         parts = urlsplit(self._url)
         query = urlencode(dict(parse_qsl(parts.query)) | settings)
@@ -141,6 +148,8 @@ class Endpoint:
         with suppress(ValueError, RecursionError):
             content = json.loads(text)
         problem = f"answered HTTP {reply.status}: {self._cause(content, text)}"
+        if reply.status == 401 and not self._key:
+            problem += " No key was sent."
         failure = refusal(problem, reply.status, reply.headers, content)
         if "insufficient_quota" in text:  # OpenAI's 429 for an account with no credit
             failure.is_transient = False

@@ -1,22 +1,19 @@
 """Plain functions for verl, OpenRLHF and slime, set up through the environment."""
 
 import asyncio
-import inspect
 import json
 import os
 from collections.abc import Sequence
 from typing import Any
 
 from embedscore.errors import EmbedScoreError, warn
-from embedscore.metrics.base.metric import Keywords, all_metrics
-from embedscore.rewards.reward import Reward
+from embedscore.metrics.base.metric import Keywords
+from embedscore.rewards.reward import VERLS_OWN, Reward
 from embedscore.rewards.rules import OpenRlhfReply
 from embedscore.support.loaded_models import model_cache
 
 VARIABLE = "EMBEDSCORE_REWARD"
-_OF_REWARD = set(inspect.signature(Reward).parameters)
 _VERLS_LISTS = ("data_sources", "solution_strs", "ground_truths", "extra_infos")
-_VERLS = {"reward_router_address", "reward_model_tokenizer"}
 
 
 def compute_score(
@@ -72,11 +69,7 @@ def _reward(given: Keywords) -> Reward:
         raise EmbedScoreError(
             f'{VARIABLE} must be a JSON object such as {{"dtype": "int8"}} ({error}).'
         ) from error
-    ours = _OF_REWARD.union(*(metric.keywords for metric in all_metrics()))
-    unknown = given.keys() - ours - _VERLS
-    if unknown:  # a later framework may pass more
-        warn(f"The reward has no setting {min(unknown)!r}, and ignores it.")
-    settings |= {name: value for name, value in given.items() if name in ours}
+    settings |= {name: value for name, value in given.items() if name not in VERLS_OWN}
     reward = Reward(**settings)
     holder = _holder(repr(settings))
     if not holder:

@@ -1,5 +1,6 @@
 """A scorer as a reward function."""
 
+import inspect
 import os
 import threading
 import warnings
@@ -10,18 +11,21 @@ from weakref import WeakValueDictionary
 
 from embedscore.client import Remote
 from embedscore.engine.merged_calls import Merger
-from embedscore.errors import EmbedScoreError, one_of, warn
+from embedscore.errors import EmbedScoreError, did_you_mean, one_of, warn
 from embedscore.files.columns.roles import ROLES
 from embedscore.metrics.base.calls import merger_for
-from embedscore.metrics.base.metric import DEFAULT_METRIC, LOWEST, Metric, find_metric
+from embedscore.metrics.base.metric import LOWEST, Metric, all_metrics, find_metric
 from embedscore.metrics.base.results import Scores
+from embedscore.metrics.base.scorer import Scorer
 from embedscore.rewards.batches import Batches
 from embedscore.rewards.rules import OpenRlhfReply, Rules
 from embedscore.support.forks import PerProcess
 from embedscore.support.loaded_models import model_cache
+from embedscore.support.migrations import migrated
 from embedscore.text.overflow import OVERFLOWS, TooLongError
 from embedscore.text.rows import SOURCE, Row, is_list
 
+VERLS_OWN = {"data_sources", "reward_router_address", "reward_model_tokenizer"}
 _loading = PerProcess(threading.Lock)
 _loaded: WeakValueDictionary[str, Merger[Scores]] = WeakValueDictionary()
 
@@ -31,6 +35,7 @@ def _keep(merger: Merger[Scores]) -> None:
     """A process pool unpickles a reward with every task, and drops it afterwards."""
 
 
+@migrated
 class Reward:
     """A reward function for TRL, ms-swift and verifiers. Its methods serve verl and OpenRLHF.
 
@@ -44,33 +49,34 @@ class Reward:
             that reads sources instead, the column with those.
         url: An `embedscore serve` to use in place of a local model.
         question_column: For a metric that reads a question, "prompt", or a column of the data set.
-            By default, the column "question" if there is one.
+            By default, the column "question", or else the prompt. False never takes the prompt.
         score: One of the metric's fields, such as "recall". By default, its main one.
         floor: The least reward, which a blank completion gets. By default, the metric's lowest.
-        strip_reasoning: Score only what follows a <think> block. Or an opening and a closing tag.
-        end_markers: Texts to remove from a completion's end. True takes those of common models.
-        scorer_settings: As for the scorers, but `overflow` is "window" and `idf` cannot be True.
+        strip_reasoning: Score only what follows a <think> block or its like. Under "required", a
+            completion that closes none is blank. Or give an opening and a closing tag.
+        end_markers: Texts to remove from a completion's end. True knows them by their shape.
+        scorer_settings: As for the scorers, but `idf` cannot be True.
     """
 
     _merger: Merger[Scores] | None = None  # holds the model for as long as this reward lives
 
     def __init__(
         self,
-        metric: str = DEFAULT_METRIC,
+        metric: str = "correctness",
         model: str | os.PathLike[str] | None = None,
         reference_column: str = "reference",
         url: str | None = None,
         *,
-        question_column: str | None = None,
+        question_column: str | bool | None = None,
         score: str | None = None,
         floor: float = LOWEST,
-        strip_reasoning: bool | Sequence[str] = False,
+        strip_reasoning: bool | str | Sequence[str] = True,
         end_markers: bool | Sequence[str] = True,
         **scorer_settings: Any,
     ) -> None:
         described = find_metric(metric)
         given = {*scorer_settings, *(["model"] if model else [])}
-        described.check_keywords(given)
+        check_settings(given, described)
         settings = {name: _fixed(value) for name, value in scorer_settings.items()}
         if "overflow" in described.keywords:
             one_of("overflow", settings.setdefault("overflow", "window"), OVERFLOWS)
@@ -88,6 +94,7 @@ class Reward:
         self._metric = metric
         self._model = model
         self._settings = settings
+        self._defaults: Mapping[str, Any] = {}  # a stored reward's, where today's differ
         self._column = reference_column
         self._url = url
         self._key = repr([metric, model and os.fspath(model), sorted(settings.items())])
@@ -150,13 +157,14 @@ class Reward:
         solution_strs: Sequence[Any] | None = None,
         ground_truths: Sequence[Any] | None = None,
         extra_infos: Sequence[Any] | None = None,
-        **_: object,
+        **passed: object,
     ) -> Any:
         """verl's protocol. A sample with no reference gets the floor.
 
         Returns:
             One sample's reward. verl's batch manager passes the lists instead, and gets a list.
         """
+        _check_passed(passed)
         if solution_strs is not None:
             return self._with_floor(solution_strs, ground_truths, extra_infos)
         return self._with_floor([solution_str], [ground_truth], [extra_info])[0]
@@ -165,7 +173,7 @@ class Reward:
         others = {}
         if is_list(extras):
             infos = [info if isinstance(info, Mapping) else {} for info in extras]
-            wanted = self._rules.other_columns.values()
+            wanted = [*self._rules.other_columns.values(), "prompt"]
             names = [name for name in wanted if any(name in info for info in infos)]
             others = {name: [info.get(name) for info in infos] for name in names}
         rewards = self._rewards(self._rules.rows(solutions, truths, others))
@@ -195,13 +203,39 @@ class Reward:
         metric = find_metric(self._metric)
         if self._url is not None:
             return _remote(self._url, self._metric).score(rows, metric.columns, overflow)
+        key = f"{self._key}{self._defaults or ''}"
         with _loading.get():
-            merger = _loaded.get(self._key)
+            merger = _loaded.get(key)
             if merger is None:
-                merger = _loaded[self._key] = merger_for(metric.open(self._model, **self._settings))
+                merger = _loaded[key] = merger_for(self._open(metric))
         self._merger = merger
         _keep(merger)
         return merger.submit(rows).result() if len(rows) == 1 else merger.scoring.score(rows)
+
+    def _open(self, metric: Metric) -> Scorer:
+        """The rules have already cut what is to be cut."""
+        usual = {**self._defaults, "strip_reasoning": False}
+        taken = {name: value for name, value in usual.items() if name in metric.keywords}
+        return metric.open(self._model, **{**taken, **self._settings})
+
+
+def check_settings(names: Collection[str], metric: Metric) -> None:
+    """A mistyped setting would leave a run training on another reward."""
+    own = [name for name in inspect.signature(Reward).parameters if name != "scorer_settings"]
+    known = {name for each in all_metrics() for name in each.keywords}
+    for name in sorted(set(names) - known):
+        if hint := did_you_mean(name, [*own, *metric.keywords]):
+            raise EmbedScoreError(f"The reward has no setting {name!r}. {hint.strip()}")
+    metric.check_keywords(names)
+
+
+def _check_passed(keywords: Collection[str]) -> None:
+    """Those of a call. verl passes its `reward_kwargs` with each."""
+    for name in sorted(set(keywords) - VERLS_OWN):
+        raise EmbedScoreError(
+            f"This reward is already made, and its call cannot take {name!r}. Give that to Reward, "
+            "or use the function embedscore.rewards.compute_score."
+        )
 
 
 def _narrow(metric: Metric, score: str | None, settings: dict[str, Any]) -> str | None:

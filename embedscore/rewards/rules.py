@@ -12,9 +12,10 @@ from embedscore.metrics.base.results import Scores
 from embedscore.rewards.queries import after_prompt
 from embedscore.support.migrations import migrated
 from embedscore.text import ground_truth
-from embedscore.text.chat_templates import TAGS, last_question
+from embedscore.text.chat_templates import last_question
 from embedscore.text.messages import message_text
-from embedscore.text.rows import QUESTION, REFERENCE, Column, Row, ordered
+from embedscore.text.reasoning import REQUIRED, USUAL_TAGS, Tags, opens_reasoning
+from embedscore.text.rows import QUESTION, REFERENCE, Column, Row, is_list, ordered
 
 _PROMPT = ("prompt", "prompts")
 _BLANK = Row("", ("",), "", ("",))
@@ -37,13 +38,14 @@ class Rules:
         metric: str,
         score: str | None,
         floor: float,
-        strip_reasoning: bool | Sequence[str],
+        strip_reasoning: bool | str | Sequence[str],
         end_markers: bool | Sequence[str],
-        question_column: str | None = None,
+        question_column: str | bool | None = None,
     ) -> None:
-        if question_column is not None and QUESTION not in find_metric(metric).columns:
+        if question_column and QUESTION not in find_metric(metric).columns:
             raise EmbedScoreError(f"{metric} reads no question. Do not name one.")
-        self._question_column = question_column
+        self._question_column = _PROMPT[0] if question_column is True else question_column or None
+        self._may_ask_the_prompt = question_column is None
         field = find_metric(metric).field(score)
         least = min(field.low, -1)
         if isinstance(floor, Lowest):
@@ -56,10 +58,10 @@ class Rules:
         self._metric = metric
         self._score = field.name
         self._ceiling = field.high
-        self._tags = _strings("strip_reasoning", strip_reasoning, TAGS)
-        if len(self._tags) not in (0, 2):
-            raise EmbedScoreError("strip_reasoning must be True, or an opening and a closing tag.")
-        self._markers = _strings("end_markers", end_markers, ground_truth.END_MARKERS)
+        self._needs_reasoning = strip_reasoning == REQUIRED
+        self._tag_pairs = _tag_pairs(True if self._needs_reasoning else strip_reasoning)
+        is_switch = end_markers is None or isinstance(end_markers, bool)
+        self._markers = bool(end_markers) if is_switch else _strings("end_markers", end_markers)
 
     @property
     def metric(self) -> Metric:
@@ -87,6 +89,9 @@ class Rules:
         """`others` may have a list for any other column that the metric reads, under its name."""
         given = {self.truth: truths} if self.truth else {}
         given |= {column: others.get(name) for column, name in self.other_columns.items()}
+        prompts = others.get(_PROMPT[0])
+        if self._may_ask_the_prompt and QUESTION in self.metric.columns:
+            given[QUESTION] = _questions(given[QUESTION], prompts)
         if self._question_column is not None and given[QUESTION] is None:
             raise MissingColumnError(
                 f"The reward got no {self._question_column!r} to take as the question. Set "
@@ -94,6 +99,7 @@ class Rules:
             )
         columns = [c for c, values in given.items() if values is not None or self.needs(c)]
         sides = _aligned(completions=completions, **{c.plural: given[c] for c in columns})
+        opened = [opens_reasoning(each, self._tag_pairs) for each in _listed(prompts, len(sides))]
         rows = []
         for index, (completion, *values) in enumerate(sides):
             parts: dict[str, Any] = {}
@@ -105,7 +111,8 @@ class Rules:
                 cut = self._answer if column == REFERENCE else str.strip
                 kept = tuple(filter(None, map(cut, found)))
                 parts[column.attribute] = kept if column.is_list else " ".join(kept)
-            answer = self._answer(message_text(completion, f"completions[{index}]"))
+            text = message_text(completion, f"completions[{index}]")
+            answer = self._answer(text, self._needs_reasoning or opened[index])
             rows.append(Row(answer, **parts))
         return rows
 
@@ -157,8 +164,8 @@ class Rules:
         missing = [float(reward is None) for reward in rewards]
         return OpenRlhfReply(rewards=values, scores=values, extra_logs={"no_reference": missing})
 
-    def _answer(self, text: str) -> str:
-        return ground_truth.trimmed(text, self._tags, self._markers)
+    def _answer(self, text: str, needs_reasoning: bool = False) -> str:
+        return ground_truth.trimmed(text, self._tag_pairs, self._markers, needs_reasoning)
 
     def _is_whole(self, row: Row) -> bool:
         return all(column.of(row) for column in self.metric.reads[1:])
@@ -172,9 +179,36 @@ def _aligned(**sides: object) -> list[tuple[Any, ...]]:
     return list(zip(*lists.values(), strict=True))
 
 
-def _strings(name: str, value: object, usual: Sequence[str]) -> Sequence[str]:
-    if value is None or isinstance(value, bool):
-        return usual if value else ()
+def _listed(values: object, count: int) -> list[Any]:
+    """Any list of another length is no sample's."""
+    listed = list(values) if is_list(values) else []
+    return listed if len(listed) == count else [None] * count
+
+
+def _questions(questions: object, prompts: object) -> object:
+    """A sample with no question of its own has its prompt's. Token ids hold none."""
+    if not is_list(prompts):
+        return questions
+    asked = [each if isinstance(each, str) else None for each in map(last_question, prompts)]
+    if not is_list(questions):
+        return asked
+    own = list(questions)
+    pairs = zip(own, _listed(asked, len(own)), strict=True)
+    return [prompt if question is None else question for question, prompt in pairs]
+
+
+def _tag_pairs(rule: object) -> Tags:
+    if rule is None or isinstance(rule, bool):
+        return USUAL_TAGS if rule else ()
+    tags = _strings("strip_reasoning", rule)
+    if len(tags) != 2:
+        raise EmbedScoreError(
+            f"strip_reasoning must be True, False, {REQUIRED!r}, or an opening and a closing tag."
+        )
+    return [tags]
+
+
+def _strings(name: str, value: object) -> Sequence[str]:
     given = [value] if isinstance(value, str) else list(ordered(value, name))
     if not all(isinstance(item, str) and item for item in given):
         raise EmbedScoreError(f"{name} must be True, False or texts, not {describe(value)}.")

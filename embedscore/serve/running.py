@@ -8,12 +8,13 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from embedscore.serve.connections import KEEP_ALIVE, Connections
+from embedscore.support.threads import ending_signals
 
 
 def run_app(
     app: ASGIApp, listener: socket.socket, grace: int, on_ready: Callable[[], object]
 ) -> None:
-    """After SIGTERM, requests have `grace` seconds to finish."""
+    """After SIGTERM or SIGHUP, requests have `grace` seconds to finish."""
     connections = Connections(lambda: server.should_exit, grace)
     config = uvicorn.Config(
         connections.around(app),
@@ -27,7 +28,8 @@ def run_app(
     )
     server: uvicorn.Server = uvicorn.Server(config)
     # uvicorn finishes the accepted requests, and then passes the signal on to this handler.
-    signal.signal(signal.SIGTERM, lambda *_: setattr(server, "should_exit", True))
+    for number in ending_signals():
+        signal.signal(number, lambda *_: setattr(server, "should_exit", True))
     listener.listen(config.backlog)
     on_ready()
     server.run([listener])

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TextIO
+from typing import IO, TextIO
 
 from embedscore.errors import EmbedScoreError
 
@@ -17,6 +17,15 @@ def write_error(path: Path, error: OSError) -> EmbedScoreError:
         f"Cannot write {path}: {error.strerror or error}. "
         "Check that its folder exists, is writable and has free space."
     )
+
+
+def open_private(path: Path) -> IO[bytes]:
+    """For reading and appending. It holds users' texts, so only its owner may read it."""
+    stream = open(path, "a+b", 0, opener=lambda name, flags: os.open(name, flags, 0o600))  # noqa: SIM115
+    with suppress(OSError):  # it may be older, and another user's
+        if path.is_file() and path.stat().st_mode & 0o077:
+            path.chmod(0o600)
+    return stream
 
 
 def is_writable(folder: Path) -> bool:

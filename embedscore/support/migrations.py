@@ -63,6 +63,7 @@ def _unsupported(state: State) -> object:
     return _array([sum(claim.support <= 0.5 for claim in its) for its in state["claims"]], int)
 
 
+_SCORE_ALL = {"unknown": "score"}
 # For each class, the attributes that a pickle may lack. Each has the value that keeps the
 # pickle's meaning, or a function that makes it from the rest.
 ADDED: dict[str, State] = {
@@ -73,17 +74,33 @@ ADDED: dict[str, State] = {
     "Comparison": {"pairs": ()},
     "CorrectnessScores": {"answer": _blanks(""), "decided_by": _blanks("")},
     "FaithfulnessScores": {"weakest": _weakest, "unsupported": _unsupported},
-    "GEvalScorer": {"_method": "auto", "_extra_body": {}},
+    "GEvalScorer": {"_method": "auto", "_extra_body": {}, "_strip_reasoning": False},
     "GEvalScores": {"sampled": _blanks(False)},
     "IdfTable": {"_fitted_on": None},
+    "Reward": {
+        "_defaults": lambda state: (
+            {"tokenize": "13a"} if state["_metric"] == "bleu" else _SCORE_ALL
+        ),
+        "_binary": False,
+        "_has_details": False,
+    },
     "Rules": {
         "_metric": lambda state: "semscore" if state["_score"] == "similarity" else "bertscore",
         "_ceiling": 1.0,
         "_question_column": None,
+        "_may_ask_the_prompt": False,
+        "_tag_pairs": lambda state: [state["_tags"]] if state["_tags"] else [],
+        "_needs_reasoning": False,
     },
     "SemScorer": {"_prompt": None},
-    "Settings": {"gpu_memory_mb": None, "tokenizer": "slow"},
-    "SystemResult": {"tier": None},
+    "Settings": {
+        "gpu_memory_mb": None,
+        "tokenizer": "slow",
+        "strip_reasoning": False,
+        "unknown": "score",
+    },
+    "SystemResult": {"tier": None, "differing": lambda state: state["wins"] + state["losses"]},
+    "_Overlap": {"_strip_reasoning": False},
 }
 
 

@@ -1,6 +1,7 @@
 """Runs jobs on several cores."""
 
 import atexit
+import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
@@ -171,3 +172,10 @@ def settle(future: Future[Job], job: Callable[[], Job]) -> None:
             future.set_result(job())
         except BaseException as error:
             future.set_exception(error)
+
+
+def ending_signals() -> list[int]:
+    """SIGTERM, and SIGHUP where the system has it and nohup has not switched it off."""
+    hang_up = getattr(signal, "SIGHUP", None)
+    is_heard = hang_up is not None and signal.getsignal(hang_up) != signal.SIG_IGN
+    return [signal.SIGTERM, hang_up] if hang_up and is_heard else [signal.SIGTERM]

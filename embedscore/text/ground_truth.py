@@ -5,14 +5,11 @@ from numbers import Number
 from typing import Any
 
 from embedscore.errors import EmbedScoreError, describe
-from embedscore.text.chat_templates import without_reasoning
+from embedscore.text.chat_templates import without_end
 from embedscore.text.messages import first_of, is_message, message_text
+from embedscore.text.reasoning import Tags, without_reasoning
 from embedscore.text.rows import is_list, with_records_as_json
 
-END_MARKERS = (
-    *("<|im_end|>", "<|endoftext|>", "<|eot_id|>", "<|eom_id|>", "<|end_of_text|>", "<|end|>"),
-    *("<|return|>", "<｜end▁of▁sentence｜>", "<end_of_turn>", "<eos>", "</s>", "<pad>"),
-)
 # Under which a data set keeps a ground truth, alone or in the plural. The first found wins.
 _TRUTH_KEYS = (
     *("ground_truth", "target", "reference", "golden_answer", "answer", "aliases", "solution"),
@@ -58,17 +55,6 @@ def _truth_in(record: Mapping[str, Any], place: str) -> object:
     return first_of(record, _KEYS)
 
 
-def without_end(text: str, markers: Sequence[str]) -> str:
-    """Markers go only from the end, so that no text can hide behind one."""
-    end = len(text.rstrip())
-    while end:
-        marker = next((each for each in markers if text.endswith(each, 0, end)), "")
-        if not (marker or text[end - 1].isspace()):
-            break
-        end -= len(marker) or 1
-    return text[:end]
-
-
-def trimmed(text: str, tags: Sequence[str], markers: Sequence[str]) -> str:
-    """Without the reasoning between any two tags, and without the markers at its end."""
-    return without_end(without_reasoning(text, *tags) if tags else text, markers).strip()
+def trimmed(text: str, tags: Tags, markers: bool | Sequence[str], is_required: bool = False) -> str:
+    """Without its reasoning, and without the markers at its end."""
+    return without_end(without_reasoning(text, tags, is_required), markers).strip()

@@ -27,6 +27,7 @@ class Tokens(NamedTuple):
     truncated: bool = False
     counted: bool = True  # if not, full_length is only what was read of a far longer text
     is_sparse: bool = False  # whether MOST_CHARACTERS ran out before the window was full
+    is_mostly_unknown: bool = False
 
     @property
     def ids(self) -> Ids:
@@ -50,7 +51,7 @@ class TextReader:
         threads: int = 1,
     ) -> None:
         """`unknown_warning` is given for a text that the vocabulary mostly lacks."""
-        self._unknown_warning = unknown_warning
+        self.unknown_warning = unknown_warning
         self.spec = spec
         self.window = window
         if "start" in spec:
@@ -98,9 +99,10 @@ class TextReader:
     def read(self, text: str) -> Tokens:
         room = self.limit - self.wrapping
         ids, counted = self._enough_ids(text, room + _MARGIN)
-        has_unknown = self._unknown_warning and self._tokenizer().unknown in ids
-        if has_unknown and self._is_mostly_unknown(ids, text if counted else ""):
-            warn(self._unknown_warning)
+        has_unknown = self.unknown_warning and self._tokenizer().unknown in ids
+        is_unknown = bool(has_unknown) and self._is_mostly_unknown(ids, text if counted else "")
+        if is_unknown:
+            warn(self.unknown_warning)
         kept = ids[-room:] if self.spec["keep_end"] else ids[:room]
         has_end = self.spec.get("ends_once") and kept[-1:] == self.after  # T5 adds no second one
         wrapped = [*self.before, *kept, *([] if has_end else self.after)]
@@ -108,7 +110,7 @@ class TextReader:
         cut = len(ids) - len(kept)
         truncated = cut > 0 or is_sparse
         key = np.array(wrapped, np.int32).tobytes()
-        return Tokens(key, len(wrapped) + cut, truncated, counted, is_sparse)
+        return Tokens(key, len(wrapped) + cut, truncated, counted, is_sparse, is_unknown)
 
     def _enough_ids(self, text: str, wanted: int) -> tuple[list[int], bool]:
         """Of a very long text, tokenise only the end that is kept. True if that is all of it."""

@@ -52,4 +52,7 @@ def test_sources_suggest_faithfulness(capsys):
 def test_the_cut_side_is_named(cli):
     pairs = [("it " * 999, "a")] * 2 + [("a", "it " * 999), ("a", "a")]
     write_rows("p.jsonl", [{"candidate": c, "reference": r} for c, r in pairs])
-    assert "3 truncated (2 in the candidate, 1 in a reference)" in cli("score p.jsonl").err
+    assert (
+        "3 truncated (2 in the candidate, 1 in a reference)"
+        in cli("score p.jsonl --overflow truncate").err
+    )

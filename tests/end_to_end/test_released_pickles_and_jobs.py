@@ -5,8 +5,11 @@ The pickles name their checkpoints by relative paths, which `models` fills.
 
 import json
 import pickle
+import re
 import shutil
+import unicodedata
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -18,6 +21,7 @@ from embedscore import (
     CorrectnessScorer,
     FaithfulnessScorer,
     GEvalScorer,
+    __version__,
 )
 from embedscore.cli.main import main
 from embedscore.text.chat_templates import last_question
@@ -29,6 +33,7 @@ from tests.support.checkpoints import (
     write_classifier,
 )
 from tests.support.helpers import (
+    AS_REFERENCES,
     DATA,
     assert_close,
     on_cases,
@@ -41,7 +46,7 @@ from tests.support.server import mock_endpoint
 
 FIRST, SECOND = DATA / "release-0.1.0", DATA / "release-0.2.0"
 THIRD, FOURTH = DATA / "release-0.3.0", DATA / "release-0.4.0"
-FIFTH = DATA / "release-0.5.0"
+FIFTH, SIXTH = DATA / "release-0.5.0", DATA / "release-0.6.0"
 SIDES = list(zip(*TEXT_PAIRS, strict=True))
 SCORERS = ("plain", "weighted", "idf-from-call", "sentences", "cls")
 each_release = pytest.mark.parametrize("release", [FIRST, SECOND], ids=lambda path: path.name)
@@ -87,8 +92,8 @@ def models(folder, monkeypatch):
 )
 def test_scorers(models, release, name):
     scorer = unpickled(release, name)
-    assert_close(on_cases(scorer), expected(release, name), 2e-6)
-    assert_close(on_cases(pickle.loads(pickle.dumps(scorer))), expected(release, name), 2e-6)
+    for each in (scorer, pickle.loads(pickle.dumps(scorer))):
+        assert_close(values(each.score(CANDIDATES, REFERENCES)), expected(release, name), 2e-6)
 
 
 @each_release
@@ -115,8 +120,11 @@ def test_every_kind_of_result():
         assert not any(cell for added in found.values() for cell in added)
     others = {name: repr(value) for name, value in unpickled(FIFTH, "others").items()}
     released = expected(FIFTH, "others")
-    assert "formula:2" in others.pop("meteor") and released.pop("meteor")
+    assert "formula:3" in others.pop("meteor") and released.pop("meteor")
     others["compare"] = others["compare"].replace(", tier=None", "").replace(", pairs=()", "")
+    others["compare"] = re.sub(r", differing=\d+", "", others["compare"])
+    others = {name: text.replace(__version__, "0.5.0") for name, text in others.items()}
+    released = {name: text.replace("0.6.0", "0.5.0") for name, text in released.items()}
     assert others == released
 
 
@@ -131,9 +139,9 @@ def test_a_client():
 
 
 def test_a_baseline(models):
-    settings = {"idf": unpickled(SECOND, "fitted").idf_table, "overflow": "window"}
+    settings = {"idf": unpickled(SECOND, "fitted").idf_table, "unknown": "score"}
     scorer = BERTScorer("model", layer=2, rescale=unpickled(SECOND, "baseline"), **settings)
-    assert_close(on_cases(scorer), expected(SECOND, "fitted"), 2e-6)
+    assert_close(values(scorer.score(CANDIDATES, REFERENCES)), expected(SECOND, "fitted"), 2e-6)
 
 
 @pytest.mark.parametrize("name", ["reward", "reward-semscore"])
@@ -144,10 +152,38 @@ def test_rewards(models, name):
 
 @pytest.mark.parametrize(
     "name",
-    ["bartscore", "bleurt", "bleu", "chrf", "rouge-l", "prompted"],
+    ["bartscore", "bleurt", "bleu", "chrf", "prompted"],
 )
 def test_the_other_scorers(models, name):
     assert_close(values(unpickled(FOURTH, name).score(*SIDES)), expected(FOURTH, name), 1e-5)
+
+
+def test_rouge_opens_with_todays_formula():
+    found = unpickled(FOURTH, "rouge-l").score(*SIDES).rouge_l
+    is_composed = [unicodedata.is_normalized("NFC", "".join(pair)) for pair in TEXT_PAIRS]
+    assert_close(found[is_composed], np.array(expected(FOURTH, "rouge-l"))[0, is_composed])
+
+
+@pytest.mark.parametrize("name", ["bertscore", "semscore", "bleu", "chrf", "reward"])
+@pytest.mark.filterwarnings("ignore:A text has no spaces")
+def test_a_pickle_keeps_the_defaults_that_it_had(models, name):
+    stored = unpickled(SIXTH, "defaults")[name]
+    texts, references = expected(SIXTH, "candidates"), expected(SIXTH, "references")
+    if name == "reward":
+        found = stored(completions=texts, reference=references)
+    else:
+        found = values(stored.score(texts, references))
+    assert_close(found, expected(SIXTH, name), 2e-6)
+
+
+def test_a_stored_reward_still_takes_no_prompt(models):
+    stored, columns = (
+        unpickled(SIXTH, "defaults"),
+        {"completions": ["it ran"], "reference": ["cat"]},
+    )
+    unasked = stored["correctness"].score(["it ran"], ["cat"]).correctness
+    assert_close(stored["asked"](prompts=["the dog?"], **columns), unasked)
+    assert stored["faithfulness"].score(["The cat ran."], ["The cat ran."]).faithfulness == 1
 
 
 def test_correctness_opens_with_todays_formula(models):
@@ -193,7 +229,9 @@ def without_host(signature):
 def test_answers_that_were_paid_for(tmp_path):
     kept = shutil.copy(FOURTH / "geval.answers", tmp_path)
     with mock_endpoint(lambda *_: (400, {}, {})) as url:
-        scorer = GEvalScorer("m", endpoint=url, criterion="fluency", answers=kept)
+        scorer = GEvalScorer(
+            "m", endpoint=url, criterion="fluency", answers=kept, strip_reasoning=False
+        )
         with pytest.warns(match="from an earlier release"):
             assert_close(scorer.score(["3", "2"]).geval, [3.5, 2.75])
     assert without_host(unpickled(FOURTH, "geval").signature) == without_host(scorer.signature)
@@ -201,7 +239,7 @@ def test_answers_that_were_paid_for(tmp_path):
 
 @pytest.mark.filterwarnings("ignore:In int8")
 def test_bundles_with_a_classifier_or_a_decoder(tmp_path):
-    regressor = BLEURTScorer(DATA / "format-3/classifier")
+    regressor = BLEURTScorer(DATA / "format-3/classifier", **AS_REFERENCES)
     assert_close(regressor.score(*SIDES).bleurt, recorded("bleurt/bert"), 0.15)
     models = DATA / "format-3/decoder", write_bart(tmp_path, unused=0)
     assert_close(*(values(BARTScorer(model).score(*SIDES)) for model in models), 0.1)
@@ -243,3 +281,15 @@ def test_a_generate_job_resumes(cli):
         cli(f"generate prompts.jsonl --endpoint {url} --model a --max-tokens 9 -o answers.jsonl")
     answers = [row["candidate"] for row in read_rows("answers.jsonl")]
     assert answers == ["old cat 0", "old cat 1", "old cat 2", "new"]
+
+
+def test_a_cut_row_of_an_older_job_is_scored_again(cli):
+    write_rows("p.jsonl", [{"candidate": "cat " * 300 + end, "reference": "cat"} for end in "ab"])
+    older = "--overflow truncate --no-strip-reasoning --unknown score"
+    with (
+        patch("embedscore.metrics.base.signatures.__version__", "0.6.0"),
+        patch("embedscore.jobs.scoring._write", side_effect=KeyboardInterrupt),
+    ):
+        assert cli(f"score p.jsonl -o out.jsonl {older}").code == 130
+    assert "older defaults" in cli("score p.jsonl -o out.jsonl --resume").err
+    assert [row["truncated"] for row in read_rows("out.jsonl")] == [False, False]

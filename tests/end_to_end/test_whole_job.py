@@ -74,10 +74,11 @@ def test_each_metric_may_have_its_own_model(cli, checkpoints):
     assert ["tiny-mpnet" in signature for signature in signatures] == [False, True]
 
 
-def test_a_repeated_metric_warns_and_keeps_the_last(cli):
-    run = cli("score new.jsonl --metric bertscore --metric semscore --format json")
-    assert list(run.json["mean"]) == ["similarity"]
-    assert "--metric bertscore,semscore" in run.err
+def test_a_repeated_metric_adds_to_the_list(cli):
+    run = cli("score new.jsonl --metric chrf --metric semscore --format json")
+    assert list(run.json["metrics"]) == ["chrf", "semscore"]
+    with pytest.raises(SystemExit):
+        cli("select new.jsonl --metric chrf --metric semscore")
     assert "warning" not in cli("score new.jsonl --metric semscore").err
 
 
@@ -116,7 +117,7 @@ def test_compare_gives_a_verdict_counts_and_slices(cli, scorers):
     counts = [
         found["systems"][1][name] for name in ("wins", "ties", "losses", "empty", "truncated")
     ]
-    assert counts == [0, 2, 10, 1, 1]
+    assert counts == [0, 2, 10, 1, 0]
     assert_close(found["groups"][1]["mean"]["new"], new[::3].mean())
     text = cli(f"compare old.jsonl new.jsonl {BOTH} --by size --html page.html").out
     assert text.startswith("new is worse than old by BERTScore and SemScore.\n")

@@ -1,11 +1,14 @@
 """Concurrent calls share batches."""
 
+from functools import partial
+
 import pytest
 
 from embedscore import BERTScorer
 from embedscore.backends.cpu.backend import CpuBackend
+from embedscore.engine.merged_calls import Merger, Scoring
 from embedscore.metrics.base.calls import merger_for
-from embedscore.text.rows import read_rows
+from embedscore.text.rows import Row, read_rows
 from tests.support.helpers import assert_close, refused, sentences, values
 from tests.support.server import Brake, until
 
@@ -76,3 +79,19 @@ def test_one_long_row_is_dropped_between_its_batches(bert, monkeypatch):
     futures.append(merger.submit(read_rows(["the cat"], [sentences(5000)])))
     until(lambda: batches and not merger._lanes.get()[1]._is_running)
     assert len(batches) == 1
+
+
+@pytest.mark.parametrize("failing", ["score", "join"])
+def test_no_failure_strands_a_caller(failing):
+    class Panic(BaseException):
+        pass
+
+    def step(name, given):
+        if name == failing and "bad" in str(given):
+            raise Panic
+        return given
+
+    merger = Merger(Scoring(partial(step, "score"), partial(step, "join"), 1000))
+    with pytest.raises(RuntimeError, match="Panic"):
+        merger.submit([Row("bad")]).result(30)
+    assert merger.submit([Row("good")]).result(30)

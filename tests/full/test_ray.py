@@ -9,9 +9,11 @@ from pathlib import Path
 import psutil
 import pytest
 import ray
+from ray._common.usage import usage_lib
 
 from embedscore import BERTScorer, CorrectnessScorer, FaithfulnessScorer, SemScorer
 from embedscore.jobs.ray_actors import ActorPool, plain_errors
+from embedscore.jobs.ray_runner import connected
 from embedscore.metrics.base.metric import find_metric
 from embedscore.ray import score_dataset
 from embedscore.text.rows import CANDIDATE, REFERENCE
@@ -136,3 +138,22 @@ def test_an_actor_that_always_dies_stops_the_job(cluster, bert):
     names = {CANDIDATE: "candidate", REFERENCE: "reference"}
     with refused("died again and again"), plain_errors():
         pool.score(ray.data.from_items(rows(3)), names).take_all()
+
+
+def test_a_local_instance_has_no_reason_to_ask_the_clouds(monkeypatch, tmp_path):
+    """Ray's own code decides, with a stub in place of its requests. No instance starts."""
+    asked, real = [], str(tmp_path)
+
+    def init(_, runtime_env, **__):
+        usage_lib.get_cluster_config_to_report(str(Path.home() / "ray_bootstrap_config.yaml"))
+        assert runtime_env["env_vars"] == {"HOME": real}
+
+    monkeypatch.setenv("HOME", real)
+    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    monkeypatch.setattr(usage_lib, "get_cloud_from_metadata_requests", lambda: asked.append(1))
+    monkeypatch.setattr(ray, "init", init)
+    monkeypatch.setattr(ray, "shutdown", lambda: None)
+    with connected("local"):
+        assert (asked, str(Path.home())) == ([], real)
+    init("local", {"env_vars": {"HOME": real}})
+    assert asked == [1]

@@ -1,6 +1,7 @@
 """generate, against a mock endpoint."""
 
 import json
+import os
 import threading
 import time
 from collections import Counter
@@ -49,6 +50,7 @@ def test_generate_then_compare_and_ask_again_only_what_failed(cli, prompts):
 
     with mock_endpoint(reply) as url:
         line = f"{prompts} --endpoint {url}/v1 --model a --model b --max-tokens 9"
+        line += " --api-key-env OPENAI_API_KEY"
         code, out, err = cli(line)
         assert (code, rows()[8]["candidate"], "HTTP 500" in rows()[8]["error"]) == (1, None, True)
         assert KEY not in out + err + Path("out.jsonl").read_text()
@@ -142,25 +144,49 @@ def test_an_error_inside_a_200_is_retried(waits, first):
 
 
 @pytest.mark.parametrize(
-    ("host", "flags", "warns"),
+    ("url", "flags", "is_sent"),
     [
-        ("example.invalid", "", True),
-        ("api.openai.com.example.invalid", "", True),
-        ("example.invalid", "--no-api-key", False),
-        ("example.invalid", "--api-key-env OPENAI_API_KEY", False),
-        ("api.openai.com", "", False),
-        ("localhost", "", False),
+        ("https://example.invalid", "", False),
+        ("https://api.openai.com.example.invalid", "", False),
+        ("http://api.openai.com", "", False),
+        ("http://localhost:8000", "", False),
+        ("https://gateway.invalid:8443", "", False),
+        ("https://api.openai.com", "--no-api-key", False),
+        ("https://example.invalid", "--api-key-env OPENAI_API_KEY", True),
+        ("https://api.openai.com", "", True),
+        ("https://gateway.invalid", "", True),
     ],
 )
-def test_the_key_goes_to_no_stranger_without_a_word(cli, prompts, monkeypatch, host, flags, warns):
+def test_the_key_goes_only_where_it_is_meant(cli, prompts, monkeypatch, url, flags, is_sent):
     keys = []  # and no request is sent
+    monkeypatch.setenv("OPENAI_BASE_URL", "https://gateway.invalid/openai/v1")
     monkeypatch.setattr(
         "embedscore.cli.commands.generate.answer_file",
         lambda *given: keys.append(given[2].api_key) or {},
     )
-    run = cli(f"{prompts} --endpoint https://{host}/v1 --model a {flags}")
-    assert (f"goes to {host}, which is neither" in run.err) == warns
-    assert keys == [None if flags == "--no-api-key" else KEY]
+    cli(f"{prompts} --endpoint {url}/v1 --model a {flags}")
+    assert keys == [KEY if is_sent else None]
+
+
+def test_another_endpoints_answers_are_neither_kept_nor_lost(cli, prompts):
+    with mock_endpoint(lambda *_: completion("first")) as first:
+        assert cli(f"{prompts} --endpoint {first} --model a").code == 0
+        with mock_endpoint(lambda *_: completion("second")) as second:
+            assert cli(f"{prompts} --endpoint {second} --model a").refuses("from another endpoint")
+    assert {row["candidate"] for row in rows()} == {"first"}
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs file modes")
+def test_only_its_owner_reads_the_progress(cli, prompts):
+    modes = set()
+
+    def reply(*_):
+        modes.add(Path("out.jsonl.progress").stat().st_mode & 0o777)
+        return completion("it")
+
+    with mock_endpoint(reply) as url:
+        cli(f"{prompts} --endpoint {url} --model a")
+    assert modes == {0o600}
 
 
 def test_reasoning_models(cli, prompts):
@@ -172,8 +198,10 @@ def test_reasoning_models(cli, prompts):
 
     with mock_endpoint(reply) as url:
         line = f"{prompts} --endpoint {url} --model a --max-completion-tokens 9 --no-api-key"
-        assert cli(line).code == 0 and rows()[0]["candidate"].startswith("<think>")
-        assert cli(f"{line} --strip-reasoning").code == 1
+        assert cli(f"{line} --no-strip-reasoning").code == 0
+        assert cli(line).code == 0 and rows()[0]["candidate"].startswith("<think>")  # none is lost
+        Path("out.jsonl").unlink()
+        assert cli(line).code == 1
     assert [row["candidate"] for row in rows()] == ["it", None, *["it"] * 4]
     assert "only reasoning" in rows()[1]["error"]
 

@@ -6,7 +6,7 @@ from unittest.mock import patch
 import numpy as np
 import pytest
 
-from embedscore import BERTScorer, CorrectnessScorer, SemScorer, release_models
+from embedscore import BERTScorer, CorrectnessScorer, EmbedScoreError, SemScorer, release_models
 from embedscore.bundles.bundle import INT16_BOUNDS
 from embedscore.bundles.contents import Use
 from embedscore.compat.bert_score import BERTScorer as DropIn
@@ -54,17 +54,30 @@ def test_auto_stays_in_fp32_past_the_bounds(monkeypatch):
         assert dtype_of(SemScorer(model, dtype="int16")) == "int16"
 
 
-def test_an_fp32_bundle_in_the_cache_is_used_until_int16_is_asked_for():
+@pytest.mark.parametrize("second", ["auto", "int16"])
+def test_what_the_cache_held_decides_nothing(second):
     model = wide_checkpoint()
-    kept = pickle.dumps(SemScorer(model, dtype="fp32"))
+    first = SemScorer(model, dtype="fp32")
+    kept = pickle.dumps(first)
+    later = SemScorer(model, dtype=second)
+    assert_close(on_cases(first), on_cases(later), 1e-3)
     with patch("embedscore.export.destinations.export_to_cache", side_effect=AssertionError):
+        assert dtype_of(later) == dtype_of(SemScorer(model)) == "int16"
+        release_models()
+        assert dtype_of(pickle.loads(kept)) == "fp32"
+        assert dtype_of(pickle.loads(pickle.dumps(SemScorer(model)))) == "int16"
+
+
+def test_an_fp32_bundle_serves_where_none_can_be_exported():
+    model = wide_checkpoint()
+    SemScorer(model, dtype="fp32")
+    with patch("embedscore.export.destinations.export_to_cache", side_effect=EmbedScoreError):
         early = SemScorer(model)
     assert dtype_of(early) == "fp32" and "made for fp32 alone" in early.runs_on
     pickled = pickle.dumps(early)
-    assert dtype_of(SemScorer(model, dtype="int16")) == dtype_of(SemScorer(model)) == "int16"
+    SemScorer(model)
     release_models()
-    assert dtype_of(pickle.loads(pickled)) == dtype_of(pickle.loads(kept)) == "fp32"
-    assert dtype_of(pickle.loads(pickle.dumps(SemScorer(model)))) == "int16"
+    assert dtype_of(pickle.loads(pickled)) == "fp32"
 
 
 def test_a_named_bundle_keeps_its_dtype():

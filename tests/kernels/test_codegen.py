@@ -1,5 +1,6 @@
 import re
 import shutil
+import sys
 
 import numpy as np
 import pytest
@@ -55,3 +56,25 @@ def test_an_edit_anywhere_among_the_kernels_is_noticed(tmp_path, monkeypatch):
     for file in ("pooling.py", "encoder/int8.py", "codegen/vector_ir.py"):
         (sources / file).write_text("edited")
         assert disk_cache.cached_code("a", 0, file.encode) == file.encode()
+
+
+NO_EXECUTABLE_MEMORY = """
+import ctypes, sys
+from embedscore.cli.main import main
+sys.exit(77 if ctypes.CDLL(None).prctl(65, 1, 0, 0, 0) else main())  # PR_SET_MDWE
+"""
+TYPED = "score", "--candidate-text", "cat", "--reference-text", "cat", "--layer", 1, "--model"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs prctl")
+def test_a_process_that_may_not_make_memory_executable(bert):
+    code, _, err = finish(start("-c", NO_EXECUTABLE_MEMORY, *TYPED, bert))
+    if code == 77:
+        pytest.skip("needs Linux 6.3")
+    assert code == 2 and "MemoryDenyWriteExecute" in err
+
+
+def test_numbas_switch_is_not_for_our_kernels(bert, tmp_path):
+    env = {"NUMBA_DISABLE_JIT": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
+    code, out, err = finish(start("-m", "embedscore", *TYPED, bert, env=env))
+    assert code == 0 and "1.000000" in out, err

@@ -13,7 +13,9 @@ import pytest
 from embedscore import BERTScorer, SemScorer
 from embedscore.backends.cpu.backend import open_kernel
 from embedscore.backends.cpu.session import Session
+from embedscore.bundles.bundle import PLAN_FILE
 from embedscore.bundles.contents import Use
+from embedscore.bundles.manifest import read_manifest, write_manifest
 from embedscore.kernels.codegen import machine_code
 from embedscore.kernels.codegen.vector_ir import BYTE, FLOAT, LANES, Code
 from embedscore.kernels.encoder import compiled, functions, int16, layers
@@ -279,3 +281,25 @@ def test_the_approximations_keep_their_bounds():
     assert_close(applied(functions.gelu, numbers), exact, 2e-6)
     powers = -np.abs(numbers)
     assert np.abs(applied(functions.exp2, powers) / np.exp2(powers) - 1).max() < 4e-6
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ('"head_size": 32', '"head_size": 64'),
+        ('"head_size": 32', '"head_size": 0'),
+        ('"shape": [64, 128]', '"shape": [64, 4096]'),
+        ('"shape": [64]', '"shape": [1]'),
+        ('"span": ', '"span": 1'),
+        ('"offset": ', '"offset": 9999999'),
+        ('"first": 0', '"first": -2'),
+    ],
+)
+def test_a_plan_that_does_not_fit_its_weights_is_refused(tmp_path, old, new):
+    folder = shutil.copytree(wide().folder, tmp_path / "copy")
+    plan = (folder / PLAN_FILE).read_text()
+    assert old in plan
+    (folder / PLAN_FILE).write_text(plan.replace(old, new, 1 if "head" in old else -1))
+    write_manifest(folder, read_manifest(folder).contents)
+    with refused("does not fit its weights"):
+        on_cases(SemScorer(folder))

@@ -43,7 +43,7 @@ def test_bartscore_on_a_cpu(name, tmp_path):
     expected = np.array(recorded(f"bartscore/{name}"))
     expected = np.vstack([expected, expected.mean(axis=0)])
     for dtype, bound in (("fp32", 1e-5), ("int8", 0.1)):
-        scorer = BARTScorer(model, dtype=dtype)
+        scorer = BARTScorer(model, dtype=dtype, overflow="truncate")
         together = values(scorer.score(CANDIDATES, REFERENCES))
         assert_close(together, expected, bound)
         for index in (1, 6, 11):
@@ -56,7 +56,7 @@ def test_bartscore_on_the_gpu_graphs(bart, target, monkeypatch):
     standard = BARTScorer(bart, dtype="fp16", device="cpu")._core.model.decoder.backend
     monkeypatch.setattr(runner, "TOKEN_BUDGET", 600)
     with on_cpu(target, rounded=True):
-        scorer = BARTScorer(bart, dtype="fp16", device="cpu")
+        scorer = BARTScorer(bart, dtype="fp16", device="cpu", overflow="truncate")
         scores = scorer.score(CANDIDATES, REFERENCES)
     assert_close(values(scores)[:2], recorded("bartscore/plain"), 1e-2)
     shaped, taken = profiled_inputs(standard)
@@ -81,7 +81,7 @@ def test_one_direction_and_a_shared_source_cost_one_encoding(bart, encoded):
 
 def test_one_direction_in_the_commands(bart, cli):
     write_rows("p.jsonl", [{"candidate": c, "reference": r} for c, r in cases.TEXT_PAIRS])
-    line = f"score p.jsonl --metric bartscore --model {bart} --direction recall"
+    line = f"score p.jsonl --metric bartscore --model {bart} --direction recall --overflow truncate"
     run = cli(f"{line} --format json --fail-under -1")
     mean = pytest.approx(np.mean(recorded("bartscore/plain")[1]), abs=1e-5)
     assert (run.code, run.json["mean"]) == (1, {"precision": None, "recall": mean, "f1": None})

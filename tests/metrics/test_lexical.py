@@ -2,6 +2,7 @@
 
 import pickle
 import sys
+import unicodedata
 from types import SimpleNamespace
 
 import pytest
@@ -74,7 +75,7 @@ def test_other_scripts_score_alike_in_any_batch():
     assert_close(ROUGELScorer().score(*texts).rouge_l, [2 / 3, EXPECTED["rouge-l"][1]])
     chinese = ["今天天气很好"], ["今天天气不好"]
     with pytest.warns(match="Set tokenize to 'zh'"):
-        assert BLEUScorer().score(*chinese).bleu == 0
+        assert BLEUScorer(tokenize="13a").score(*chinese).bleu == 0
     assert BLEUScorer(tokenize="zh").score(*chinese).bleu > 50
     with refused(r"candidates\[0\] has 6,000 words against 6,000"):
         ROUGELScorer().score(["a " * 6000], ["b " * 6000])
@@ -128,3 +129,22 @@ def test_a_copy_of_one_reference_gets_the_top_score(kind, text):
     others = ["A long reference in English, which outweighs it. " * 9, THAI * 9]
     scores = values(kind().score([text] * 2, [[other, text] for other in others]))
     assert_close(scores, [1 if kind is ROUGELScorer else 100] * 2)
+
+
+@pytest.mark.parametrize(
+    ("tokenize", "sides"),
+    [
+        ("zh", (["今天天气很好"], ["今天天气不好"])),
+        ("char", (["ねこがすきです"], ["ねこがすきだ"])),
+    ],
+)
+def test_bleu_splits_a_script_with_no_spaces(tokenize, sides):
+    usual, named = BLEUScorer(), BLEUScorer(tokenize=tokenize)
+    assert usual.score(*sides).bleu == named.score(*sides).bleu > 40
+    assert usual.corpus_score(*sides) == named.corpus_score(*sides)
+
+
+def test_rouge_is_not_moved_by_accents_or_spaces():
+    text = "Le café est à 5 € près de l'église"
+    other = unicodedata.normalize("NFD", text).replace(" ", "\u00a0")
+    assert ROUGELScorer().score([other, text], [text, other]).rouge_l.tolist() == [1, 1]

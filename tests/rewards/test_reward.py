@@ -12,13 +12,14 @@ from embedscore import BERTScorer, SemScorer, release_models, rewards
 from embedscore.rewards import Reward
 from embedscore.rewards import reward as module
 from embedscore.text import reader as tokens
+from tests.support.checkpoints import write_classifier
 from tests.support.helpers import assert_close, refused, sentences, write_rows
 from tests.support.server import Brake, until
 
 
 @pytest.fixture(scope="module")
 def make(bert):
-    return lambda **settings: Reward(model=bert, **{"layer": 2} | settings)
+    return lambda **settings: Reward("bertscore", bert, **{"layer": 2} | settings)
 
 
 @pytest.fixture(scope="module")
@@ -109,7 +110,7 @@ def test_verls_batch_manager(make, bert, plain):
     }
     for found in (
         make().compute_score(**batch),
-        rewards.compute_score(**batch, model=bert, layer=2),
+        rewards.compute_score(**batch, metric="bertscore", model=bert, layer=2),
     ):
         assert isinstance(found, list)
         assert_close(found, [1, plain.f1[0]])
@@ -141,7 +142,9 @@ def test_a_reward_in_use_keeps_its_model(make, bert, monkeypatch):
     def use_all():
         for size, reward in enumerate(held, 30):
             one(reward, "a")
-            rewards.compute_score("d", "a", "b", model=bert, layer=2, cache_mb=size)
+            rewards.compute_score(
+                "d", "a", "b", metric="bertscore", model=bert, layer=2, cache_mb=size
+            )
 
     loads = Mock(wraps=module.merger_for)
     monkeypatch.setattr(module, "merger_for", loads)
@@ -220,7 +223,7 @@ def test_it_pickles_as_its_settings_and_loads_once(make, plain):
 def test_verls_threads_are_merged(bert, monkeypatch, plain):
     brake, settings = (
         Brake(monkeypatch),
-        {"model": str(bert), "layer": 2, "cache_mb": 3},
+        {"metric": "bertscore", "model": str(bert), "layer": 2, "cache_mb": 3},
     )
 
     def call(text):
@@ -253,7 +256,9 @@ PROMPT = "<|im_start|>user\nWho sat on the cafe\u0301's <image> mat? Answer in a
     ],
 )
 def test_openrlhf(bert, monkeypatch, plain, start):
-    monkeypatch.setenv("EMBEDSCORE_REWARD", json.dumps({"model": str(bert), "layer": 2}))
+    monkeypatch.setenv(
+        "EMBEDSCORE_REWARD", json.dumps({"metric": "bertscore", "model": str(bert), "layer": 2})
+    )
     queries = [f"{start}the cat sat<|im_end|>", f"{start}<|im_end|>", f"{start}a"]
     found = rewards.reward_func(queries, [PROMPT] * 3, ["the dog sat", "a", ""])
     assert_close([found["rewards"], found["scores"]], [[plain.f1[0], -1, -1]] * 2)
@@ -276,3 +281,35 @@ def test_the_command_gives_a_rewards_numbers(make, cli):
     rows = cli("score p.jsonl --strip-reasoning --overflow window --format jsonl").rows
     reward = make(strip_reasoning=True)
     assert_close([row["f1"] for row in rows], [one(reward, text) for text in texts])
+
+
+def test_the_default_is_correctness_with_the_prompt_as_the_question(tmp_path):
+    reward = Reward(model=write_classifier(tmp_path))
+    columns = {"completions": ["4 million<|user|>", "40 million"], "reference": ["4000000"] * 2}
+    assert reward(**columns) == [1, 0]
+    asked = "What is 144/12?"
+    assert reward([asked] * 2, ["144/12", "12[e~["], reference=["12"] * 2) == [0, 1]
+    assert reward.compute_score("d", "144/12", "12", {"prompt": asked}) == 0
+
+
+def test_a_template_that_opens_the_reasoning_needs_it_closed():
+    prompts = ["<|im_start|>user\nSay it<|im_end|>\n<|im_start|>assistant\n<think>\n"] * 2
+    columns = {"completions": ["the cat", "hm</think>the cat"], "reference": ["the cat"] * 2}
+    assert Reward("chrf")(prompts=prompts, **columns) == [0, 100]
+    assert Reward("chrf")(prompts=["Say it"] * 2, **columns) == [100, 100]
+    assert Reward("chrf", strip_reasoning="required")(**columns) == [0, 100]
+
+
+@pytest.mark.parametrize(
+    ("setting", "fix"),
+    [
+        ("dtpye", "Did you mean 'dtype'"),
+        ("flor", "Did you mean 'floor'"),
+        ("layer", "to bertscore"),
+    ],
+)
+def test_a_wrong_setting_from_verl_is_refused(setting, fix):
+    with refused(fix):
+        rewards.compute_score("d", "a", "b", **{setting: 1})
+    with refused(setting):
+        Reward("chrf").compute_score("d", "a", "b", **{setting: 1})

@@ -15,6 +15,7 @@ from embedscore.rewards.rules import Rules
 from embedscore.serve.app import Options, build_app
 from tests.support.cases import CANDIDATES, REFERENCES
 from tests.support.helpers import (
+    AS_REFERENCES,
     assert_close,
     finish,
     on_cases,
@@ -35,14 +36,18 @@ def pair(text="the cat"):
 
 @pytest.fixture(scope="module")
 def url(bert):
-    with serving(build_app(BERTScorer(bert, layer=2), Options(RULES, max_body=10**6))) as url:
+    with serving(
+        build_app(BERTScorer(bert, layer=2, **AS_REFERENCES), Options(RULES, max_body=10**6))
+    ) as url:
         yield url
 
 
 @pytest.fixture
 def jammed(bert, monkeypatch):
     """A server with two places. One is taken, by a request that holds up the model."""
-    with serving(build_app(BERTScorer(bert, layer=2), Options(RULES, max_queue=2))) as url:
+    with serving(
+        build_app(BERTScorer(bert, layer=2, **AS_REFERENCES), Options(RULES, max_queue=2))
+    ) as url:
         brake = Brake(monkeypatch)
         first = send(url, "/v1/score", pair("wait"))
         until(lambda: brake.calls)
@@ -71,10 +76,10 @@ def test_scores(url):
 
 
 def test_semscore(bert):
-    with serving(build_app(SemScorer(bert), Options(RULES))) as url:
+    with serving(build_app(SemScorer(bert, **AS_REFERENCES), Options(RULES))) as url:
         assert_close(on_cases(Client(url)), recorded("semscore/no-modules"), 2e-6)
         with refused("runs semscore, and not 'bertscore'"):
-            Reward(url=url)(completions=["a"], reference=["b"])
+            Reward("bertscore", url=url)(completions=["a"], reference=["b"])
 
 
 def test_concurrent_clients_each_get_their_own_score(url, bert):
@@ -93,7 +98,9 @@ def test_the_client_splits_a_large_call(url):
 
 def test_rewards_through_the_server(url, bert):
     columns = {"completions": CANDIDATES, "reference": [f"{r} cat" for r in CANDIDATES[::-1]]}
-    assert_close(Reward(url=url)(**columns), Reward(model=bert, layer=2)(**columns))
+    assert_close(
+        Reward("bertscore", url=url)(**columns), Reward("bertscore", bert, layer=2)(**columns)
+    )
     reply = ask(url, "/get_reward", SAMPLE)[1]
     assert_close([reply["rewards"], reply["scores"]], [1, 1])
     long = {
@@ -170,7 +177,9 @@ def test_a_request_whose_client_has_gone_is_dropped(jammed):
 
 
 def test_the_key(bert):
-    with serving(build_app(BERTScorer(bert, layer=2), Options(RULES, key="sesame"))) as url:
+    with serving(
+        build_app(BERTScorer(bert, layer=2, **AS_REFERENCES), Options(RULES, key="sesame"))
+    ) as url:
         wrong = {"Authorization": "Bearer sesam\xe9"}
         assert (
             ask(url, "/v1/score", pair(), wrong)[0]

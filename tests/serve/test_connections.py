@@ -1,15 +1,17 @@
 """One client cannot hold up the others, or the server's end. `benchmarks.stalls` times this."""
 
 import json
+import os
 import re
 import signal
 import socket
+import subprocess
 import sys
 from contextlib import ExitStack, suppress
 
 import pytest
 
-from tests.support.helpers import finish, sentences, start
+from tests.support.helpers import ROOT, finish, sentences, start
 from tests.support.server import answer, ask, send, until
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs signals and resource limits")
@@ -102,3 +104,17 @@ def test_the_end_waits_for_no_reader_and_no_endless_work(serve):
     server.stop()
     with pytest.raises(ConnectionError):
         answer(endless)
+
+
+def test_a_hang_up_drains_it(serve):
+    server = serve()
+    assert ask(server.url, "/v1/score", PAIR)[0] == 200
+    server.process.send_signal(signal.SIGHUP)
+    assert finish(server.process, timeout=20) == (0, "", "")
+
+
+@pytest.mark.parametrize("file", ["Dockerfile", "Dockerfile.cuda"])
+def test_an_image_serves_only_with_a_key(file):
+    command = json.loads((ROOT / "docker" / file).read_text().rpartition("ENTRYPOINT")[2])
+    done = subprocess.run(command, env={"PATH": os.defpath}, capture_output=True, text=True)
+    assert done.returncode and "EMBEDSCORE_API_KEY: is needed" in done.stderr

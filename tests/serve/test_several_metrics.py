@@ -8,7 +8,7 @@ from embedscore.client import Client
 from embedscore.rewards import Reward
 from embedscore.rewards.rules import Rules
 from embedscore.serve.app import Options, build_app
-from tests.support.helpers import assert_close, on_cases, recorded, refused
+from tests.support.helpers import AS_REFERENCES, assert_close, on_cases, recorded, refused
 from tests.support.server import ask, serving, until
 
 LOG = []
@@ -17,7 +17,11 @@ LOG = []
 @pytest.fixture(scope="module")
 def url(bert):
     options = Options(Rules("bertscore", None, -1.0, False, True), log=LOG.append)
-    with serving(build_app(BERTScorer(bert, layer=2), options, [SemScorer(bert)])) as url:
+    with serving(
+        build_app(
+            BERTScorer(bert, layer=2, **AS_REFERENCES), options, [SemScorer(bert, **AS_REFERENCES)]
+        )
+    ) as url:
         yield url
 
 

@@ -3,6 +3,7 @@ import os
 import random
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +17,8 @@ from tests.support.checkpoints import WORDS
 
 ROOT = Path(__file__).parents[2]
 DATA = ROOT / "tests" / "data"
+AS_REFERENCES = {"overflow": "truncate", "unknown": "score"}
+REFERENCE_FLAGS = "--overflow truncate --unknown score"
 
 
 class Run(NamedTuple):
@@ -57,8 +60,18 @@ def values(scores):
     return np.array([metric.values(scores, name) for name in metric.field_names])
 
 
+def as_the_references(scorer):
+    """The same loaded scorer, cutting long texts and scoring unknown ones as they do."""
+    if not hasattr(scorer, "_core"):  # a client
+        return scorer
+    twin = object.__new__(type(scorer))
+    twin._core = scorer._core.with_overflow("truncate")
+    twin._core.model.settings = replace(twin._core.model.settings, **AS_REFERENCES)
+    return twin
+
+
 def on_cases(scorer):
-    return values(scorer.score(CANDIDATES, REFERENCES))
+    return values(as_the_references(scorer).score(CANDIDATES, REFERENCES))
 
 
 def assert_close(actual, expected, tolerance=1e-6):

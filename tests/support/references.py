@@ -95,7 +95,7 @@ def detected(model, candidate, passages, question):
             text = chunked._FACTCG.template.format(chunk=chunk.replace(". ", ".\n"), claim=claim)
         return classifier(**tokenizer(text, return_tensors="pt")).logits.softmax(dim=1)[0, 1].item()
 
-    return [max(support(chunk, claim[0]) for chunk in passages) for claim in claims]
+    return [support("\n".join(passages), claim[0]) for claim in claims]
 
 
 def bartscore(model, pairs):

@@ -91,7 +91,7 @@ def watch_sizes(reader, sizes):
 def test_a_huge_text_is_tokenised_only_as_far_as_it_is_kept(tmp_path, family, side):
     cases.bertscore_case(family, tmp_path)
     edit_json(tmp_path / "tokenizer_config.json", truncation_side=side)
-    reader, sizes = BERTScorer(tmp_path, layer=1)._core.model.reader, []
+    reader, sizes = BERTScorer(tmp_path, layer=1, overflow="truncate")._core.model.reader, []
     whole = watch_sizes(reader, sizes)
     for text in (SHARED * 10, "中文" * 9000, f"cat{' ' * 30_000}{SHARED}"):
         ids = whole(text)

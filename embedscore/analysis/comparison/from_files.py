@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from embedscore.analysis.comparison.groups import questions_of
 from embedscore.analysis.comparison.metric_report import SystemScores
 from embedscore.analysis.comparison.report import ComparisonReport
-from embedscore.analysis.comparison.significance import check_systems, compare
+from embedscore.analysis.comparison.significance import Comparison, check_systems, compare_shares
 from embedscore.analysis.comparison.systems import System, line_up
 from embedscore.engine.progress import SILENT, Reporter
 from embedscore.errors import EmbedScoreError, warn
@@ -18,7 +19,7 @@ from embedscore.files.columns.roles import Role
 from embedscore.files.columns.slices import slice_column
 from embedscore.files.formats.tables import ReadOptions
 from embedscore.files.reading.inputs import Input, Skips
-from embedscore.files.reading.metadata import ID, SYSTEM, labels, other_names
+from embedscore.files.reading.metadata import ID, SYSTEM, other_names
 from embedscore.files.reading.records import KeepOptions, Record
 from embedscore.files.saved_scores import (
     SavedScores,
@@ -113,7 +114,6 @@ def compare_saved(
     path_of = dict(zip(_distinct(paths), paths, strict=True))
     files = {name: saved.files[path] for name, path in path_of.items()}
     lineup = _Lineup(files, options, is_saved=True)
-    _warn_of_shifted_rows(lineup.systems, options.id)
     return lineup.report(list(_as_saved(saved, lineup.systems, path_of)))
 
 
@@ -134,12 +134,25 @@ class _Lineup:
     def report(self, measured: list[SystemScores]) -> ComparisonReport:
         statistics, skips = self._options.statistics, self._options.skips
         systems, measured = _without_failures(self.systems, measured)
-        results = [
-            compare(dict(zip(systems, each.values, strict=True)), self._baseline, **statistics)
-            for each in measured
-        ]
-        skipped = skips.count if skips else None
-        return ComparisonReport(systems, measured, results, self._by, statistics["seed"], skipped)
+        measured = [each.with_shares(systems.values()) for each in measured]
+        before, after = (next(iter(each.values())).rows for each in (self.systems, systems))
+        questions = questions_of(list(after.values()))
+
+        def compared(scores: SystemScores) -> Comparison:
+            shares = scores.values if scores.shares is None else scores.shares
+            tested, by_row = (dict(zip(systems, e, strict=True)) for e in (shares, scores.values))
+            return compare_shares(tested, by_row, self._baseline, questions, **statistics)
+
+        return ComparisonReport(
+            systems,
+            measured,
+            list(map(compared, measured)),
+            self._by,
+            statistics["seed"],
+            skipped=skips.count if skips else None,
+            questions=len(set(questions)),
+            failed=len(before) - len(after) + (skips.uneven if skips else 0),
+        )
 
 
 def _distinct(paths: Iterable[str]) -> list[str]:
@@ -172,21 +185,6 @@ def _as_saved(
             np.array(empty),
             np.array(truncated),
             details=details,
-        )
-
-
-def _warn_of_shifted_rows(systems: dict[str, System], id_: Role) -> None:
-    """Runs that skipped different rows may still have saved as many."""
-    gaps = set()
-    for system in systems.values():
-        records = list(system.rows.values())
-        if labels(records, id_, system.file):
-            return
-        gaps.add(np.diff(saved_values(records, "line", system.file)).tobytes())
-    if len(gaps) > 1:
-        warn(
-            "The rows have no id and are paired by position, but come from different lines of "
-            "their inputs. Check that no run skipped rows, or name an id with --id-field."
         )
 
 

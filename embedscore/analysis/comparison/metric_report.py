@@ -1,6 +1,6 @@
 """One metric's part of what `compare` found."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from itertools import compress
@@ -39,6 +39,7 @@ class SystemScores:
     truncated: NDArray[np.bool_]
     scorer: Scorer | None = None  # none for saved scores
     details: Sequence[list[Claim]] = ()  # of every row, system after system
+    shares: Floats | None = None  # whose means are the corpus scores, for a metric that has them
 
     @classmethod
     def of(cls, scorer: Scorer, scores: Scores, systems: int) -> Self:
@@ -56,6 +57,15 @@ class SystemScores:
     @property
     def main(self) -> str:
         return self.metric.main_in(self.signature)
+
+    def with_shares(self, systems: Iterable[System]) -> Self:
+        """Saved scores may lack the texts that a corpus score needs."""
+        rows = [[record.row for record in system.rows.values()] for system in systems]
+        share_out = self.metric.corpus_shares
+        has_texts = self.scorer or all(row.references for its in rows for row in its)
+        if not (share_out and has_texts):
+            return self
+        return replace(self, shares=np.array([share_out(self.signature, its) for its in rows]))
 
     def only(self, kept: NDArray[np.bool_]) -> Self:
         return replace(
@@ -93,7 +103,11 @@ class MetricReport:
         self._systems = systems
         self.measured = measured
         self.result = result
-        self.title = measured.metric.title
+        title = measured.metric.title
+        if measured.metric.of_corpus:  # its rows' mean can rank systems the other way round
+            title = f"corpus {title}" if measured.shares is not None else f"mean sentence {title}"
+        self.title = title
+        self.rival = result.systems[0].name if is_ranked(result) else result.baseline
         self._places = {name: index for index, name in enumerate(systems)}
         self._ids = list(systems[result.baseline].rows)  # every system has the same, in order
 
@@ -170,7 +184,9 @@ class MetricReport:
         places = [self._places[first], self._places[second]]
         is_sound = ~(self.measured.empty | self.measured.truncated)[places].any(axis=0)
         gaps = self._values(first) - self._values(second)
-        return bool(is_sound.mean() < 0.5 or gaps[is_sound].mean() / gaps.mean() < 0.5)
+        return bool(
+            is_sound.mean() < 0.5 or gaps[is_sound].mean() * gaps.mean() < gaps.mean() ** 2 / 2
+        )
 
     def finding(self, system: SystemResult) -> str:
         if is_ranked(self.result):
@@ -197,7 +213,7 @@ class MetricReport:
             id=key,
             line=record.line,
             score=float(self._values(name)[index]),
-            baseline=float(self._values(self.result.baseline)[index]),
+            baseline=float(self._values(self.rival)[index]),
             candidate=record.row.candidate,
             references=list(record.row.references),
         )

@@ -18,6 +18,8 @@ from embedscore.errors import printable
 from embedscore.files.writing import formatting
 from embedscore.files.writing.row_writer import RowWriter
 
+_MOST_FAILED = 0.1
+
 
 class ComparisonReport:
     """What `compare_files` returns. Its methods give it as the command writes it.
@@ -27,6 +29,7 @@ class ComparisonReport:
     Attributes:
         verdict: The finding, in a few sentences.
         comparisons: What `compare` gave, under each metric's name.
+        is_incomplete: Whether over a tenth of the rows failed for some system.
     """
 
     def __init__(
@@ -37,7 +40,10 @@ class ComparisonReport:
         by: str | None,
         seed: int,
         skipped: int | None,
+        questions: int,
+        failed: int,
     ) -> None:
+        """`failed` counts the rows that are left out, as some system has no score for them."""
         self._parts = [MetricReport(systems, *each) for each in zip(measured, results, strict=True)]
         self._first = self._parts[0]
         self._baseline = results[0].baseline
@@ -48,7 +54,10 @@ class ComparisonReport:
         self._skipped = skipped
         finding = verdict({part.title: part.result for part in self._parts})
         caveat = next(filter(None, (part.caveat() for part in self._parts)), "")
-        self.verdict = f"{finding} {caveat}".rstrip()
+        self._questions = questions
+        self.is_incomplete = failed > _MOST_FAILED * (failed + self._count)
+        lack = f"{failed:,} of {failed + self._count:,} rows failed for a system, and are left out."
+        self.verdict = " ".join(filter(None, [finding, caveat, lack * self.is_incomplete]))
         self._is_ranked = is_ranked(results[0])
         self.comparisons = {part.measured.metric.name: part.result for part in self._parts}
         self._signatures = "\n".join(each.signature for each in measured)
@@ -68,8 +77,8 @@ class ComparisonReport:
             blocks.append(f"{printable(panel.heading)}\n{formatting.table(panel.table, left)}")
         blocks.append(f"{self._method()}\n")
         losers = self._first.with_losses()
-        for system in [each for each in losers if each.is_regression or not self._is_ranked]:
-            lines = [["id", "score", "baseline", "candidate"]]
+        for system in losers[:1] if self._is_ranked else losers:
+            lines = [["id", "score", "best" if self._is_ranked else "baseline", "candidate"]]
             for index in system.worst:
                 row = self._first.row(system.name, index)
                 candidate = printable(self._first.shown_text(system.name, index), 60)
@@ -103,7 +112,7 @@ class ComparisonReport:
             self._worst_in(system): [
                 first.card(name, index)
                 for index in system.worst
-                for name in (system.name, self._baseline)
+                for name in (system.name, first.rival)
             ]
             for system in first.with_losses()
         }
@@ -119,7 +128,7 @@ class ComparisonReport:
 
     def _worst_in(self, system: SystemResult) -> str:
         by = f", by {self._first.title}" if len(self._parts) > 1 else ""
-        against = f" against {self._baseline}" if self._is_ranked else ""
+        against = f" against {self._first.rival}" if self._is_ranked else ""
         return f"Rows that got worst in {system.name}{against}{by}"
 
     def _panels(self) -> list[page.Panel]:
@@ -142,14 +151,13 @@ class ComparisonReport:
 
     def _method(self) -> str:
         skipped = f", after skipping {self._skipped:,}" if self._skipped else ""
+        if 1 < self._questions < self._count:
+            skipped += f", resampled by their {self._questions:,} questions"
         source = "p is from a paired permutation test"
         if self._is_ranked:
             source = "Each tier beats all later ones, in paired permutation tests of all pairs"
         lines = [f"{self._count:,} rows a system{skipped}. {source}, with Holm's correction."]
         for part in (part for part in self._parts if part.corpora):
-            scores = (f"{printable(name)} {its.score:.2f}" for name, its in part.corpora.items())
-            lines.append(
-                f"These are the rows' means. Corpus scores of {part.title} "
-                f"({part.corpora[self._baseline].signature}): {', '.join(scores)}."
-            )
+            library = part.corpora[self._baseline].signature
+            lines.append(f"The test of {part.title} ({library}) is on jackknife pseudo-values.")
         return "\n".join(lines)

@@ -2,14 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
 from embedscore.errors import EmbedScoreError
 from embedscore.files.columns.roles import Role
 from embedscore.files.reading.inputs import Skips
-from embedscore.files.reading.metadata import labels, place_of
+from embedscore.files.reading.metadata import POSITION, labels, place_of, question_of
 from embedscore.files.reading.records import Record
+from embedscore.files.saved_scores import check_unshifted, positions
 from embedscore.text.rows import QUESTION, REFERENCE, Column
 
 
@@ -62,13 +64,43 @@ def line_up(
                     "its own id, or name other columns with --id-field and --system-field."
                 )
             found.rows[key] = record
+    if is_saved and not has_ids:
+        systems, has_ids = _by_position(systems, id_)
     if skips:
         _count_unanswered(files.values(), skips)
         systems = _without_gaps(systems, skips, has_ids)
     (first_name, first), *_ = systems.items()
     for name, other in systems.items():
         _check_same(first_name, first, name, other, is_saved)
+        if not has_ids:
+            _check_order(first, other)
     return {n: System(s.file, {key: s.rows[key] for key in first.rows}) for n, s in systems.items()}
+
+
+def _by_position(systems: dict[str, System], id_: Role) -> tuple[dict[str, System], bool]:
+    """Saved rows under their positions in the input, and whether any file notes those."""
+    runs = {name: list(system.rows.values()) for name, system in systems.items()}
+    unnamed = [name for name, its in runs.items() if not labels(its, id_, systems[name].file)]
+    if len({systems[name].file for name in unnamed}) == len(unnamed):  # or they lie among others
+        check_unshifted({name: runs[name] for name in unnamed})
+    for name in unnamed:
+        placed = sorted(
+            zip(positions(runs[name], name), runs[name], strict=True), key=itemgetter(0)
+        )
+        systems[name] = systems[name]._replace(rows={str(place): row for place, row in placed})
+    return systems, any(POSITION in its[0].others for its in runs.values())
+
+
+def _check_order(first: System, other: System) -> None:
+    """Systems may have prompts of their own, but not each other's in another order."""
+    ours, theirs = ({k: question_of(r) for k, r in each.rows.items()} for each in (first, other))
+    asked = set(theirs.values()) - {""}
+    for key in (key for key, text in ours.items() if text != theirs[key] and text in asked):
+        raise EmbedScoreError(
+            f"The questions differ in {place_of(first.rows[key], first.file)} and "
+            f"{place_of(other.rows[key], other.file)}, and the rows have no id. Sort both files "
+            "alike, or name an id with --id-field."
+        )
 
 
 def _count_unanswered(files: Iterable[Sequence[Record]], skips: Skips) -> None:
@@ -89,6 +121,9 @@ def _without_gaps(systems: dict[str, System], skips: Skips, has_ids: bool) -> di
             lack = system.rows[key].lack if key in system.rows else absent
             if lack:
                 skips.add(lack)
+                skips.uneven += any(
+                    key in e.rows and not e.rows[key].lack for e in systems.values()
+                )
                 gaps.add(key)
                 break
     skips.report(has_rows_left=len(gaps) < len(keys))

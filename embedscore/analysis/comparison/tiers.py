@@ -6,6 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
+from embedscore.analysis.comparison.groups import Groups
 from embedscore.analysis.comparison.permutation import ALPHA, TIE, holm
 from embedscore.analysis.samples import AT_ONCE, Floats
 
@@ -27,10 +28,12 @@ class Pair:
     p: float
 
 
-def all_pairs(systems: Mapping[str, Floats], seed: int, resamples: int) -> list[Pair]:
+def all_pairs(
+    systems: Mapping[str, Floats], groups: Groups, seed: int, resamples: int
+) -> list[Pair]:
     """`systems` has the best first. One set of random signs serves every pair."""
     names = list(systems)
-    values = np.column_stack(list(systems.values()))
+    values = np.column_stack(list(map(groups.sums, systems.values())))
     values = values - values[:, :1]
     first, second = np.array(list(combinations(range(len(names)), 2))).T
     gaps = (values[:, a] - values[:, b] for a, b in zip(first, second, strict=True))
@@ -43,7 +46,7 @@ def all_pairs(systems: Mapping[str, Floats], seed: int, resamples: int) -> list[
         signs = chance.integers(2, size=(min(batch, resamples - done), len(values)), dtype=np.int8)
         sums = (2 * signs - 1) @ values
         as_far += (np.abs(sums[:, first] - sums[:, second]) >= least).sum(axis=0)
-    means = values.mean(axis=0)
+    means = values.sum(axis=0) / groups.sizes.sum()
     return [
         Pair(first=names[a], second=names[b], difference=float(means[a] - means[b]), p=p)
         for a, b, p in zip(first, second, holm((as_far + 1) / (resamples + 1)), strict=True)

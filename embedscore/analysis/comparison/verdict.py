@@ -16,7 +16,7 @@ _MOST_NAMES = 8
 def outcome(system: SystemResult) -> str:
     if system.p < ALPHA:
         return WORSE if system.is_regression else BETTER
-    differing = system.wins + system.losses
+    differing = system.differing
     if differing and 2 * 0.5**differing >= ALPHA:  # the least p that so few rows can give
         return TOO_FEW
     excludes_zero = system.difference_low > 0 or system.difference_high < 0
@@ -67,11 +67,11 @@ def _ranking(title: str, comparison: Comparison, with_tiers: bool) -> Iterator[s
         yield f"{top[0]} leads by {title}, but cannot be told apart from {listed(rivals, 'or')}."
         others = [name for name in top[1:] if name not in rivals]
         if others and with_tiers:
-            yield f"Tier 1 also has {listed(others)}."
+            yield f"Tier 1 also has {listed(others)}, which no clear gap parts from those."
     if with_tiers and lower:
         *middle, last = lower
-        if following := [name for tier in middle for name in tier]:
-            yield f"{_with_verb(following)} next."
+        for number, names in enumerate(middle[:_MOST_NAMES], 2):
+            yield f"Tier {number} has {listed(names)}."
         yield f"{_with_verb(last)} last."
 
 
@@ -80,8 +80,10 @@ def _of_two(system: SystemResult, baseline: str, title: str) -> str:
     if found in (TOO_FEW, BORDERLINE):
         side = "lower" if system.difference < 0 else "higher"
         differing = system.wins + system.losses
+        few = f"rows differ ({differing} of {differing + system.ties:,})"
+        few = few if differing == system.differing else f"questions differ ({system.differing})"
         doubt = (
-            f"too few rows differ ({differing} of {differing + system.ties:,}) for the test to tell"
+            f"too few {few} for the test to tell"
             if found == TOO_FEW
             else f"the evidence is borderline (p = {system.p:.4f})"
         )

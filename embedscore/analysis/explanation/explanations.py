@@ -54,10 +54,14 @@ def explain(scorer: Scorer, candidate: str, reference: str | Iterable[str]) -> E
     matching = matching_of(scorer)
     model = matching.model
     given = list(reference) if is_list(reference) else [reference]
-    [row] = read_rows([candidate], [given])
+    [whole] = read_rows([candidate], [given])
+    [row] = model.answers([whole])
+    if row.texts != whole.texts:
+        candidate, given = row.candidate, list(row.references)
     texts = [model.reader.read(text) for text in (row.candidate, *row.references)]
     for index, tokens in enumerate(texts):
         check_length(tokens, model.settings.overflow, 0, index - 1 if index else None)
+        texts[index] = model.reader.read("") if model.cannot_read(tokens) else tokens
     matching = matching.weighted_for(row.references)
     packed = Packed.of([tokens.ids for tokens in texts])
     aligner = Aligner(matching, [candidate, *map(str, given)], packed)

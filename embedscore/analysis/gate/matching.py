@@ -5,38 +5,29 @@ from collections.abc import Sequence
 
 from embedscore.errors import EmbedScoreError
 from embedscore.files.columns.roles import Role
-from embedscore.files.reading.metadata import SYSTEM, labels, place_of
+from embedscore.files.reading.metadata import POSITION, SYSTEM, labels, place_of, question_of
 from embedscore.files.reading.records import Record
+from embedscore.files.saved_scores import check_unshifted, positions
+
+Sides = Sequence[tuple[Sequence[Record], str]]  # the new rows and the old, each with their file
 
 
-def in_the_same_order(
+def earlier_rows(
     new: Sequence[Record], old: Sequence[Record], files: tuple[str, str], id_: Role
-) -> list[Record]:
-    """The old rows: by id, and if ids repeat also by system; or else by their lines."""
-    sides = list(zip((new, old), files, strict=True))
-    ours, theirs = (labels(records, id_, file) for records, file in sides)
-    if not (ours and theirs):
-        if len(new) != len(old):
-            raise EmbedScoreError(
-                f"{files[0]} has {len(new):,} rows and {files[1]} has {len(old):,}, and no id "
-                "matches them. Score the same rows, or name an id with --id-field."
-            )
-        ours, theirs = (_lines(records) for records in (new, old))
-    elif len(set(ours)) < len(ours):
-        ours, theirs = (
-            _with_system(ids, *side) for ids, side in zip((ours, theirs), sides, strict=True)
-        )
+) -> list[int | None]:
+    """Each new row's index among the old, or None for one that was added. None may be gone."""
+    ours, theirs = _keys(list(zip((new, old), files, strict=True)), id_)
     for keys, file in zip((ours, theirs), files, strict=True):
         [(key, count)] = Counter(keys).most_common(1)
         if count > 1:
             raise EmbedScoreError(f"{file} repeats the id {key!r}. Name another with --id-field.")
-    for key in sorted(set(ours) ^ set(theirs))[:1]:
+    for key in sorted(set(theirs) - set(ours))[:1]:
         raise EmbedScoreError(
-            f"Only {files[key not in ours]} has the row {key!r}. Score the same rows in both."
+            f"Only {files[1]} has the row {key[:80]!r}. Score it again, or take it out of both."
         )
-    by_key = dict(zip(theirs, old, strict=True))
-    matched = [by_key[key] for key in ours]
-    for record, earlier in zip(new, matched, strict=True):
+    places = {key: index for index, key in enumerate(theirs)}
+    matched = list(map(places.get, ours))
+    for record, earlier in ((new[i], old[at]) for i, at in enumerate(matched) if at is not None):
         references = sorted(record.row.references), sorted(earlier.row.references)
         if all(references) and references[0] != references[1]:
             raise EmbedScoreError(
@@ -46,13 +37,34 @@ def in_the_same_order(
     return matched
 
 
-def _lines(records: Sequence[Record]) -> list[str]:
-    """From the first, as one input may have a header. A run that skipped a row has a gap."""
-    lines = [int(float(record.others["line"])) for record in records]
-    first = min(lines)
-    return [f"number {line - first + 1}" for line in lines]
+def _keys(sides: Sides, id_: Role) -> Sequence[Sequence[str]]:
+    """Ids, with the system if they repeat; or else the cases' own texts; or else positions."""
+    ids = [labels(records, id_, file) or [] for records, file in sides]
+    if all(ids):
+        is_repeated = len(set(ids[0])) < len(ids[0])
+        return (
+            [_with_system(*each) for each in zip(ids, sides, strict=True)] if is_repeated else ids
+        )
+    (new, new_file), (old, old_file) = sides
+    has_references = all(record.row.references for record in (*new, *old))
+    cases = [[_case(record, has_references) for record in records] for records, _ in sides]
+    if all(all(its) and len(set(its)) == len(its) for its in cases) and {*cases[1]} <= {*cases[0]}:
+        return cases
+    if len(new) != len(old) and not any(POSITION in its[0].others for its in (new, old)):
+        raise EmbedScoreError(
+            f"{new_file} has {len(new):,} rows and {old_file} has {len(old):,}, and nothing tells "
+            "which was added. Name an id with --id-field, or score both with --keep-texts."
+        )
+    check_unshifted({new_file: new, old_file: old})
+    keys = [[f"number {place}" for place in positions(*side)] for side in sides]
+    return [_with_system(*each) for each in zip(keys, sides, strict=True)]
 
 
-def _with_system(ids: Sequence[str], records: Sequence[Record], file: str) -> list[str]:
-    systems = labels(records, SYSTEM, file)
-    return list(map("/".join, zip(systems, ids, strict=True))) if systems else list(ids)
+def _case(record: Record, has_references: bool) -> str:
+    references = sorted(record.row.references) if has_references else []
+    return " ".join([question_of(record), *references]).strip()
+
+
+def _with_system(ids: Sequence[str], side: tuple[Sequence[Record], str]) -> Sequence[str]:
+    systems = labels(side[0], SYSTEM, side[1]) if len(set(ids)) < len(ids) else None
+    return list(map("/".join, zip(systems, ids, strict=True))) if systems else ids

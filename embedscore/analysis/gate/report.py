@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
+from embedscore.analysis.reports import page
 from embedscore.errors import printable
 from embedscore.files.writing import formatting
 
@@ -69,11 +70,23 @@ class CheckReport:
         """With so many offending rows for each rule."""
         text = ""
         for each in self.rules:
-            name = " ".join(dict.fromkeys([each.metric, each.field]))
-            text += f"{'ok  ' if each.passed else 'FAIL'}  {name}: {each.finding}.\n"
+            text += f"{_heading(each)}\n"
             text += _listed(each.rows[:rows]) if each.rows[:rows] else ""
             text += f"      and {len(each.rows) - rows:,} more\n" * (len(each.rows) > rows)
         return f"{text}{self._summary()}.\n"
+
+    def html(self, rows: int = 20) -> str:
+        """The same, as a page."""
+        findings = [
+            ["ok" if each.passed else "FAIL", _name(each), each.finding] for each in self.rules
+        ]
+        panels = [page.Panel("Rules", [["result", "score", "finding"], *findings])]
+        for each in (each for each in self.rules if each.rows):
+            count = f"The worst {min(rows, len(each.rows)):,} of {len(each.rows):,} rows"
+            heading = f"{count} for {each.rule.replace('_', ' ')} of {_name(each)}"
+            panels.append(page.Panel(heading, _cells(each.rows[:rows])))
+        verdict = f"{self._summary()}."
+        return page.page("The gate", {}, "", has_legend=False, verdict=verdict, panels=panels)
 
     def _summary(self) -> str:
         failed = sum(not each.passed for each in self.rules)
@@ -81,7 +94,16 @@ class CheckReport:
         return f"Failed {failed} of {rules}" if failed else f"Passed {rules}"
 
 
-def _listed(rows: Sequence[Offender]) -> str:
+def _name(rule: RuleResult) -> str:
+    return " ".join(dict.fromkeys([rule.metric, rule.field]))
+
+
+def _heading(rule: RuleResult) -> str:
+    return f"{'ok  ' if rule.passed else 'FAIL'}  {_name(rule)}: {rule.finding}."
+
+
+def _cells(rows: Sequence[Offender]) -> list[Sequence[str]]:
+    """A header, and the columns that have anything in them."""
     columns = {
         "line": [str(row.line) for row in rows],
         "id": [printable(row.id or "", 60) for row in rows],
@@ -90,6 +112,10 @@ def _listed(rows: Sequence[Offender]) -> str:
         "candidate": [printable(row.candidate, 60) for row in rows],
     }
     shown = {name: cells for name, cells in columns.items() if any(cells)}
-    left = [place for place, name in enumerate(shown) if name in ("id", "candidate")]
-    table = formatting.table([list(shown), *zip(*shown.values(), strict=True)], left)
-    return "".join(f"      {line}\n" for line in table.splitlines())
+    return [list(shown), *zip(*shown.values(), strict=True)]
+
+
+def _listed(rows: Sequence[Offender]) -> str:
+    cells = _cells(rows)
+    left = [place for place, name in enumerate(cells[0]) if name in ("id", "candidate")]
+    return "".join(f"      {line}\n" for line in formatting.table(cells, left).splitlines())

@@ -28,7 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         )
     add("--against", metavar="OLD", help="earlier scores of the same rows, for the drops")
     flags.fields(parser, "id")
-    flags.output(parser, "table", "json")
+    flags.output(parser, "table", "json", "html")
     text = "offending rows to list for each rule (default: 20; JSON has all)"
     parser.add_argument("--rows", type=flags.positive, default=20, metavar="N", help=text)
 
@@ -39,7 +39,7 @@ def run(arguments: Namespace) -> int:
     reading, id_ = inputs.reading_of(arguments), ID.named(arguments.id_field)
     report = check_rules(arguments.pairs, arguments.against, arguments.rules or (), reading, id_)
     with open_output(arguments.output) as stream:
-        stream.write(report.json() if form == "json" else report.table(arguments.rows))
+        stream.write(report.json() if form == "json" else getattr(report, form)(arguments.rows))
     return 0 if report.passed else 1
 
 

@@ -26,7 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="the system to test against (default: the first, and all pairs too)",
     )
     add("--worst", type=int, default=5, metavar="N", help="rows to list a system (default: 5)")
-    text = "exit with 1 if a system is significantly worse than the baseline"
+    text = "exit with 1 if a system is significantly worse than the baseline, or many rows failed"
     add("--fail-on-regression", action="store_true", help=text)
     add("--html", type=Path, metavar="FILE", help="also write the report as a page")
     flags.aligned(parser)
@@ -52,6 +52,9 @@ def run(arguments: Namespace) -> int:
     worse = dict.fromkeys(s.name for result in results for s in result.systems if s.is_regression)
     if arguments.fail_on_regression and worse:
         TERMINAL.tell(f"Worse than {results[0].baseline}: {printable(', '.join(worse))}.")
+        return 1
+    if arguments.fail_on_regression and report.is_incomplete:
+        TERMINAL.tell("Too many rows failed for the gate to pass. Score those again.")
         return 1
     unclear = (s for r in results for s in r.systems if s.difference < 0 and outcome(s) == TOO_FEW)
     if arguments.fail_on_regression and any(unclear):

@@ -1,19 +1,17 @@
 """`embedscore generate`."""
 
-import os
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from embedscore.cli import flags, inputs, outputs
 from embedscore.cli.terminal import TERMINAL
-from embedscore.errors import printable, warn
+from embedscore.errors import printable
 from embedscore.files.reading.metadata import ID
 from embedscore.files.writing import formatting
 from embedscore.files.writing.output import open_output
 from embedscore.jobs.generation import PROMPT, RequestOptions, answer_file, read_tasks
-from embedscore.remote.chat import USUAL_KEY_VARIABLE, Answer, is_meant_for_the_usual_key, key_for
-from embedscore.remote.endpoint import Endpoint
+from embedscore.remote.chat import Answer, key_for
 
 _IN_REQUEST = ("max_tokens", "max_completion_tokens", "temperature", "seed")
 
@@ -26,11 +24,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("-o", "--output", metavar="FILE", type=Path, required=True, help="JSON Lines to write")
     add("--format", choices=("table", "json"), default="table", help="of the summary")
     add("--resume", action="store_true", help="always on: no answer in FILE is asked for again")
-    add("--strip-reasoning", action="store_true", help="keep only what follows a <think> block")
+    text = "keep only what follows a <think> block"
+    add("--strip-reasoning", action=BooleanOptionalAction, default=True, help=text)
     group = parser.add_argument_group("requests")
     add = group.add_argument
     keys = group.add_mutually_exclusive_group()
-    text = "the variable that holds the key (default: OPENAI_API_KEY)"
+    text = "the variable with the key (default: OPENAI_API_KEY, for OpenAI or OPENAI_BASE_URL only)"
     keys.add_argument("--api-key-env", metavar="NAME", help=text)
     keys.add_argument("--no-api-key", action="store_true", help="send none")
     add("--system-prompt", metavar="TEXT")
@@ -76,19 +75,7 @@ def run(arguments: Namespace) -> int:
 
 
 def _key(arguments: Namespace) -> str | None:
-    if arguments.no_api_key:
-        return None
-    if arguments.api_key_env:
-        return key_for(arguments.endpoint, arguments.api_key_env)
-    key = os.environ.get(USUAL_KEY_VARIABLE)
-    target = Endpoint(arguments.endpoint, "", key, arguments.timeout)
-    if key and not is_meant_for_the_usual_key(arguments.endpoint):
-        warn(
-            f"{USUAL_KEY_VARIABLE} goes to {target.host}, which is neither OpenAI nor this "
-            "machine. --no-api-key sends no key, and --api-key-env NAME sends the one that you "
-            "name."
-        )
-    return key
+    return None if arguments.no_api_key else key_for(arguments.endpoint, arguments.api_key_env)
 
 
 def _summarise(answers: Mapping[str, Sequence[Answer]], arguments: Namespace) -> None:

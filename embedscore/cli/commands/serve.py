@@ -2,7 +2,7 @@
 
 import os
 import socket
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Iterator, Sequence
 
 from embedscore.cli import flags, scorers
@@ -14,6 +14,7 @@ from embedscore.rewards.rules import Rules
 
 _SWITCHES = dict.fromkeys(("1", "true", "yes", "on"), True)
 _SWITCHES |= dict.fromkeys(("0", "false", "no", "off"), False)
+_WITH_A_NO = ("strip_reasoning", "prompt_as_question")  # switches that are on by default
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -37,8 +38,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--score", help="one of the metric's fields (default: its main one)")
     text = "the reward of a blank (default: the metric's lowest score, such as -1)"
     add("--floor", type=float, default=LOWEST, help=text)
-    text = "for a metric that reads a question"
-    add("--prompt-as-question", action="store_true", help=text)
+    text = "for a metric that reads a question (default: yes)"
+    add("--prompt-as-question", action=BooleanOptionalAction, help=text)
     flags.trimming(add)
 
 
@@ -55,12 +56,15 @@ def flags_from_environment(typed: Sequence[str]) -> Iterator[str]:
         if not value or value.startswith("tcp://") or flag in (w.split("=")[0] for w in typed):
             continue
         is_on = _SWITCHES.get(value.lower())
-        if default is False and is_on is None:
+        is_switch = default is False or name in _WITH_A_NO
+        if is_switch and is_on is None:
             raise EmbedScoreError(f"{variable} is {value!r}. Set it to 1 or 0.")
-        if is_on is None or not (default is False or name in files):
+        if is_on is None or not (is_switch or name in files):
             yield f"{flag}={value}"
         elif is_on:
             yield flag
+        elif name in _WITH_A_NO:
+            yield flags.flag_of(f"no_{name}")
 
 
 def run(arguments: Namespace) -> None:
@@ -80,9 +84,9 @@ def run(arguments: Namespace) -> None:
             metric.name,
             arguments.score or only,
             arguments.floor,
-            arguments.strip_reasoning,
+            arguments.strip_reasoning in (None, True),  # where it is required, the scorer looks
             markers,
-            "prompt" if arguments.prompt_as_question else None,
+            arguments.prompt_as_question,
         ),
         reward_overflow=arguments.overflow or "window",
         max_queue=arguments.max_queue,

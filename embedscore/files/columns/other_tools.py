@@ -1,6 +1,6 @@
 """Rows as other tools write them -> rows with our usual columns."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 
 from embedscore.errors import warn
@@ -17,14 +17,17 @@ _FIRST_MARKS = {shape.marks[0].partition(".")[0] for shape in SHAPES.values()}
 _ANOTHER_SHAPE = (LookupError, TypeError, AttributeError)
 
 
-def reshaped(file: str, entries: Iterable[Entry], roles: Roles) -> Iterator[Entry]:
+def reshaped(
+    file: str, entries: Iterable[Entry], roles: Roles, named: Collection[str] = ()
+) -> Iterator[Entry]:
     """A shape fills in only a column that the row lacks, and that the user has not named.
 
     The first of `roles` is the one that the file is read for.
+    `named` has the columns that flags name.
     """
     main = next(iter(roles))
     notes: dict[str | None, None] = {}
-    filters = set()
+    filters: dict[str, None] = {}
     documents = set()
     for entry in entries:
         if _FIRST_MARKS.isdisjoint(entry.fields):
@@ -41,15 +44,17 @@ def reshaped(file: str, entries: Iterable[Entry], roles: Roles) -> Iterator[Entr
                 if document in documents:
                     continue
                 documents.add(document)
-            else:
-                filters.add(str(cells.get("filter")))
+            elif "filter" not in named:  # it lists each document once for each filter
+                filters[own := str(cells.get("filter"))] = None
+                if own != next(iter(filters)):
+                    continue
         yield entry._replace(fields=cells)
     for note in filter(None, notes):
         warn(f"{name_of(file)} {note}")
     if len(filters) > 1:
         warn(
-            f"{name_of(file)} has each document under {len(filters)} filters, and the mean is "
-            "over them all. For each filter's own, use --by filter."
+            f"{name_of(file)} has each document under {len(filters)} filters, and only "
+            f"{next(iter(filters))!r} is scored. For each filter's own, use --by filter."
         )
 
 

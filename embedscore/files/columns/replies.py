@@ -60,3 +60,16 @@ def as_list(cell: Any) -> Any:
             if is_exact and texts and all(isinstance(text, str) for text in texts):
                 return texts
     return cell
+
+
+def texts_in_a_cell(cell: object) -> list[str]:
+    """Those of a list of texts, however JSON or Python would spell it. None for any other cell."""
+    if not (isinstance(cell, str) and cell.startswith("[") and len(cell) < _LONGEST_LIST):
+        return []
+    for parse in (as_list, json.loads, ast.literal_eval):
+        with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+            with warnings.catch_warnings(action="ignore"):
+                texts = parse(cell)
+            if isinstance(texts, list) and all(isinstance(text, str) for text in texts):
+                return texts
+    return []

@@ -27,6 +27,7 @@ class ReadOptions(NamedTuple):
     fields: Sequence[str] = ()  # that flags name, which may be paths
     bare: str | None = None  # the column of a JSON row that is no object
     literal_quotes: bool = False  # whether a quotation mark in CSV or TSV is only text
+    literal_lists: bool = False  # whether a list that is written out in a cell is one text
 
 
 def read_table(file: str, roles: Sequence[Role], reading: ReadOptions) -> Iterator[Entry]:

@@ -1,5 +1,6 @@
 """A user's pairs: one table, or a file of candidates with files of references."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
@@ -9,6 +10,7 @@ from embedscore.files.columns.roles import ROLES, Role
 from embedscore.files.formats.tables import ReadOptions
 from embedscore.files.reading.aligned import read_aligned
 from embedscore.files.reading.join import JoinOptions, Side, joined
+from embedscore.files.reading.metadata import ID, POSITION, SYSTEM
 from embedscore.files.reading.records import (
     KeepOptions,
     Record,
@@ -35,6 +37,7 @@ class Skips:
 
     count: int = 0
     first: str = ""
+    uneven: int = 0  # those of them that some system has answered
 
     def add(self, lack: str) -> None:
         self.count += 1
@@ -66,7 +69,8 @@ class Input:
     ) -> Iterator[Record]:
         """Those that can be scored. There is at least one."""
         has_any = False
-        for record in self.all_records(reads, may_read):
+        records = self.all_records(reads, may_read)
+        for record in _with_positions(records) if self.skips else records:
             if record.lack and self.skips:
                 self.skips.add(record.lack)
             else:
@@ -183,6 +187,17 @@ class Input:
         if "has no field" in first.lack and not self.skips:
             raise EmbedScoreError(first.lack)
         return chain([first], records)
+
+
+def _with_positions(records: Iterator[Record]) -> Iterator[Record]:
+    """Rows with no id can then be paired with those of a run that skipped others."""
+    counts: Counter[str] = Counter()
+    for record in records:
+        cells = record.others
+        system = str([cells[name] for name in SYSTEM.matches(cells)])
+        counts[system] += 1
+        is_known = ID.matches(cells) or POSITION in cells
+        yield record if is_known else record._replace(others={**cells, POSITION: counts[system]})
 
 
 def _as_in_training(row: Row, trim: Callable[[str], str]) -> Row:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from embedscore.errors import EmbedScoreError, warn
 from embedscore.files.columns.roles import Role, listed, plain
-from embedscore.files.reading.metadata import ID, SYSTEM, label, place_of
+from embedscore.files.reading.metadata import ID, SYSTEM, id_label, place_of, question_of
 from embedscore.files.reading.records import Record
 from embedscore.files.streams import name_of
 
@@ -111,9 +111,7 @@ def _named_key(name: str, record: Record, file: str) -> str:
 
 
 def _key(record: Record, column: str, file: str) -> str:
-    """pandas writes 7 as 7.0 once a column has had a gap."""
-    key = label(record.others.get(column), f"{place_of(record, file)}: {column}")
-    return key.removesuffix(".0") if re.fullmatch(r"[0-9]+\.0", key) else key
+    return id_label(record.others.get(column), f"{place_of(record, file)}: {column}")
 
 
 def _by_id(file: str, records: Iterable[Record], column: str) -> dict[str, Record]:
@@ -132,6 +130,7 @@ def _by_position(candidates: Side, file: str, references: Sequence[Record]) -> I
     count = 0
     for count, record in enumerate(candidates.records, 1):
         if count <= len(references):
+            _check_questions(record, candidates.file, references[count - 1], file)
             yield _merged(record, references[count - 1])
     if count != len(references):
         raise EmbedScoreError(
@@ -142,6 +141,17 @@ def _by_position(candidates: Side, file: str, references: Sequence[Record]) -> I
         f"{names[0]} and {names[1]} share no id, so their rows are matched by position. If they "
         "have one, name it with --join-on."
     )
+
+
+def _check_questions(record: Record, file: str, other: Record, other_file: str) -> None:
+    """One side may have the question inside a longer prompt."""
+    shorter, longer = sorted((question_of(each).casefold() for each in (record, other)), key=len)
+    if shorter not in ("", longer) and not re.search(rf"(?<!\w){re.escape(shorter)}(?!\w)", longer):
+        raise EmbedScoreError(
+            f"The questions differ in {place_of(record, file)} and {place_of(other, other_file)}, "
+            "so the rows cannot be matched by position. Name a column that matches them, as in "
+            "--join-on question"
+        )
 
 
 def _merged(record: Record, other: Record) -> Record:

@@ -3,16 +3,20 @@
 import math
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 from embedscore.errors import EmbedScoreError
 from embedscore.files.columns.cell_text import is_missing
-from embedscore.files.columns.roles import Role
+from embedscore.files.columns.roles import ROLES, Role, plain
 from embedscore.files.reading.records import Record
 from embedscore.files.streams import name_of
+from embedscore.text.chat_templates import last_question
+from embedscore.text.rows import QUESTION
 
 SYSTEM = Role("system", "system|sys|model", "--system-field")
 ID = Role("id", "id|(?:seg|segment|sample|example|task|question|prompt)_id", "--id-field")
+POSITION = "input_position"  # among its system's rows, counting those that were skipped
 _NOT_GIVEN = ("na", "n/a", "nan", "none", "null", "-", "#n/a")
 
 
@@ -35,11 +39,30 @@ def label(value: object, place: str) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
 
 
+def id_label(value: object, place: str) -> str:
+    """pandas writes 7 as 7.0 once a column has had a gap."""
+    key = label(value, place)
+    return key.removesuffix(".0") if re.fullmatch(r"-?[0-9]+\.0", key) else key
+
+
+def question_of(record: Record) -> str:
+    """Whether or not the metric reads it. "" if there is none."""
+    cells = (record.others[name] for name in _question_columns(tuple(record.others)))
+    found = record.row.question or next((each for each in cells if not is_missing(each)), "")
+    return " ".join(str(last_question(found)).split())
+
+
+@lru_cache(maxsize=64)
+def _question_columns(names: tuple[str, ...]) -> list[str]:
+    return sorted(ROLES[QUESTION].matches(names), key=lambda name: plain(name) != QUESTION.name)
+
+
 def labels(records: Sequence[Record], role: Role, file: str) -> list[str] | None:
     name = optional_column(role, other_names(records), file)
     if name is None:
         return None
-    return [label(r.others.get(name), f"{place_of(r, file)}: {name}") for r in records]
+    read = id_label if role.name == ID.name else label
+    return [read(r.others.get(name), f"{place_of(r, file)}: {name}") for r in records]
 
 
 def other_names(records: Sequence[Record]) -> list[str]:

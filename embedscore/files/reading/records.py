@@ -11,7 +11,7 @@ from embedscore.files.columns.cell_text import is_missing, others_of, text_of, t
 from embedscore.files.columns.finder import FieldFinder, likelihood, to_a_text
 from embedscore.files.columns.nested_paths import texts_inside
 from embedscore.files.columns.other_tools import reshaped
-from embedscore.files.columns.replies import answer_in, as_list
+from embedscore.files.columns.replies import answer_in, as_list, texts_in_a_cell
 from embedscore.files.columns.roles import Absent, Cells, Entry, MissingCellError, Role, listed
 from embedscore.files.formats.tables import ReadOptions, read_table
 from embedscore.files.streams import name_of
@@ -28,7 +28,7 @@ from embedscore.text.rows import (
     with_records_as_json,
 )
 
-_LIST_IN_A_CELL = re.compile(r"""\[\s*(['"]).*['"]\s*\]""", re.DOTALL)
+_LIST_OF_TEXTS = re.compile(r"""\[\s*['"]""")
 Found = dict[Column, list[str]]  # the fields that hold each column
 
 
@@ -55,7 +55,38 @@ def table_entries(
     entries = read_table(file, sides, reading)
     if len(sides) > 1:  # with one side, a row without it is a blank text
         entries = without_totals(file, entries, sides)
-    return reshaped(file, entries, {**needed, **optional})
+    roles = {**needed, **optional}
+    if REFERENCE in roles and not reading.literal_lists:
+        entries = _with_lists(file, entries, roles)
+    return reshaped(file, entries, roles, reading.fields)
+
+
+def _with_lists(
+    file: str, entries: Iterable[Entry], roles: Mapping[Column, Role]
+) -> Iterator[Entry]:
+    """pandas writes several references into one cell, as a list.
+
+    Where the candidate has such a list too, the list is itself the answer.
+    """
+    references: list[str] | None = None
+    candidates: list[str] = []
+    first = ""
+    for entry in entries:
+        cells = entry.fields
+        if entry.is_grid and references is None:
+            references = roles[REFERENCE].matches(cells)
+            candidates = roles[CANDIDATE].matches(cells) if CANDIDATE in roles else []
+        for name in references or ():
+            texts = texts_in_a_cell(cells.get(name))
+            if texts and not any(_LIST_OF_TEXTS.search(str(cells[each])) for each in candidates):
+                cells[name] = texts
+                first = first or f"{entry.unit} {entry.number}"
+        yield entry
+    if first:
+        warn(
+            f"{name_of(file)}: a list in a cell, as in {first}, is read as several references. If "
+            "it is one text, add --literal-lists."
+        )
 
 
 class RowReader:
@@ -74,7 +105,6 @@ class RowReader:
         self._keeping = keeping
         self._fields = FieldFinder(file, list(self._roles.values()))
         self._place = ""
-        self._has_warned = False
         # For rows with these fields: the candidate's and the reference's, if those are all to read.
         self._plain: tuple[tuple[str, ...], str, str] | None = None
         self._unnamed = lru_cache(maxsize=64)(self._unnamed_in)
@@ -201,8 +231,6 @@ class RowReader:
     def _texts(self, column: Column, names: list[str], cells: Cells) -> str | list[str]:
         if not column.is_list:
             return text_of(cells[names[0]], f"{self._place}: {names[0]}")
-        if not self._has_warned:
-            self._has_warned = _warn_of_a_list(cells, names[0], column, self._place)
         return texts_of(cells, names, self._place)
 
 
@@ -252,15 +280,3 @@ def without_totals(file: str, entries: Iterator[Entry], sides: Sequence[Role]) -
 
 def _are_missing(cells: Cells, columns: list[list[str]]) -> bool:
     return all(is_missing(cells.get(name)) for names in columns for name in names)
-
-
-def _warn_of_a_list(cells: Cells, name: str, column: Column, place: str) -> bool:
-    """Whether the cell holds a list that was written out as text."""
-    if not (isinstance(cells[name], str) and _LIST_IN_A_CELL.fullmatch(cells[name])):
-        return False
-    warn(
-        f"{place}: {name} looks like a list, and is scored as one text. For several "
-        f"{column.plural}, use the columns {column.name}_1, {column.name}_2 and so on, or a JSON "
-        "list."
-    )
-    return True

@@ -36,7 +36,13 @@ def holds_records(file: str, role: Role, reading: ReadOptions) -> bool:
         return first.startswith(("{", "[")) or first[:1] == first[-1:] == '"'
     if role.matches(_cells(first)) or ID.matches(_cells(first)):
         return True
-    return any(role.matches(names) and ID.matches(names) for names in map(_cells, top))
+    if any(role.matches(names) and ID.matches(names) for names in map(_cells, top)):
+        return True
+    raise EmbedScoreError(
+        f"{name_of(file)} starts with {first[:80]!r}, which has no usual name for the {role.name}. "
+        f"Name its column with {role.flag}. If it has a text on each line and no header, end its "
+        "name in .txt."
+    )
 
 
 def _cells(line: str) -> list[str]:

@@ -54,7 +54,7 @@ def kernel(function: Function) -> Function:
 def _load(function: Callable[..., Any], kinds: tuple[Kind, ...]) -> Callable[..., int]:
     count = sum(1 + kind[1] if kind else 1 for kind in kinds)
     prototype = ctypes.CFUNCTYPE(ctypes.c_ssize_t, *[ctypes.c_ssize_t] * count)
-    compile_once = cache(partial(_compile, function, kinds))
+    compile_once = cache(partial(_compile_anyhow, function, kinds))
 
     def make() -> bytes | None:
         compiled = compile_once()
@@ -65,6 +65,18 @@ def _load(function: Callable[..., Any], kinds: tuple[Kind, ...]) -> Callable[...
         _tied_to_numba.append(compile_once())
         return prototype(compile_once().address)
     return prototype(machine_code.entry_of(code))
+
+
+def _compile_anyhow(function: Callable[..., Any], kinds: tuple[Kind, ...]) -> Any:
+    """NUMBA_DISABLE_JIT is meant for the user's own functions."""
+    from numba.core import config
+
+    config.reload_config()
+    was_disabled, config.DISABLE_JIT = config.DISABLE_JIT, False
+    try:
+        return _compile(function, kinds)
+    finally:
+        config.DISABLE_JIT = was_disabled
 
 
 def _compile(function: Callable[..., Any], kinds: tuple[Kind, ...]) -> Any:

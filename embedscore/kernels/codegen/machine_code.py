@@ -4,6 +4,8 @@ import re
 from functools import cache
 from typing import Any
 
+from embedscore.errors import EmbedScoreError
+
 ENTRY = "kernel"
 # Numba's runtime, which is called only to raise, or to free what was allocated.
 _NEVER_CALLED = re.compile("NRT_|_?Py|numba_(gil_|unpickle|do_raise|runtime_build_excinfo)")
@@ -67,6 +69,13 @@ def features() -> set[str]:
 def binding() -> Any:
     import llvmlite.binding as llvm
 
+    try:
+        llvm.check_jit_execution()
+    except OSError as error:  # or the first call of a kernel would end the process
+        raise EmbedScoreError(
+            "This process may not make memory executable, and our compiled kernels need that. "
+            "Under systemd, set MemoryDenyWriteExecute=no; under SELinux, allow execmem."
+        ) from error
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     return llvm

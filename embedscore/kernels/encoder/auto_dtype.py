@@ -6,10 +6,16 @@ from typing import NamedTuple
 from embedscore.bundles.bundle import PLAN_FILE, Bundle
 from embedscore.bundles.contents import Graph, Use
 from embedscore.errors import warn
-from embedscore.kernels.encoder.choice import NoKernelError, find_kernel, suited_kernel
+from embedscore.kernels.encoder import compiled
+from embedscore.kernels.encoder.choice import (
+    NoKernelError,
+    find_kernel,
+    suited_kernel,
+    why_no_kernel,
+)
 from embedscore.kernels.encoder.layout import Instructions
 
-_UNPREPARED = "the bundle was made for fp32 alone (use dtype int16 once to export it again)"
+_UNPREPARED = "the bundle was made for fp32 alone"
 
 
 class Choice(NamedTuple):
@@ -40,3 +46,21 @@ def choose_dtype(bundle: Bundle, graph: Graph, use: Use, wanted: str) -> Choice:
     if not bundle.is_within_bounds(use, "int16"):
         return Choice("fp32", "export has not measured int16 within its bounds")
     return Choice("int16")
+
+
+def would_gain_by_int16(bundle: Bundle) -> bool:
+    """Whether "auto" runs it in fp32 only because export did not prepare it on such a machine."""
+    if bundle.dtype != "fp32" or bundle.runs_on_gpu or bundle.int16_deviations:
+        return False
+    if bundle.top_use is Use.LIKELIHOOD or why_no_kernel():
+        return False
+    if compiled.fastest(16) is Instructions.AVX512:
+        return False
+    if PLAN_FILE not in bundle.files:
+        return True
+    last = bundle.top(bundle.top_use) if bundle.top_use else bundle.graph(bundle.depth)
+    try:
+        suited_kernel(bundle, [replace(last, dtype="int16")])
+    except NoKernelError:
+        return False
+    return True

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from embedscore.bundles.bundle import PLAN_FILE, Bundle
 from embedscore.bundles.contents import DecoderGraph, Graph
-from embedscore.errors import printable, warn
+from embedscore.errors import EmbedScoreError, printable, warn
 from embedscore.kernels.encoder import compiled
 from embedscore.kernels.encoder.layout import Instructions, Shape
 from embedscore.kernels.encoder.plan import KernelPlan, read_plan
+from embedscore.kernels.encoder.plan_check import check_plan, unfit
 
 SWITCH = "EMBEDSCORE_KERNEL"
 _BITS = {"int8": 8, "int16": 16}
@@ -32,6 +33,8 @@ def find_kernel(bundle: Bundle, graphs: Sequence[Graph]) -> Kernel:
     try:
         compiled.layers(kernel.shape, kernel.instructions)
         compiled.packing(kernel.shape)
+    except EmbedScoreError:
+        raise
     except Exception as error:  # LLVM's have no common base
         reason = f"the kernel failed to compile ({printable(str(error), 200)})"
         warn(f"Scoring with ONNX Runtime, as {reason}. Set {SWITCH}=0 to silence this.")
@@ -39,22 +42,37 @@ def find_kernel(bundle: Bundle, graphs: Sequence[Graph]) -> Kernel:
     return kernel
 
 
+def why_no_kernel() -> str:
+    """What stands against it in this process, whatever the model."""
+    if os.environ.get(SWITCH, "").lower() in ("0", "off", "false", "no"):
+        return f"{SWITCH} switches the kernel off"
+    return "" if compiled.available() else "the kernel needs Linux on x86-64, with AVX2"
+
+
 def suited_kernel(bundle: Bundle, graphs: Sequence[Graph]) -> Kernel:
     """Without compiling it."""
     deepest = max(graphs, key=lambda graph: graph.layer)
     if deepest.dtype not in _BITS:
         raise NoKernelError(f"the kernel is for int8 and int16, and this is {deepest.dtype}")
-    if os.environ.get(SWITCH, "").lower() in ("0", "off", "false", "no"):
-        raise NoKernelError(f"{SWITCH} switches the kernel off")
-    if not compiled.available():
-        raise NoKernelError("the kernel needs Linux on x86-64, with AVX2")
+    if reason := why_no_kernel():
+        raise NoKernelError(reason)
     if isinstance(deepest, DecoderGraph):
         raise NoKernelError("the kernel runs no decoder")
+    try:
+        return _fitted(bundle, graphs, deepest)
+    except (LookupError, TypeError, ValueError, ZeroDivisionError) as error:
+        raise unfit(bundle) from error
+
+
+def _fitted(bundle: Bundle, graphs: Sequence[Graph], deepest: Graph) -> Kernel:
     plan = _plan_for(bundle, graphs)
     if deepest.layer <= plan.first or any(graph.layer < plan.first for graph in graphs):
         raise NoKernelError(f"the kernel starts after layer {plan.first}")
+    if len(plan.layers) < deepest.layer - plan.first:
+        raise unfit(bundle)
     plan = plan._replace(layers=plan.layers[: deepest.layer - plan.first])
     shape = _shape_of(plan, bundle.model.width, _BITS[deepest.dtype])
+    check_plan(plan, shape, bundle)
     return Kernel(plan, shape, compiled.fastest(shape.bits))
 
 

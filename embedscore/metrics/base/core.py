@@ -3,14 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Generic, Self, TypeVar, cast
+from typing import Generic, Self, cast
 
 from embedscore.metrics.base.model import Model
-from embedscore.metrics.base.results import Scores
+from embedscore.metrics.base.results import Result, Scores, indexed_as
 from embedscore.metrics.base.scorer import Scorer
 from embedscore.text.rows import Row, Texts, read_rows
-
-Result = TypeVar("Result", bound=Scores)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +72,9 @@ class ReferenceScorer(ModelScorer, Generic[Result]):
             EmbedScoreError: The lists differ in length, an entry is no text, or a text is too
                 long under the rule that `overflow` sets.
         """
-        return cast(Result, self._core.score(read_rows(candidates, references)))
+        return cast(
+            Result, indexed_as(candidates, self._core.score(read_rows(candidates, references)))
+        )
 
 
 def core_of(scorer: object) -> Core | None:

@@ -8,8 +8,9 @@ from typing import Any, cast
 
 import numpy as np
 
+from embedscore.backends.base import Floats
 from embedscore.bundles.contents import Use
-from embedscore.errors import EmbedScoreError, one_of
+from embedscore.errors import EmbedScoreError, did_you_mean, one_of
 from embedscore.metrics.base.results import SCHEMAS, CorpusScore, Schema, Scores
 from embedscore.metrics.base.scorer import Scorer
 from embedscore.support.registry import Registry
@@ -69,6 +70,8 @@ class Metric(Schema):
     is_usual: bool = False  # whether `correlate` tries it unasked
     # A scorer and blocks of rows -> one score for them all, where that is not the rows' mean.
     of_corpus: Callable[[Any, Iterable[Sequence[Row]]], CorpusScore] | None = None
+    # A signature and rows -> for each row a number, whose mean is that score.
+    corpus_shares: Callable[[str, Sequence[Row]], Floats] | None = None
     # Rows -> the settings that suit them, for a caller that has all of its rows at hand.
     suited_to: Callable[[Sequence[Row]], Keywords] | None = None
     model_flag: str | None = None  # among several metrics, names a model for this one alone
@@ -95,8 +98,11 @@ class Metric(Schema):
     def check_keywords(self, names: Collection[str]) -> None:
         unknown = sorted(set(names) - set(self.keywords))
         if unknown:
+            takers = [each.name for each in all_metrics() if unknown[0] in each.keywords]
+            fix = f"Drop it, or set metric to {' or '.join(takers)}. " if takers else ""
             raise EmbedScoreError(
                 f"{self.name} has no setting {unknown[0]!r}. "
+                f"{fix or did_you_mean(unknown[0], self.keywords)}"
                 f"Its settings are: {', '.join(self.keywords) or 'none'}."
             )
 

@@ -1,10 +1,11 @@
 """A model made ready for one metric: its bundle, tokenizer and back end."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 from embedscore.backends.base import CPU, Backend, Device, Placement
 from embedscore.backends.cpu.backend import CpuBackend
@@ -14,20 +15,21 @@ from embedscore.backends.onnx_runtime.library import runtime
 from embedscore.backends.sentence_head import SentenceHead
 from embedscore.bundles import cache, catalog
 from embedscore.bundles.bundle import TOPS, Bundle
-from embedscore.bundles.contents import ModelInfo, Use
+from embedscore.bundles.contents import Graph, ModelInfo, Use
 from embedscore.engine.classifier import Classifier
 from embedscore.engine.decoder import Decoder
 from embedscore.engine.encoder import Encoder
 from embedscore.engine.pairing import Comparator, RowScores, best_of_references, each_with_each
 from embedscore.errors import EmbedScoreError
-from embedscore.kernels.encoder.auto_dtype import choose_dtype
+from embedscore.kernels.encoder.auto_dtype import choose_dtype, would_gain_by_int16
 from embedscore.metrics.base.metric import Metric, find_metric
 from embedscore.metrics.base.settings import CPU_DTYPES, Settings
 from embedscore.metrics.base.signatures import make_signature
 from embedscore.support.cores import allowed_cores
 from embedscore.support.loaded_models import model_cache
 from embedscore.text.pairs import PairReader
-from embedscore.text.reader import TextReader
+from embedscore.text.reader import TextReader, Tokens
+from embedscore.text.reasoning import in_a_signature, only_answers
 from embedscore.text.rows import Row
 
 _MOST_LANGUAGES = {
@@ -35,6 +37,7 @@ _MOST_LANGUAGES = {
     Use.SENTENCES: catalog.MOST_LANGUAGES_SENTENCES,
     Use.PAIRS: catalog.MOST_LANGUAGES_INFERENCE,
 }
+_backends: WeakValueDictionary[object, Backend[Any]] = WeakValueDictionary()
 
 
 class Model:
@@ -78,7 +81,9 @@ class Model:
         spec = self.head.adjust(spec) if self.head else spec
         window = int(settings.max_length or min(spec["window"], self.info.positions))
         threads = int(settings.threads or allowed_cores())
-        reader = TextReader(bundle, spec, window, _unknown_warning(self.name, metric.use), threads)
+        reader = TextReader(
+            bundle, spec, window, _unknown_warning(self.name, metric.use, settings), threads
+        )
         self.reader = reader.keeping_whole(settings.overflow == "window")
 
         placement = Placement(
@@ -89,12 +94,13 @@ class Model:
             engines=cache.cache_folder() / "tensorrt" if is_gpu(device) else None,
             may_leave=settings.device == "auto",
         )
-        self.backend = open_backend(bundle, self.graph, placement)
+        load = _shared_backend if metric.use is Use.PAIRS else open_backend
+        self.backend = load(bundle, self.graph, placement)
         self.encoder = Encoder(self.backend, self.reader, int(settings.cache_mb or 0) * 10**6)
         self._last_backend = self.backend
         if top:
             top = replace(top, dtype=self.graph.dtype)
-            self._last_backend = open_backend(bundle, top, placement)
+            self._last_backend = load(bundle, top, placement)
             if bundle.template:
                 self.classifier = Classifier(
                     self._last_backend, PairReader(reader, bundle.template)
@@ -112,6 +118,28 @@ class Model:
         reason = self._choice.why_not_int16
         return f"ONNX Runtime, as {reason}" if reason else self._last_backend.runs_on
 
+    @property
+    def blanks_unknown(self) -> bool:
+        """Whether a text that the vocabulary mostly lacks is scored as a blank."""
+        return self.settings.unknown == "blank" and "unknown" in self._metric.keywords
+
+    def cannot_read(self, tokens: Tokens) -> bool:
+        return tokens.is_mostly_unknown and self.settings.unknown == "blank"
+
+    def answers(self, rows: Sequence[Row]) -> Sequence[Row]:
+        return only_answers(rows, self.settings.strip_reasoning)
+
+    def check_readable(self, rows: Iterable[Row]) -> None:
+        """Refuses rows of which it can score none, as it does not know their characters."""
+        is_any_unknown = False
+        for row in (row for row in rows if not row.is_blank) if self.blanks_unknown else ():
+            sides = [row.candidate], filter(None, row.references)
+            if not any(all(self.cannot_read(self.reader.read(t)) for t in its) for its in sides):
+                return
+            is_any_unknown = True
+        if is_any_unknown:
+            raise EmbedScoreError(f"No row can be scored. {self.reader.unknown_warning}")
+
     def with_overflow(self, overflow: str) -> "Model":
         """The same loaded model, under another rule for long texts."""
         twin = self._twin()
@@ -121,9 +149,14 @@ class Model:
 
     @property
     def has_layers_at_once(self) -> bool:
-        """In windows, a long text's layers would fill the memory. A slim install has no onnx."""
-        is_plain = self.graph.target == "cpu" and self.settings.overflow != "window"
-        return is_plain and type(self.backend) is CpuBackend and find_spec("onnx") is not None
+        """For rows that need no windows. A slim install has no onnx."""
+        is_plain = self.graph.target == "cpu" and type(self.backend) is CpuBackend
+        return is_plain and find_spec("onnx") is not None
+
+    def needs_windows(self, rows: Sequence[Row]) -> bool:
+        """Then all layers at once would fill the memory."""
+        texts = {text for row in rows for text in row.texts if self.settings.overflow == "window"}
+        return any(self.reader.read(text).full_length > self.reader.window for text in texts)
 
     def with_layers(self, layers: Sequence[int]) -> "Model":
         """One that gives these layers' vectors together. None may lie past its own."""
@@ -143,6 +176,7 @@ class Model:
         return best_of_references(rows, comparator, self.settings.overflow, self.backend.capacity)
 
     def each_with_each(self, texts: Sequence[str], comparator: Comparator) -> RowScores:
+        texts = [row.candidate for row in self.answers(list(map(Row, texts)))]
         return each_with_each(texts, comparator, self.settings.overflow)
 
     def signature(self, **of_metric: object) -> str:
@@ -157,6 +191,8 @@ class Model:
             "provider": self._last_backend.provider,
             "window": self.reader.window,
             "overflow": self.settings.overflow,
+            **in_a_signature(self.settings.strip_reasoning),
+            **({"unknown": "blank"} if self.blanks_unknown else {}),
         }
         return make_signature(self._metric.name, self._metric.formula, **fields)
 
@@ -168,19 +204,26 @@ class Model:
         return _restore, (self._place, *facts, self.graph.dtype != "fp32")
 
 
+def _shared_backend(bundle: Bundle, graph: Graph, placement: Placement) -> Backend[Any]:
+    """Correctness and faithfulness run one model, whose weights need be in memory only once."""
+    key = bundle.folder, bundle.checksum, graph.file, graph.dtype, placement
+    return _backends.get(key) or _backends.setdefault(key, open_backend(bundle, graph, placement))
+
+
 @model_cache(1)
 def _layers_backend(like: Backend[Any], layers: tuple[int, ...]) -> LayersBackend:
     graphs = [replace(like.bundle.graph(layer), dtype=like.graph.dtype) for layer in layers]
     return LayersBackend(like.bundle, graphs, like.placement)
 
 
-def _unknown_warning(name: str, use: Use) -> str:
+def _unknown_warning(name: str, use: Use, settings: Settings) -> str:
     """It is the same for every text, so that Python shows it once."""
     suited = _MOST_LANGUAGES.get(use, name)
     example = "" if suited.endswith(name) else f", such as {suited}"
+    result = "is scored as a blank" if settings.unknown == "blank" else "gets a meaningless score"
     return (
         f"Much of a text is unknown to {name}. All that it does not know looks alike to it, so "
-        f"such a text's score means little. Set model to one that knows the language{example}."
+        f"such a text {result}. Set model to one that knows the language{example}."
     )
 
 
@@ -230,8 +273,11 @@ def open_model(
 
         return export_to_cache(place, settings.revision, kind, check, load, version)
 
+    def is_slow(bundle: Bundle) -> bool:
+        return may_switch and settings.dtype == "auto" and would_gain_by_int16(bundle)
+
     kind = cache.BundleKind(settings.variant(device), top)
-    return cache.load_model(place, settings.revision, kind, load, export)
+    return cache.load_model(place, settings.revision, kind, load, export, is_slow)
 
 
 # Pickles name this function. A process pool unpickles its scorer for every task, so it is cached.

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from embedscore.metrics.base.notebook import first_rows
 from embedscore.metrics.base.signatures import setting_in
 from embedscore.support.registry import Registry
 
+Result = TypeVar("Result", bound="Scores")
 FLAGS = ("truncated", "empty")
 FAILED = "failed"  # a further flag, of a metric that asks a server
 
@@ -19,7 +20,7 @@ FAILED = "failed"  # a further flag, of a metric that asks a server
 class Scores:
     """A metric's result: a dataclass with an array for each of its fields, and these three."""
 
-    __slots__ = ()
+    __slots__ = ("_index",)  # that of the candidates, if they came as a pandas Series
 
     truncated: NDArray[np.bool_]
     empty: NDArray[np.bool_]
@@ -30,14 +31,15 @@ class Scores:
         return _schema_of(self).lists(self) | {"signature": [self.signature] * len(self.empty)}
 
     def to_pandas(self) -> Any:
-        """A DataFrame with the columns of `to_dict`."""
+        """A DataFrame with the columns of `to_dict`, and the index of a scored Series."""
         try:
             import pandas
         except ImportError as error:
             raise EmbedScoreError("to_pandas needs pandas. Run: pip install pandas") from error
         if self.empty.ndim > 1:
             raise EmbedScoreError("These scores are squares. Make a DataFrame of one field.")
-        return pandas.DataFrame(self.to_dict() | _schema_of(self).arrays(self))
+        columns = self.to_dict() | _schema_of(self).arrays(self)
+        return pandas.DataFrame(columns, index=getattr(self, "_index", None))
 
     def _repr_html_(self) -> str | None:
         if self.empty.ndim > 1:
@@ -51,6 +53,13 @@ class Scores:
             texts = zip(*(schema.values(self, name) for name in schema.texts), strict=True)
             notes = (f"{text[:60]} ({kind})" if kind else "" for text, kind in texts)
         return first_rows(fields, flags, notes, self.signature)
+
+
+def indexed_as(candidates: object, scores: Result) -> Result:
+    """pandas assigns by index, so without it the scores would land on other rows."""
+    if hasattr(candidates, "iloc") and hasattr(candidates, "index"):
+        object.__setattr__(scores, "_index", candidates.index)
+    return scores
 
 
 class CorpusScore(NamedTuple):

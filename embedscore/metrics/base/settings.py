@@ -10,11 +10,13 @@ from embedscore.backends.devices import is_gpu, parse_device
 from embedscore.errors import EmbedScoreError, describe, one_of, whole_number
 from embedscore.support.migrations import migrated
 from embedscore.text.overflow import OVERFLOWS
+from embedscore.text.reasoning import check_rule
 
 CPU_DTYPES = ("int16", "int8")
 DTYPES = ("auto", "fp32", "fp16", *CPU_DTYPES)
 CACHE_MB = 64
 TOKENIZERS = ("slow", "fast")
+FOR_UNKNOWN = ("blank", "score")
 
 
 @migrated
@@ -25,10 +27,12 @@ class Settings:
     revision: str | None
     threads: int | None = None
     max_length: int | None = None
-    overflow: str = "truncate"
+    overflow: str = "window"
     cache_mb: int = 0
     gpu_memory_mb: int | None = None
     tokenizer: str = "slow"
+    strip_reasoning: bool | str = True
+    unknown: str = "blank"
 
     @classmethod
     def among(cls, arguments: Mapping[str, Any], **fixed: Any) -> Self:
@@ -41,6 +45,8 @@ class Settings:
         one_of("dtype", self.dtype, DTYPES)
         one_of("overflow", self.overflow, OVERFLOWS)
         one_of("tokenizer", self.tokenizer, TOKENIZERS)
+        one_of("unknown", self.unknown, FOR_UNKNOWN)
+        check_rule(self.strip_reasoning)
         whole_number("threads", self.threads, 1)
         whole_number("max_length", self.max_length, 3)  # the start and end tokens count
         whole_number("cache_mb", self.cache_mb, 0)

@@ -1,9 +1,13 @@
 """A signature lists every setting that moves a score, as in "metric:semscore|model:…"."""
 
 import re
+from collections.abc import Collection
 
 from embedscore.errors import printable
+from embedscore.text.reasoning import REQUIRED
 from embedscore.version import __version__
+
+SAFE_DEFAULTS = (0, 7)  # from this release, reasoning is stripped and unknown texts are blanks
 
 
 def make_signature(metric: str, formula: object = 1, **settings: object) -> str:
@@ -40,3 +44,23 @@ def comparable(signature: str) -> str:
 def formula_in(signature: str) -> int:
     found = setting_in(signature, "formula")
     return int(found) if found.isdecimal() else 1
+
+
+def reasoning_in(signature: str) -> bool | str:
+    """Its `strip_reasoning`."""
+    found = setting_in(signature, "reasoning")
+    return found if found == REQUIRED else bool(found)
+
+
+def release_in(signature: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", setting_in(signature, "version"))[:2]))
+
+
+def without_settings(signature: str, names: Collection[str]) -> str:
+    return "|".join(part for part in signature.split("|") if part.partition(":")[0] not in names)
+
+
+def without_safe_defaults(signature: str) -> str:
+    """As a release before SAFE_DEFAULTS signed the same call. They mend only its wrong rows."""
+    signature = signature.replace("|reasoning:stripped|", "|").replace("|unknown:blank|", "|")
+    return re.sub(r"^(metric:bleu\|tokenize:)auto", r"\g<1>13a", signature)

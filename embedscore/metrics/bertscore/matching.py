@@ -95,13 +95,15 @@ class Matching(Core):
         """None for a blank."""
         reader = self.model.reader
         tokens = reader.read(text)
-        return tokens if tokens.truncated or tokens.full_length > reader.wrapping else None
+        is_blank = tokens.full_length <= reader.wrapping and not tokens.truncated
+        return None if is_blank or self.model.cannot_read(tokens) else tokens
 
     @property
     def _tokenizing(self) -> Tokenizing:
         return Tokenizing(self.read, self.model.reader.read_plain)
 
     def score(self, rows: Sequence[Row]) -> BERTScores:
+        rows = self.model.answers(rows)
         fixed = self.weighted_for(text for row in rows for text in row.references)
         found = self.model.best_of_references(rows, fixed.comparator)
         _warn_of_weightless(found)
@@ -111,6 +113,7 @@ class Matching(Core):
         self, rows: Sequence[Row], baselines: Mapping[int, Baseline | None]
     ) -> list[BERTScores]:
         """From one pass, the scores at each of these layers. The model must allow `with_layers`."""
+        rows = self.model.answers(rows)
         fixed = self.weighted_for(text for row in rows for text in row.references)
         model = self.model.with_layers(list(baselines))
         count = len(baselines)

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,7 +23,7 @@ from embedscore.metrics.bertscore.idf import (
     count_tokens,
 )
 from embedscore.metrics.bertscore.matching import FIELDS, BERTScores, Matching, matching_of
-from embedscore.text.rows import Texts, clean_texts, is_list
+from embedscore.text.rows import Row, Texts, clean_texts, is_list
 
 # The keys of a pickle, and the parts of `Matching` that they hold.
 _PICKLED = {
@@ -56,12 +55,15 @@ class BERTScorer(ReferenceScorer[BERTScores]):
         revision: A branch, tag or commit on the Hub.
         threads: How many cores to use. By default, all that this process is allowed.
         max_length: The window in tokens, start and end included. By default, the model's.
-        overflow: What happens to a longer text: "truncate" and flag it, "error", or "window" to
-            score all of it in overlapping windows.
+        overflow: What happens to a longer text: "window" scores all of it in overlapping windows,
+            "truncate" cuts and flags it as bert-score does, and "error" refuses it.
         cache_mb: Megabytes for the vectors of recent references, kept across calls. 0 is off.
         gpu_memory_mb: A cap on the GPU memory for weights and batches.
         tokenizer: "slow" is bert-score's on transformers 4. "fast" is tokenizer.json as it
             stands, which puts no space before RoBERTa's first word.
+        strip_reasoning: Leave out a <think> block or its like. Under "required", a candidate
+            that closes none was cut off, and is blank.
+        unknown: A text that the model's vocabulary mostly lacks is a "blank", or gets its "score".
     """
 
     _core: Matching
@@ -79,10 +81,12 @@ class BERTScorer(ReferenceScorer[BERTScores]):
         revision: str | None = None,
         threads: int | None = None,
         max_length: int | None = None,
-        overflow: str = "truncate",
+        overflow: str = "window",
         cache_mb: int = CACHE_MB,
         gpu_memory_mb: int | None = None,
         tokenizer: str = "slow",
+        strip_reasoning: bool | str = True,
+        unknown: str = "blank",
     ) -> None:
         settings = Settings.among(locals())
         lang = language(lang)
@@ -170,7 +174,14 @@ def _sweep_layers(settings: Keywords, layers: Sequence[int]) -> Sweep | None:
         return None
     lang = language(settings.get("lang"))
     baselines = {layer: find_baseline(rescale, deepest.model.info, layer, lang) for layer in layers}
-    return partial(deepest.score_layers, baselines=baselines)
+
+    def sweep(rows: Sequence[Row]) -> Sequence[BERTScores]:
+        if not deepest.model.needs_windows(rows):
+            return deepest.score_layers(rows, baselines)
+        scorers = (BERTScorer(**{**settings, "layer": layer}) for layer in layers)
+        return [matching_of(scorer).score(rows) for scorer in scorers]
+
+    return sweep
 
 
 METRIC = Metric(

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from embedscore.text.languages.detection import language_of
 from embedscore.text.languages.german import GERMAN
 from embedscore.text.languages.language import Language, ending_in, whole
+from embedscore.text.normal_form import with_plain_spaces
 from embedscore.text.reader import Tokens
 
 _QUOTES = "\"'`‘’“”«»"
@@ -68,7 +69,7 @@ def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
     language = language_of(text[:200], text)
     codes = language.code.split("|")
     codes += [code for code, signs in _BY_SIGNS.items() if re.search(signs, text[:2000])]
-    masked = _IN_THE_WAY.sub(lambda found: " " * len(found[0]), text)
+    masked = _IN_THE_WAY.sub(lambda found: " " * len(found[0]), with_plain_spaces(text))
     agreed = set.intersection(*(set(_ends(masked, code)) for code in set(codes)))
     in_lower_case = [masked[at : at + 1].islower() for at in (0, *agreed)]
     has_capitals = sum(in_lower_case) <= len(in_lower_case) / 2
@@ -86,14 +87,23 @@ def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
 
 def _ends(text: str, code: str) -> Iterator[int]:
     """Where each sentence but the first starts. The library drops some spaces, so it is sought."""
-    from sentencex import segment
-
     place = 0
-    for before, piece in pairwise(filter(None, map(str.strip, segment(code, text)))):
+    for before, piece in pairwise(filter(None, map(str.strip, _segments(text, code)))):
         found = text.find(before, place)
         place = max(place, found + len(before) if found >= 0 else 0)
         if found >= 0 and (start := text.find(piece, place)) >= 0:
             yield start
+
+
+def _segments(text: str, code: str) -> list[str]:
+    from sentencex import segment
+
+    try:
+        return list(segment(code, text))
+    except BaseException as error:
+        if type(error).__name__ != "PanicException":  # Rust's, which cannot be imported
+            raise
+        return [text]
 
 
 def _goes_on(text: str, end: int, language: Language, has_capitals: bool) -> bool:

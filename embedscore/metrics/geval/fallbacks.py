@@ -9,6 +9,7 @@ from embedscore.remote.endpoint import RequestError
 
 Body = Mapping[str, Any]
 BAD_REQUEST = (400, 403, 413, 422)
+_SERVER_FAULT = 500
 
 
 class Fallback(NamedTuple):
@@ -27,6 +28,9 @@ class Fallback(NamedTuple):
 
 
 NO_LOGPROBS = Fallback("logprobs", "logprob", lambda _: {"top_logprobs": None})
+NO_SCHEMA = Fallback(
+    "response_format", "response.format|schema|structured|grammar", may_go_unnamed=True
+)
 _FALLBACKS = (
     Fallback(
         "max_tokens",
@@ -38,7 +42,7 @@ _FALLBACKS = (
     Fallback("temperature", "temperature"),
     # A wrong guess at the first costs only more requests, so it is tried first.
     Fallback("n", r"\bn\b", may_go_unnamed=True),
-    Fallback("response_format", "response.format|schema|structured|grammar", may_go_unnamed=True),
+    NO_SCHEMA,
 )
 
 
@@ -64,12 +68,19 @@ class Negotiator:
         while True:
             try:
                 reply = post(body)
-                break
+                if NO_SCHEMA.setting not in body or not _is_only_white_space(reply):
+                    break
+                evidence[NO_SCHEMA] = 1
+                body = NO_SCHEMA.applied(body)
             except RequestError as error:
                 left = [each for each in _FALLBACKS if each.setting in body and each not in used]
                 named = [f for f in left if re.search(f.complaint, error.cause, re.IGNORECASE)]
                 guessed = [f for f in left if f.may_go_unnamed and f.setting not in self._accepted]
-                if error.status not in BAD_REQUEST or not (named or guessed):
+                if error.status == _SERVER_FAULT:  # llama-cpp-python's answer to a JSON schema
+                    named, guessed = (
+                        [f for f in its if f is NO_SCHEMA] for its in (named, guessed)
+                    )
+                if error.status not in (*BAD_REQUEST, _SERVER_FAULT) or not (named or guessed):
                     raise
                 fallback = (named or guessed)[0]
                 evidence[fallback] = 2 if named else 1
@@ -78,3 +89,13 @@ class Negotiator:
         self._evidence.update(evidence)
         self._accepted.update(body)
         return reply
+
+
+def _is_only_white_space(reply: Any) -> bool:
+    """A schema allows any amount of it, and under vLLM a model may write it to the limit."""
+    match reply:
+        case {"choices": [{"finish_reason": "length", "message": {"content": str(text)}}, *_]}:
+            return bool(
+                re.fullmatch(r'\s*(?:\{\s*(?:"\w+"\s*:?)?)?', text.strip()) and text[-2:].isspace()
+            )
+    return False

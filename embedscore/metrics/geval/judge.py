@@ -17,7 +17,7 @@ from embedscore.remote.chat import FAILURES_TO_GIVE_UP, carried_error
 from embedscore.remote.concurrency import ask_each
 from embedscore.remote.endpoint import Endpoint, RequestError
 from embedscore.support.checksums import digest
-from embedscore.text.chat_templates import without_reasoning
+from embedscore.text.reasoning import without_reasoning
 
 Messages = Sequence[Mapping[str, str]]
 _SCHEMA = {

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from embedscore.text.chat_templates import without_reasoning
+from embedscore.text.reasoning import without_reasoning
 
 LOWEST = 1
 HIGHEST = 5

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from embedscore.errors import EmbedScoreError, check_version
-from embedscore.support.atomic import write_error
+from embedscore.support.atomic import open_private, write_error
 from embedscore.support.checksums import digest
 
 FORMAT = "embedscore-answers"
@@ -55,7 +55,7 @@ class ResponseCache:
     def _append(self, path: Path, value: object) -> None:
         """It starts a new line, since a kill may have left the last one unfinished."""
         try:
-            with self._writing, path.open("ab", buffering=0) as stream:
+            with self._writing, open_private(path) as stream:
                 stream.write(b"\n" * bool(stream.tell()) + json.dumps(value).encode())
         except OSError as error:
             raise write_error(path, error) from error

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from embedscore.engine import progress
 from embedscore.errors import EmbedScoreError, describe, one_of, whole_number
 from embedscore.metrics.base.metric import Metric, Option, register
-from embedscore.metrics.base.results import Field, Scores
+from embedscore.metrics.base.results import Field, Scores, indexed_as
 from embedscore.metrics.base.scorer import Scorer
 from embedscore.metrics.base.signatures import make_signature
 from embedscore.metrics.geval.judge import Judge, JudgeSettings, MeanRating
@@ -25,8 +25,10 @@ from embedscore.metrics.geval.rubrics import RUBRICS, USUAL_STEPS, Rubric, as_ch
 from embedscore.remote.chat import key_for
 from embedscore.support.checksums import digest
 from embedscore.support.migrations import migrated
+from embedscore.text.normal_form import normalised_row
 from embedscore.text.overflow import Place
 from embedscore.text.reader import MOST_CHARACTERS
+from embedscore.text.reasoning import check_rule, in_a_signature, only_answers
 from embedscore.text.rows import (
     CANDIDATE,
     REFERENCE,
@@ -78,12 +80,13 @@ class GEvalScorer(Scorer):
         max_tokens: For a reply. A model that reasons first needs far more.
         answers: A file that keeps each answer as it comes. None in it is asked for again.
         api_key_env: The variable that holds the key. By default OPENAI_API_KEY, which goes only to
-            OpenAI or to this machine.
+            OpenAI or to OPENAI_BASE_URL.
         concurrency, retries, timeout: As for `analysis.generate`.
         method: "weighted" by the rating's probabilities, "sampled", or "auto" for the first
             wherever a reply has them.
         extra_body: Further settings of each request, such as {"reasoning_effort": "low"}, as a
             dict or as JSON. They replace ours, and None leaves one out.
+        strip_reasoning: As for `BERTScorer`.
     """
 
     def __init__(
@@ -102,7 +105,10 @@ class GEvalScorer(Scorer):
         timeout: float = 300,
         method: str = "auto",
         extra_body: Mapping[str, Any] | str | None = None,
+        strip_reasoning: bool | str = True,
     ) -> None:
+        check_rule(strip_reasoning)
+        self._strip_reasoning = strip_reasoning
         for name, count in (("samples", samples), ("max_tokens", max_tokens)):
             whole_number(name, count, 1)
         whole_number("concurrency", concurrency, 1)
@@ -144,6 +150,7 @@ class GEvalScorer(Scorer):
             samples=self._settings.samples,
             method=self._method,
             **({"extra_body": digest(self._extra_body)[:8]} if self._extra_body else {}),
+            **in_a_signature(self._strip_reasoning),
         )
 
     def score(
@@ -168,7 +175,10 @@ class GEvalScorer(Scorer):
         """
         given = {REFERENCE: references, SOURCE: sources}
         columns = {column: texts for column, texts in given.items() if texts is not None}
-        rows = [row._replace(indent=0) for row in read_columns({CANDIDATE: candidates, **columns})]
+        answers = only_answers(
+            read_columns({CANDIDATE: candidates, **columns}), self._strip_reasoning
+        )
+        rows = [normalised_row(row)._replace(indent=0) for row in answers]
         for index, row in enumerate(rows):
             self._check(row, index)
         distinct = list(dict.fromkeys(row for row in rows if row.candidate))
@@ -188,7 +198,7 @@ class GEvalScorer(Scorer):
                 stacklevel=2,
             )
         values = np.array([each.rating for each in found], np.float64)
-        return GEvalScores(
+        scores = GEvalScores(
             geval=values,
             failed=np.isnan(values),
             truncated=np.zeros(len(rows), bool),
@@ -196,6 +206,7 @@ class GEvalScorer(Scorer):
             signature=self.signature,
             sampled=sampled,
         )
+        return indexed_as(candidates, scores)
 
     def _check(self, row: Row, index: int) -> None:
         if sum(map(len, row.texts)) > MOST_CHARACTERS:

@@ -2,9 +2,8 @@
 
 import re
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache
-from itertools import zip_longest
 from types import SimpleNamespace
 from typing import Any
 
@@ -43,7 +42,17 @@ def foreign_share(text: str) -> float:
     return sum(char.isalpha() and not char.isascii() for char in text) / max(len(text), 1)
 
 
-def new_sacrebleu(tokenize: str | None, for_sentences: bool) -> Any:
+def tokenizer_for(row: Row, tokenize: str | None) -> str | None:
+    """What "auto" stands for in this row."""
+    if tokenize != "auto":
+        return tokenize
+    texts = [text[:200] for text in row.references]
+    if any(is_unspaced(text, but_for_chinese=True) for text in texts):
+        return "char"
+    return "zh" if any(map(is_unspaced, texts)) else "13a"
+
+
+def _new_sacrebleu(tokenize: str | None, for_sentences: bool) -> Any:
     """BLEU with this tokenizer, or else chrF."""
     from sacrebleu import BLEU, CHRF
 
@@ -52,20 +61,38 @@ def new_sacrebleu(tokenize: str | None, for_sentences: bool) -> Any:
     )
 
 
-def corpus_score(metric: Any, blocks: Iterable[Sequence[Row]]) -> tuple[float, str]:
-    """With sacrebleu's signature. Its own `corpus_score` would hold every n-gram at once."""
-    totals: list[int] = []
-    counts = set()
-    for rows in filter(None, blocks):
-        # None marks a reference that a row lacks.
-        streams = list(zip_longest(*(row.references for row in rows)))
-        found = metric._extract_corpus_statistics([row.candidate for row in rows], streams)
-        totals = [sum(column) for column in zip(*found, *([totals] if totals else []), strict=True)]
-        counts.add(metric.num_refs)
-    if not totals:
-        raise EmbedScoreError("A corpus score needs at least one pair.")
-    metric.num_refs = counts.pop() if len(counts) == 1 else -1
-    return float(metric._compute_score_from_stats(totals).score), str(metric.get_signature())
+sacrebleu = cache(_new_sacrebleu)
+
+
+class Corpus:
+    """sacrebleu's corpus score, in parts. Its own would hold every n-gram at once."""
+
+    def __init__(self, tokenize: str) -> None:
+        self._tokenize = tokenize
+        self._metrics: dict[str | None, Any] = {}  # by tokenizer
+        self._reference_counts: set[int] = set()
+
+    def statistics(self, rows: Sequence[Row]) -> list[list[int]]:
+        """Each row's counts, whose sums make the score."""
+        found = []
+        for row in rows:
+            name = tokenizer_for(row, self._tokenize)
+            if name not in self._metrics:
+                self._metrics[name] = _new_sacrebleu(name, for_sentences=False)
+            streams = [[text] for text in row.references]
+            found += self._metrics[name]._extract_corpus_statistics([row.candidate], streams)
+            self._reference_counts.add(len(streams))
+        return found
+
+    def score(self, totals: list[int]) -> float:
+        return float(next(iter(self._metrics.values()))._compute_score_from_stats(totals).score)
+
+    @property
+    def signature(self) -> str:
+        counts = self._reference_counts
+        for metric in self._metrics.values():
+            metric.num_refs = min(counts) if len(counts) == 1 else -1
+        return " ".join(str(metric.get_signature()) for metric in self._metrics.values())
 
 
 @cache

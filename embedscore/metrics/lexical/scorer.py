@@ -11,19 +11,21 @@ from numpy.typing import NDArray
 
 from embedscore.backends.base import Floats
 from embedscore.engine import progress
-from embedscore.errors import needs_extra, one_of, warn
+from embedscore.errors import EmbedScoreError, needs_extra, one_of, warn
 from embedscore.metrics.base.calls import score_rows
-from embedscore.metrics.base.core import Result
 from embedscore.metrics.base.metric import Metric, Option, find_metric, metric_of, register
-from embedscore.metrics.base.results import CorpusScore, Field, Scores
+from embedscore.metrics.base.results import CorpusScore, Field, Result, Scores, indexed_as
 from embedscore.metrics.base.scorer import Scorer
-from embedscore.metrics.base.signatures import make_signature, setting_in
+from embedscore.metrics.base.signatures import make_signature, reasoning_in, setting_in
 from embedscore.metrics.lexical import libraries
+from embedscore.support.migrations import migrated
+from embedscore.text.normal_form import normalised, normalised_row
 from embedscore.text.overflow import Place
 from embedscore.text.reader import MOST_CHARACTERS
+from embedscore.text.reasoning import check_rule, in_a_signature, only_answers
 from embedscore.text.rows import Row, Texts, read_rows
 
-_BLEU_TOKENIZERS = ("13a", "intl", "zh", "char", "none")  # sacrebleu's others need downloads
+_BLEU_TOKENIZERS = ("auto", "13a", "intl", "zh", "char", "none")  # the others need downloads
 _ROUGE_TOKENIZERS = ("auto", "ascii", "unicode")
 _MOST_WORD_PAIRS = 25_000_000
 _MOSTLY_ASCII = 0.1
@@ -65,17 +67,21 @@ class METEORScores(_Flagged):
     meteor: NDArray[np.float64]
 
 
+@migrated
 class _Overlap(Scorer, Generic[Result]):
     _library: ClassVar[str]
     _is_quadratic: ClassVar[bool] = False  # whether each word meets every word of the other side
 
-    def __init__(self, **settings: object) -> None:
+    def __init__(self, strip_reasoning: bool | str, **settings: object) -> None:
+        check_rule(strip_reasoning)
+        self._strip_reasoning = strip_reasoning
         with needs_extra("analysis", metric_of(self).name):
             self._load()
         self._sign(**settings)
 
     def _sign(self, **settings: object) -> None:
         metric = metric_of(self)
+        settings |= in_a_signature(self._strip_reasoning)
         library = f"{self._library}-{metadata.version(self._library)}"
         self._signature = make_signature(metric.name, metric.formula, **settings, library=library)
 
@@ -99,7 +105,7 @@ class _Overlap(Scorer, Generic[Result]):
         Raises:
             EmbedScoreError: The lists differ in length, an entry is no text, or a row is too long.
         """
-        rows = read_rows(candidates, references)
+        rows = only_answers(read_rows(candidates, references), self._strip_reasoning)
         metric = metric_of(self)
         for index, row in enumerate(rows):
             self._check_size(row, index, metric.name)
@@ -108,7 +114,8 @@ class _Overlap(Scorer, Generic[Result]):
             values.append(min(self._score(row), metric.field().high))  # rounding may pass it
             progress.report(1)
         flags = {"truncated": [False] * len(rows), "empty": [row.is_blank for row in rows]}
-        return cast(Result, metric.result_from({metric.main: values, **flags}, self.signature))
+        scores = metric.result_from({metric.main: values, **flags}, self.signature)
+        return cast(Result, indexed_as(candidates, scores))
 
     @abstractmethod
     def _load(self) -> None: ...
@@ -144,12 +151,12 @@ class _Sacrebleu(_Overlap[Result]):
         return _of_corpus(self, (rows[start : start + _BLOCK_ROWS] for start in starts))
 
     def _load(self) -> None:
-        self._metric = libraries.new_sacrebleu(self._tokenize, for_sentences=True)
+        libraries.sacrebleu(None, for_sentences=True)
 
     def _score(self, row: Row) -> float:
         texts = [text[:200] for text in (row.candidate, *row.references)]
         needs_char = any(libraries.is_unspaced(text, but_for_chinese=True) for text in texts)
-        is_split = self._tokenize in (None, "char", "none") or (
+        is_split = self._tokenize in (None, "auto", "char", "none") or (
             self._tokenize == "zh" and not needs_char
         )
         if not is_split and any(map(libraries.is_unspaced, texts)):
@@ -157,32 +164,53 @@ class _Sacrebleu(_Overlap[Result]):
                 "A text has no spaces between its words, so BLEU takes whole clauses for words. "
                 f"Set tokenize to {'char' if needs_char else 'zh'!r}."
             )
-        return float(self._metric.sentence_score(row.candidate, row.references).score)
+        metric = libraries.sacrebleu(
+            libraries.tokenizer_for(row, self._tokenize), for_sentences=True
+        )
+        return float(metric.sentence_score(row.candidate, row.references).score)
 
 
 def _of_corpus(scorer: Scorer, blocks: Iterable[Sequence[Row]]) -> CorpusScore:
-    metric = libraries.new_sacrebleu(setting_in(scorer.signature, "tokenize"), for_sentences=False)
-    return CorpusScore(*libraries.corpus_score(metric, blocks))
+    corpus = libraries.Corpus(setting_in(scorer.signature, "tokenize"))
+    totals: list[int] = []
+    for rows in filter(None, blocks):
+        found = corpus.statistics(only_answers(rows, reasoning_in(scorer.signature)))
+        totals = np.sum([*found, totals] if totals else found, axis=0).tolist()
+    if not totals:
+        raise EmbedScoreError("A corpus score needs at least one pair.")
+    return CorpusScore(corpus.score(totals), corpus.signature)
+
+
+def _corpus_shares(signature: str, rows: Sequence[Row]) -> Floats:
+    """The jackknife's pseudo-values, moved so that their mean is the corpus score."""
+    corpus = libraries.Corpus(setting_in(signature, "tokenize"))
+    found = np.array(corpus.statistics(only_answers(rows, reasoning_in(signature))))
+    totals = found.sum(axis=0)
+    without_each = np.array([corpus.score(rest) for rest in (totals - found).tolist()])
+    shares: Floats = (len(rows) - 1) * (without_each.mean() - without_each)
+    return corpus.score(totals.tolist()) + shares
 
 
 class BLEUScorer(_Sacrebleu[BLEUScores]):
     """BLEU (Papineni et al., 2002), by sacrebleu.
 
     Args:
-        tokenize: sacrebleu's "13a", "intl", "zh", "char" or "none".
+        tokenize: sacrebleu's "13a", "intl", "zh", "char" or "none". "auto" is "13a", but "zh" for
+            a Chinese reference and "char" for another with no spaces between its words.
+        strip_reasoning: As for `BERTScorer`.
     """
 
-    def __init__(self, *, tokenize: str = "13a") -> None:
+    def __init__(self, *, tokenize: str = "auto", strip_reasoning: bool | str = True) -> None:
         one_of("tokenize", tokenize, _BLEU_TOKENIZERS)
         self._tokenize = tokenize
-        super().__init__(tokenize=tokenize)
+        super().__init__(strip_reasoning, tokenize=tokenize)
 
 
 class ChrFScorer(_Sacrebleu[ChrFScores]):
     """chrF (Popović, 2015), by sacrebleu."""
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, *, strip_reasoning: bool | str = True) -> None:
+        super().__init__(strip_reasoning)
 
 
 class ROUGELScorer(_Overlap[ROUGELScores]):
@@ -191,20 +219,22 @@ class ROUGELScorer(_Overlap[ROUGELScores]):
     Args:
         tokenize: "ascii" is rouge-score's own, which drops every other letter, and "unicode" keeps
             them. "auto" keeps them against a reference that is over a tenth such letters.
+        strip_reasoning: As for `BERTScorer`.
     """
 
     _library = "rouge-score"
     _is_quadratic = True
 
-    def __init__(self, *, tokenize: str = "auto") -> None:
+    def __init__(self, *, tokenize: str = "auto", strip_reasoning: bool | str = True) -> None:
         one_of("tokenize", tokenize, _ROUGE_TOKENIZERS)
         self._tokenize = tokenize
-        super().__init__(tokenize=tokenize)
+        super().__init__(strip_reasoning, tokenize=tokenize)
 
     def _load(self) -> None:
         libraries.rouge_l(False)
 
     def _score(self, row: Row) -> float:
+        row = row if self._tokenize == "ascii" else normalised_row(row)
         return max(self._against(text, row.candidate) for text in row.references)
 
     def _against(self, reference: str, candidate: str) -> float:
@@ -220,14 +250,14 @@ class METEORScorer(_Overlap[METEORScores]):
     _library = "nltk"
     _is_quadratic = True
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, *, strip_reasoning: bool | str = True) -> None:
+        super().__init__(strip_reasoning)
 
     def _load(self) -> None:
         libraries.load_wordnet()
 
     def _score(self, row: Row) -> float:
-        return libraries.meteor(row)
+        return libraries.meteor(normalised_row(row))
 
 
 _PURPOSES = {
@@ -252,23 +282,17 @@ def _describe(
         fields=(Field(name, low=0.0, high=high),),
         main=name,
         is_usual=True,
-        formula=1 if issubclass(scorer, _Sacrebleu) else 2,
+        formula=1 if issubclass(scorer, _Sacrebleu) else 3,
         options=(Option("tokenize", text),) if tokenizes else (),
         of_corpus=_of_corpus if issubclass(scorer, _Sacrebleu) else None,
-        suited_to={BLEUScorer: _bleu_for, ROUGELScorer: _rouge_for}.get(scorer),
+        corpus_shares=_corpus_shares if issubclass(scorer, _Sacrebleu) else None,
+        suited_to=_rouge_for if scorer is ROUGELScorer else None,
     )
 
 
-def _sample(rows: Sequence[Row]) -> str:
-    return "".join(row.references[0][:200] for row in rows[:500])
-
-
-def _bleu_for(rows: Sequence[Row]) -> dict[str, str]:
-    return {"tokenize": "char" if libraries.is_unspaced(_sample(rows)) else "13a"}
-
-
 def _rouge_for(rows: Sequence[Row]) -> dict[str, str]:
-    return {"tokenize": "auto" if libraries.foreign_share(_sample(rows)) <= 1 / 200 else "unicode"}
+    sample = normalised("".join(row.references[0][:200] for row in rows[:500]))
+    return {"tokenize": "auto" if libraries.foreign_share(sample) <= 1 / 200 else "unicode"}
 
 
 METRICS = [

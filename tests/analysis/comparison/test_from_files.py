@@ -24,7 +24,7 @@ def test_it_gives_the_commands_report(cli, bert):
     command = "compare old.jsonl new.jsonl --metric bertscore,chrf --by part --seed 3"
     assert report.table() == cli(command).out
     assert report.html() == cli(f"{command} --format html").out
-    assert report.verdict == "new is worse than old by BERTScore and chrF."
+    assert report.verdict == "new is worse than old by BERTScore and corpus chrF."
     assert report.comparisons["chrf"].systems[1].is_regression
 
 

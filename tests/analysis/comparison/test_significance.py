@@ -26,7 +26,7 @@ def test_compare_agrees_with_the_t_test_and_its_interval():
         assert_close([found[name].low, found[name].high], interval, 2e-4)
     assert (found["c"].p, found["b"].p) == (2 / 10_000, found["b"].p_uncorrected)  # Holm's
     assert found["c"].is_regression and not found["b"].is_regression
-    assert found["c"].worst == np.argsort(SYSTEMS["c"] - BASE)[:5].tolist()
+    assert by_name(compare(SYSTEMS, "a"))["c"].worst == np.argsort(SYSTEMS["c"] - BASE)[:5].tolist()
     assert compare(SYSTEMS) == compare(SYSTEMS) != compare(SYSTEMS, seed=1)
 
 

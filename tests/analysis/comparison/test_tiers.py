@@ -52,7 +52,7 @@ def test_the_report_leads_with_the_best(capsys):
     save("all.jsonl", scores, system=names, id=list(range(60)) * 4, truncated=cut)
     report = compare_files("all.jsonl")
     assert report.verdict.startswith("The best by BERTScore are ")
-    assert "which cannot be told apart. middling is next. bad is last." in report.verdict
+    assert "which cannot be told apart. Tier 2 has middling. bad is last." in report.verdict
     assert report.verdict.endswith("drive the result of bad (60 cut of 60).")
     assert r"| b\|\* |" in command("compare all.jsonl --format markdown", capsys).out
     rows = csv.DictReader(io.StringIO(command("compare all.jsonl --format csv", capsys).out))

@@ -1,6 +1,9 @@
+from contextlib import nullcontext
+from pathlib import Path
+
 import pytest
 
-from embedscore import ChrFScorer
+from embedscore import ChrFScorer, score_table
 from embedscore.analysis import check
 from tests.support.helpers import refused, write_rows
 from tests.support.saved import command, save, saved_rows
@@ -73,7 +76,7 @@ def test_refusals(capsys, flags, cause):
     ("old", "cause"),
     [
         (saved_rows(OLD[1:]), "has 40 rows and old.jsonl has 39"),
-        (saved_rows(OLD, id=[*IDS[1:], "x"]), "Only new.jsonl has the row 'q0'"),
+        (saved_rows(OLD, id=[*IDS[1:], "x"]), "Only old.jsonl has the row 'x'"),
         (saved_rows(OLD, signature=["metric:bertscore|model:other"] * 40), "signatures differ"),
         (saved_rows(OLD, reference=["other"] * 40), "references differ"),
         ([{"candidate": "a", "reference": "b"}], "embedscore score old.jsonl -o"),
@@ -84,3 +87,72 @@ def test_other_rows_are_no_yardstick(old, cause):
     save("new.jsonl", NEW, id=IDS, reference=["a"] * 40)
     with refused(cause):
         check("new.jsonl", against="old.jsonl", max_row_drop=1)
+
+
+@pytest.mark.usefixtures("in_empty_folder")
+class TestFilesAsTheyChange:
+    def drops(self, new="new.jsonl", old="old.jsonl"):
+        return check(new, against=old, max_row_drop=0.1)
+
+    def test_no_earlier_score_is_no_pass(self):
+        save("new.jsonl", [0.1, 0.1, 0.1])
+        save("old.jsonl", [None, None, 0.1])
+        assert not self.drops() and "2 of 3 rows have no earlier score" in str(self.drops())
+
+    @pytest.mark.parametrize("column", ["id", "reference", "question"])
+    def test_a_case_may_be_added(self, column):
+        save("old.jsonl", [0.9, 0.5], **{column: ["a", "b"]})
+        save("new.jsonl", [0.1, 0.9, 0.5], **{column: ["c", "a", "b"]})
+        assert self.drops()
+        save("new.jsonl", [0.9, 0.5, 0.5], **{column: ["c", "a", "b"]})
+        assert [row.line for row in self.drops().rules[0].rows] == [2]
+
+    def test_ids_as_pandas_writes_them(self):
+        save("old.jsonl", [0.9, 0.5], id=["1.0", "2.0"])
+        save("new.jsonl", [0.5, 0.9], id=[2, 1])
+        assert self.drops()
+
+    def test_another_int8_export(self):
+        for file in ("old", "new"):
+            save(f"{file}.jsonl", [0.5], signature=[f"metric:bertscore|calibration:{file}"])
+        with pytest.warns(match="two int8 exports"):
+            assert self.drops()
+
+    @pytest.mark.parametrize("is_cut", [False, True])
+    def test_scores_from_before_windows(self, is_cut):
+        old = "metric:bertscore|overflow:truncate|version:0.6.0"
+        new = "metric:bertscore|overflow:window|reasoning:stripped|unknown:blank|version:0.7.0"
+        save("old.jsonl", [0.5], signature=[old], truncated=[is_cut])
+        save("new.jsonl", [0.5], signature=[new])
+        with refused("overflow:truncate") if is_cut else nullcontext():
+            assert self.drops()
+
+    @pytest.mark.filterwarnings("ignore:.*passed over")
+    def test_a_csv_that_went_through_a_spreadsheet(self):
+        save("old.jsonl", [0.9, 0.5, 0.7])
+        signature = "metric:bertscore|model:m"
+        rows = [f"1,0.9,{signature}", f",0.2,{signature}", f"3,0.7,{signature}"]
+        Path("new.csv").write_text("\n".join(["LINE,F1,SIGNATURE", "(no.),(0-1),", *rows]))
+        [offender] = self.drops("new.csv").rules[0].rows
+        assert (offender.score, offender.before) == (0.2, 0.5)
+
+    def test_a_page(self, capsys):
+        save("new.jsonl", [0.1], candidate=["<script>x"])
+        assert command("check new.jsonl --min-mean 0.5 -o gate.html", capsys).code == 1
+        page = Path("gate.html").read_text()
+        assert page.lower().startswith("<!doctype html") and "&lt;script&gt;x" in page
+        assert command("check new.jsonl --min-mean 0.5 -o gate.pdf", capsys).refuses("no pdf")
+
+    def test_frames(self):
+        import pandas
+
+        frame = pandas.DataFrame({"candidate": ["ab", "cd"], "reference": ["ab", "xy"]})
+        scored = score_table(frame, "chrf")
+        assert check(scored, min_mean=50) and not check(scored, min_mean=51)
+        assert self.drops(
+            scored[::-1],
+            ChrFScorer()
+            .score(frame.candidate, frame.reference)
+            .to_pandas()
+            .assign(reference=frame.reference),
+        )

@@ -13,7 +13,7 @@ from embedscore import BERTScorer
 from embedscore.cli.main import main
 from embedscore.files.reading import spool
 from tests.support.cases import PAIRS
-from tests.support.helpers import assert_close, finish, recorded, start, values
+from tests.support.helpers import REFERENCE_FLAGS, assert_close, finish, recorded, start, values
 
 JSONL = "".join(json.dumps({"candidate": c, "reference": r}) + "\n" for c, r in PAIRS)
 
@@ -30,7 +30,9 @@ def run(bert, tmp_path, monkeypatch, capsys):
     def run(line):
         capsys.readouterr()
         layer = [] if "semscore" in line else ["--layer", "2"]
-        return main(["score", "--model", str(bert), *layer, *line.split()]), *capsys.readouterr()
+        return main(
+            ["score", "--model", str(bert), *layer, *f"{REFERENCE_FLAGS} {line}".split()]
+        ), *capsys.readouterr()
 
     return run
 
@@ -155,7 +157,16 @@ def test_a_failed_run_keeps_the_earlier_output(run, monkeypatch):
 
 def launch(bert, **options):
     flags = "--model", bert, "--layer", 3, "--idf", "--format", "jsonl"
-    return start("-m", "embedscore", "score", "-", *flags, stdin=subprocess.PIPE, **options)
+    return start(
+        "-m",
+        "embedscore",
+        "score",
+        "-",
+        *flags,
+        *REFERENCE_FLAGS.split(),
+        stdin=subprocess.PIPE,
+        **options,
+    )
 
 
 def test_idf_from_a_pipe(bert):

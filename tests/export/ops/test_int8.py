@@ -14,7 +14,7 @@ from embedscore.cli.main import main
 from embedscore.export.ops.int8 import hadamard, quantise_weights
 from embedscore.export.sample_inputs import own_texts
 from tests.support.checkpoints import FAMILIES
-from tests.support.helpers import assert_close, on_cases, recorded, refused
+from tests.support.helpers import as_the_references, assert_close, on_cases, recorded, refused
 
 # Models this narrow and random quantise worse than real ones, which tests/full holds to the bounds.
 pytestmark = pytest.mark.filterwarnings("ignore:In int8")
@@ -62,7 +62,11 @@ def test_a_bundle_keeps_its_dtype_and_its_measured_error(bert, tmp_path, capsys)
         ("bertscore", lambda model: BERTScorer(model, layer=3), "f1"),
         ("semscore", SemScorer, "similarity"),
     ]:
-        gaps = np.abs(np.subtract(*(getattr(make(m).score(*sides), field) for m in (bert, folder))))
+        gaps = np.abs(
+            np.subtract(
+                *(getattr(as_the_references(make(m)).score(*sides), field) for m in (bert, folder))
+            )
+        )
         assert_close([errors[metric]["mean"], errors[metric]["max"]], [gaps.mean(), gaps.max()])
     with refused("is in int8, not fp32"):
         SemScorer(folder, dtype="fp32")

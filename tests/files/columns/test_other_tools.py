@@ -124,11 +124,14 @@ def test_rows_with_no_answer_are_refused(cli, row, message):
 @pytest.mark.usefixtures("in_empty_folder")
 def test_a_harness_target_in_json_is_one_text():
     write_rows("p.jsonl", [sample("a", '["b", "c"]')])
-    with pytest.warns(UserWarning, match="looks like a list"):
-        [record] = Input("p.jsonl").records()
+    [record] = Input("p.jsonl").records()
     assert record.row.references == ['["b", "c"]']
 
 
-def test_a_harness_file_with_two_filters_warns(cli):
-    write_rows("p.jsonl", [sample("a", "b", filter=name) for name in ("strict", "flexible")])
-    assert "--by filter" in cli("score p.jsonl").err
+def test_a_harness_document_counts_once_under_several_filters(cli):
+    rows = [sample(text, "the cat", filter=text) for text in ("the cat", "a dog")]
+    write_rows("p.jsonl", rows)
+    run = cli("score p.jsonl --format json")
+    assert (run.json["count"], run.json["mean"]["f1"]) == (1, pytest.approx(1))
+    assert "only 'the cat' is scored" in run.err
+    assert len(cli("score p.jsonl --by filter --format json").json["groups"]) == 2

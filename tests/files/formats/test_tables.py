@@ -127,8 +127,14 @@ def test_several_references_and_other_columns():
     assert pairs("hyp,ref,ref\na,b,c\n") == [("a", "b", "c")]
     assert pairs('{"hyp":"a","ref1":"b"}\n{"hyp":"c","ref1":"d","ref2":"e"}')[1] == ("c", "d", "e")
     assert pairs(as_parquet(hyp=["a"], references=[["b", "c"]])) == [("a", "b", "c")]
-    with pytest.warns(UserWarning, match="looks like a list"):
-        pairs("hyp,references\na,\"['b', 'c']\"\n")
+
+
+@pytest.mark.parametrize("cell", ["['b', 'c']", '["b","c"]', "['b' 'c']"])
+def test_a_list_in_a_cell_is_several_references(cell):
+    with pytest.warns(UserWarning, match="several references"):
+        assert pairs(delimited([("a", cell)])) == [("a", "b", "c")]
+    assert pairs(delimited([("a", cell)]), "f", ReadOptions(literal_lists=True)) == [("a", cell)]
+    assert pairs(delimited([("It gives ['b'].", cell)])) == [("It gives ['b'].", cell)]
 
 
 def test_named_fields():

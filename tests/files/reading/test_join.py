@@ -85,12 +85,11 @@ def test_a_side_as_a_spreadsheet_saves_it(cli, expected):
 
 def test_without_ids_rows_go_by_position(cli, expected):
     write_rows("c.jsonl", [{"prediction": text} for text in CANDIDATES])
-    for name, texts in (("r.txt", REFERENCES), ("c.csv", CANDIDATES), ("few.txt", REFERENCES[1:])):
+    for name, texts in (("r.txt", REFERENCES), ("few.txt", REFERENCES[1:])):
         Path(name).write_text("\n".join(texts))
-    for file, warning in (("c.jsonl", "by position"), ("c.csv", "Each whole line")):
-        run = cli(f"score -c {file} -r r.txt --format jsonl")
-        assert_close(f1(run), expected)
-        assert warning in run.err
+    run = cli("score -c c.jsonl -r r.txt --format jsonl")
+    assert_close(f1(run), expected)
+    assert "by position" in run.err
     write_rows("texts.jsonl", CANDIDATES)
     Path("lists.json").write_text(json.dumps([[text, text] for text in REFERENCES]))
     assert_close(f1(cli("score -c texts.jsonl -r lists.json --format jsonl")), expected)
@@ -113,3 +112,16 @@ def test_missing_texts_are_refused_or_skipped_and_counted(cli, expected):
     assert cli("score p.jsonl --skip-missing --candidate-field typo").refuses("no field 'typo'")
     Path("p.csv").write_text("candidate,reference\na,\na,b\n")
     assert cli("score p.csv --skip-missing --format json").json["skipped"] == 1
+
+
+def test_rows_with_other_questions_are_not_joined_by_position(cli):
+    write_rows("c.jsonl", [{"question": q, "candidate": "cat"} for q in ("Is it 1?", "Is it 2?")])
+    write_rows("r.jsonl", [{"question": q, "reference": "cat"} for q in ("Is it 2?", "Is it 1?")])
+    assert cli("score -c c.jsonl -r r.jsonl").refuses("The questions differ")
+    assert cli("score -c c.jsonl -r r.jsonl --join-on question").code == 0
+
+
+def test_a_csv_with_no_usual_name_is_not_scored_as_lines(cli):
+    for name in ("c.csv", "r.csv"):
+        Path(name).write_text("no,text\n1,the cat\n")
+    assert cli("score -c c.csv -r r.csv").refuses("--candidate-field")

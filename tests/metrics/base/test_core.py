@@ -26,7 +26,8 @@ def test_blank_rows_score_zero_and_are_flagged(scorer):
     assert_close(values(scores)[-1, 3], 1.0)
 
 
-def test_truncated_rows_are_flagged(scorer):
+def test_truncated_rows_are_flagged(make_scorer):
+    scorer = make_scorer(overflow="truncate")
     scores = scorer.score([FITS, TOO_LONG, "cat", ""], [FITS, "cat", ["cat", TOO_LONG], TOO_LONG])
     assert scores.truncated.tolist() == [False, True, True, True]
 
@@ -148,7 +149,9 @@ def test_the_signature_names_all_that_moves_a_score(bert, checkpoints):
         "dtype": "fp32",
         "provider": "cpu",
         "window": str(WINDOW),
-        "overflow": "truncate",
+        "overflow": "window",
+        "reasoning": "stripped",
+        "unknown": "blank",
         "version": embedscore.__version__,
     }
     changes = [

@@ -5,22 +5,24 @@ import pytest
 from embedscore import BERTScorer, IdfTable
 from tests.support.cases import CANDIDATES, REFERENCES
 from tests.support.checkpoints import edit_json
-from tests.support.helpers import assert_close, on_cases, recorded, refused
+from tests.support.helpers import AS_REFERENCES, assert_close, on_cases, recorded, refused
 
 CORPUS = [text for group in REFERENCES for text in ([group] if isinstance(group, str) else group)]
 
 
 def test_a_corpus_a_table_and_its_file_weigh_alike(bert, tmp_path):
-    from_corpus = BERTScorer(bert, layer=3, idf=CORPUS)
+    from_corpus = BERTScorer(bert, layer=3, idf=CORPUS, **AS_REFERENCES)
     from_corpus.idf_table.save(tmp_path / "idf.json")
-    signature = BERTScorer(bert, layer=3, idf=True).score(CANDIDATES, REFERENCES).signature
+    signature = (
+        BERTScorer(bert, layer=3, idf=True, **AS_REFERENCES).score(CANDIDATES, REFERENCES).signature
+    )
     for idf in (
         REFERENCES,
         from_corpus.idf_table,
         tmp_path / "idf.json",
         str(tmp_path / "idf.json"),
     ):
-        scorer = BERTScorer(bert, layer=3, idf=idf)
+        scorer = BERTScorer(bert, layer=3, idf=idf, **AS_REFERENCES)
         assert_close(on_cases(scorer), recorded("bertscore/bert-idf"), 2e-6)
         assert scorer.signature == signature
     alone = from_corpus.score(CANDIDATES[:1], REFERENCES[:1])

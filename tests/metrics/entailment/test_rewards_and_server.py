@@ -13,7 +13,8 @@ from tests.support.server import ask, serving
 def test_rewards(nli_model, correctness, faithfulness):
     asked = correctness.score(CANDIDATES, REFERENCES, QUESTIONS).correctness
     columns = {"completions": CANDIDATES, "reference": REFERENCES}
-    unasked = Reward("correctness", nli_model)(prompts=QUESTIONS, **columns)
+    assert_close(Reward(model=nli_model)(prompts=QUESTIONS, **columns), asked)
+    unasked = Reward(model=nli_model, question_column=False)(prompts=QUESTIONS, **columns)
     assert_close(unasked, correctness.score(CANDIDATES, REFERENCES).correctness)
     reward = pickle.loads(pickle.dumps(Reward("correctness", nli_model, question_column="prompt")))
     chats = [[{"role": "user", "content": text}] for text in QUESTIONS]
@@ -55,3 +56,9 @@ def test_the_server(correctness, faithfulness):
         assert "evidence" in json.dumps(ask(url, "/openapi.json")[1])
         with refused(r"sources\[0\] goes past"):
             Client(url).score(["It."], sources=["a" * 1_000_001])
+
+
+def test_both_metrics_load_one_model(correctness, faithfulness):
+    first, second = (each._core.model for each in (correctness, faithfulness))
+    assert first.backend is second.backend
+    assert first.classifier.backend is second.classifier.backend

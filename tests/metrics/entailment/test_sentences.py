@@ -56,3 +56,9 @@ def test_the_parts_of_a_long_sentence_overlap():
     parts = with_overlap(list(split_sentences(" ".join(words), lambda p: Tokens(b"", len(p)), 300)))
     runs = (" ".join(words[at : at + 20]) for at in range(180))
     assert len(parts) > 2 and all(any(run in part for part in parts) for run in runs)
+
+
+@pytest.mark.parametrize("space", "\u00a0\u2009\u3000")
+def test_no_space_makes_the_splitter_panic(space, capfd):
+    assert len(split(f"It has vitamin C{space}. Eat it.")) >= 1
+    assert "panicked" not in capfd.readouterr().err

@@ -1,6 +1,7 @@
 """G-Eval as a scorer, a command, a reward and a server, against a mock endpoint."""
 
 import json
+import os
 import pickle
 import re
 from pathlib import Path
@@ -81,9 +82,11 @@ def test_the_key_is_sent_and_never_kept(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "a-long-secret")
     seen = []
     with mock_endpoint(lambda _, h: seen.append(h["authorization"]) or completion("?")) as url:
+        judge(url).score(["a"])
+        monkeypatch.setenv("OPENAI_BASE_URL", url)
         scorer = judge(url)
         scorer.score(["a"])
-    assert seen == ["Bearer a-long-secret"] and b"secret" not in pickle.dumps(scorer)
+    assert seen == [None, "Bearer a-long-secret"] and b"secret" not in pickle.dumps(scorer)
     assert judge("http://example.invalid/v1")._judge.endpoint._key == ""
 
 
@@ -147,3 +150,23 @@ def test_the_command_passes_further_settings(model, cli):
     assert cli(f"""{line} --extra-body '{{"reasoning_effort": "low"}}'""").code == 0
     assert model.bodies[0]["reasoning_effort"] == "low"
     assert cli(f"{line} --extra-body low").refuses("Give a JSON object")
+
+
+@pytest.mark.parametrize(
+    "failure",
+    [
+        (500, {"error": "Internal"}, {}),  # llama-cpp-python
+        (200, {"choices": [{"message": {"content": "{\n \n "}, "finish_reason": "length"}]}, {}),
+    ],
+)
+def test_a_schema_that_an_endpoint_cannot_follow_is_dropped(failure):
+    good = 200, {"choices": [{"message": {"content": "4"}, "finish_reason": "stop"}]}, {}
+    with mock_endpoint(lambda body, _: failure if "response_format" in body else good) as url:
+        scorer = GEvalScorer("m", endpoint=url, criterion="fluency", retries=0, method="sampled")
+        assert scorer.score(["a", "b", "c"]).geval.tolist() == [4] * 3
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs file modes")
+def test_only_its_owner_reads_the_answers(tmp_path):
+    GEvalScorer("m", endpoint="http://127.0.0.1:9", criterion="fluency", answers=tmp_path / "a")
+    assert (tmp_path / "a").stat().st_mode & 0o777 == 0o600

@@ -3,20 +3,11 @@
 import re
 
 from embedscore.metrics.correctness.finding.statements import find_statements
-from embedscore.text.chat_templates import TAGS, without_reasoning
-from embedscore.text.ground_truth import END_MARKERS, without_end
+from embedscore.text.chat_templates import without_end
 from embedscore.text.languages.detection import language_of
+from embedscore.text.reasoning import without_reasoning
 
 MOST_CHARACTERS = 20_000  # at the end of a text, in which its answer is looked for
-_REASONING_TAGS = (
-    TAGS,
-    ("<thinking>", "</thinking>"),
-    ("<seed:think>", "</seed:think>"),
-    ("[THINK]", "[/THINK]"),
-    ("◁think▷", "◁/think▷"),
-    ("<|begin_of_thought|>", "<|end_of_thought|>"),
-    ("<|channel|>analysis", "<|channel|>final<|message|>"),
-)
 _STRUCK_OUT = re.compile(r"(?<![~\w])~~[^\s~][^~\n]{0,200}~~(?!~)")
 _CROSSED_LINE = re.compile(r"^[-* ]{0,4}❌.*", re.MULTILINE)
 _QUESTION = re.compile(r"(?:^|\n\n)(?:Question|Problem|Q|Human|User): ")
@@ -24,9 +15,7 @@ _QUESTION = re.compile(r"(?:^|\n\n)(?:Question|Problem|Q|Human|User): ")
 
 def reply_in(text: str) -> str:
     """Without its reasoning, what it strikes out, and any question that it goes on to invent."""
-    for opening, closing in _REASONING_TAGS:
-        text = without_reasoning(text, opening, closing)
-    text = without_end(text, END_MARKERS)
+    text = without_end(without_reasoning(text))
     if "~~" in text:
         text = _STRUCK_OUT.sub("", text)
     if "❌" in text and "✅" in text:

@@ -4,8 +4,10 @@ Each reads one string, made of a chunk of the source and the claim. The best chu
 """
 
 import re
+from bisect import bisect
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
+from itertools import accumulate
 from typing import NamedTuple
 
 from embedscore.engine.classifier import probabilities
@@ -54,11 +56,17 @@ def _judge(
     def chunks(sources: Sequence[str], claim: str) -> Iterator[tuple[int, str]]:
         """A long claim leaves less room, where the authors' code would cut the claim."""
         room = reader.window - len(reader.read(fill(chunk="", claim=claim)).ids)
-        for passage, text in enumerate(sources):
-            sentences = split(text)
-            sizes = [(reading.size(each), len(each.tokens.ids) - 1) for each in sentences]
-            for run in runs_within(sizes, (reading.most, room)):
-                yield passage, reading.join(text, sentences[run])
+        text = "\n".join(sources)  # as the authors' code does, so a chunk may span passages
+        starts = list(accumulate((len(each) + 1 for each in sources), initial=0))
+        sentences = [
+            each._replace(start=each.start + start, end=each.end + start)
+            for start, passage in zip(starts, sources, strict=False)
+            for each in split(passage)
+        ]
+        sizes = [(reading.size(each), len(each.tokens.ids) - 1) for each in sentences]
+        for run in runs_within(sizes, (reading.most, room)):
+            first = bisect(starts, sentences[run][0].start) - 1
+            yield first, reading.join(text, sentences[run])
 
     def of_task(grounding: Grounding) -> list[Support]:
         asked = [
