@@ -5,7 +5,7 @@ from typing import Any
 
 from embedscore.errors import EmbedScoreError, needs_extra
 from embedscore.metrics.base.metric import DEFAULT_METRIC, find_metric
-from embedscore.text.rows import CANDIDATE, QUESTION, REFERENCE, SOURCE
+from embedscore.text.rows import CANDIDATE, CHECKER, QUESTION, REFERENCE, SOURCE
 
 with needs_extra("ray", "embedscore.ray"):
     from embedscore.jobs.ray_actors import ActorPool
@@ -51,6 +51,7 @@ def score_dataset(
         REFERENCE: reference_column,
         QUESTION: question_column,
         SOURCE: source_column,
+        CHECKER: CHECKER.name,
     }
     names = {column: given[column] for column in described.columns}
     for column, name in names.items():

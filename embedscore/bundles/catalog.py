@@ -14,7 +14,7 @@ SENTENCE_MODEL = "sentence-transformers/all-mpnet-base-v2"
 LIKELIHOOD_MODEL = "facebook/bart-large-cnn"
 INFERENCE_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 # Each has a vocabulary for a hundred languages.
-MOST_LANGUAGES_INFERENCE = "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli"
+MOST_LANGUAGES_INFERENCE = "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
 MOST_LANGUAGES = "xlm-roberta-base"
 MOST_LANGUAGES_SENTENCES = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _BY_LANGUAGE = {

@@ -249,6 +249,8 @@ def options(
             flag = flag_of(option.name)
             if option.load:
                 add(flag, nargs="?", const=True, metavar=option.metavar, help=option.help)
+            elif option.is_a_switch:
+                add(flag, action="store_true", default=None, help=option.help)
             elif sweeps and option.is_swept:
                 text = f"a list: {option.help}"
                 add(flag, action="extend", type=_list_of(option), metavar=option.metavar, help=text)

@@ -21,7 +21,7 @@ from embedscore.metrics.base.metric import (
     metric_of,
 )
 from embedscore.metrics.base.scorer import Scorer
-from embedscore.text.rows import CANDIDATE, QUESTION, REFERENCE, SOURCE, Column, is_list
+from embedscore.text.rows import CANDIDATE, CHECKER, QUESTION, REFERENCE, SOURCE, Column, is_list
 
 _PLACE = "The table"
 _Named = Mapping[Column, str | Sequence[str] | None]
@@ -60,6 +60,7 @@ def score_table(
         REFERENCE: reference_field,
         QUESTION: question_field,
         SOURCE: source_field,
+        CHECKER: None,
     }
     records = _records(rows, described, named, skip_missing)
     source = Input(_PLACE.lower())

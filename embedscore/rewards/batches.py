@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from embedscore.errors import warn
+from embedscore.rewards.outcomes import Outcome
 from embedscore.text.overflow import TooLongError
 from embedscore.text.rows import Row
 
@@ -14,7 +15,7 @@ class Batches:
     """
 
     def __init__(self, rows: Sequence[Row], overflow: str | None, may_raise: bool) -> None:
-        self.rewards: list[float | None] = [None] * len(rows)
+        self.outcomes = [Outcome()] * len(rows)
         self._rows = list(rows)
         self._overflow = overflow
         self._may_raise = may_raise
@@ -26,9 +27,9 @@ class Batches:
             self._current = self._waiting.pop()
             yield [self._rows[index] for index in self._current]
 
-    def scored(self, rewards: Sequence[float | None]) -> None:
-        for index, reward in zip(self._current, rewards, strict=True):
-            self.rewards[index] = reward
+    def scored(self, outcomes: Sequence[Outcome]) -> None:
+        for index, outcome in zip(self._current, outcomes, strict=True):
+            self.outcomes[index] = outcome
 
     def refused(self, error: TooLongError) -> None:
         """A completion too long to read gets the floor, so that training goes on.

@@ -11,13 +11,14 @@ from weakref import WeakValueDictionary
 
 from embedscore.client import Remote
 from embedscore.engine.merged_calls import Merger
-from embedscore.errors import EmbedScoreError, did_you_mean, one_of, warn
+from embedscore.errors import EmbedScoreError, describe, did_you_mean, one_of, warn
 from embedscore.files.columns.roles import ROLES
 from embedscore.metrics.base.calls import merger_for
 from embedscore.metrics.base.metric import LOWEST, Metric, all_metrics, find_metric
 from embedscore.metrics.base.results import Scores
 from embedscore.metrics.base.scorer import Scorer
 from embedscore.rewards.batches import Batches
+from embedscore.rewards.outcomes import Outcome, log_for_trl, outcomes_of
 from embedscore.rewards.rules import OpenRlhfReply, Rules
 from embedscore.support.forks import PerProcess
 from embedscore.support.loaded_models import model_cache
@@ -50,6 +51,9 @@ class Reward:
         url: An `embedscore serve` to use in place of a local model.
         question_column: For a metric that reads a question, "prompt", or a column of the data set.
             By default, the column "question", or else the prompt. False never takes the prompt.
+        checker_column: For correctness, a column that names each row's checker.
+        binary: Give 1 above 0.5, and otherwise 0.
+        details: Give verl a dictionary of `score`, `acc`, `pred` and `decided_by`, which it logs.
         score: One of the metric's fields, such as "recall". By default, its main one.
         floor: The least reward, which a blank completion gets. By default, the metric's lowest.
         strip_reasoning: Score only what follows a <think> block or its like. Under "required", a
@@ -68,6 +72,9 @@ class Reward:
         url: str | None = None,
         *,
         question_column: str | bool | None = None,
+        checker_column: str | None = None,
+        binary: bool = False,
+        details: bool = False,
         score: str | None = None,
         floor: float = LOWEST,
         strip_reasoning: bool | str | Sequence[str] = True,
@@ -90,7 +97,12 @@ class Reward:
                     stacklevel=2,
                 )
         field = _narrow(described, score, settings)
-        self._rules = Rules(metric, field, floor, strip_reasoning, end_markers, question_column)
+        floor = 0.0 if binary and floor is LOWEST else floor
+        self._rules = Rules(
+            metric, field, floor, strip_reasoning, end_markers, question_column, checker_column
+        )
+        self._binary = _switch("binary", binary)
+        self._has_details = _switch("details", details)
         self._metric = metric
         self._model = model
         self._settings = settings
@@ -114,7 +126,7 @@ class Reward:
         A row with no reference gets None; or from verifiers, which cannot take that, the floor.
         """
         if "states" in columns and "answers" in columns:
-            return list(self._for_verifiers(prompts, completions, columns))
+            return self._for_verifiers(prompts, completions, columns)
         if completions is None:  # ms-swift passes them first, and the prompts among the messages
             prompts, completions = columns.get("messages"), prompts
         name = self._truth_column(columns)
@@ -124,9 +136,12 @@ class Reward:
                 "Set reference_column. TRL passes on no column named 'completion' or 'prompt'."
             )
         others = {"prompt": prompts, **columns}
-        return self._rewards(self._rules.rows(completions, columns.get(name), others))
+        outcomes = self._outcomes(self._rules.rows(completions, columns.get(name), others))
+        if "decided_by" in self._rules.metric.texts:
+            log_for_trl(self.__name__, outcomes, columns)
+        return [each.reward for each in outcomes]
 
-    def _for_verifiers(self, prompts: Any, completions: Any, given: Any) -> list[float]:
+    def _for_verifiers(self, prompts: Any, completions: Any, given: Any) -> list[float | None]:
         """Any further column of its data set is in a rollout's state, or in that's `info`."""
         samples = [
             {"prompt": prompt, **(state.get("input") or {}), **(state.get("info") or {})}
@@ -137,7 +152,7 @@ class Reward:
             sample.get(name, answer)
             for sample, answer in zip(samples, given["answers"], strict=True)
         ]
-        return self._with_floor(completions, truths, samples)
+        return [each.reward for each in self._with_floor(completions, truths, samples)]
 
     def _truth_column(self, columns: Collection[str]) -> str:
         """Unless one was named, sources are looked for under their usual names."""
@@ -165,39 +180,44 @@ class Reward:
             One sample's reward. verl's batch manager passes the lists instead, and gets a list.
         """
         _check_passed(passed)
-        if solution_strs is not None:
-            return self._with_floor(solution_strs, ground_truths, extra_infos)
-        return self._with_floor([solution_str], [ground_truth], [extra_info])[0]
+        if solution_strs is None:
+            return self._for_verl([solution_str], [ground_truth], [extra_info])[0]
+        return self._for_verl(solution_strs, ground_truths, extra_infos)
 
-    def _with_floor(self, solutions: object, truths: object, extras: object) -> list[float]:
+    def _for_verl(self, solutions: object, truths: object, extras: object) -> list[Any]:
+        outcomes = self._with_floor(solutions, truths, extras)
+        return [each.for_verl() if self._has_details else each.reward for each in outcomes]
+
+    def _with_floor(self, solutions: object, truths: object, extras: object) -> list[Outcome]:
         others = {}
         if is_list(extras):
             infos = [info if isinstance(info, Mapping) else {} for info in extras]
             wanted = [*self._rules.other_columns.values(), "prompt"]
             names = [name for name in wanted if any(name in info for info in infos)]
             others = {name: [info.get(name) for info in infos] for name in names}
-        rewards = self._rewards(self._rules.rows(solutions, truths, others))
-        if None in rewards:
+        outcomes = self._outcomes(self._rules.rows(solutions, truths, others))
+        if any(each.reward is None for each in outcomes):
             warn("A sample has no ground_truth or no score, so it gets the floor.")
-        return [self._rules.floor if reward is None else reward for reward in rewards]
+        return [Outcome(self._rules.floor) if e.reward is None else e for e in outcomes]
 
     def reward_func(
         self, queries: Sequence[str], prompts: Sequence[str], labels: Sequence[Any], **_: object
     ) -> OpenRlhfReply:
         """OpenRLHF's protocol. A sample that cannot be scored gets the floor, and is logged."""
         rows = self._rules.query_rows(queries, prompts, labels)
-        return self._rules.for_openrlhf(self._rewards(rows, may_raise=False))
+        outcomes = self._outcomes(rows, may_raise=False)
+        return self._rules.for_openrlhf([each.reward for each in outcomes])
 
-    def _rewards(self, rows: list[Row], may_raise: bool = True) -> list[float | None]:
+    def _outcomes(self, rows: list[Row], may_raise: bool = True) -> list[Outcome]:
         overflow = self._settings.get("overflow")
         batches = Batches(rows, overflow, may_raise)
         for batch in batches:
             try:
                 scores = self._score(self._rules.scorable(batch), overflow)
-                batches.scored(self._rules.rewards(batch, scores))
+                batches.scored(outcomes_of(self._rules.rewards(batch, scores), scores))
             except TooLongError as error:
                 batches.refused(error)
-        return batches.rewards
+        return [each.as_binary() if self._binary else each for each in batches.outcomes]
 
     def _score(self, rows: list[Row], overflow: str | None) -> Scores:
         metric = find_metric(self._metric)
@@ -227,6 +247,12 @@ def check_settings(names: Collection[str], metric: Metric) -> None:
         if hint := did_you_mean(name, [*own, *metric.keywords]):
             raise EmbedScoreError(f"The reward has no setting {name!r}. {hint.strip()}")
     metric.check_keywords(names)
+
+
+def _switch(name: str, value: object) -> bool:
+    if not isinstance(value, bool):
+        raise EmbedScoreError(f"{name} must be True or False, not {describe(value)}.")
+    return value
 
 
 def _check_passed(keywords: Collection[str]) -> None:

@@ -15,7 +15,7 @@ from embedscore.text import ground_truth
 from embedscore.text.chat_templates import last_question
 from embedscore.text.messages import message_text
 from embedscore.text.reasoning import REQUIRED, USUAL_TAGS, Tags, opens_reasoning
-from embedscore.text.rows import QUESTION, REFERENCE, Column, Row, is_list, ordered
+from embedscore.text.rows import CHECKER, QUESTION, REFERENCE, Column, Row, is_list, ordered
 
 _PROMPT = ("prompt", "prompts")
 _BLANK = Row("", ("",), "", ("",))
@@ -41,7 +41,11 @@ class Rules:
         strip_reasoning: bool | str | Sequence[str],
         end_markers: bool | Sequence[str],
         question_column: str | bool | None = None,
+        checker_column: str | None = None,
     ) -> None:
+        if checker_column and CHECKER not in find_metric(metric).columns:
+            raise EmbedScoreError(f"{metric} has no checkers. Drop checker_column.")
+        self._checker_column = checker_column
         if question_column and QUESTION not in find_metric(metric).columns:
             raise EmbedScoreError(f"{metric} reads no question. Do not name one.")
         self._question_column = _PROMPT[0] if question_column is True else question_column or None
@@ -79,7 +83,8 @@ class Rules:
         if self._question_column is not None:
             is_prompt = self._question_column in _PROMPT
             names[QUESTION] = _PROMPT[0] if is_prompt else self._question_column
-        return names
+        names.pop(CHECKER, None)  # a data set's column counts only if it is named
+        return names | ({CHECKER: self._checker_column} if self._checker_column else {})
 
     def needs(self, column: Column | None) -> bool:
         """Whether it is the ground truth, and the metric cannot do without."""
@@ -96,6 +101,11 @@ class Rules:
             raise MissingColumnError(
                 f"The reward got no {self._question_column!r} to take as the question. Set "
                 "question_column to 'prompt', a column for TRL, or a key of verl's extra_info."
+            )
+        if self._checker_column and given[CHECKER] is None:
+            raise MissingColumnError(
+                f"The reward got no {self._checker_column!r} to take as the checker. Set "
+                "checker_column to a column for TRL, or to a key of verl's extra_info."
             )
         columns = [c for c, values in given.items() if values is not None or self.needs(c)]
         sides = _aligned(completions=completions, **{c.plural: given[c] for c in columns})

@@ -20,6 +20,7 @@ from embedscore.metrics.base.metric import metric_of
 from embedscore.metrics.base.results import Scores
 from embedscore.metrics.base.scorer import Scorer
 from embedscore.rewards.batches import Batches
+from embedscore.rewards.outcomes import Outcome
 from embedscore.rewards.rules import Rules
 from embedscore.serve import schemas
 from embedscore.serve.admission import AdmissionQueue, QueueFullError
@@ -170,10 +171,12 @@ class _Service:
                 try:
                     scorable = await _aside(data, rules.scorable, rows)
                     scores = await self._scores(request, self._first, scorable, overflow)
-                    batches.scored(await _aside(data, rules.rewards, rows, scores))
+                    rewards = await _aside(data, rules.rewards, rows, scores)
+                    batches.scored(list(map(Outcome, rewards)))
                 except TooLongError as error:
                     batches.refused(error)
-            return await _aside(data, lambda: as_json(reply(batches.rewards)))
+            given = [each.reward for each in batches.outcomes]
+            return await _aside(data, lambda: as_json(reply(given)))
 
         return await self._answer(request, _Call([self._first], kind), work, wait=True)
 

@@ -12,7 +12,16 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from embedscore.files import limits
 from embedscore.metrics.base.metric import Metric, columns_of
-from embedscore.text.rows import CANDIDATE, QUESTION, REFERENCE, SOURCE, Column, Row, read_columns
+from embedscore.text.rows import (
+    CANDIDATE,
+    CHECKER,
+    QUESTION,
+    REFERENCE,
+    SOURCE,
+    Column,
+    Row,
+    read_columns,
+)
 
 _Texts = str | Annotated[list[str], Field(max_length=limits.REFERENCES)]
 _Record = dict[str, object]
@@ -30,6 +39,7 @@ _EXAMPLES = {
     CANDIDATE: "The storm forced them to call off the ferry.",
     REFERENCE: "The ferry was cancelled because of the storm.",
     QUESTION: "Why did the ferry not sail?",
+    CHECKER: "auto",
     SOURCE: "A storm closed the harbour on Monday, and the ferry was cancelled.",
 }
 

@@ -63,7 +63,7 @@ def _unsupported(state: State) -> object:
     return _array([sum(claim.support <= 0.5 for claim in its) for its in state["claims"]], int)
 
 
-_SCORE_ALL = {"unknown": "score"}
+_AS_BEFORE = {"unknown": "score", "multilingual_model": False}
 # For each class, the attributes that a pickle may lack. Each has the value that keeps the
 # pickle's meaning, or a function that makes it from the rest.
 ADDED: dict[str, State] = {
@@ -79,7 +79,7 @@ ADDED: dict[str, State] = {
     "IdfTable": {"_fitted_on": None},
     "Reward": {
         "_defaults": lambda state: (
-            {"tokenize": "13a"} if state["_metric"] == "bleu" else _SCORE_ALL
+            {"tokenize": "13a"} if state["_metric"] == "bleu" else _AS_BEFORE
         ),
         "_binary": False,
         "_has_details": False,
@@ -88,6 +88,7 @@ ADDED: dict[str, State] = {
         "_metric": lambda state: "semscore" if state["_score"] == "similarity" else "bertscore",
         "_ceiling": 1.0,
         "_question_column": None,
+        "_checker_column": None,
         "_may_ask_the_prompt": False,
         "_tag_pairs": lambda state: [state["_tags"]] if state["_tags"] else [],
         "_needs_reasoning": False,

@@ -18,7 +18,7 @@ TURN_MARKER = re.compile(
 _END_MARKER = re.compile(
     r"(?:<[|｜](?!end_of_box)[^<>\s]{1,40}>|<\w{1,40}[|｜]>|\[\w{1,3}~\[|\]~!?\w{1,3}[\[\]]"
     r"|</s>|<(?:\w{1,12}:)?(?:eo[a-z]|pad|(?:end_?of|eo[a-z])_?\w{1,20}|\w{1,20}_end)>"
-    r"|\[\|\w{1,20}\|\]|\[(?:EO[A-Z]|PAD)\]|<SPECIAL_\d{1,3}>|<extra_id_\d{1,3}>)\Z"
+    r"|\[\|\w{1,20}\|\]|\[(?:EO[A-Z]|PAD)\]|<SPECIAL_\d{1,3}>|<extra_id_\d{1,3}>)(?:user|assistant)?\Z"
 )
 _LONGEST_MARKER = 45
 

@@ -24,6 +24,7 @@ class Row(NamedTuple):
     question: str = ""
     sources: Sequence[str] = ()
     indent: int = 0  # how much was stripped from the candidate's start, in a row with sources
+    checker: str = ""  # for correctness, in place of the scorer's own
 
     @property
     def texts(self) -> tuple[str, ...]:
@@ -69,6 +70,7 @@ class Column:
 CANDIDATE = Column("candidate")
 REFERENCE = Column("reference", is_list=True)
 QUESTION = Column("question")
+CHECKER = Column("checker")
 SOURCE = Column("source", is_list=True, takes_records=True)
 
 

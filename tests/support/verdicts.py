@@ -5,9 +5,10 @@ import pytest
 from embedscore.metrics.correctness.verifier import verify
 
 
-def rows(reference, right=(), wrong=(), unsure=(), question=""):
-    """`unsure` are those that must be left to the model."""
-    verdicts = {True: right, False: wrong, None: unsure}
+def rows(reference, right=(), wrong=(), unsure=(), question="", doubted=(), plain=()):
+    """`unsure` are left to the model. The `doubted` are right only if it dismisses their closing
+    text, and the `plain` are right without it."""
+    verdicts = {True: right, False: wrong, None: unsure, "doubted": doubted, "plain": plain}
     return [
         pytest.param(text, reference, question, verdict, id=f"{reference[-12:]} | {text[-40:]}")
         for verdict, texts in verdicts.items()
@@ -23,6 +24,9 @@ def table(*groups):
     )
     def test(candidate, reference, question, expected):
         verdict = verify(candidate, reference, question)
-        assert verdict.is_right is expected, verdict
+        if isinstance(expected, str):
+            assert verdict.is_right and bool(verdict.doubts) == (expected == "doubted"), verdict
+        else:
+            assert verdict.is_right is expected, verdict
 
     return test

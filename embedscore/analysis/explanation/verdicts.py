@@ -6,9 +6,12 @@ from typing import NamedTuple
 from embedscore.analysis.reports.page import Card, Mark, MarkedText, visible
 from embedscore.metrics.correctness.judgement import MODEL
 from embedscore.metrics.correctness.scorer import CorrectnessScores
+from embedscore.metrics.correctness.strictness import strictness_in
 from embedscore.metrics.correctness.verifier import deciding_verdicts
 from embedscore.text.rows import Row
 
+_DISMISSED = "The model finds nothing around it that takes it back."
+_UPHELD = "But the text around it takes it back or doubts it, or could not be read."
 _LIKELY = 0.5
 _MOST_CHARACTERS = 2000
 
@@ -38,9 +41,12 @@ def reasonings(rows: Sequence[Row], scores: CorrectnessScores) -> list[Reasoning
     found = []
     for index, row in enumerate(rows):
         # Saved scores may come without their texts.
-        verdicts = list(deciding_verdicts(row).values())
+        verdicts = list(deciding_verdicts(row, strictness_in(scores.signature)).values())
         reasons = ["A text is blank."] if scores.empty[index] else [e.reason for e in verdicts[:1]]
-        if scores.decided_by[index] in (MODEL, "") and not scores.empty[index]:
+        is_doubted = any(each.doubts for each in verdicts)
+        if is_doubted and (verdicts[0].is_right or not scores.correctness[index]):
+            reasons.append(_DISMISSED if scores.correctness[index] else _UPHELD)
+        elif scores.decided_by[index] in (MODEL, "") and not scores.empty[index]:
             reasons.append(_by_the_model(scores, index))
         reason = " ".join(reasons)
         expected = " | ".join(each.reference for each in verdicts)

@@ -19,6 +19,7 @@ from embedscore.text.chat_templates import last_question
 from embedscore.text.messages import SURROGATE
 from embedscore.text.rows import (
     CANDIDATE,
+    CHECKER,
     QUESTION,
     REFERENCE,
     SOURCE,
@@ -158,8 +159,9 @@ class RowReader:
             texts[column.attribute] = self._texts(column, names, cells)
         if CANDIDATE in found and (SOURCE in found or REFERENCE not in found):
             texts["indent"] = indent_of(cells[found[CANDIDATE][0]])
-        # A question stays among the others too, since the analyses group rows by it.
-        used = {name for column, names in found.items() if column != QUESTION for name in names}
+        # These stay among the others too, since the analyses group rows by them.
+        kept = (QUESTION, CHECKER)
+        used = {name for column, names in found.items() if column not in kept for name in names}
         others = others_of(entry.fields, used.difference(self._keeping.columns))
         if self._keeping.texts:
             others = with_texts(others, {c: [cells[n] for n in found[c]] for c in found})

@@ -66,8 +66,8 @@ def _as_line(record: Record) -> str:
     references = ", ".join(map(_quoted, row.references))
     others = _encode(record.others) if record.others else "{}"
     fields = f'{record.line}, {_quoted(row.candidate)}, [{references}], {others}, "{record.unit}"'
-    if row.question or row.sources:
-        fields += f", {_encode([row.question, row.sources, row.indent])[1:-1]}"
+    if row.question or row.sources or row.checker:
+        fields += f", {_encode([row.question, row.sources, row.indent, row.checker])[1:-1]}"
     return f"[{fields}]\n"
 
 

@@ -90,14 +90,14 @@ class Grader:
         return Grades(winners, values[best], truncated)
 
     def framed(self, pairings: Sequence[Pairing]) -> list[Pairing]:
-        """With the words that go around both texts. One that has no tokens is left out."""
+        """With the words that go around both texts. One that it cannot read is left out."""
         frame = cache(self._frame)
         return [
             each._replace(
                 frame=frame(each.row, each.question, short_answers.is_short(each.reference))
             )
             for each in pairings
-            if self._size(each.candidate) and self._size(each.reference)
+            if self._is_readable(each.candidate) and self._is_readable(each.reference)
         ]
 
     def _frame(self, row: int, whole: str, is_short: bool) -> Frame:
@@ -198,6 +198,9 @@ class Grader:
     def _pair(self, pairing: Pairing) -> Pair:
         texts = map(pairing.frame.around, (pairing.reference, pairing.candidate))
         return Pair(*(self._reader.bare(self._read(text)) for text in texts))
+
+    def _is_readable(self, text: str) -> bool:
+        return bool(self._size(text)) and not self._read(text).is_mostly_unknown
 
     def _size(self, text: str) -> int:
         return self._read(text).full_length - self._reader.texts.wrapping

@@ -1,31 +1,45 @@
 """Correctness: does the candidate say what the reference says, and nothing false?"""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
 
 from embedscore.bundles.contents import Use
 from embedscore.engine import progress
-from embedscore.errors import EmbedScoreError
-from embedscore.metrics.base.core import Core, ModelScorer
-from embedscore.metrics.base.metric import Metric, register
-from embedscore.metrics.base.results import Field, Scores
+from embedscore.errors import EmbedScoreError, warn
+from embedscore.metrics.base.core import ModelScorer
+from embedscore.metrics.base.metric import Metric, Option, register
+from embedscore.metrics.base.model import Model
+from embedscore.metrics.base.results import Field, Scores, indexed_as
 from embedscore.metrics.base.settings import CACHE_MB, Settings
+from embedscore.metrics.correctness.closing import Doubt
+from embedscore.metrics.correctness.doubts import are_upheld
 from embedscore.metrics.correctness.grader import Grader, Pairing
 from embedscore.metrics.correctness.judgement import MODEL, Verdict
 from embedscore.metrics.correctness.maths.arithmetic import mp
+from embedscore.metrics.correctness.sheet import FIELDS, Sheet
+from embedscore.metrics.correctness.strictness import USUAL, Strictness, strictness_of
 from embedscore.metrics.correctness.verifier import deciding_verdicts
+from embedscore.metrics.entailment import multilingual
 from embedscore.metrics.entailment.inference import inference_labels, open_inference
+from embedscore.metrics.entailment.multilingual import (
+    InferenceCore,
+    MultilingualModel,
+    NoModelError,
+)
 from embedscore.support.migrations import migrated
-from embedscore.text.rows import CANDIDATE, QUESTION, REFERENCE, Row, Texts, read_columns
+from embedscore.text.languages.identification import are_english
+from embedscore.text.normal_form import normalised_row
+from embedscore.text.rows import CANDIDATE, CHECKER, QUESTION, REFERENCE, Row, Texts, read_columns
 
-_FIELDS = ("correctness", "supported", "covered", "contradiction")
-_RIGHT, _WRONG = (1, 1, 1, 0), (0, 0, 0, 1)  # by a checker
-_LONGEST_ANSWER = 300  # characters, in a result
+_FEW_WORDS = re.compile(r"[^\W\d]+(?: [^\W\d]+){1,2}[.!]?")
+UNREAD = "other language"
 
 
 @migrated
@@ -46,7 +60,8 @@ class CorrectnessScores(Scores):
         signature: Every setting that moves a score. Compare only scores with the same one.
         answer: The final answer that was read, up to 300 characters of it.
         decided_by: A checker's name, such as "number" or "option", or "model". Or why it has no
-            credit: "no answer", "several answers" or "repetition". For a blank, "".
+            credit: "no answer", "several answers", "repetition" or "other language". For a
+            blank, "".
     """
 
     correctness: NDArray[np.float64]
@@ -60,35 +75,82 @@ class CorrectnessScores(Scores):
     decided_by: NDArray[np.object_]
 
 
-class _Correctness(Core):
+@dataclass(frozen=True, eq=False)
+class _Correctness(InferenceCore):
+    strictness: Strictness = USUAL
+
+    @property
+    def signature(self) -> str:
+        return self.signed(**self.strictness.in_a_signature)
+
     def score(self, rows: Sequence[Row]) -> CorrectnessScores:
-        values = np.zeros((len(rows), len(_FIELDS)))
-        truncated = np.zeros(len(rows), bool)
-        answers, deciders = np.full((2, len(rows)), "", object)
+        rows = list(map(normalised_row, self.model.answers(rows)))
+        sheet = Sheet(len(rows))
         for step in self.steps(rows):
             undecided: list[Pairing] = []
+            doubts: dict[int, Sequence[Doubt]] = {}
             for index, row in enumerate(rows[step], step.start):
-                verdicts = deciding_verdicts(row)
+                verdicts = deciding_verdicts(row, self.strictness)
                 undecided += pairings_for(index, row, verdicts)
                 if all(each.is_right is not None for each in verdicts.values()):
                     progress.report(1)
                 for verdict in (each for each in verdicts.values() if each.is_right is not None):
-                    values[index] = _RIGHT if verdict.is_right else _WRONG
-                    answers[index], deciders[index] = _shortened(verdict.answer), verdict.decided_by
-            if undecided:
-                grades = Grader(self.model).grade(undecided)
-                graded = [each.row for each in grades.winners]
-                values[graded], truncated[graded] = grades.values, grades.truncated
-                answers[graded] = [_shortened(each.candidate) for each in grades.winners]
-                deciders[graded] = MODEL
+                    sheet.enter(index, verdict)
+                doubts[index] = list({d: None for each in verdicts.values() for d in each.doubts})
+            self._grade(undecided, rows, sheet)
+            with_credit = {i: its for i, its in doubts.items() if its and sheet.values[i, 0] > 0}
+            self._settle(with_credit, rows, sheet)
         return CorrectnessScores(
-            **dict(zip(_FIELDS, values.T.copy(), strict=True)),
-            truncated=truncated,
-            empty=deciders == "",
+            **dict(zip(FIELDS, sheet.values.T.copy(), strict=True)),
+            truncated=sheet.truncated,
+            empty=sheet.deciders == "",
             signature=self.signature,
-            answer=answers,
-            decided_by=deciders,
+            answer=sheet.answers,
+            decided_by=sheet.deciders,
         )
+
+    def _settle(
+        self, doubts: Mapping[int, Sequence[Doubt]], rows: Sequence[Row], sheet: Sheet
+    ) -> None:
+        texts = {index: [each.sentence for each in its] for index, its in doubts.items()}
+        for model, chosen in self._by_model(texts, rows, sheet):
+            asked = [(index, doubt) for index in sorted(chosen) for doubt in doubts[index]]
+            upheld = are_upheld(model, [doubt for _, doubt in asked])
+            sheet.fail([index for index, _ in compress(asked, upheld)], MODEL)
+
+    def _grade(self, pairings: Sequence[Pairing], rows: Sequence[Row], sheet: Sheet) -> None:
+        texts: dict[int, list[str]] = {}
+        for each in pairings:
+            texts.setdefault(each.row, [each.question, each.candidate]).append(each.reference)
+        for model, chosen in self._by_model(texts, rows, sheet):
+            grades = Grader(model).grade([each for each in pairings if each.row in chosen])
+            sheet.enter_grades(grades)
+
+    def _by_model(
+        self, texts: Mapping[int, Sequence[str]], rows: Sequence[Row], sheet: Sheet
+    ) -> Iterator[tuple[Model, set[int]]]:
+        """A policy that strays into another language must not be able to stop a run."""
+        foreign = {index for index, its in texts.items() if self.needs_multilingual(its)}
+        if english := texts.keys() - foreign:
+            yield self.model, english
+        if not foreign:
+            return
+        try:
+            model = self.model_for(is_foreign=True)
+        except NoModelError as error:
+            if not all(_is_asked_in_english(rows[index]) for index in foreign):
+                raise
+            warn(f"{error} Until then, an answer that needs it scores 0.")
+            sheet.fail(sorted(foreign), UNREAD)
+        else:
+            yield model, foreign
+
+
+def _is_asked_in_english(row: Row) -> bool:
+    """A few words with no question may be in any language."""
+    texts = [row.question, *row.references]
+    is_unclear = not row.question and all(_FEW_WORDS.fullmatch(each) for each in row.references)
+    return are_english(texts) and not is_unclear
 
 
 def pairings_for(index: int, row: Row, verdicts: Mapping[int, Verdict]) -> list[Pairing]:
@@ -98,10 +160,6 @@ def pairings_for(index: int, row: Row, verdicts: Mapping[int, Verdict]) -> list[
         for number, each in verdicts.items()
         if each.is_right is None
     ]
-
-
-def _shortened(answer: str) -> str:
-    return answer if len(answer) <= _LONGEST_ANSWER else f"{answer[: _LONGEST_ANSWER - 1]}…"
 
 
 class CorrectnessScorer(ModelScorer):
@@ -117,7 +175,14 @@ class CorrectnessScorer(ModelScorer):
             bundle. By default, DeBERTa-v3-base-mnli-fever-anli.
         overflow: For two texts that do not fit the window together. "window" reads them sentence
             by sentence, "truncate" scales the score by the share that fits, and "error" refuses.
-        device, dtype, revision, threads, max_length, cache_mb, gpu_memory_mb: As for `BERTScorer`.
+        checker: "auto" picks one from each reference. Or a name as in `decided_by`, such as
+            "number", or "exact" to compare character for character.
+        tolerance: How far a number may be from the reference, as a share of it, such as 0.01.
+        require_marked: Count an answer only if it is in a box or in answer tags.
+        multilingual_model: For rows in other languages, loaded at the first of them. By default,
+            mDeBERTa-v3-base-xnli-multilingual-nli-2mil7 if `model` is English. False for none.
+        strip_reasoning, device, dtype, revision, threads, max_length, cache_mb, gpu_memory_mb: As
+            for `BERTScorer`.
     """
 
     _core: _Correctness
@@ -126,6 +191,11 @@ class CorrectnessScorer(ModelScorer):
         self,
         model: str | os.PathLike[str] | None = None,
         *,
+        checker: str = "auto",
+        tolerance: float | None = None,
+        require_marked: bool = False,
+        multilingual_model: MultilingualModel = None,
+        strip_reasoning: bool | str = True,
         device: str = "auto",
         dtype: str = "auto",
         revision: str | None = None,
@@ -136,12 +206,19 @@ class CorrectnessScorer(ModelScorer):
         gpu_memory_mb: int | None = None,
     ) -> None:
         settings = Settings.among(locals())
-        self._core = _Correctness(open_inference(model, METRIC, settings, inference_labels))
+        strictness = strictness_of(checker, tolerance, require_marked)
+        main = open_inference(model, METRIC, settings, inference_labels)
+        second = multilingual.beside(main, multilingual_model, METRIC)
+        self._core = _Correctness(main, second, strictness)
         with suppress(EmbedScoreError):  # plain numbers and options do without it
             mp()  # now, so that no row waits for it to load
 
     def score(
-        self, candidates: Iterable[str], references: Texts, questions: Iterable[str] | None = None
+        self,
+        candidates: Iterable[str],
+        references: Texts,
+        questions: Iterable[str] | None = None,
+        checkers: Iterable[str] | None = None,
     ) -> CorrectnessScores:
         """Score each candidate against its references.
 
@@ -149,6 +226,7 @@ class CorrectnessScorer(ModelScorer):
             candidates: The generated texts.
             references: For each candidate a right answer, or a list of them. Any one will do.
             questions: For each candidate what it answers, or "" for none.
+            checkers: For each candidate a checker's name, or "" for the scorer's own.
 
         Returns:
             The scores of each candidate. A blank side scores 0.
@@ -156,10 +234,10 @@ class CorrectnessScorer(ModelScorer):
         Raises:
             EmbedScoreError: The lists differ in length, an entry is no text, or a text is too long.
         """
-        asked = {} if questions is None else {QUESTION: questions}
-        return self._core.score(
-            read_columns({CANDIDATE: candidates, REFERENCE: references, **asked})
-        )
+        optional = {QUESTION: questions, CHECKER: checkers}
+        given = {column: texts for column, texts in optional.items() if texts is not None}
+        rows = read_columns({CANDIDATE: candidates, REFERENCE: references, **given})
+        return indexed_as(candidates, self._core.score(rows))
 
 
 METRIC = Metric(
@@ -168,11 +246,17 @@ METRIC = Metric(
     purpose="Is the answer right? Checks numbers, options, formulas and facts.",
     scorer=CorrectnessScorer,
     result=CorrectnessScores,
-    fields=tuple(Field(name, low=0.0, high=1.0) for name in _FIELDS),
+    fields=tuple(Field(name, low=0.0, high=1.0) for name in FIELDS),
     main="correctness",
     texts=("answer", "decided_by"),
-    formula=2,
-    may_read=(QUESTION,),
+    formula=3,
+    may_read=(QUESTION, CHECKER),
+    options=(
+        Option("checker", "such as number, option or exact (default: auto)", metavar="NAME"),
+        Option("tolerance", "relative, such as 0.01 (default: none)", parse=float, metavar="X"),
+        Option("require_marked", "count only an answer in a box or in tags", is_a_switch=True),
+        multilingual.OPTION,
+    ),
     use=Use.PAIRS,
     model_flag="nli_model",
 )

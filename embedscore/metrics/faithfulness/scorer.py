@@ -9,13 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from embedscore.bundles.contents import Use
-from embedscore.metrics.base.core import Core, ModelScorer
+from embedscore.metrics.base.core import ModelScorer
 from embedscore.metrics.base.metric import Metric, register
 from embedscore.metrics.base.model import Model
-from embedscore.metrics.base.results import Details, Field, Scores
+from embedscore.metrics.base.results import Details, Field, Scores, indexed_as
 from embedscore.metrics.base.settings import CACHE_MB, Settings
+from embedscore.metrics.entailment import multilingual
 from embedscore.metrics.entailment.evidence import ClaimChecker, check_characters
 from embedscore.metrics.entailment.inference import finds_contradictions, open_inference
+from embedscore.metrics.entailment.multilingual import InferenceCore, MultilingualModel
 from embedscore.metrics.faithfulness.answers import Assertion, read_answer
 from embedscore.metrics.faithfulness.claims import THRESHOLD, Claim, verdict_for, weakest_claim
 from embedscore.metrics.faithfulness.detectors.base import Grounding, Support
@@ -23,6 +25,7 @@ from embedscore.metrics.faithfulness.detectors.by_inference import INFERENCE
 from embedscore.metrics.faithfulness.detectors.choice import detector_of
 from embedscore.metrics.faithfulness.novelty import Vocabulary
 from embedscore.support.migrations import migrated
+from embedscore.text.normal_form import normalised_row, places_in
 from embedscore.text.overflow import Place
 from embedscore.text.rows import CANDIDATE, QUESTION, SOURCE, Row, read_columns
 
@@ -56,25 +59,24 @@ class FaithfulnessScores(Scores):
     unsupported: NDArray[np.int64]
 
 
-class _Faithfulness(Core):
+class _Faithfulness(InferenceCore):
     @property
     def signature(self) -> str:
         detector = detector_of(self.model.info)
-        return self.model.signature(**({} if detector is INFERENCE else {"reading": detector.name}))
+        return self.signed(**({} if detector is INFERENCE else {"reading": detector.name}))
 
     def score(self, rows: Sequence[Row]) -> FaithfulnessScores:
-        claims: list[list[Claim]] = []
-        abstains: list[bool] = []
+        rows = self.model.answers(rows)
+        judged: dict[int, tuple[list[Claim], bool]] = {}
         for step in self.steps(rows):
-            checker = ClaimChecker(self.model)
-            groundings = [
-                _grounding(self.model, checker, index, row)
-                for index, row in enumerate(rows[step], step.start)
-            ]
-            supports = detector_of(self.model.info).judge(self.model, checker, groundings)
-            claims += map(list, map(_claims, groundings, supports))
-            abstains += (grounding.answer.abstains for grounding in groundings)
-        sides = list(zip(claims, abstains, strict=True))
+            by_language: dict[bool, dict[int, Row]] = {}
+            for index, row in enumerate(rows[step], step.start):
+                is_foreign = self.needs_multilingual([row.candidate, *row.sources])
+                by_language.setdefault(is_foreign, {})[index] = row
+            for is_foreign, its in by_language.items():
+                judged |= self._judge(self.model_for(is_foreign), its)
+        sides = [judged[index] for index in range(len(rows))]
+        claims = [its for its, _ in sides]
         means = [np.mean([each.support for each in its] or [does]) for its, does in sides]
         has_any = [any(each.evidence for each in its) if its else does for its, does in sides]
         by_row = [[each.support for each in its] for its in claims]
@@ -88,6 +90,16 @@ class _Faithfulness(Core):
             weakest=np.array(weakest, np.float64),
             unsupported=np.array([sum(s <= THRESHOLD for s in its) for its in by_row], np.int64),
         )
+
+    def _judge(self, model: Model, rows: Mapping[int, Row]) -> dict[int, tuple[list[Claim], bool]]:
+        """Each row's claims, and whether it abstains."""
+        checker = ClaimChecker(model)
+        groundings = [_grounding(model, checker, i, normalised_row(row)) for i, row in rows.items()]
+        supports = detector_of(model.info).judge(model, checker, groundings)
+        return {
+            index: (list(_claims(row, grounding, its)), grounding.answer.abstains)
+            for (index, row), grounding, its in zip(rows.items(), groundings, supports, strict=True)
+        }
 
     def with_overflow(self, overflow: str) -> Self:
         return self
@@ -105,16 +117,17 @@ def _grounding(model: Model, checker: ClaimChecker, index: int, row: Row) -> Gro
     return Grounding(row, answer, case, Vocabulary(source, row.question))
 
 
-def _claims(grounding: Grounding, supports: Sequence[Support]) -> Iterator[Claim]:
+def _claims(row: Row, grounding: Grounding, supports: Sequence[Support]) -> Iterator[Claim]:
     """A heading that may name only a topic is a claim if something in it seems to be false."""
-    row = grounding.row
+    places = places_in(row.candidate)
     for assertion, found in zip(grounding.answer.assertions, supports, strict=True):
         if assertion.is_label and not _seems_false(grounding, assertion.hypothesis, found):
             continue
+        start, end = places[assertion.start], places[assertion.end]
         yield Claim(
-            text=row.candidate[assertion.start : assertion.end],
-            start=row.indent + assertion.start,
-            end=row.indent + assertion.end,
+            text=row.candidate[start:end],
+            start=row.indent + start,
+            end=row.indent + end,
             support=found.support,
             evidence=found.evidence,
             verdict=verdict_for(found.support, found.contradiction),
@@ -138,7 +151,9 @@ class FaithfulnessScorer(ModelScorer):
     Args:
         model: A model for natural-language inference, by default DeBERTa-v3-base-mnli-fever-anli;
             one with two labels; or MiniCheck, FactCG or LettuceDetect.
-        device, dtype, revision, threads, max_length, cache_mb, gpu_memory_mb: As for `BERTScorer`.
+        multilingual_model: As for `CorrectnessScorer`.
+        strip_reasoning, device, dtype, revision, threads, max_length, cache_mb, gpu_memory_mb: As
+            for `BERTScorer`.
     """
 
     _core: _Faithfulness
@@ -147,6 +162,8 @@ class FaithfulnessScorer(ModelScorer):
         self,
         model: str | os.PathLike[str] | None = None,
         *,
+        multilingual_model: MultilingualModel = None,
+        strip_reasoning: bool | str = True,
         device: str = "auto",
         dtype: str = "auto",
         revision: str | None = None,
@@ -161,7 +178,7 @@ class FaithfulnessScorer(ModelScorer):
         if window and not max_length:
             settings = replace(settings, max_length=min(window, opened.info.positions))
             opened = open_inference(model, METRIC, settings, detector_of)
-        self._core = _Faithfulness(opened)
+        self._core = _Faithfulness(opened, multilingual.beside(opened, multilingual_model, METRIC))
 
     def score(
         self,
@@ -185,7 +202,8 @@ class FaithfulnessScorer(ModelScorer):
                 limits in docs/faithfulness.md.
         """
         asked = {} if questions is None else {QUESTION: questions}
-        return self._core.score(read_columns({CANDIDATE: candidates, SOURCE: sources, **asked}))
+        rows = read_columns({CANDIDATE: candidates, SOURCE: sources, **asked})
+        return indexed_as(candidates, self._core.score(rows))
 
 
 METRIC = Metric(
@@ -196,11 +214,12 @@ METRIC = Metric(
     result=FaithfulnessScores,
     fields=tuple(Field(name, low=0.0, high=1.0) for name in ("faithfulness", "weakest")),
     counts=("unsupported",),
-    formula=2,
+    formula=3,
     main="faithfulness",
     details=Details("claims", Claim, weakest_claim),
     reads=(CANDIDATE, SOURCE),
     may_read=(QUESTION,),
+    options=(multilingual.OPTION,),
     use=Use.PAIRS,
     model_flag="nli_model",
 )

@@ -56,6 +56,50 @@ ENGLISH = Language(
     "significant (?:figures?|digits?)",
     asks_for_a_ratio="ratio|odds|scale|proportion",
     asks_for_a_version="version|release",
+    asks_for_all="all|every|solve|solutions?|roots?|zero(?:e?s)|values?(?:\\(s\\))?|possible|"
+    "divisors|factors|eigenvalues|numbers|integers|pairs|triples|points|asymptotes|intercepts|"
+    "any order|which(?: of)?|sets?",
+    asks_for_an_order="(?<!any )(?<!that )order(?! (?:does|is) not)(?! to)|"
+    "sort(?:ed)?|respectively|"
+    "[ai][ns]c(?:end|reas)ing|de(?:scend|creas)ing|(?:least|smallest|greatest|largest) to|arrange|"
+    "rank|permutation|(?:what are|find|list|write) the (?:first|next) \\w+ (?:terms|numbers)",
+    asks_for_an_estimate="approximate(?:ly)?|estimated?|about|around|roughly|nearest|round(?:ed)?",
+    asks_for_a_person="who|whom|whose|(?:sur|first |last |middle )name|(?:which|what|name the) "
+    "(?:[\\w-]+ ){0,3}(?:\\w{2,}(?:er|or|ist|ian|ess|man|ent|ect)"
+    "(?<!river)(?<!continent)(?<!element)|"
+    "poet|king|queen|star|chef|person|character|general|saint|playwright)",
+    kinds_of_thing="mount|mt|lake|river|ocean|sea|gulf|bay|strait|desert|islands?|isles?|mountains|"
+    "city|town|county|province|state|district|kingdom|republic|empire|dynasty|university|college|"
+    "company|corporation|inc|ltd|group|club|united|fc|airlines?|airport|street|bridge|park|palace|"
+    "cathedral|hall|stadium|prize|award|games|planet|king|queen|prince|princess|emperor|pope|sir|"
+    "lord|saint|st|dr|mrs?|president|general|captain",
+    asks_for_a_count="how many|how much|number of",
+    asks_to_choose="which|choose|select|pick|options?|choices?",
+    harmless="the|an?|is|are|was|were|be|it|its|it's|that|that's|this|these|there|they|he|she|his|"
+    "her|their|we|i|my|our|you|your|has|have|had|will|must|of|in|on|at|to|for|from|with|by|as|and|"
+    "so|therefore|thus|hence|consequently|then|finally|final|answers?|ans|results?|solutions?|"
+    "values?|options?|choices?|choose|letter|correct|right|best|most|total|altogether|overall|"
+    "equals?|exactly|gives?|gets?|got|find|found|obtain|means|which|conclusion|conclude|required|"
+    "desired|simplified|form|hope|helps?|done|qed|json|output|sum|number|units?|square|"
+    "dollars?|degrees?|likely|appropriate|accurate|closest|given|based|"
+    "analysis|reasoning|expression|equation|satisf(?:y|ies)|original|actual|distinct|year|matches|"
+    "corresponds|matching|following|(?:the|this) above",
+    estimates="about|around|roughly|approx(?:imately|\\.)?|nearly|almost|circa|close to|some",
+    rankings="most (?:likely|probabl[ey]|plausible)",
+    offers_of_help="(?:(?:please|just|let me know|feel free to (?:ask|reach out)|if|you(?:'d)?|"
+    "would|like|have|needs?|want|is|there(?:'s)?|any(?:thing)?|else|other|further|more|me|i can|"
+    "to|for|with|see|another method|questions?|help|details?|explanations?|clarification|"
+    "assistance|good luck),?(?: |$))+",
+    asks_for_a_limit="least|most|m(?:in|ax)im(?:um|al)|limit|(?:more|less|fewer) than|over|under|"
+    "when|need(?:ed)?|must|required?",
+    of_the_working="steps?|ways|methods|confidence",
+    asks_for_a_scale="in (?:(?:usd|eur|gbp|us\\$|[$€£]) ?)?(?:thousand|[mb]illion|trillion)s?",
+    asks_for_a_string="(?:^|(?<=[.:,?\\n] )|(?<=\\n)|(?<=please ))"
+    "(?:(?:de|en)(?:crypt|code|cipher)|"
+    "unscramble|reverse|spell|sort (?:\\w+ ){0,2}words)|cipher ?text|rot-?13|base-?\\d+|"
+    "(?:exact|program's) output|output of (?:\\w+ ){1,2}(?:code|program|command|function)|"
+    "what (?:\\w+ ){1,4}print|(?:following|given|final|resulting|transformed|reversed) string|"
+    "(?:to|in) hexadecimal",
     months=(
         *("jan(?:uary)?", "feb(?:ruary)?", "mar(?:ch)?", "apr(?:il)?", "may", "june?", "july?"),
         *("aug(?:ust)?", "sep(?:t|tember)?", "oct(?:ober)?", "nov(?:ember)?", "dec(?:ember)?"),

@@ -33,6 +33,13 @@ FRENCH = Language(
     asks_for_rounding="arrondi[a-z]*|près",
     asks_for_a_ratio="rapport",
     asks_for_a_version="version",
+    asks_for_all="tou(?:te)?s|résoudre|solutions|racines|valeurs",
+    asks_for_an_order="ordre|trier|respectivement",
+    asks_for_an_estimate="environ|arrondi[re]?",
+    asks_for_a_person="qui",
+    asks_for_a_count="combien",
+    asks_to_choose="quel(?:le)?s?|choisi[rs]",
+    harmless="la|le|les|est|sont|de|réponse|finale|bonne|résultat|donc|ainsi|total|au|il|y",
     months=(
         *("janvier", "février", "mars", "avril", "mai", "juin", "juillet", "août", "septembre"),
         *("octobre", "novembre", "décembre"),

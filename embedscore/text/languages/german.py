@@ -34,6 +34,13 @@ GERMAN = Language(
     asks_for_rounding="runden?|gerundet|nachkommastellen?",
     asks_for_a_ratio="verhältnis",
     asks_for_a_version="version",
+    asks_for_all="alle|lösen?|lösungen|nullstellen|werte",
+    asks_for_an_order="reihenfolge|sortieren?|ordnen?",
+    asks_for_an_estimate="ungefähr|etwa|runden?",
+    asks_for_a_person="wer|wem|wen",
+    asks_for_a_count="wie viele?",
+    asks_to_choose="welche[rs]?|wählen?",
+    harmless="die|der|das|ist|sind|lautet|antwort|richtige|ergebnis|lösung|also|daher|somit|insgesamt|es|hat",
     months=(
         *("januar", "februar", "märz", "april", "mai", "juni", "juli", "august", "september"),
         *("oktober", "november", "dezember"),

@@ -43,6 +43,21 @@ class Language:
     asks_for_rounding: str
     asks_for_a_ratio: str
     asks_for_a_version: str
+    asks_for_all: str  # the solutions, in any order
+    asks_for_an_order: str
+    asks_for_an_estimate: str
+    asks_for_a_person: str
+    asks_for_a_count: str
+    asks_to_choose: str
+    harmless: str  # near an answer, they cast no doubt on it, and so spare it the model
+    kinds_of_thing: str = "(?!)"  # and titles: with them, a name is still of the same thing
+    estimates: str = "(?!)"  # stand before a number that is not exact
+    rankings: str = "(?!)"  # pick one answer of several, and express no doubt
+    offers_of_help: str = "(?!)"  # whole sentences
+    asks_for_a_limit: str = "(?!)"
+    of_the_working: str = "(?!)"  # a number beside them is no answer
+    asks_for_a_scale: str = "(?!)"
+    asks_for_a_string: str = "(?!)"  # one that must be exact
     months: tuple[str, ...]
     minus: str
     percent: str

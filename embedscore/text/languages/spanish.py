@@ -36,6 +36,13 @@ SPANISH = Language(
     asks_for_rounding="redonde[aeo][a-z]*|decimales",
     asks_for_a_ratio="razón|proporción",
     asks_for_a_version="versión",
+    asks_for_all="tod[oa]s|resuelve|soluciones|raíces|valores",
+    asks_for_an_order="orden|ordena|respectivamente",
+    asks_for_an_estimate="aproximadamente|redondea",
+    asks_for_a_person="quién",
+    asks_for_a_count="cuánt[oa]s?",
+    asks_to_choose="cuál|elige",
+    harmless="la|el|los|las|es|son|de|en|respuesta|final|correcta|resultado|por|lo|tanto|así|que|total|hay|tiene",
     months=(
         *("enero", "febrero", "marzo", "abril", "mayo", "junio", "julio", "agosto"),
         *("sep?tiembre", "octubre", "noviembre", "diciembre"),

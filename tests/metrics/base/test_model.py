@@ -13,7 +13,7 @@ from tests.support.helpers import assert_close, finish, on_cases, refused, start
 
 @pytest.mark.parametrize("threads", [2, 4])
 def test_many_threads(make_scorer, scorer, threads):
-    fresh, expected = make_scorer(threads=threads), on_cases(scorer)
+    fresh, expected = make_scorer(threads=threads), values(scorer.score(*zip(*PAIRS, strict=True)))
 
     def one(index):
         candidate, reference = PAIRS[index % len(PAIRS)]

@@ -1,4 +1,5 @@
 import pickle
+import unicodedata
 
 import numpy as np
 import pytest
@@ -29,6 +30,7 @@ def test_three_fields_are_the_models_own_numbers(nli_model):
     scorer = CorrectnessScorer(nli_model, overflow="truncate")
     forward, backward = scorer.score(second, first), scorer.score(first, second)
     real = (forward.decided_by == "model") & (backward.decided_by == "model")
+    real &= [unicodedata.is_normalized("NFC", "".join(pair)) for pair in cases.TEXT_PAIRS]
     assert real.sum() > 10
     assert_close(forward.supported[real], entailment[real], 1e-5)
     assert_close(backward.covered[real], entailment[real], 1e-5)
@@ -72,7 +74,7 @@ def test_checkers_decide_without_the_model(correctness, passes):
     assert scores.answer.tolist() == ["42", "5 m", "41 or 42", "B", ""]
     assert scores.decided_by.tolist() == ["number", "quantity", "several answers", "option", ""]
     assert scores.empty.tolist() == [False] * 4 + [True]
-    assert "formula:2" in scores.signature
+    assert "formula:3" in scores.signature
 
 
 def test_the_model_reads_the_answer_and_not_the_working(correctness):

@@ -37,9 +37,13 @@ def pick(problem: Problem) -> Checker | None:
     if len(reference) > 40 or not re.search(r"\d", reference):
         return None
     time = _TIME.fullmatch(reference)
-    if time and not whole(problem.language.asks_for_a_ratio).search(problem.question):
+    is_a_ratio = whole(problem.language.asks_for_a_ratio).search(problem.question)
+    if time and (problem.is_forced or not is_a_ratio):
         return Checker("time", partial(_times, _minutes(time)))
-    if reference.isdigit() and not whole(problem.language.asks_for_a_year).search(problem.question):
+    is_a_year = problem.is_forced or whole(problem.language.asks_for_a_year).search(
+        problem.question
+    )
+    if reference.isdigit() and not is_a_year:
         return None
     found = list(_dates(reference))
     if len(found) != 1 or reference[: found[0].start].strip().lower() not in ("", "in", "on"):

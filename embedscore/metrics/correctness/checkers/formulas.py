@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from fractions import Fraction
 from functools import partial
 from itertools import pairwise
 
+from embedscore.metrics.correctness.checkers.arrangement import in_asked_order
 from embedscore.metrics.correctness.checkers.base import Checker, Mention, Problem
 from embedscore.metrics.correctness.checkers.expected import Expected, readings_of
 from embedscore.metrics.correctness.checkers.quantities import (
@@ -17,12 +19,13 @@ from embedscore.metrics.correctness.checkers.restating import restates
 from embedscore.metrics.correctness.maths.equality import are_same
 from embedscore.metrics.correctness.maths.formulas import Formula, find_formulas
 from embedscore.metrics.correctness.maths.notation import plain
-from embedscore.metrics.correctness.maths.numerals import Style, TooLargeError, in_words
+from embedscore.metrics.correctness.maths.numerals import Numeral, Style, TooLargeError, in_words
 from embedscore.metrics.correctness.maths.tokens import Context
-from embedscore.metrics.correctness.maths.trees import Node, variables, walk
+from embedscore.metrics.correctness.maths.trees import Node, variables
 from embedscore.text.languages.detection import LANGUAGES
 from embedscore.text.languages.language import Language, whole
 
+_ONE = Node("number", detail=Numeral(Fraction(1)))
 _MOST_FORMULAS = 24  # in one answer
 _ONLY_WORDS = re.compile(r"[一-鿿]|[^\W\d_](?:[^\W\d_]|[ -]){1,58}")
 
@@ -94,7 +97,11 @@ def _as_one_list(formulas: Sequence[Formula]) -> Formula | None:
     trees = tuple(each.tree for each in formulas if each.tree and not each.is_a_name)
     if len(trees) < 2:
         return None
-    return Formula(formulas[0].start, formulas[-1].end, Node("list", trees))
+    items = tuple(
+        item for each in trees for item in (each.parts if each.kind == "list" else [each])
+    )
+    units = tuple(unit for each in formulas for unit in each.units)
+    return Formula(formulas[0].start, formulas[-1].end, Node("list", items), units=units)
 
 
 def _in_one_unit(first: Formula, second: Formula, text: str, language: Language) -> list[Formula]:
@@ -115,7 +122,7 @@ def _is_a_conversion(first: Formula, second: Formula, text: str, language: Langu
 
 
 def _mention(expected: Expected, formula: Formula, text: str, is_alone: bool) -> Mention:
-    end = max(formula.end, formula.end_of_unit) if expected.unit else formula.end
+    end = max(formula.end, formula.end_of_unit) if expected.unit or expected.units else formula.end
     mention = Mention(formula.start, end, _matches(expected, formula))
     is_given = _is_in(expected.problem.question, text[formula.start : end])
     if mention.matches and _only_repeats(expected, formula, is_given):
@@ -147,18 +154,25 @@ def _is_in(question: str, written: str) -> bool:
 
 
 def _matches(expected: Expected, formula: Formula) -> bool | None:
+    """None only where words may settle it. The model takes formulas that look alike for one."""
     if formula.tree is None:
-        return None
-    problem = expected.problem
-    is_decimal = any(e.kind == "number" and e.detail.decimals for e in walk(expected.tree))
-    may_round = not (
-        is_decimal and whole(problem.language.asks_for_rounding).search(problem.question)
-    )
-    is_same = are_same(expected.tree, formula.tree, may_round)
-    quantities = Quantity(expected.tree, expected.unit), Quantity(formula.tree, formula.unit)
+        return False
+    tree = in_asked_order(formula.tree, expected.problem.question)
+    is_same = bool(are_same(expected.tree, tree, expected.leeway))
+    if is_same and expected.units and formula.units:
+        return _have_the_same_units(expected.units, formula.units)
+    quantities = Quantity(expected.tree, expected.unit), Quantity(tree, formula.unit)
     if have_one_unit(*quantities):
         return is_same
-    is_one_amount = are_one_amount(*quantities, may_round)
+    is_one_amount = are_one_amount(*quantities, expected.leeway)
     if is_one_amount is None:  # they count things, which only the model can compare
-        return None if is_same else is_same
+        return None if is_same and expected.unit.lower() != formula.unit.lower() else False
     return is_one_amount
+
+
+def _have_the_same_units(expected: Sequence[str], found: Sequence[str]) -> bool:
+    """One at the end of a list stands for all."""
+    count = max(len(expected), len(found))
+    sides = [list(each) * count if len(each) == 1 else each for each in (expected, found)]
+    pairs = [(Quantity(_ONE, a), Quantity(_ONE, b)) for a, b in zip(*sides, strict=False)]
+    return len(pairs) == count and all(have_one_unit(*p) or are_one_amount(*p) for p in pairs)

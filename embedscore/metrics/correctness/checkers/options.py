@@ -35,7 +35,8 @@ def pick(problem: Problem) -> Checker | None:
         return None
     text = options.get(min(right), "") if len(right) == 1 else ""
     mentions = partial(_mentions, right, options)
-    return Checker("option", mentions, takes_lists=len(right) > 1, spelt_out=text)
+    wrong = frozenset(options.keys() - right if len(right) == 1 else ())
+    return Checker("option", mentions, len(right) > 1, spelt_out=text, choices=wrong)
 
 
 def options_in(question: str) -> dict[str, str]:
@@ -68,16 +69,19 @@ def _right_letters(problem: Problem, options: Mapping[str, str]) -> frozenset[st
         reference = reference[lead.end() :].strip()
     if len(reference) < 40 and _ONLY_LETTERS.fullmatch(reference):
         letters = re.findall("[A-Z]", reference.replace(" and ", " ").upper())
-        is_a_capital = len(letters) == 1 and not reference.islower()
+        is_a_capital = (len(letters) == 1 and not reference.islower()) or problem.is_forced
         if set(letters) <= set(options or _USUAL_LETTERS) and (options or is_a_capital):
             return frozenset(letters)
     for letter, text in options.items():
-        if _key(reference) in (_key(text), *(_key(f"{letter}{mark} {text}") for mark in ".):")):
+        if option_key(reference) in (
+            option_key(text),
+            *(option_key(f"{letter}{mark} {text}") for mark in ".):"),
+        ):
             return frozenset(letter)
     return frozenset()
 
 
-def _key(text: str) -> str:
+def option_key(text: str) -> str:
     return plain(text).strip(" .,;").removeprefix("(").lower()
 
 
@@ -86,7 +90,7 @@ def _mentions(
 ) -> list[Mention]:
     if len(bare := text.strip(" .()[]")) == 1 and bare.isascii() and bare.isalpha():
         return [Mention(text.index(bare), text.index(bare) + 1, {bare.upper()} == right)]
-    quoted = list(_quoted_options(options, text))
+    quoted = list(quoted_options(options, text))
     lettered = [
         found
         for found in _LETTERS.finditer(text)
@@ -95,15 +99,14 @@ def _mentions(
     ]
     if len(right) > 1:
         chosen = {*"".join(found[0].upper() for found in lettered)} or {each[2] for each in quoted}
-        spans = [found.span() for found in lettered] or [each[:2] for each in quoted]
+        ends = [found.span() for found in lettered] or [each[:2] for each in quoted]
         is_open = whole(language.or_).search(text)
-        return (
-            [Mention(spans[0][0], spans[-1][1], chosen == right and not is_open)] if spans else []
-        )
+        return [Mention(ends[0][0], ends[-1][1], chosen == right and not is_open)] if ends else []
     if _QUOTES_ONE.match(text):  # a capital in its words is no further option
         lettered = [each for each in lettered if text[each.end() :][:1] in ").:"]
-    mentions = [Mention(*found.span(), {found[0].upper()} == right) for found in lettered]
-    mentions += [Mention(start, end, {own} == right, bool(lettered)) for start, end, own in quoted]
+    spans = [(*found.span(), found[0].upper(), False) for found in lettered]
+    spans += [(*each, bool(lettered)) for each in quoted]
+    mentions = [Mention(a, b, {own} == right, is_weak, choice=own) for a, b, own, is_weak in spans]
     return sorted(mentions)
 
 
@@ -124,14 +127,14 @@ def _is_an_option(
     return not may_be_a_word or bool(whole(language.after_letters).match(after, 1))
 
 
-def _quoted_options(options: Mapping[str, str], text: str) -> Iterator[tuple[int, int, str]]:
+def quoted_options(options: Mapping[str, str], text: str) -> Iterator[tuple[int, int, str]]:
     """Where the text has an option's words. One option's may be part of another's."""
     if len(text) < 4 and text.strip("(). ").isupper():
         return
     lower = text.lower()
-    alone = _key(re.sub(r"^\(?[A-Z][.):]", "", text))
+    alone = option_key(re.sub(r"^\(?[A-Z][.):]", "", text))
     keys = sorted(
-        ((_key(own), letter) for letter, own in options.items()), key=lambda k: -len(k[0])
+        ((option_key(own), letter) for letter, own in options.items()), key=lambda k: -len(k[0])
     )
     for key, letter in keys:
         has_words = re.search(r"[^\W\d]{2}", re.sub(r"\\\w+", "", key))

@@ -21,7 +21,7 @@ def pick(problem: Problem) -> Checker | None:
     if whole(f"{problem.language.small_words}|about|approximately|rs|usd").match(name):
         return None
     is_asked_for = whole(problem.language.asks_for_a_version).search(problem.question)
-    if not (name or found["mark"] or is_asked_for or found[3].count(".") > 1):
+    if not (name or found["mark"] or is_asked_for or problem.is_forced or found[3].count(".") > 1):
         return None
     return Checker("version", partial(_mentions, name, found[3]))
 

@@ -19,6 +19,8 @@ from embedscore.metrics.correctness.finding.statements import (
     FIELD,
     LABEL,
     OPEN_BOX,
+    PHRASE,
+    TAG,
     Statement,
     find_statements,
 )
@@ -27,6 +29,7 @@ from embedscore.text.languages.language import Language, ending_in, whole
 _ENDING = 2000  # characters, in which a closing sentence is
 _FEW_WORDS = 5
 _MANY_WORDS = 12
+_MODULUS = re.compile(r"\A ?\\pmod ?\{?\w{1,9}\}?")
 _STEP = re.compile(r"^[#* ]{0,9}step \d", re.IGNORECASE | re.MULTILINE)
 # A word or two on a line of their own, or a word before a comma.
 _OPENING = re.compile(
@@ -43,6 +46,9 @@ class Reading(NamedTuple):
     offers: Sequence[str] = ()  # other answers that are marked too, and were never taken back
     rivals: Sequence[str] = ()  # sentences that hedge, or that draw a conclusion of their own
     neighbours: Sequence[str] = ()  # short ones, which offer an answer if they say nothing else
+    before: str = ""  # in its sentence
+    after: str = ""  # to the end of the text
+    is_enclosed: bool = False  # in a box, in tags or in a field, so that its end is certain
 
 
 class FinalAnswer(NamedTuple):
@@ -53,12 +59,21 @@ class FinalAnswer(NamedTuple):
     has_calculations: bool = False
     is_cut_off: bool = False
     is_plain_prose: bool = False  # nothing but its length suggests that it ends in its answer
+    enclosed: Reading | None = None  # the last box, tags or field, whole
 
 
-def final_answer(text: str, language: Language) -> FinalAnswer:
+def final_answer(text: str, language: Language, must_be_marked: bool = False) -> FinalAnswer:
+    """If it `must_be_marked` by a box or by tags and is not, there are no readings."""
     ending = text[-MOST_CHARACTERS:]
     statements = [s for s in find_statements(ending, language) if not _opens_the_working(s, ending)]
+    if must_be_marked:
+        statements = [each for each in statements if each.kind in (BOX, OPEN_BOX, TAG)]
+        if not statements:
+            return FinalAnswer([], "")
     found = _marked(ending, statements, language) if statements else _unmarked(text, language)
+    if must_be_marked:
+        readings = [each for each in found.readings if each.is_enclosed]
+        found = found._replace(readings=readings, prose=readings[0].text)
     return found._replace(
         has_calculations=bool(CALCULATION.search(ending)),
         is_cut_off=any(each.kind == OPEN_BOX for each in statements),
@@ -74,23 +89,61 @@ def _opens_the_working(statement: Statement, text: str) -> bool:
 def _marked(text: str, statements: Sequence[Statement], language: Language) -> FinalAnswer:
     *earlier, last = statements
     readings = [_reading(text, statements, language)]
-    after = re.sub(r"^(?:[\s$*.]|\\[)\]])+", " ", text[last.end :]) if last.kind != FIELD else ""
+    enclosed = readings[0]._replace(text=last.answer) if readings[0].is_enclosed else None
+    is_a_field = last.kind in (FIELD, TAG)
+    after = re.sub(r"^(?:[\s$*.]|\\[)\]])+", " ", text[last.end :]) if not is_a_field else ""
     prose = last.answer.strip() + after
-    if last.kind == FIELD and len(last.answer.split()) > _FEW_WORDS:  # it may be a whole solution
+    if is_a_field and len(last.answer.split()) > _FEW_WORDS:  # it may be a whole solution
         inner = _unmarked(prose, language)
-        readings = [each._replace(offers=readings[0].offers) for each in inner.readings]
+        outer = readings[0]
+        readings = [
+            each._replace(
+                offers=outer.offers, after=f"{each.after}\n{outer.after}", is_enclosed=True
+            )
+            for each in inner.readings
+        ]
         prose = inner.prose
     if earlier and not _corrects(text[earlier[-1].end : last.end], language):
         # The last may only remark on the one before it, as "The answer is an integer" does.
-        readings.append(_reading(text[: last.start] + text[last.end :], earlier, language))
+        former = _reading(text[: last.start] + text[last.end :], earlier, language)
+        readings.append(former._replace(after=_after(text, earlier[-1])))
     tail = sentences_of(text[last.end :][-_ENDING:])
     if revised := revision(tail, language):
-        readings = [*map(Reading, reversed(revised)), *readings]
-        prose = " ".join(revised)
+        readings = [*(_in_place(each, text) for each in reversed(revised)), *readings]
+        prose, enclosed = " ".join(revised), None
     elif tail and last.kind != BOX:
-        readings.append(Reading(tail[closing_place(tail, language)]))
+        readings.append(_in_place(tail[closing_place(tail, language)], text))
     boxes = list(dict.fromkeys(each.answer for each in statements if each.kind == BOX))
-    return FinalAnswer(readings, prose.strip(), boxes, lead_up_to(text, last.start))
+    return FinalAnswer(
+        readings, prose.strip(), boxes, lead_up_to(text, last.start), enclosed=enclosed
+    )
+
+
+def _in_place(sentence: str, text: str) -> Reading:
+    """With all that follows it. Its white space may have changed."""
+    words = sentence.split()[-_MANY_WORDS:]
+    places = re.finditer(r"\s*".join(map(re.escape, words)), text[-_ENDING - 200 :])
+    ends = [each.end() for each in places]
+    return Reading(sentence, after=text[-_ENDING - 200 :][ends[-1] :] if ends else "")
+
+
+def _before(text: str, statement: Statement) -> str:
+    """A box on a line of its own belongs to the sentence that leads up to it."""
+    opens_a_line = text[max(0, statement.start - 9) : statement.start].rstrip(" *#").endswith("\n")
+    is_apart = statement.kind == FIELD or (statement.kind != BOX and opens_a_line)
+    lead = "" if is_apart else lead_up_to(text, statement.start)
+    if statement.kind not in (LABEL, PHRASE):
+        return lead
+    announcement = text[statement.start : statement.end].rpartition(statement.answer)[0]
+    return " ".join([lead, *announcement.split()]).strip()
+
+
+def _after(text: str, statement: Statement) -> str:
+    """A record's other fields are no part of its answer."""
+    rest = _MODULUS.sub("", text[statement.end :])
+    if statement.kind == FIELD and "}" in rest:
+        return rest.rpartition("}")[2]
+    return rest if statement.kind in (BOX, TAG, FIELD) or not rest[:1].isspace() else f"\n{rest}"
 
 
 def _reading(text: str, statements: Sequence[Statement], language: Language) -> Reading:
@@ -100,13 +153,18 @@ def _reading(text: str, statements: Sequence[Statement], language: Language) -> 
         if _is_superseded(text, earlier, later, language):
             break
         offers.append(earlier.answer)
-    tail = sentences_of(text[last.end :][:_ENDING])
+    tail = sentences_of(_MODULUS.sub("", text[last.end :][:_ENDING]))
     reading = _among(Reading(last.answer.strip(), True, offers), tail, language)
     lead = lead_up_to(text, last.start)
     rivals = [lead] if "=" not in lead and ending_in(language.or_).search(lead) else []
     if tail and last.kind != BOX and opens_with(language.conclusions, tail[-1]):
         rivals += [] if whole(language.rejections).search(tail[-1]) else tail[-1:]
-    return reading._replace(rivals=[*reading.rivals, *rivals])
+    return reading._replace(
+        rivals=[*reading.rivals, *rivals],
+        before=_before(text, last),
+        after=_after(text, last),
+        is_enclosed=last.kind in (BOX, TAG, FIELD),
+    )
 
 
 def _among(reading: Reading, sentences: Sequence[str], language: Language) -> Reading:
@@ -150,13 +208,17 @@ def _unmarked(text: str, language: Language) -> FinalAnswer:
     place = closing_place(sentences, language)
     concludes = opens_with(language.conclusions, sentences[place])
     revised = revision(sentences[1:], language)
-    readings = list(map(Reading, reversed(revised)))
+    readings = [_in_place(each, text) for each in reversed(revised)]
     opening = _OPENING.match(text)
-    leading = [_among(Reading(opening[1] or opening[2]), sentences, language)] if opening else []
+    leading = []
+    if opening:
+        first = Reading(opening[1] or opening[2], after=text[opening.end(opening.lastindex or 0) :])
+        leading = [_among(first, sentences, language)]
     is_worked = concludes or CALCULATION.search(text[-MOST_CHARACTERS:]) or _STEP.search(ending)
     if not is_worked and len(text) <= _ENDING:
         return FinalAnswer([*readings, *leading, Reading(text)], " ".join(revised) or text)
     closing = _closing(sentences, place, language)
+    closing = closing._replace(after=_in_place(closing.text, text).after)
     readings += [closing, *leading] if concludes else [*leading, closing]
     prose = " ".join(revised or sentences[place:])
     return FinalAnswer(readings, prose, is_plain_prose=not (is_worked or revised))

@@ -11,7 +11,8 @@ from typing import NamedTuple
 from embedscore.metrics.correctness.finding.sentences import SENTENCE_END
 from embedscore.text.languages.language import LETTER, Language, whole
 
-BOX, OPEN_BOX, FIELD, LABEL, PHRASE = "box", "open box", "field", "label", "phrase"
+BOX, OPEN_BOX, TAG, FIELD = "box", "open box", "tag", "field"
+LABEL, PHRASE = "label", "phrase"
 _MOST = 50  # of the last ones
 _REACH = 40  # characters of a phrase before its stem
 _BOX = re.compile(r"\\(?:boxed|fbox|framebox)(?:\s*\{|\s+([^\s$]+))")
@@ -23,8 +24,9 @@ _ACTION = re.compile(r"^Action(?: \d+)?: Finish\[(.{1,2000})\] *$", re.MULTILINE
 _TAG = re.compile(r"<(/?)(?:(?:final_?)?answer|final|solution)>", re.IGNORECASE)
 _VALUE = (
     r"""["']\s{0,9}:\s{0,9}"""
-    r"""("(?:[^"\\]|\\.){0,2000}+"|'[^']{0,2000}'|\[[^\]]{0,2000}\]|[^,}\n]{1,200})"""
+    r"""("(?:[^"\\]|\\.){0,2000}+"|'[^']{0,2000}'|[\[{]|[^,}\n]{1,200})"""
 )
+_NESTING = re.compile(r""""(?:[^"\\]|\\.)*+"|[][{}]""")
 _ANSWER_FIELD = re.compile(f"[\"'](?:final_?|correct_?)?answer{_VALUE}", re.IGNORECASE)
 _RESULT_FIELD = re.compile(f"[\"'](?:final_?)?(?:result|choice|prediction){_VALUE}", re.IGNORECASE)
 _LAST_LINE = re.compile(
@@ -46,12 +48,18 @@ class Statement(NamedTuple):
 def find_statements(text: str, language: Language) -> list[Statement]:
     """In order. Of one inside another, as a box after "The answer is", only the inner one."""
     boxes = list(_boxes(text))
-    announced = (_within(each, boxes[-_MOST:]) for each in _announced(text, language))
-    found = [*boxes, *_fields(text), *_tagged(text), *announced]
+    tags = list(_tagged(text))[-_MOST:]
+    announced = [
+        _within(each, boxes[-_MOST:])
+        for each in _announced(text, language)
+        if not any(each.start < tag.start < each.end <= tag.end for tag in tags)
+    ]
+    found = [*boxes, *_fields(text), *tags, *announced]
     found.sort(key=lambda each: (each.end, -each.start))
     kept: list[Statement] = []
     for each in found:
-        if each.answer.strip(" \n*.:$") and not (kept and each.start < kept[-1].end):
+        is_given = each.answer.strip(" \n*.:$") or (each.kind == FIELD and each.answer == "")
+        if is_given and not (kept and each.start < kept[-1].end):
             kept.append(each)
     return kept[-_MOST:]
 
@@ -89,13 +97,25 @@ def _fields(text: str) -> Iterator[Statement]:
         yield Statement(*found.span(), found[1] or found[2] or "", BOX)
     for found in _ACTION.finditer(text) if "Finish[" in text else ():
         yield Statement(*found.span(), found[1], FIELD)
-    for found in _json_fields(text):
+    for found in _json_fields(text)[-_MOST:]:
         value = found[1].strip()
+        end = _end_of_nested(text, found.start(1)) if value in ("[", "{") else found.end()
+        value = text[found.start(1) : end].strip()
         answer = value[1:-1] if value[:1] in "\"'" else value
         with suppress(ValueError):
             if value.startswith('"') and not re.search(r"(?<!\\)\\[bft][a-z]", value):  # LaTeX's
                 answer = json.loads(value).encode(errors="replace").decode()
-        yield Statement(*found.span(), answer, FIELD)
+        yield Statement(found.start(), end, answer, FIELD)
+
+
+def _end_of_nested(text: str, start: int) -> int:
+    """Of a list or an object."""
+    depth = 0
+    for mark in _NESTING.finditer(text, start, start + 2000):
+        depth += (mark[0] in "[{") - (mark[0] in "]}")
+        if not depth:
+            return mark.end()
+    return start + 1
 
 
 def _json_fields(text: str) -> list[re.Match[str]]:
@@ -109,10 +129,10 @@ def _tagged(text: str) -> Iterator[Statement]:
     opening = None
     for tag in _TAG.finditer(text):
         if tag[1] and opening:
-            yield Statement(opening.start(), tag.end(), text[opening.end() : tag.start()], FIELD)
+            yield Statement(opening.start(), tag.end(), text[opening.end() : tag.start()], TAG)
         opening = None if tag[1] else tag
     if opening:  # a stop sequence takes the closing tag
-        yield Statement(opening.start(), len(text), text[opening.end() :], FIELD)
+        yield Statement(opening.start(), len(text), text[opening.end() :], TAG)
 
 
 def _announced(text: str, language: Language) -> Iterator[Statement]:

@@ -5,6 +5,7 @@ fixed size, so the work is bounded with no clock, and a score is the same on a b
 """
 
 import math
+import threading
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache, reduce
@@ -12,6 +13,7 @@ from typing import Any
 from zlib import crc32
 
 from embedscore.errors import needs_package
+from embedscore.metrics.correctness.maths.budget import spend
 from embedscore.metrics.correctness.maths.numerals import TooLargeError
 from embedscore.metrics.correctness.maths.trees import Node
 from embedscore.support.forks import process_lock
@@ -33,36 +35,51 @@ _RANGES = ((0.1, 0.9), (1.1, 3), (3, 12), (-3, -0.2), (0.05, 0.45), (-5, 5))
 POINTS = range(len(_RANGES))
 _WHOLE = "nkm"  # variables that stand for whole numbers
 
-# mpmath keeps its precision and its constants where all threads see them.
-LOCK = process_lock()
+_LOST = 1e-40  # a term so much smaller than another would vanish beside it
+# Each thread has a context of its own, but mpmath's constants and its gamma function are shared.
+_SHARED = process_lock()
+_threads = threading.local()
 
 
 class UndefinedError(Exception):
     """The formula has no number at this point."""
 
 
-@cache
 def mp() -> Any:
+    if not hasattr(_threads, "context"):
+        with _SHARED.get():
+            _threads.context = _mpmath().MPContext()
+        _threads.context.dps = _DIGITS
+    return _threads.context
+
+
+@cache
+def _mpmath() -> Any:
+    """With its constants computed so far that no thread has to extend them."""
     with needs_package("mpmath", "Checking a formula"):
         import mpmath
-    context = mpmath.MPContext()
-    context.dps = _DIGITS
-    return context
+    for constant in (mpmath.libmp.pi_fixed, mpmath.libmp.ln2_fixed, mpmath.libmp.e_fixed):
+        constant(2000)
+    return mpmath
 
 
 @dataclass
 class Point:
     index: int = 0
-    scales: bool = (
-        True  # whether a percentage is a hundredth, a degree in radians, and "log" natural
-    )
+    scales: bool = True  # whether "%" is a hundredth, a degree in radians, and "log" natural
+    centre: Fraction | None = None  # what the variables lie near, in place of the index's range
     sign: int = 1  # of "±"
+    is_spread: bool = False  # whether that sign is being tried both ways
     work: int = 0
 
     def value_of(self, name: str) -> Number:
         if name in ("π", "e", "i"):
             return {"π": +mp().pi, "e": +mp().e, "i": mp().j}[name]
         chance = crc32(f"{self.index} {name} {crc32(name.encode()) ** 2}".encode())
+        if self.centre is not None:
+            near = self.centre * (-1 if self.index % 3 == 2 and chance & 8 else 1)
+            near += chance % 3 * (self.index % 3 == 1)
+            return Fraction(round(near)) if name in _WHOLE else near
         if name in _WHOLE:
             return Fraction(2 + 3 * self.index + chance % 13)
         low, high = _RANGES[self.index]
@@ -88,7 +105,7 @@ def _step(tree: Node, parts: list[Number], point: Point) -> Number:
         case "group":
             return parts[0]
         case "sum":
-            return reduce(lambda a, b: _counted(add(a, b), point), parts)
+            return reduce(lambda a, b: _counted(_whole_sum(a, b), point), parts)
         case "product":
             return reduce(lambda a, b: _counted(multiply(a, b), point), parts)
         case "ratio" if len(parts) == 2:
@@ -114,6 +131,7 @@ def _step(tree: Node, parts: list[Number], point: Point) -> Number:
 def _counted(number: Number, point: Point) -> Number:
     bits = _bits(number)
     point.work += bits
+    spend((1 if isinstance(number, Fraction) else 4) + bits // 100)
     if bits > MOST_BITS or point.work > _MOST_WORK:
         raise TooLargeError
     return number
@@ -138,6 +156,15 @@ def add(a: Number, b: Number) -> Number:
         return a + b
     a, b = inexact(a), inexact(b)
     return _denoised(a + b, abs(a))
+
+
+def _whole_sum(a: Number, b: Number) -> Number:
+    """Or e^200 + 1 would pass for e^200."""
+    if not (isinstance(a, Fraction) and isinstance(b, Fraction)):
+        small, large = sorted(abs(inexact(each)) for each in (a, b))
+        if 0 < small < _LOST * large < math.inf:
+            raise UndefinedError
+    return add(a, b)
 
 
 def multiply(a: Number, b: Number) -> Number:
@@ -170,6 +197,7 @@ def _power(base: Number, exponent: Number) -> Number:
         raise TooLargeError
     if is_exact and exponent.denominator % 2 and is_real(base) and base.real < 0:  # a real root
         return (-1) ** (exponent.numerator % 2) * mp().power(-inexact(base), inexact(exponent))
+    spend(12)
     return mp().power(inexact(base), inexact(exponent))
 
 
@@ -178,10 +206,13 @@ def _factorial(number: Number) -> Number:
         raise TooLargeError
     if isinstance(number, Fraction) and number.denominator == 1:
         return Fraction(math.factorial(number.numerator))
-    return mp().factorial(inexact(number))
+    spend(300)
+    with _SHARED.get():
+        return mp().factorial(inexact(number))
 
 
 def _call(name: str, arguments: list[Number]) -> Number:
+    spend(8)
     match name, arguments:
         case "sqrt", [number, *degree]:
             return _power(number, 1 / degree[0] if degree else Fraction(1, 2))

@@ -1,18 +1,16 @@
 """Whether two formulas are the same answer."""
 
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import chain
 
-from embedscore.metrics.correctness.maths.arithmetic import (
-    LOCK,
-    POINTS,
-    Point,
-    UndefinedError,
-    are_equal,
-    is_real,
-)
+from embedscore.metrics.correctness.maths.arithmetic import UndefinedError, are_equal, is_real
+from embedscore.metrics.correctness.maths.budget import spend
 from embedscore.metrics.correctness.maths.numerals import TooLargeError
 from embedscore.metrics.correctness.maths.regions import Region, same_region
-from embedscore.metrics.correctness.maths.rounding import Scalar, agree, numeral_of
+from embedscore.metrics.correctness.maths.rounding import Leeway, Scalar, agree, scalar_of
+from embedscore.metrics.correctness.maths.sampling import points_for
 from embedscore.metrics.correctness.maths.trees import Node, outline, renamed, variables, walk
 from embedscore.metrics.correctness.maths.values import (
     LIST,
@@ -27,24 +25,23 @@ from embedscore.metrics.correctness.maths.values import (
     whole_value,
 )
 
-_COORDINATES = {"x", "y", "z"}
+_USUAL = Leeway()
 
 
-def are_same(expected: Node, found: Node, may_round: bool = True) -> bool | None:
+def are_same(expected: Node, found: Node, leeway: Leeway = _USUAL) -> bool | None:
     """None if they have no value to compare. What is too large to compute equals only itself."""
     if expected.kind == found.kind == "number":  # most answers
-        a, b = (Scalar(tree.detail.value, numeral_of(tree)) for tree in (expected, found))
-        return agree(a, b, may_round)
+        a, b = (scalar_of(tree, tree.detail.value) for tree in (expected, found))
+        return agree(a, b, leeway)
     if outline(expected) == outline(found):
         return True
     found = renamed(found, dict(zip(_parameters(found), _parameters(expected), strict=False)))
     found = renamed(found, _turns(found, expected))
     marked = [any(map(_has_two_readings, walk(tree))) for tree in (expected, found)]
     try:
-        with LOCK.get():
-            verdict = _at_all_points(expected, found, may_round, scales=True)
-            if not verdict and sum(marked) == 1:  # "25" may leave out the sign of "25%"
-                verdict = _at_all_points(expected, found, may_round, scales=False)
+        verdict = _at_all_points(expected, found, leeway, scales=True)
+        if not verdict and sum(marked) == 1:  # "25" may leave out the sign of "25%"
+            verdict = _at_all_points(expected, found, leeway, scales=False)
     except TooLargeError:
         return False
     return verdict
@@ -71,26 +68,25 @@ def _turns(found: Node, expected: Node) -> dict[str, str]:
     return {min(names[0]): min(names[1])} if has_pi and list(map(len, names)) == [1, 1] else {}
 
 
-def _at_all_points(expected: Node, found: Node, may_round: bool, scales: bool) -> bool | None:
+def _at_all_points(expected: Node, found: Node, leeway: Leeway, scales: bool) -> bool | None:
     """Where a side is not real, as a root of a negative number, its branch is a convention."""
     real: list[bool] = []
     not_real: list[bool] = []
-    for index in POINTS if variables(expected) or variables(found) else POINTS[:1]:
+    for point in points_for((expected, found), scales):
         try:
-            a, b = (_value(tree, index, scales) for tree in (expected, found))
-            verdict = _Comparison(may_round).same(a, b)
+            a, b = (whole_value(tree, replace(point)) for tree in (expected, found))
+            verdict = _Comparison(leeway).same(a, b)
         except UndefinedError:
+            continue
+        except TooLargeError:
+            if point.centre is None:
+                raise
             continue
         (real if _is_real(a) and _is_real(b) else not_real).append(verdict)
         if not all(real):
             return False
     verdicts = real or not_real
     return all(verdicts) if verdicts else None
-
-
-@lru_cache(256)
-def _value(tree: Node, index: int, scales: bool) -> Value:
-    return whole_value(tree, Point(index, scales))
 
 
 def _is_real(value: Value | None) -> bool:
@@ -107,53 +103,77 @@ def _is_real(value: Value | None) -> bool:
 class _Comparison:
     """At one point. The reference's value always comes first."""
 
-    def __init__(self, may_round: bool) -> None:
-        self._may_round = may_round
+    def __init__(self, leeway: Leeway) -> None:
+        self._leeway = leeway
 
     def same(self, a: Value, b: Value) -> bool:
+        spend(2)
         if isinstance(a, Relation) and isinstance(b, Relation):
-            return self._same_statement(a, b)
+            return self._same_relation(a, b)
         if isinstance(a, Collection) and isinstance(b, Collection):
             return self._same_collection(a, b)
         if isinstance(a, Relation):
-            return a.solution is not None and self.same(a.solution, b)
+            return a.is_named and a.solution is not None and self.same(a.solution, b)
         if isinstance(b, Relation):
             return b.solution is not None and self.same(a, b.solution)
         if isinstance(a, Region) or isinstance(b, Region):
             first, second = as_region(a), as_region(b)
             return bool(first and second and same_region(first, second))
         if isinstance(a, Scalar) and isinstance(b, Scalar):
-            return agree(a, b, self._may_round)
+            return agree(a, b, self._leeway)
         many = a if isinstance(a, Collection) else b
         if not (isinstance(many, Collection) and many.kind in (LIST, SET)):
             return False
+        if len(many.items) > 1 and (self._leeway.is_ordered or is_assignment(many)):
+            return False
         return all(self.same(*((each, b) if many is a else (a, each))) for each in many.items)
 
-    def _same_statement(self, a: Relation, b: Relation) -> bool:
+    def _same_relation(self, a: Relation, b: Relation) -> bool:
         """ "y = 2x" may be rearranged, but "x = 2" must be solved."""
         if a.balance and b.balance and (a.solution is None or a.variables > 1):
             (sign, difference), (other_sign, other) = a.balance, b.balance
             if sign == other_sign and are_equal(difference, other):
                 return True
-        names = {name_of(a), name_of(b)}
-        if a.solution is None or b.solution is None or (len(names) > 1 and names <= _COORDINATES):
+        if a.solution is None or b.solution is None or not _have_one_subject(a, b):
             return False
         return self.same(a.solution, b.solution)
 
     def _same_collection(self, a: Collection, b: Collection) -> bool:
         if is_assignment(a) and is_assignment(b):
             ours, theirs = ({name_of(each): each for each in side.items} for side in (a, b))
-            if ours.keys() == theirs.keys():
-                return all(self.same(ours[name], theirs[name]) for name in ours)
-        is_unordered = [each.kind in (LIST, SET) and not is_assignment(each) for each in (a, b)]
-        if all(is_unordered):
-            pairs = [[self.same(x, y) for y in b.items] for x in a.items]
-            return all(map(any, pairs)) and all(map(any, zip(*pairs, strict=True)))
-        for side, its_only in ((a, is_unordered[0]), (b, is_unordered[1])):
+            has_all = ours.keys() == theirs.keys()
+            return has_all and all(self.same(ours[name], theirs[name]) for name in ours)
+        is_list = [each.kind in (LIST, SET) and not is_assignment(each) for each in (a, b)]
+        if all(is_list) and (a.kind == SET or not self._leeway.is_ordered):
+            return self._same_members(a.items, b.items)
+        for side, its_only in ((a, is_list[0]), (b, is_list[1])):
             if its_only and len(side.items) == 1:
                 return self.same(*((side.items[0], b) if side is a else (a, side.items[0])))
-        is_in_step = len(a.items) == len(b.items) and _may_match(a.kind, b.kind, len(a.items))
+        kinds_match = all(is_list) or _may_match(a.kind, b.kind, len(a.items))
+        is_in_step = len(a.items) == len(b.items) and kinds_match
         return is_in_step and all(map(self.same, a.items, b.items))
+
+    def _same_members(self, ours: Sequence[Value], theirs: Sequence[Value]) -> bool:
+        """Each side looks first at its own place, so lists in one order cost little."""
+
+        def has(items: Sequence[Value], place: int, is_it: Callable[[Value], bool]) -> bool:
+            return any(map(is_it, chain(items[place:], items[:place])))
+
+        return all(has(theirs, at, partial(self.same, x)) for at, x in enumerate(ours)) and all(
+            has(ours, at, partial(self.same, b=y)) for at, y in enumerate(theirs)
+        )
+
+
+def _have_one_subject(a: Relation, b: Relation) -> bool:
+    """A function or a length has many spellings, as in y, f(x) and |AB|. A letter has one."""
+    if not (a.is_named and b.is_named):
+        return a.subject is not None and a.subject == b.subject
+    if name_of(a) == name_of(b):
+        return True
+    are_letters = all(each.subject and each.subject.kind == "symbol" for each in (a, b))
+    initials = {str(name_of(each))[0].lower() for each in (a, b)}
+    are_indexed = all("_" in str(name_of(each)) for each in (a, b))
+    return not (are_letters and (len(initials) > 1 or are_indexed))
 
 
 def _may_match(kind: str, other: str, length: int) -> bool:

@@ -7,6 +7,7 @@ from fractions import Fraction
 from itertools import groupby
 from typing import NamedTuple
 
+from embedscore.metrics.correctness.maths.budget import spend
 from embedscore.metrics.correctness.maths.numerals import Numeral
 from embedscore.metrics.correctness.maths.parser import RELATIONS, UnreadableError, parse
 from embedscore.metrics.correctness.maths.tokens import (
@@ -39,6 +40,7 @@ class Formula(NamedTuple):
     end_of_unit: int = 0
     is_in_words: bool = False
     is_a_name: bool = False  # it has only letters, as when a sentence speaks of x or of f(x)
+    units: tuple[str, ...] = ()  # all of them, as a list may have several
 
 
 def find_formulas(text: str, context: Context, keeps_lists: bool) -> list[Formula]:
@@ -46,6 +48,7 @@ def find_formulas(text: str, context: Context, keeps_lists: bool) -> list[Formul
     if _FEW_DIGITS.fullmatch(text):  # as most answers are
         number = Numeral(Fraction(int(text)), mantissa=int(text))
         return [Formula(0, len(text), Node("number", (), number), end_of_unit=len(text))]
+    spend(2 * len(text))
     formulas = []
     for run in _runs(tokenize(text, context), context, keeps_lists):
         tokens = _trimmed([each for each in run if each.kind not in (UNIT, "money")])
@@ -64,6 +67,7 @@ def find_formulas(text: str, context: Context, keeps_lists: bool) -> list[Formul
                 max([tokens[-1].end, *(each.end for each in run if each.kind == UNIT)]),
                 is_in_words=not any(each.text for each in tokens if each.kind in _VALUES),
                 is_a_name=all(each.kind in (SYMBOL, "(", ")", ",") for each in tokens),
+                units=tuple(units),
             )
         )
     return formulas
@@ -110,7 +114,8 @@ def _split(run: Sequence[Token], keeps_lists: bool) -> Iterator[list[Token]]:
 
 def _starts_anew(unit: Token, token: Token) -> bool:
     """In "by 3 gives x = 2", the word after the number is no unit within one formula."""
-    return len(unit.text) > 3 and token.kind in (SYMBOL, FUNCTION, NUMBER)
+    is_a_word = len(unit.text) > 3 or "一" <= unit.text[:1] <= "鿿"
+    return is_a_word and token.kind in (SYMBOL, FUNCTION, NUMBER)
 
 
 def _trimmed(tokens: list[Token]) -> list[Token]:

@@ -17,7 +17,7 @@ _SIGNS = {
     **dict.fromkeys((r"\ldots", r"\cdots", r"\dots", "..."), "…"),
     **dict.fromkeys((r"\setminus", r"\backslash"), "∖"),
     **{r"\lt": "<", r"\gt": ">", r"\approx": "≈", r"\pm": "±", "+/-": "±", r"\mp": "∓"},
-    **{r"\cupdot": "∪", r"\sqcup": "∪"},
+    **{r"\Omega": "Ω", r"\cupdot": "∪", r"\sqcup": "∪"},
     **{r"\cup": "∪", r"\cap": "∩", r"\in": "∈", r"\infty": "∞", r"\pi": "π", "√": r"\sqrt "},
     **{r"\langle": "(", r"\rangle": ")", "⟨": "(", "⟩": ")", r"\%": "%", r"\degree": "°"},
     **{r"\lfloor": "⌊", r"\rfloor": "⌋", r"\lceil": "⌈", r"\rceil": "⌉", r"\_": "_"},
@@ -38,7 +38,14 @@ _STEPS = [
         (r"<sup>([^<]{1,20})</sup>", r"^{\1}"),
         (r"<sub>([^<]{1,20})</sub>", r"_{\1}"),
         (r"</?[a-z_]{3,20}>|[=-]>|[→⇒]|\\(?:implies|[Rr]ightarrow)", " , "),
-        (r"\\\\(?=[a-zA-Z]{2})", r"\\"),  # escaped once too often
+        (
+            r"(?<!\\)\\\\(?=[a-zA-Z]{2}+(?![^&]{0,80}+&|.{0,400}(?<!\\)\\end\{))",
+            r"\\",
+        ),  # escaped twice
+        (r"\^\{?\\prime\}?|′", "'"),
+        (r"\\(?:vec|overrightarrow|mathcal)\s?\{\s?(\\?\w{1,9})\s?\}", r" \1 "),
+        (r"\\(hat|dot|ddot|tilde)\s?\{\s?(\\?\w{1,9})\s?\}", r" \2_{\1}"),
+        (r"\\mu\s?(?:\\[,;! ]\s?)?(?=\\(?:text|mathrm)\s?\{~?[A-Za-z]{1,3}\})", " μ"),
         (r"(?<=\d)(?:\{,\}|,\\!)\s?(?=\d)", ","),
         (r"(?<=\d)\\,(?=\d{3})", " "),
         (r"\\(?:left|right)(?:\.|(?![a-z]))|\\[bB]igg?[lr]?(?![a-z])|\\displaystyle", ""),
@@ -54,6 +61,9 @@ _STEPS = [
         (r"^([(\[][^][]{1,40}[,;][^][]{1,40})\[$", r"\1)"),
         (r"\\mathbb\s?\{?R\}?", "ℝ"),
         *[(rf"\\(?:{_FONTS})\s?\{{([^{{}}]{{0,200}})\}}", r" \1 ")] * 2,
+        (r"(?<=[\d}] )\s*μ\s+(?=[A-Za-z]{1,3}\b)", "μ"),
+        (r"(?<=\d)\s*([kM]?)\s*\\Omega\b", r" \1Ω"),
+        (r"\\AA\b", "Å"),
         (r"(?<=\d)\s?(?:\^\{\s*(?:st|nd|rd|th)\s*\}|(?:st|nd|rd|th)\b)", ""),
         (r"\s?\^\s?(?:\\circ|\{\s?\\circ\s?\})", "°"),
         (r"(\\[dt]?(?:frac|binom))\s?(\d)", r"\1{\2}"),
@@ -67,6 +77,25 @@ _STEPS = [
     )
 ]
 _MONEY = re.compile(r"(?<![\w\\}).%])\$(?= ?\.?\d)")
+_PART = re.compile(
+    r"(?<![^\s,;{])(?:\\text\{ ?)?\(?([a-f]|[1-6]|i{1,3}|iv)\)(?: ?\})?:? (?=[^,;)])"
+)
+_PART_ORDERS = ("a b c d e f", "1 2 3 4 5 6", "i ii iii iv")
+
+
+def _without_part_labels(text: str) -> str:
+    """ "(a) 5 (b) 7" is a list."""
+    labels = list(_PART.finditer(text)) if ")" in text else []
+    names = [each[1] for each in labels]
+    is_in_parts = any(names == order.split()[: len(names)] for order in _PART_ORDERS)
+    if len(labels) < 2 or not is_in_parts or text[: labels[0].start()].strip():
+        return text
+    parts = _PART.split(text)[2::2]
+    return "; ".join(re.sub(r"(?:[\s,;.]|\band\b|\\q?quad){1,9}$", "", each) for each in parts)
+
+
+def has_parts(text: str) -> bool:
+    return _without_part_labels(text) != text
 
 
 def plain(text: str) -> str:
@@ -80,6 +109,7 @@ def plain(text: str) -> str:
         text = unicodedata.normalize("NFKC", text)
     if "$" in text and len(_MONEY.findall(text)) < text.count("$") - text.count(r"\$"):
         text = re.sub(r"(?<!\\)\$", " ", text)
+    text = _without_part_labels(text)
     for pattern, replacement in _STEPS:
         text = pattern.sub(replacement, text)
     return " ".join(_SIGN.sub(lambda found: _SIGNS.get(found[0], found[0]), text).split())

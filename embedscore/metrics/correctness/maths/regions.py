@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from embedscore.metrics.correctness.maths.arithmetic import Number, UndefinedError, is_real
+from embedscore.metrics.correctness.maths.budget import spend
 
 COMPARISONS: dict[str, Callable[[float, float], bool]] = {
     "<": operator.lt,
@@ -52,6 +53,7 @@ def complement(region: Region) -> Region:
 
 def same_region(a: Region, b: Region) -> bool:
     edges = sorted(filter(math.isfinite, _edges([a, b])))
+    spend(len(edges) ** 2 // 4)
     between = ((low + high) / 2 for low, high in pairwise([-1e308, *edges, 1e308]))
     return all(a.has(number) == b.has(number) for number in (*edges, *between))
 

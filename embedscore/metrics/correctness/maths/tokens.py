@@ -21,14 +21,20 @@ _NAMES = {"pi": "π", "inf": "∞", "infinity": "∞", "oo": "∞", "U": "∪"}
 _GREEK = {
     **{"alpha": "α", "beta": "β", "gamma": "γ", "delta": "δ", "epsilon": "ε", "theta": "θ"},
     **{"lambda": "λ", "mu": "μ", "rho": "ρ", "sigma": "σ", "tau": "τ", "omega": "ω"},
-    **{"phi": "φ", "varphi": "φ"},
+    **{"phi": "φ", "varphi": "φ", "varepsilon": "ε", "vartheta": "θ", "eta": "η", "kappa": "κ"},
+    **{"nu": "ν", "xi": "ξ", "chi": "χ", "psi": "ψ", "zeta": "ζ", "hbar": "ħ", "ell": "ℓ"},
+    **{"Gamma": "Γ", "Delta": "Δ", "Theta": "Θ", "Lambda": "Λ", "Phi": "Φ", "Psi": "Ψ"},
+    **{"Sigma": "Σ", "partial": "∂", "nabla": "∇"},
 }
 _UNIT_LETTERS = "mgshlLNJVWKAΩÅ"
-_UNIT_PART = r"(?:°? ?[^\W\d_π]+(?: ?\^\{?-?\d\}?)?)"
+_UNIT_PART = r"(?:°? ?(?:[一-鿿]+|[^\W\d_π一-鿿]+)(?: ?\^\{?-?\d\}?)?)"
 _UNIT = re.compile(
     rf" ?((?:(?:square|sq\.?|cubic|degrees?) )?{_UNIT_PART}"
-    rf"(?:(?: ?[/*] ?| per | (?=\w+ ?\^)){_UNIT_PART}){{0,4}}(?: squared| cubed| [CF]\b)?)"
+    rf"(?:(?: ?[/*] ?| per | (?=\w+ ?\^)|(?<=N) (?=[ms]\b)){_UNIT_PART}){{0,4}}"
+    r"(?: squared| cubed| [CF]\b)?)"
 )
+_LABEL = re.compile(r"\{ ?([A-Za-z]{2,12}) ?\}")
+_PRIMES = re.compile("'{1,3}(?![a-z])")
 _TIMES = re.compile(r" [xX] [$€£]?\d")
 _MORE_MATHS = re.compile(r" ?(?:[+*/^_\\π]|-\s?[\d(\\]|- )|[(\d]")
 
@@ -67,6 +73,10 @@ def _phrase(text: str, found: re.Match[str], last: Token, context: Context) -> l
     start = found.start()
     if last.kind in (NUMBER, UNIT, ")", "%") and _TIMES.match(text, last.end):
         return [Token("*", found[0], start, found.end())]
+    if last.kind == "_" and (label := _LABEL.match(text, start)):  # as in v_{max}
+        return [Token(SYMBOL, label[1], start, label.end())]
+    if last.kind == SYMBOL and (primes := _PRIMES.match(text, last.end)):
+        return [Token("_", "", start, start), Token(SYMBOL, primes[0], start, primes.end())]
     is_chinese = "\u4e00" <= found[0] <= "\u9fff"
     if found["letters"] or is_chinese:
         if spelt := in_words(text, start, context.language):
@@ -129,7 +139,7 @@ def _plain(text: str, found: re.Match[str], context: Context, style: Style) -> I
         yield Token(name, name, start, end)
     elif found["command"] and name not in _GREEK:
         yield Token("unknown", name, start, end)
-    elif found["command"] or "α" <= name <= "ω":
+    elif found["command"] or "α" <= name <= "ω" or name in (*_GREEK.values(), "Ω"):
         yield Token(SYMBOL, _GREEK.get(name, name), start, end)
     elif found["letters"] and not _is_word(text, found, context):
         yield from (Token(SYMBOL, text[at], at, at + 1) for at in range(start, end))
@@ -142,7 +152,7 @@ def _is_word(text: str, found: re.Match[str], context: Context) -> bool:
     letters = found[0]
     before, after = text[: found.start()][-2:], text[found.end() :][:3]
     is_small_word = whole(context.language.small_words).fullmatch(letters)
-    if len(letters) == 1:
+    if len(letters) == 1 and letters.isascii():
         return letters not in context.symbols - {"a", "A"} and bool(
             is_small_word and re.match(f"(?i) (?:[{LETTER}]{{2}}|a |\\d)", after)
         )

@@ -12,11 +12,12 @@ from embedscore.metrics.correctness.maths.arithmetic import (
     Point,
     UndefinedError,
     evaluate,
+    inexact,
     is_real,
     multiply,
 )
 from embedscore.metrics.correctness.maths.regions import Region
-from embedscore.metrics.correctness.maths.rounding import Scalar, numeral_of
+from embedscore.metrics.correctness.maths.rounding import Scalar, numeral_of, scalar_of
 from embedscore.metrics.correctness.maths.trees import Node, outline, variables, walk
 
 LIST, SET, MATRIX = "list", "set", "matrix"
@@ -42,6 +43,7 @@ class Relation(NamedTuple):
     solution: "Value | None"
     balance: Balance | None = None  # if it has two sides
     variables: int = 0
+    is_named: bool = True  # whether its subject is one name, and no formula such as x + y
 
 
 Value = Scalar | Region | Collection | Relation
@@ -68,7 +70,10 @@ def value_of(tree: Node, point: Point) -> Value:
             first, *others = (evaluate(part, point) for part in tree.parts)
             shares = (Scalar(multiply(each, _inverse(first))) for each in others)
             return Collection("::", tuple(shares))
-    return Scalar(evaluate(tree, point), numeral_of(tree))
+    terms = [abs(evaluate(part, point)) for part in tree.parts] if tree.kind == "sum" else []
+    return scalar_of(
+        tree, evaluate(tree, point), min(filter(None, terms), key=inexact, default=None)
+    )
 
 
 def whole_value(tree: Node, point: Point) -> Value:
@@ -77,12 +82,17 @@ def whole_value(tree: Node, point: Point) -> Value:
     return items[0] if len(items) == 1 else Collection(LIST, items)
 
 
+def has_two_signs(tree: Node) -> bool:
+    return any(node.kind in ("±", "∓") for node in walk(tree))
+
+
 def _items(parts: Sequence[Node], point: Point, may_spread: bool) -> tuple[Value, ...]:
-    items = []
+    items: list[Value] = []
     for part in parts:
-        is_double = may_spread and any(node.kind in ("±", "∓") for node in walk(part))
-        for sign in (1, -1) if is_double else (point.sign,):
-            point.sign = sign
+        # Every sign within it goes the same way, or each level would double the work.
+        if may_spread and not point.is_spread and has_two_signs(part):
+            items += (value_of(part, replace(point, sign=sign, is_spread=True)) for sign in (1, -1))
+        else:
             items.append(value_of(part, point))
     return tuple(items)
 
@@ -164,10 +174,13 @@ def _statement(tree: Node, point: Point) -> Value:
         solution = value_of(last, point)
         solution = (as_region(solution) or solution) if "∈" in signs else solution
         if not count:
+            _check_holds(sides, signs, point)
             return solution
-        is_solved = _is_a_name(subject) or (not variables(last) and len(variables(subject)) > 1)
+        is_named = _is_a_name(subject) and outline(subject) not in map(outline, walk(last))
         balance = _balance(tree, point)
-        return Relation(subject, solution, balance, count) if is_solved else _open(balance, count)
+        if is_named or (not variables(last) and len(variables(subject)) > 1):
+            return Relation(subject, solution, balance, count, is_named)
+        return _open(balance, count)
     places = [place for place, side in enumerate(sides) if side.kind == "symbol"]
     place = 1 if len(sides) == 3 else next(iter(places), None)
     if place is None or place not in places or len(sides) > 3 or not set(signs) <= set(_MIRRORED):
@@ -178,6 +191,13 @@ def _statement(tree: Node, point: Point) -> Value:
     return Relation(sides[place], region, _balance(tree, point), count)
 
 
+def _check_holds(sides: Sequence[Node], signs: Sequence[str], point: Point) -> None:
+    """ "41 = 42" offers both."""
+    numerals = [evaluate(side, point) for side in sides if side.kind == "number"]
+    if set(signs) == {"="} and len({each for each in numerals if each.denominator == 1}) > 1:
+        raise UndefinedError
+
+
 def _open(balance: Balance | None, count: int) -> Relation:
     if balance is None:
         raise UndefinedError
@@ -185,9 +205,15 @@ def _open(balance: Balance | None, count: int) -> Relation:
 
 
 def _is_a_name(tree: Node) -> bool:
-    """Such as x, f(x), (x, y), AB, |AB|, sin A or dy/dx."""
+    """Such as x, f(x), (x, y), AB, |AB|, sin A, ΔH or dy/dx. But xy and sin x are formulas."""
+    letters = "".join(sorted(name[0] for name in variables(tree)))
     if tree.kind == "product" and tree.parts[0].kind == "symbol":
-        return all(part.kind in ("symbol", "group", "sequence", "inverse") for part in tree.parts)
+        kinds = {part.kind for part in tree.parts}
+        is_applied = tree.parts[-1].kind in ("group", "sequence") and len(tree.parts) == 2
+        is_one_name = is_applied or not letters.islower() or tree.parts[0].detail == "d"
+        return is_one_name and kinds <= {"symbol", "group", "sequence", "inverse"}
+    if tree.kind == "call" and letters.isascii() and letters.islower():
+        return False
     if tree.kind in ("call", "group", "sequence"):
         return all(map(_is_a_name, tree.parts))
     return tree.kind == "symbol"
@@ -199,7 +225,7 @@ def _balance(tree: Node, point: Point) -> Balance | None:
         return None
     difference = Node("sum", (tree.parts[0], Node("-", (tree.parts[1],))))
     with suppress(UndefinedError):
-        scale = evaluate(difference, replace(point, index=POINTS[1]))
+        scale = evaluate(difference, replace(point, index=POINTS[1], centre=None))
         is_turned = is_real(scale) and scale.real < 0
         scaled = multiply(evaluate(difference, point), _inverse(scale))
         return Balance(_MIRRORED[sign] if is_turned else sign, scaled)

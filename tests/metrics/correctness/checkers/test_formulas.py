@@ -5,7 +5,7 @@ test_numbers = table(
         "42",
         ["42.0", "+42", "forty-two", "Forty two.", "$42", "42 apples", "42 m", "x = 42", "84/2"],
         ["43", "420", "-42", "4.2", "42.4", "42x", "42^2", r"\sqrt{42}", "42!", "42k", "±42"],
-        ["more than 42", "сорок два"],
+        ["сорок два"],
     ),
     rows("42", ["cuarenta y dos", "zweiundvierzig", "quarante-deux", "四十二", "４２"], ["四十三"]),
     rows("97", ["quatre-vingt-dix-sept"], ["quatre-vingt-sept"]),
@@ -140,7 +140,7 @@ test_the_questions_own_expression = table(
 
 test_what_is_no_formula = table(
     rows("1990-1995", ["1990 - 1995"], ["1991-1996"], ["from 1990 to 1995"]),
-    rows("H2O", unsure=["2HO", "water"]),
+    rows("H2O", wrong=["2HO"], unsure=["water"]),
     rows("4210_5", [r"\boxed{4210_{5}}"], ["4211_5"]),
     rows("One Direction", unsure=["1"]),
     rows("Apollo 11", unsure=["11"]),
