@@ -17,6 +17,9 @@ class Constants(NamedTuple):
     stated: float = 0.8
     # The power of the contradiction that counts against it, if it has the reference's very words.
     doubt: float = 4
+    # The power of each entailment. Under 1, it makes up for a model that is unsure of paraphrases.
+    confidence: float = 1
 
 
 CONSTANTS = Constants()
+MULTILINGUAL = Constants(confidence=0.5)  # chosen on half of tests/support/other_languages.py

@@ -2,17 +2,20 @@
 
 from collections.abc import Sequence
 from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from embedscore.backends.base import Floats
+from embedscore.bundles import catalog
 from embedscore.engine import progress
 from embedscore.metrics.base.model import Model
 from embedscore.metrics.bertscore.idf import Weighting
 from embedscore.metrics.bertscore.matching import Matching
 from embedscore.metrics.correctness import short_answers, tricks
+from embedscore.metrics.correctness.constants import CONSTANTS, MULTILINGUAL
 from embedscore.metrics.correctness.scoring import Signals, correctness
 from embedscore.metrics.entailment.evidence import Case, ClaimChecker, check_characters
 from embedscore.metrics.entailment.inference import PLAIN, Frame, Inference, infer
@@ -51,6 +54,8 @@ class Grader:
 
     def __init__(self, model: Model) -> None:
         self._model = model
+        is_multilingual = Path(model.name).name == Path(catalog.MOST_LANGUAGES_INFERENCE).name
+        self._constants = MULTILINGUAL if is_multilingual else CONSTANTS
         self._reader = model.classifier.reader
         self._read = cache(self._reader.texts.read)
         self._checker = ClaimChecker(model)
@@ -67,14 +72,17 @@ class Grader:
         # Most references cannot win whatever the other direction gives, and are spared it.
         at_best = Inference(np.ones(len(pairings)), np.zeros(len(pairings)))
         is_same = np.array([each.candidate == each.reference for each in pairings], bool)
-        upper_bounds = np.where(is_same, 1.0, correctness(at_best, backward, signals))
+        upper_bounds = np.where(
+            is_same, 1.0, correctness(at_best, backward, signals, self._constants)
+        )
         _, owners = np.unique([each.row for each in pairings], return_inverse=True)
         values = np.full((len(pairings), 4), -1.0)
 
         def complete(chosen: Indices, share: float) -> None:
             forward = self.infer([pairings[i] for i in chosen], is_backward=False, share=share)
             known = Inference(*(each[chosen] for each in backward))
-            scores = np.where(is_same[chosen], 1.0, correctness(forward, known, signals.of(chosen)))
+            inferred = correctness(forward, known, signals.of(chosen), self._constants)
+            scores = np.where(is_same[chosen], 1.0, inferred)
             values[chosen] = np.column_stack([scores, *_fields(forward, known)])
 
         likeliest = _best_of_each(owners, upper_bounds)

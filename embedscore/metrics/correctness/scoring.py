@@ -32,9 +32,11 @@ def correctness(
     """It never falls as `forward.entailment` rises, or as `forward.contradiction` falls."""
     contradiction = np.maximum(forward.contradiction, backward.contradiction)
     # Any reference supports a text that says nothing, so all of the score rests on `covered`.
-    agreed = backward.entailment * (1 - contradiction)
+    agreed = backward.entailment**constants.confidence * (1 - contradiction)
     likeness = 1 - constants.likeness * (1 - np.clip(signals.likeness, 0, 1))
-    inferred = agreed * _exactness(forward.entailment, signals, constants) * likeness
+    inferred = (
+        agreed * _exactness(forward.entailment**constants.confidence, signals, constants) * likeness
+    )
 
     # A model is unsure whether a whole sentence gives a bare name, even if it has that name. It
     # does better at whether the name rules out the sentence.
