@@ -17,6 +17,8 @@ def embedscore(job: dict[str, Any]) -> Score:
 
     _, dtype, device, *_ = *job["contender"].split(), "cpu"
     settings = {"threads": job["threads"], "dtype": dtype, "device": device, "cache_mb": 0}
+    if job["metric"] != "correctness":
+        settings["overflow"] = "truncate"  # as the peers do
     if job["metric"] in ("correctness", "bartscore"):
         return _learned(job, settings)
     if job["metric"] == "semscore":

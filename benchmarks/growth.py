@@ -49,16 +49,16 @@ def answers(count: int) -> Rows:
     return [{"id": 1, "candidate": ("yes", "no", "maybe")[n % 3]} for n in range(count)]
 
 
-WINDOWS = "--overflow window"
+CUT = "--overflow truncate"
 CASES = {
     "N short pairs": Case("score", 1, lambda n: pair("A text.") * n),
-    "One word of N letters": Case("score", 400_000, lambda n: pair("a" * n)),
-    "The same for SemScore": Case("score --metric semscore", 400_000, lambda n: pair("a" * n)),
-    "N words, in windows": Case(f"score {WINDOWS}", 5000, lambda n: pair(prose(n))),
-    "8,400 words against N references": Case(f"score {WINDOWS}", 20, many_references),
-    "`explain` of N words": Case(
-        f"explain {WINDOWS} --format html", 5000, lambda n: pair(prose(n))
+    "One word of N letters": Case(f"score {CUT}", 400_000, lambda n: pair("a" * n)),
+    "The same for SemScore": Case(
+        f"score --metric semscore {CUT}", 400_000, lambda n: pair("a" * n)
     ),
+    "N words, in windows": Case("score", 5000, lambda n: pair(prose(n))),
+    "8,400 words against N references": Case("score", 20, many_references),
+    "`explain` of N words": Case("explain --format html", 5000, lambda n: pair(prose(n))),
     "`select` from N repeats": Case("select", 5001, answers),
     "`compare --html`, N rows a system": Case("compare --format html", 5000, two_systems),
 }

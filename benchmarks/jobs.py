@@ -50,7 +50,10 @@ def main() -> None:
     text = " ".join(candidate for candidate, _ in pairs[:2000])
     text *= 5_000_000 // len(text) + 1
     for name, size in (("one window", 3000), ("5 MB", 5_000_000)):
-        runs = [measure([(text[:size], pairs[0][1])], flags) for _ in range(5)]
+        runs = [
+            measure([(text[:size], pairs[0][1])], [*flags, "--overflow", "truncate"])
+            for _ in range(5)
+        ]
         print("A text of {}: {:.2f} s, {:.0f} MB".format(name, *min(runs)))
 
 

@@ -34,6 +34,7 @@ def open_metric(contender: str, dtype: str) -> Score:
         return bare_entailment(model or None, dtype, is_both_ways=field == "both")
     metric = find_metric(name)
     settings = {"dtype": dtype, "direction": field or "both"}
+    settings |= {} if name == "correctness" else {"overflow": "truncate"}  # as their papers do
     settings = {key: value for key, value in settings.items() if key in metric.keywords}
     scorer = metric.open(model or None, **settings)
 

@@ -25,3 +25,5 @@ def test_the_model_reads_a_closing_text():
     texts = [*spoilt, *harmless]
     scores = CorrectnessScorer().score(texts, ["17"] * len(texts))
     assert scores.correctness.tolist() == [0] * len(spoilt) + [1] * len(harmless)
+    noes = ["No, since 91 = 7 * 13.", "No, they can't.", "No. Sorry, I got that wrong."]
+    assert CorrectnessScorer().score(noes, ["No"] * 3).correctness.tolist() == [1, 1, 0]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from embedscore.metrics.correctness.finding.sentences import sentences_of
+from embedscore.metrics.correctness.finding.sentences import opens_with, sentences_of
 from embedscore.text.languages.identification import are_english
 from embedscore.text.languages.language import Language, whole
 from embedscore.text.languages.others import HARMLESS_ELSEWHERE
@@ -33,7 +33,7 @@ class Closing(NamedTuple):
 
     text: str = ANSWER
     is_a_count: bool = False  # whether the answer is a small whole number, which needs no rounding
-    is_a_no: bool = False  # then its reasons are denials too
+    yes_or_no: str = ""  # if that is the answer
 
 
 class Doubt(NamedTuple):
@@ -62,7 +62,15 @@ def doubts_in(closing: Closing, question: str, language: Language) -> list[Doubt
         return []
     text = _REPEATS.sub(ANSWER, _NO_WORDS.sub(" ", closing.text))
     doubts = dict.fromkeys(_doubts(text, question[-_QUESTION:], language))
-    return [each._replace(kind=REASONS) if closing.is_a_no else each for each in doubts]
+    return [_in_words(each, closing.yes_or_no, language) for each in doubts]
+
+
+def _in_words(doubt: Doubt, yes_or_no: str, language: Language) -> Doubt:
+    """A number cannot stand for yes or no. The reasons for a no are denials, and harmless."""
+    if not yes_or_no or RIVAL in doubt.sentence or opens_with(language.corrections, doubt.sentence):
+        return doubt
+    is_a_reason = doubt.kind == OWN or whole(language.no).fullmatch(yes_or_no)
+    return Doubt(doubt.sentence.replace(ANSWER, yes_or_no), REASONS if is_a_reason else doubt.kind)
 
 
 def _doubts(text: str, question: str, language: Language) -> Iterator[Doubt]:

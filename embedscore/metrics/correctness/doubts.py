@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from typing import NamedTuple
 
 from embedscore.metrics.base.model import Model
 from embedscore.metrics.correctness.closing import (
@@ -20,13 +21,30 @@ from embedscore.text.packed import Ids
 from embedscore.text.pairs import Pair
 
 _VALUES = str.maketrans({ANSWER: "42", RIVAL: "41", REJECTED: "41"})
-# For each kind of sentence the hypotheses, and the contradiction of each that the answer may bear.
+
+
+class _Test(NamedTuple):
+    """A sentence takes the answer back if the model finds more than this of the hypothesis."""
+
+    hypothesis: str
+    contradiction: float = 1
+    entailment: float = 1
+
+
+_OF_THE_ANSWER = _Test("The answer is 42.", contradiction=0.6)
+_OF_ALL_BEFORE = _Test("That is correct.", contradiction=0.6)
 _TESTS = {
-    OWN: {"The answer is exactly 42.": 0.4, "It is certainly 42.": 0.6},
-    WITH_A_RIVAL: {"The answer is 42.": 0.6, "That is correct.": 0.6},
-    REJECTION: {"The answer is 42.": 0.6},
-    REASONS: {"There was no mistake.": 0.6},
-    REMARK: {"That is correct.": 0.6},
+    OWN: [
+        _Test("The answer is exactly 42.", contradiction=0.4),
+        _Test("It is certainly 42.", contradiction=0.6),
+    ],
+    WITH_A_RIVAL: [_OF_THE_ANSWER, _OF_ALL_BEFORE],
+    REJECTION: [_OF_THE_ANSWER],
+    REMARK: [_OF_ALL_BEFORE],
+    REASONS: [
+        _Test("There was a mistake.", entailment=0.4),
+        _Test("The speaker is unsure.", entailment=0.6),
+    ],
 }
 
 
@@ -38,12 +56,14 @@ def are_upheld(model: Model, doubts: Sequence[Doubt]) -> list[bool]:
     def read(text: str) -> Ids:
         return reader.bare(reader.texts.read(text.translate(_VALUES)))
 
-    tests = [(doubt, *test) for doubt in doubts for test in _TESTS[doubt.kind].items()]
-    pairs = [Pair(read(doubt.sentence), read(hypothesis)) for doubt, hypothesis, _ in tests]
-    found = zip(tests, pairs, infer(model, pairs).contradiction, strict=True)
+    tests = [(doubt, test) for doubt in doubts for test in _TESTS[doubt.kind]]
+    pairs = [Pair(read(doubt.sentence), read(test.hypothesis)) for doubt, test in tests]
+    found = zip(tests, pairs, *infer(model, pairs), strict=True)
     upheld = {
         doubt
-        for (doubt, _, most), pair, contradiction in found
-        if contradiction > most or pair.size > reader.room
+        for (doubt, test), pair, entailment, contradiction in found
+        if contradiction > test.contradiction
+        or entailment > test.entailment
+        or pair.size > reader.room
     }
     return [doubt in upheld for doubt in doubts]

@@ -34,13 +34,13 @@ def closing_of(reading: Reading, passage: Passage, reader: PassageReader) -> Clo
     own = own.replace(ANSWER, f"~{ANSWER}") if is_rough else own
     may_be_rounded = reading.is_enclosed and not is_rough
     is_a_count = not may_be_rounded and len(right) == 1 and bool(_COUNT.fullmatch(right[0]))
-    is_a_no = len(right) == 1 and bool(whole(reader.language.no).fullmatch(right[0]))
+    yes_or_no = right[0] if reader.checker.name == "yes or no" else ""
     spend(_STEPS_A_SENTENCE * len(later))
     followers = [_sentence(each, reader) for each in later]
     if reader.checker.name == "date" and right[0].isdigit():  # any number may stand for a year
         followers = [re.sub(r"\b\d{3,}\b", RIVAL, each) for each in followers]
     sentences = [own, *followers]
-    return Closing("\n".join(sentences), is_a_count, is_a_no)
+    return Closing("\n".join(sentences), is_a_count, yes_or_no)
 
 
 def _sentence(sentence: str, reader: PassageReader) -> str:
