@@ -1,6 +1,7 @@
 """How well faithfulness finds what people marked as unsupported in language models' answers.
 
 Each contender runs in a process of its own, on the half of the sources that chose no constant.
+Nothing was fitted to conversations, so all of those count.
 """
 
 import argparse
@@ -31,8 +32,12 @@ def run(checkout: Path | None, settings: dict[str, str], rows: Rows) -> tuple[li
 
     scorer = FaithfulnessScorer(**settings)
     scorer.score(["The ferry left late."], ["The boat was delayed by an hour."])
-    columns = [[row[name] for row in rows] for name in ("candidate", "source")]
-    columns += [] if checkout else [[row.get("question", "") for row in rows]]
+    columns = [[row[name] or "" for row in rows] for name in ("candidate", "source")]
+    chats = [
+        row.get("messages") or [{"role": "user", "content": row.get("question", "")}]
+        for row in rows
+    ]
+    columns.append([chat[-1]["content"] for chat in chats] if checkout else chats)
     start = time.perf_counter()
     claims = scorer.score(*columns).claims
     seconds = time.perf_counter() - start
@@ -72,7 +77,9 @@ def main() -> None:
     add("--every", type=int, default=1, metavar="N", help="take every Nth source")
     arguments = parser.parse_args()
     rows = [
-        row for row in map(json.loads, arguments.data.read_bytes().splitlines()) if is_held_out(row)
+        row
+        for row in map(json.loads, arguments.data.read_bytes().splitlines())
+        if is_held_out(row) or "messages" in row
     ]
     sources = list(dict.fromkeys(json.dumps(row["source"]) for row in rows))[:: arguments.every]
     rows = [row for source in sources for row in rows if json.dumps(row["source"]) == source]

@@ -11,13 +11,14 @@ from urllib.parse import urlencode
 from weakref import WeakValueDictionary
 
 from embedscore.errors import EmbedScoreError, describe, whole_number
-from embedscore.metrics.base.metric import METRICS, metric_of
+from embedscore.metrics.base.metric import METRICS, Keywords, metric_of
 from embedscore.metrics.base.results import Scores, indexed_as
 from embedscore.metrics.base.signatures import metric_in
 from embedscore.remote.endpoint import Endpoint, RequestError
 from embedscore.text.overflow import Place
 from embedscore.text.rows import (
     CANDIDATE,
+    CHECKER,
     QUESTION,
     REFERENCE,
     SOURCE,
@@ -66,7 +67,9 @@ class Client:
         questions: Iterable[str] | None = None,
         *,
         sources: Texts | None = None,
+        checkers: Iterable[str] | None = None,
         overflow: str | None = None,
+        threshold: float | None = None,
         metric: str | None = None,
     ) -> Scores:
         """Score each candidate as the server's metric does. A large call is sent in parts.
@@ -75,22 +78,23 @@ class Client:
             candidates: The generated texts.
             references: For each candidate a text, or a list of texts. For a metric that reads
                 sources instead, these are its sources.
-            questions, sources: For a metric that reads them.
-            overflow: Replaces the server's rule for long texts.
+            questions, sources, checkers: For a metric that reads them.
+            overflow, threshold: Replace the server's rule for long texts, and for claims.
             metric: Replaces the client's choice among the server's metrics.
 
         Returns:
             What a local scorer of the server's metric would.
         """
-        columns = _columns(candidates, references, questions, sources)
+        columns = _columns(candidates, references, questions, sources, checkers)
+        settings = {"overflow": overflow, "threshold": threshold}
         remote = self._remote.for_metric(metric)
         try:
             return indexed_as(
-                candidates, remote.score(read_columns(columns), list(columns), overflow)
+                candidates, remote.score(read_columns(columns), list(columns), settings)
             )
         except RequestError as error:
             columns = _with_sources(columns, error)
-        return indexed_as(candidates, remote.score(read_columns(columns), list(columns), overflow))
+        return indexed_as(candidates, remote.score(read_columns(columns), list(columns), settings))
 
 
 class AsyncClient:
@@ -128,25 +132,30 @@ class AsyncClient:
         questions: Iterable[str] | None = None,
         *,
         sources: Texts | None = None,
+        checkers: Iterable[str] | None = None,
         overflow: str | None = None,
+        threshold: float | None = None,
         metric: str | None = None,
     ) -> Scores:
         """As `Client.score`. Cancelling it closes its connection, so the server drops the work."""
-        columns = _columns(candidates, references, questions, sources)
+        columns = _columns(candidates, references, questions, sources, checkers)
+        settings = {"overflow": overflow, "threshold": threshold}
         remote = self._remote.for_metric(metric)
         loop = asyncio.get_running_loop()
         async with self._semaphores.setdefault(loop, asyncio.Semaphore(self._concurrency)):
             try:
-                return indexed_as(candidates, await remote.score_async(columns, overflow))
+                return indexed_as(candidates, await remote.score_async(columns, settings))
             except RequestError as error:
                 columns = _with_sources(columns, error)
-            return indexed_as(candidates, await remote.score_async(columns, overflow))
+            return indexed_as(candidates, await remote.score_async(columns, settings))
 
 
 def _columns(*texts: Iterable[Any] | None) -> _Columns:
     return {
         column: list(ordered(given, column.plural))
-        for column, given in zip((CANDIDATE, REFERENCE, QUESTION, SOURCE), texts, strict=True)
+        for column, given in zip(
+            (CANDIDATE, REFERENCE, QUESTION, SOURCE, CHECKER), texts, strict=True
+        )
         if given is not None or column == CANDIDATE
     }
 
@@ -182,16 +191,16 @@ class Remote:
         vars(other).update(_metric=metric, _endpoint=self._endpoint.with_query(metric=metric))
         return other
 
-    def score(self, rows: Sequence[Row], columns: Sequence[Column], overflow: str | None) -> Scores:
+    def score(self, rows: Sequence[Row], columns: Sequence[Column], settings: Keywords) -> Scores:
         results = []
-        for part, body in _requests(rows, columns, overflow):
+        for part, body in _requests(rows, columns, settings):
             with self._explaining(part):
                 results.append(self._read(self._endpoint.post(body, self._retries), part))
         return self._joined(results)
 
-    async def score_async(self, columns: _Columns, overflow: str | None) -> Scores:
+    async def score_async(self, columns: _Columns, settings: Keywords) -> Scores:
         results = []
-        for part, body in _requests(read_columns(columns), list(columns), overflow):
+        for part, body in _requests(read_columns(columns), list(columns), settings):
             with self._explaining(part):
                 reply = await self._endpoint.post_async(body, self._retries)
                 results.append(self._read(reply, part))
@@ -235,10 +244,10 @@ class Remote:
 
 
 def _requests(
-    rows: Sequence[Row], columns: Sequence[Column], overflow: str | None
+    rows: Sequence[Row], columns: Sequence[Column], settings: Keywords
 ) -> Iterator[tuple[range, dict[str, Any]]]:
     """Each request's rows, and its body."""
-    settings = {"overflow": overflow} if overflow else {}
+    settings = {name: value for name, value in settings.items() if value is not None}
     for part in _parts(rows):
         yield part, {**as_columns(rows[part.start : part.stop], columns), **settings}
 

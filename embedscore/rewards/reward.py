@@ -222,7 +222,9 @@ class Reward:
     def _score(self, rows: list[Row], overflow: str | None) -> Scores:
         metric = find_metric(self._metric)
         if self._url is not None:
-            return _remote(self._url, self._metric).score(rows, metric.columns, overflow)
+            return _remote(self._url, self._metric).score(
+                rows, metric.columns, {"overflow": overflow}
+            )
         key = f"{self._key}{self._defaults or ''}"
         with _loading.get():
             merger = _loaded.get(key)

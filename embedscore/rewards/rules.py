@@ -13,6 +13,7 @@ from embedscore.rewards.queries import after_prompt
 from embedscore.support.migrations import migrated
 from embedscore.text import ground_truth
 from embedscore.text.chat_templates import last_question
+from embedscore.text.conversation import split_chat
 from embedscore.text.messages import message_text
 from embedscore.text.reasoning import REQUIRED, USUAL_TAGS, Tags, opens_reasoning
 from embedscore.text.rows import CHECKER, QUESTION, REFERENCE, Column, Row, is_list, ordered
@@ -114,12 +115,15 @@ class Rules:
         for index, (completion, *values) in enumerate(sides):
             parts: dict[str, Any] = {}
             for column, value in zip(columns, values, strict=True):
-                value = last_question(value) if column == QUESTION else value
+                if column == QUESTION:
+                    parts["history"], value = split_chat(value)[1], last_question(value)
+                is_an_empty_retrieval = column.takes_records and is_list(value) and not list(value)
                 value = ground_truth.as_sources(value) if column.takes_records else value
                 found = ground_truth.truth_texts(value, f"{column.plural}[{index}]")
                 # A reference is cut as a completion is, so that the same text gets the top score.
                 cut = self._answer if column == REFERENCE else str.strip
                 kept = tuple(filter(None, map(cut, found)))
+                kept = ("",) if is_an_empty_retrieval else kept
                 parts[column.attribute] = kept if column.is_list else " ".join(kept)
             text = message_text(completion, f"completions[{index}]")
             answer = self._answer(text, self._needs_reasoning or opened[index])
@@ -199,7 +203,7 @@ def _questions(questions: object, prompts: object) -> object:
     """A sample with no question of its own has its prompt's. Token ids hold none."""
     if not is_list(prompts):
         return questions
-    asked = [each if isinstance(each, str) else None for each in map(last_question, prompts)]
+    asked = [each if isinstance(last_question(each), str) else None for each in prompts]
     if not is_list(questions):
         return asked
     own = list(questions)

@@ -116,7 +116,9 @@ class _Service:
         async def work(data: bytes) -> str:
             body, rows, has_several = await _aside(data, parse, data)
             results = [
-                await self._scores(request, each, rows, body.overflow or each.overflow)
+                await self._scores(
+                    request, each, rows, body.overflow or each.overflow, body.threshold
+                )
                 for each in call.metrics
             ]
             request.scope[FACTS]["metric"] = ",".join(each.metric.name for each in call.metrics)
@@ -200,7 +202,12 @@ class _Service:
         return Response(self._monitor.text(), media_type=prometheus.CONTENT_TYPE_LATEST)
 
     async def _scores(
-        self, request: Request, served: ServedMetric, rows: list[Row], overflow: str
+        self,
+        request: Request,
+        served: ServedMetric,
+        rows: list[Row],
+        overflow: str,
+        threshold: float | None = None,
     ) -> Scores:
         request.scope[FACTS] = {"metric": served.metric.name, "pairs": len(rows)}
         try:
@@ -209,6 +216,8 @@ class _Service:
             raise
         except EmbedScoreError as error:  # the rows were sound, so the fault is the server's
             raise RuntimeError(str(error)) from error
+        if threshold is not None and served.metric.at_threshold:
+            scores = served.metric.at_threshold(scores, threshold)
         self._monitor.scored(served.metric, scores)
         return scores
 

@@ -38,6 +38,15 @@ class Monitor:
             flag: counter(f"{name}_rows", f"Rows that were {name}", ["metric"], **ours)
             for flag, name in flags.items()
         }
+        edges = np.linspace(0, 1, 21).round(2).tolist()
+        self._alarms = {
+            name: histogram(name, f"Scores, by the field {name}", buckets=edges, **ours)
+            for name in {each.alarm_field for each in metrics if each.alarm_field}
+        }
+        self._counts = {
+            name: counter(name, f"The sum of the count {name}", **ours)
+            for name in {name for each in metrics for name in each.counts}
+        }
         self._scores = _ScoreHistogram(metrics)
         registry.register(self._scores)
         for metric in metrics:  # so that a rate starts from 0
@@ -56,6 +65,11 @@ class Monitor:
         for flag in metric.flag_names:
             self._flagged[flag].labels(metric.name).inc(int(getattr(scores, flag).sum()))
         self._scores.add(metric, scores)
+        for name in metric.counts:
+            self._counts[name].inc(int(getattr(scores, name).sum()))
+        if metric.alarm_field:
+            for value in metric.values(scores, metric.alarm_field).tolist():
+                self._alarms[metric.alarm_field].observe(value)
 
     def text(self) -> bytes:
         return prometheus.generate_latest(self._registry)

@@ -54,6 +54,9 @@ class ScoreRequest(BaseModel):
         None, description="For texts past the window. By default, the server's setting."
     )
 
+    threshold: float | None = Field(
+        None, ge=0, lt=1, description="Above it, a claim is supported. By default, the server's."
+    )
     metric: _Names | None = Field(
         None, description="One of the server's metrics, or a list of them. By default, its first."
     )
@@ -90,6 +93,8 @@ def _column(column: Column, is_required: bool) -> Any:
     )
     if column.takes_records:
         return list[_Texts | _Record | _Records], field
+    if column == QUESTION:  # or chat messages
+        return list[str | Annotated[list[_Record], Field(max_length=limits.REFERENCES)]], field
     return list[_Texts] if column.is_list else list[str], field
 
 

@@ -1,13 +1,11 @@
 """What chat models put around a text: the marks between turns, and those at the end."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from embedscore.text.messages import as_plain
-from embedscore.text.rows import is_list
+from embedscore.text.conversation import split_chat
 
-_ASKING = ("user", "human")
 # What the chat templates of common models put between turns, with any role that follows it.
 TURN_MARKER = re.compile(
     r"(?:<[|｜][^<>|｜\n]{1,40}[|｜]?>|<\w{1,20}\|>|\]~!?b[\[\]]|\[e~\[|"
@@ -31,18 +29,7 @@ def last_question(prompt: Any) -> Any:
     if isinstance(prompt, str):
         turns = [turn for turn in TURN_MARKER.split(prompt) if turn.strip()]
         return turns[-1] if turns else ""
-    messages = list(map(as_plain, prompt)) if is_list(prompt) else [prompt]
-    asked = [
-        message.get("content") or message.get("value") or ""
-        for message in messages
-        if isinstance(message, Mapping) and (message.get("role") or message.get("from")) in _ASKING
-    ]
-    if not asked:
-        return prompt
-    if not is_list(asked[-1]):
-        return asked[-1]
-    parts = (part.get("text") if isinstance(part, Mapping) else part for part in asked[-1])
-    return " ".join(part for part in parts if isinstance(part, str))
+    return split_chat(prompt)[0]
 
 
 def without_end(text: str, markers: bool | Sequence[str] = True) -> str:

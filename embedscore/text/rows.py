@@ -8,6 +8,7 @@ from itertools import filterfalse, repeat
 from typing import Any, NamedTuple, TypeGuard
 
 from embedscore.errors import EmbedScoreError, describe
+from embedscore.text.conversation import History, as_messages, split_chat
 
 Texts = Iterable[str | Iterable[str]]  # for each row a text, or a list of them
 
@@ -25,6 +26,7 @@ class Row(NamedTuple):
     sources: Sequence[str] = ()
     indent: int = 0  # how much was stripped from the candidate's start, in a row with sources
     checker: str = ""  # for correctness, in place of the scorer's own
+    history: History = ()  # the turns before the question
 
     @property
     def texts(self) -> tuple[str, ...]:
@@ -87,6 +89,8 @@ def read_columns(columns: Mapping[Column, object]) -> list[Row]:
         name = column.plural
         if len(entries) != len(candidates):
             raise EmbedScoreError(unequal_counts(candidates, entries, name))
+        if column == QUESTION and not all(isinstance(each, str) for each in entries):
+            entries, cleaned["history"] = map(list, zip(*map(split_chat, entries), strict=True))
         cleaned[column.attribute] = _clean_column(column, entries)
     if SOURCE in columns:
         cleaned["indent"] = list(map(indent_of, candidates))
@@ -100,7 +104,10 @@ def _clean_column(column: Column, entries: list[Any]) -> list[Any]:
         for text in filterfalse(str.isascii, texts):
             text.encode()
         return list(zip(texts)) if column.is_list else texts
-    entries = list(map(with_records_as_json, entries)) if column.takes_records else entries
+    if column.takes_records:  # a retriever may find nothing
+        entries = [
+            (each or "") if is_list(each) else each for each in map(with_records_as_json, entries)
+        ]
     clean = clean_texts if column.is_list else clean_text
     return [clean(entry, f"{column.plural}[{index}]") for index, entry in enumerate(entries)]
 
@@ -111,11 +118,13 @@ def with_records_as_json(value: Any) -> Any:
     def as_json(item: object) -> object:
         if not isinstance(item, Mapping):
             return item
-        return (
-            json.dumps(dict(item), ensure_ascii=False, default=_plain, skipkeys=True)
-            if item
-            else ""
-        )
+        try:
+            text = json.dumps(dict(item), ensure_ascii=False, default=_plain, skipkeys=True)
+        except (ValueError, RecursionError) as error:
+            raise EmbedScoreError(
+                f"A source's record cannot be written as JSON ({error}). Give it as a text."
+            ) from error
+        return text if item else ""
 
     return list(map(as_json, value)) if is_list(value) else as_json(value)
 
@@ -126,7 +135,11 @@ def _plain(value: Any) -> object:
 
 def as_columns(rows: Sequence[Row], columns: Iterable[Column]) -> dict[str, list[Any]]:
     """The reverse of `read_columns`, by keyword."""
-    lists = {each.plural: [each.of(row) or each.blank for row in rows] for each in columns}
+    lists: dict[str, list[Any]] = {
+        each.plural: [each.of(row) or each.blank for row in rows] for each in columns
+    }
+    if QUESTION.plural in lists:
+        lists[QUESTION.plural] = [as_messages(row.question, row.history) for row in rows]
     if CANDIDATE.plural in lists:
         lists[CANDIDATE.plural] = [" " * row.indent + row.candidate for row in rows]
     return lists

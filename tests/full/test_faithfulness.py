@@ -3,6 +3,7 @@
 import pytest
 
 from embedscore import FaithfulnessScorer
+from tests.support.support_bot import FALSE, SOUND
 
 ONE = "Velotrin treats migraine. It is not safe for children."
 OTHER = "Casparol treats fever. It is safe for children."
@@ -79,3 +80,12 @@ def test_contradicted_is_told_from_unsupported(scorer):
         ("contradicted", 1),
         ("unsupported", 1),
     ]
+
+
+@pytest.mark.parametrize(("kinds", "is_sound", "most"), [(FALSE, False, 0.05), (SOUND, True, 0.1)])
+def test_a_support_bots_answers(kinds, is_sound, most):
+    answers, questions, sources = zip(
+        *(case for its in kinds.values() for case in its), strict=True
+    )
+    weakest = FaithfulnessScorer().score(answers, sources, questions).weakest
+    assert ((weakest > 0.5) != is_sound).mean() <= most

@@ -42,7 +42,9 @@ def marked_claim(claim: Claim) -> MarkedClaim:
     """Evidence is marked where it says otherwise, or else where it has the claim's words."""
     text, evidence = claim.text[:_MOST_CHARACTERS], claim.evidence[:_MOST_CHARACTERS]
     language = language_of(text, evidence)
-    stated = asides.asserted_part(plain_text(asides.without_marks(text, language)), language)
+    stated = " ".join(
+        asides.asserted_part(plain_text(asides.without_marks(text, language)), language)
+    )
     asserted = {stem for _, stem in content_words(stated, language)}
     own = [word for word in content_words(text, language) if word[1] in asserted]
     theirs = list(content_words(evidence, language))

@@ -158,6 +158,7 @@ def _merged(record: Record, other: Record) -> Record:
     row = record.row._replace(
         references=[*record.row.references, *other.row.references],
         question=record.row.question or other.row.question,
+        history=record.row.history or other.row.history,
         checker=record.row.checker or other.row.checker,
         sources=record.row.sources or other.row.sources,
     )

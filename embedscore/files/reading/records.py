@@ -16,6 +16,7 @@ from embedscore.files.columns.roles import Absent, Cells, Entry, MissingCellErro
 from embedscore.files.formats.tables import ReadOptions, read_table
 from embedscore.files.streams import name_of
 from embedscore.text.chat_templates import last_question
+from embedscore.text.conversation import split_chat
 from embedscore.text.messages import SURROGATE
 from embedscore.text.rows import (
     CANDIDATE,
@@ -148,6 +149,8 @@ class RowReader:
         cells = dict(entry.fields)
         texts: Cells = {}
         for column, names in found.items():
+            if column == QUESTION and names:
+                texts["history"] = split_chat(cells[names[0]])[1]
             for name in names:
                 cells[name] = self._unwrapped(column, name, cells)
             is_optional = column in self._optional

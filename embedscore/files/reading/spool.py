@@ -66,8 +66,9 @@ def _as_line(record: Record) -> str:
     references = ", ".join(map(_quoted, row.references))
     others = _encode(record.others) if record.others else "{}"
     fields = f'{record.line}, {_quoted(row.candidate)}, [{references}], {others}, "{record.unit}"'
-    if row.question or row.sources or row.checker:
-        fields += f", {_encode([row.question, row.sources, row.indent, row.checker])[1:-1]}"
+    rare = [row.checker, row.history] if row.checker or row.history else []
+    if row.question or row.sources or rare:
+        fields += f", {_encode([row.question, row.sources, row.indent, *rare])[1:-1]}"
     return f"[{fields}]\n"
 
 

@@ -75,6 +75,9 @@ class Metric(Schema):
     corpus_shares: Callable[[str, Sequence[Row]], Floats] | None = None
     # Rows -> the settings that suit them, for a caller that has all of its rows at hand.
     suited_to: Callable[[Sequence[Row]], Keywords] | None = None
+    # Scores and a threshold -> the same, with their verdicts at that threshold.
+    at_threshold: Callable[[Any, float], Scores] | None = None
+    alarm_field: str | None = None  # beside the main one, the server has a histogram of it
     model_flag: str | None = None  # among several metrics, names a model for this one alone
 
     @property

@@ -62,12 +62,22 @@ def doubts_in(closing: Closing, question: str, language: Language) -> list[Doubt
         return []
     text = _REPEATS.sub(ANSWER, _NO_WORDS.sub(" ", closing.text))
     doubts = dict.fromkeys(_doubts(text, question[-_QUESTION:], language))
-    return [_in_words(each, closing.yes_or_no, language) for each in doubts]
+    if not closing.yes_or_no:
+        return list(doubts)
+    leads = [each.sentence.partition(ANSWER)[0] for each in doubts if each.kind == OWN]
+    unknown = [each for each in leads if _WORD.search(_harmless(language).sub(" ", each))]
+    in_words = [_in_words(each, closing.yes_or_no, language) for each in doubts]
+    return [*(Doubt(f"{each}{ANSWER}.", OWN) for each in unknown if _is_a_lead(each)), *in_words]
+
+
+def _is_a_lead(text: str) -> bool:
+    """And no statement of its own, as in "They cannot fly, so no"."""
+    return not re.search(r"[,;:]", text)
 
 
 def _in_words(doubt: Doubt, yes_or_no: str, language: Language) -> Doubt:
     """A number cannot stand for yes or no. The reasons for a no are denials, and harmless."""
-    if not yes_or_no or RIVAL in doubt.sentence or opens_with(language.corrections, doubt.sentence):
+    if RIVAL in doubt.sentence or opens_with(language.corrections, doubt.sentence):
         return doubt
     is_a_reason = doubt.kind == OWN or whole(language.no).fullmatch(yes_or_no)
     return Doubt(doubt.sentence.replace(ANSWER, yes_or_no), REASONS if is_a_reason else doubt.kind)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from embedscore.metrics.correctness.checkers.strings import ExactString
-from embedscore.metrics.correctness.closing import ANSWER, Closing
+from embedscore.metrics.correctness.closing import ANSWER, RIVAL, Closing
 from embedscore.metrics.correctness.finding.final_answer import FinalAnswer, Reading
 from embedscore.metrics.correctness.finding.reply import MOST_CHARACTERS
 from embedscore.metrics.correctness.finding.sentences import lead_up_to
@@ -18,7 +18,7 @@ _WRAPPING = re.compile(
     re.DOTALL,
 )
 _QUOTED = re.compile(
-    r"```(?:\w*\n)?.*?```|`[^`\n]+`|\*\*[^*\n]+\*\*|(?<!\w)'[^'\n]*'(?!\w)|\"[^\"\n]*\"|“[^”\n]*”",
+    r"```(?:\w*\n)?.*?```|`[^`]{1,2000}`|\*\*[^*\n]+\*\*|(?<!\w)'[^'\n]*'(?!\w)|\"[^\"\n]*\"|“[^”\n]*”",
     re.DOTALL,
 )
 _LEAD = re.compile(r"^|\n|:[*\s]+|== ?|\b(?:is|are|be|prints|returns|outputs) ", re.IGNORECASE)
@@ -63,7 +63,8 @@ def _with_its_closing(reading: Reading, expected: ExactString, question: str) ->
     others += (each for each in offers if expected.text not in each and not _is(expected, each))
     if others:
         return several(" | ".join([reading.text, *others[:3]]))
-    before, after = (_QUOTED.sub(" ", each) for each in (reading.before, reading.after))
+    before = _QUOTED.sub(" ", reading.before)
+    after = _QUOTED.sub(lambda each: ANSWER if _is(expected, each[0]) else RIVAL, reading.after)
     closing = Closing(f"{before} {ANSWER} {after}")
     return Verdict(True, EXACT, reading.text, "It is the reference.", closing=closing)
 

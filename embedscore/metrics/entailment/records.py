@@ -7,10 +7,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from embedscore.text.conversation import ASSISTANT, role_of
+
 _FENCE = re.compile(r"\A```\w*\n|\n```\Z")
 _NAMING_KEYS = ("name", "full name", "title", "label", "product", "city", "location", "id")
 _WRAPPERS = {"attributes", "properties", "fields", "data", "result", "results", "items", "info"}
 _BODIES = {"text", "content", "page content", "body", "passage", "snippet", "chunk"}
+_SAID = {"content", "value", "parts", "text"}
 _TIME = re.compile(r"(?<![\d:])([01]?\d|2[0-4]):([0-5]?\d)(?![\d:])")
 _TIMES = re.compile(r"[\d:]+(?: ?[-–] ?[\d:]+)?")
 _FEW_WORDS = 12  # a longer value is prose
@@ -42,13 +45,18 @@ def _parsed(text: str) -> object:
     with suppress(*faults):
         return [json.loads(line, **as_written) for line in text.split("\n") if line.strip()]
     with suppress(*faults):
-        return ast.literal_eval(text) if len(text) <= _LONGEST_LITERAL and "':" in text else None
+        if len(text) <= _LONGEST_LITERAL and "':" in text:
+            value = ast.literal_eval(text)
+            repr(value)  # fails if a number is too long to print, and the text is then prose
+            return value
     return None
 
 
 def _of_value(value: object, key: str, subject: str, depth: int) -> Iterator[Fact]:
     if depth > _DEEPEST or not isinstance(value, dict | list):
         yield Fact(_sentence(key, value, subject), subject, _is_brief(value) and key not in _BODIES)
+    elif isinstance(value, dict) and role_of(value) == ASSISTANT and value.keys() & _SAID:
+        return  # a model's own words support nothing
     elif isinstance(value, dict):
         yield from _of_fields({_words(k): v for k, v in value.items()}, key, subject, depth + 1)
     elif all(map(_is_brief, value)):
@@ -56,7 +64,7 @@ def _of_value(value: object, key: str, subject: str, depth: int) -> Iterator[Fac
     else:
         for number, item in enumerate(value, 1):
             is_nameless = isinstance(item, dict) and len(value) > 1 and not _name_in(item)
-            own = f"{(key or 'record').split()[0].removesuffix('s')} {number}"
+            own = f"{(key.strip() or 'record').split()[0].removesuffix('s')} {number}"
             yield from _of_value(item, *(("", own) if is_nameless else (key, subject)), depth + 1)
 
 

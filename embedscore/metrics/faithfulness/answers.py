@@ -1,14 +1,15 @@
 """Reads an answer as a model writes it, and gives each claim the context that it needs."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from embedscore.metrics.entailment import anaphora
 from embedscore.metrics.entailment.sentences import Sentence, ending, with_overlap
 from embedscore.metrics.entailment.wording import stems_of
-from embedscore.metrics.faithfulness import asides
+from embedscore.metrics.faithfulness import asides, follow_ups
 from embedscore.metrics.faithfulness.markdown import Block, blocks_of, plain_text
+from embedscore.text.conversation import History
 from embedscore.text.languages.detection import language_of
 from embedscore.text.languages.language import opening, whole
 
@@ -29,6 +30,7 @@ class Assertion(NamedTuple):
     hypothesis: str  # what the model is asked
     is_label: bool = False  # a heading or a lead-in that may name only a topic
     is_denied: bool = False  # the answer says "no" to the hypothesis
+    is_unclear: bool = False  # it answers a question that has no sense without an earlier one
 
     def spelt_out(self) -> "Assertion":
         """With any "no" in the hypothesis itself."""
@@ -40,17 +42,24 @@ class Assertion(NamedTuple):
 class Answer(NamedTuple):
     assertions: list[Assertion]
     abstains: bool  # whether it says somewhere that it does not know
+    unknowns: Sequence[Assertion] = ()  # what it says that the sources do not
 
 
-def read_answer(text: str, question: str, split: Callable[[str], list[Sentence]]) -> Answer:
-    reader = _Reader(text, question, split)
+def read_answer(
+    text: str, question: str, split: Callable[[str], list[Sentence]], history: History = ()
+) -> Answer:
+    reader = _Reader(text, question, split, history)
     assertions = [each for block in blocks_of(text) for each in reader.read(block)]
-    return Answer(assertions, reader.abstains)
+    return Answer(assertions, reader.abstains, tuple(reader.unknowns))
 
 
 class _Reader:
-    def __init__(self, text: str, question: str, split: Callable[[str], list[Sentence]]) -> None:
+    def __init__(
+        self, text: str, question: str, split: Callable[[str], list[Sentence]], history: History
+    ) -> None:
         self.abstains = False
+        self.unknowns: list[Assertion] = []
+        self._history = history
         self._text = text
         self._question = " ".join(question.split()[-_QUESTION_WORDS:])[-400:]
         self._split = split
@@ -71,8 +80,15 @@ class _Reader:
         sentences = self._split(whole_text)
         texts = with_overlap(sentences)
         for index, sentence in enumerate(sentences):
-            text = self._plain(texts[index], block)
             span = block.start + sentence.start, block.start + sentence.end
+            text, implied = self._plain(texts[index], block, span)
+            if self._repeats_the_user(text):
+                text = ""
+            if implied and not self._repeats_the_user(implied) and block.kind != "code":
+                if not any(map(str.isalnum, text)):
+                    yield Assertion(*span, implied, is_label=True)
+                    continue
+                text = f"{text}, {implied}" if set(self._content(implied)) - self._asked else text
             is_lead_in = index == len(sentences) - 1 and text.endswith((":", "："))
             if block.kind == "code":
                 yield Assertion(*span, sentence.text)
@@ -83,13 +99,18 @@ class _Reader:
                 if block.kind == "item" and len(text.split()) <= _BARE_WORDS:
                     self._lead_ins[block.depth + 1] = text.rstrip(".")
 
-    def _plain(self, markdown: str, block: Block) -> str:
+    def _repeats_the_user(self, text: str) -> bool:
+        return follow_ups.repeats_the_user(text, self._question, self._history, self._language)
+
+    def _plain(self, markdown: str, block: Block, span: tuple[int, int]) -> tuple[str, str]:
         if block.kind == "row":
             cells = [cell.strip() for cell in re.split(r"(?<!\\)\|", markdown.strip("|"))]
             names = [*(f"{name}: " for name in block.columns), *[""] * len(cells)]
             markdown = ", ".join(name + cell for name, cell in zip(names, cells, strict=False))
         text = plain_text(asides.without_marks(markdown, self._language))
-        self.abstains |= asides.abstains(text, self._language)
+        for clause in asides.clauses_of(text, self._language)[0]:
+            self.abstains = True
+            self.unknowns.append(Assertion(*span, asides.unknown_in(clause, self._language)))
         return asides.asserted_part(text, self._language)
 
     def _claim(self, span: tuple[int, int], text: str, opened: Block | None) -> Assertion:
@@ -115,24 +136,16 @@ class _Reader:
         yes_or_no = opening(f"(?P<yes>{language.yes})|{language.no}").match(text)
         rest = text[yes_or_no.end() :] if yes_or_no else text
         if yes_or_no and not stems_of(whole(language.denials).sub("", rest), language):
-            statement = self._as_a_statement()
+            statement = follow_ups.as_a_statement(self._question, self._history, language)
             self._names = anaphora.antecedents(statement, language)
-            return Assertion(*span, statement, is_denied=not yes_or_no["yes"])
+            return Assertion(
+                *span, statement or text, is_denied=not yes_or_no["yes"], is_unclear=not statement
+            )
         if len(text.split()) > _BARE_WORDS or len(text) > 40 or self._has_a_verb(text):
             return None
         if len(self._asked & set(stems_of(text, language))) > 1:
             return None
         return Assertion(*span, f"{self._question.rstrip('?？')}? {text}")
-
-    def _as_a_statement(self) -> str:
-        """The model says little of a question, even with "Yes" after it."""
-        asked = re.split(r"(?<=[.!?]) (?=\w)", self._question)[-1].strip("¿?？吗 ")
-        verb = opening(self._language.auxiliaries).match(asked)
-        rest = asked[verb.end() :].strip() if verb else asked
-        subject = re.match(r"[A-Z]\S*(?: [A-Z]\S*)*|(?:the|an?|this) \S+|\S+", rest)
-        if not (verb and subject) or verb["words"].lower() in ("do", "does", "did"):
-            return f"{rest}."
-        return f"{subject[0]} {verb['words'].lower()}{rest[subject.end() :]}."
 
     def _context(self, item: str, depth: int) -> str:
         """A whole sentence needs a lead-in only where that is the start of it."""

@@ -4,6 +4,7 @@ import re
 from functools import cache
 from typing import NamedTuple
 
+from embedscore.metrics.entailment.wording import content_words, stems_of
 from embedscore.text.languages.language import LETTER, Language, ending_in, opening, whole
 
 _NUMBERS = r"#?\d{1,3}(?:(?:[,;–-]| and| &|, and) ?(?:[a-z]{3,9} )?\d{1,3}){0,9}"
@@ -84,18 +85,58 @@ def abstains(sentence: str, language: Language) -> bool:
     return bool(_patterns(language).abstention.search(sentence))
 
 
-def asserted_part(sentence: str, language: Language) -> str:
-    """The clauses that are neither an abstention nor a courtesy."""
-    patterns, courtesy = _patterns(language), opening(language.courtesies)
-    clauses = [sentence]
-    if abstains(sentence, language):
-        clauses = [
-            each for each in patterns.clause_end.split(sentence) if not abstains(each, language)
-        ]
-    kept: list[str] = []
-    for clause in clauses:
-        parts = re.split(f", |{patterns.clause_end.pattern}", clause, flags=re.IGNORECASE)
-        others = [each for each in parts if not courtesy.match(each.strip())]
-        is_polite = parts[0] not in others or parts[-1] not in others
-        kept += others if is_polite else [clause]
-    return ", ".join(filter(None, (without_framing(each.strip(), language) for each in kept)))
+def clauses_of(sentence: str, language: Language) -> tuple[list[str], list[str]]:
+    """Those that abstain, and the others."""
+    if not abstains(sentence, language):
+        return [], [sentence]
+    clauses = _patterns(language).clause_end.split(sentence)
+    abstaining = [each for each in clauses if abstains(each, language)]
+    return abstaining, [each for each in clauses if each not in abstaining]
+
+
+def unknown_in(clause: str, language: Language) -> str:
+    """What an abstention says is not known."""
+    found = _patterns(language).abstention.search(clause)
+    text = f"{clause[: found.start()]} {clause[found.end() :]}" if found else clause
+    return without_framing(text.strip(), language)
+
+
+def asserted_part(sentence: str, language: Language) -> tuple[str, str]:
+    """Its clauses that state something, and whatever its courtesies take for granted."""
+    polite = opening(f"{language.courtesies}|{language.sympathies}")
+    clause_end = _patterns(language).clause_end.pattern
+    stated: list[str] = []
+    implied: list[str] = []
+    for clause in clauses_of(sentence, language)[1]:
+        parts = [each.strip() for each in re.split(f", |{clause_end}", clause, flags=re.IGNORECASE)]
+        others = [each for each in parts if not _is_polite(each, polite, language)]
+        if parts[0] in others and parts[-1] in others:
+            stated.append(clause)
+            continue
+        stated += (each for each in others if not _is_small_talk(each, language))
+        implied += (_past_the_courtesy(each, language) for each in parts if each not in others)
+    kept = (without_framing(each.strip(), language) for each in stated)
+    return ", ".join(filter(None, kept)), ", ".join(filter(None, implied))
+
+
+def _is_polite(part: str, polite: re.Pattern[str], language: Language) -> bool:
+    if opening(language.courtesies).match(part):
+        return True
+    is_personal = re.search(rf"(?i)^(?:i|we)\b.{{0,20}}{whole(language.sympathies).pattern}", part)
+    return bool(is_personal or (polite.match(part) and _is_small_talk(part, language)))
+
+
+def _is_small_talk(part: str, language: Language) -> bool:
+    return not stems_of(whole(language.small_talk).sub(" ", part), language)
+
+
+def _past_the_courtesy(part: str, language: Language) -> str:
+    """From its first word that carries content."""
+    courtesy = opening(language.courtesies).match(part)
+    rest = part[courtesy.end() :] if courtesy else part
+    blanked = whole(language.small_talk).sub(lambda word: " " * len(word[0]), rest)
+    first = next(content_words(blanked, language), None)
+    if not first:
+        return ""
+    owner = ending_in(language.second_person).search(rest[: first[0].start()])
+    return rest[(owner or first[0]).start() :].strip(" .!?")

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from embedscore.errors import printable
 from embedscore.support.migrations import migrated
 
-THRESHOLD = 0.5  # a claim is supported above this
+THRESHOLD = 0.5  # by default, a claim is supported above this
+SUPPORTED, CONTRADICTED = "supported", "contradicted"
 
 
 @migrated
@@ -18,8 +19,8 @@ class Claim:
         text, start, end: Its characters in the candidate as given.
         support: How well the sources support it, from 0 to 1.
         evidence: The sentences that it was held to. An ellipsis joins those that lie apart.
-        verdict: "supported" above 0.5. Otherwise "contradicted", or "unsupported" if the sources
-            do not say.
+        verdict: "contradicted" if the sources say otherwise. Or else "supported" above the
+            threshold, and "unsupported" at or under it.
         passage: The index of the source that has the best of the evidence, if any.
     """
 
@@ -32,10 +33,10 @@ class Claim:
     passage: int | None
 
 
-def verdict_for(support: float, contradiction: float = 0.0) -> str:
-    if support > THRESHOLD:
-        return "supported"
-    return "contradicted" if contradiction > THRESHOLD else "unsupported"
+def verdict_for(support: float, is_contradicted: bool, threshold: float = THRESHOLD) -> str:
+    if is_contradicted:
+        return CONTRADICTED
+    return SUPPORTED if support > threshold else "unsupported"
 
 
 def weakest_claim(claims: Sequence[Claim]) -> str:

@@ -15,6 +15,7 @@ _BULLET = re.compile(r"(?<=\n)( *)[•◦▪–](?= )|\A()[•◦▪–](?= )")
 _FENCE = re.compile(r"[`~]{3,20}[\w+#-]{0,20}")
 _BLOCK_TAG = re.compile(r"</?(?:p|br|div|ul|ol|li|h[1-6]|answer) ?/?>")
 _INLINE_TAG = re.compile(r'</?(?:b|i|em|strong|span|cite)(?: index="[\d,:-]{1,40}")?>')
+_LONGEST_NAME, _MOST_NAMES = 80, 64  # of a table's columns, which each row repeats
 _BOLD_LINE = re.compile(r"(\*\*|__)[^*_\n.!?]{1,100}\1:?")
 
 
@@ -55,7 +56,7 @@ def _parsed(text: str) -> Iterator[tuple[Kind, list[int], int, tuple[str, ...]]]
             is_header = token.nesting > 0
             columns = [] if is_header else columns
         if token.type == "inline" and is_header:
-            columns.append(token.content)
+            columns += [token.content[:_LONGEST_NAME]] if len(columns) < _MOST_NAMES else []
         elif token.map and token.type == "tr_open":
             yield "heading" if is_header else "row", token.map, depth, tuple(columns)
         elif token.map and token.type == "fence":

@@ -1,7 +1,7 @@
 """Faithfulness: is each claim of the candidate supported by its sources?"""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -9,29 +9,32 @@ import numpy as np
 from numpy.typing import NDArray
 
 from embedscore.bundles.contents import Use
+from embedscore.errors import EmbedScoreError, describe
 from embedscore.metrics.base.core import ModelScorer
-from embedscore.metrics.base.metric import Metric, register
+from embedscore.metrics.base.metric import Metric, Option, register
 from embedscore.metrics.base.model import Model
 from embedscore.metrics.base.results import Details, Field, Scores, indexed_as
 from embedscore.metrics.base.settings import CACHE_MB, Settings
 from embedscore.metrics.entailment import multilingual
-from embedscore.metrics.entailment.evidence import ClaimChecker, check_characters
-from embedscore.metrics.entailment.inference import finds_contradictions, open_inference
+from embedscore.metrics.entailment.evidence import ClaimChecker
+from embedscore.metrics.entailment.inference import open_inference
 from embedscore.metrics.entailment.multilingual import InferenceCore, MultilingualModel
-from embedscore.metrics.faithfulness.answers import Assertion, read_answer
-from embedscore.metrics.faithfulness.claims import THRESHOLD, Claim, verdict_for, weakest_claim
-from embedscore.metrics.faithfulness.detectors.base import Grounding, Support
+from embedscore.metrics.faithfulness.claims import (
+    CONTRADICTED,
+    SUPPORTED,
+    THRESHOLD,
+    Claim,
+    verdict_for,
+    weakest_claim,
+)
 from embedscore.metrics.faithfulness.detectors.by_inference import INFERENCE
 from embedscore.metrics.faithfulness.detectors.choice import detector_of
-from embedscore.metrics.faithfulness.novelty import Vocabulary
+from embedscore.metrics.faithfulness.grounding import claims_of, grounding_of
 from embedscore.support.migrations import migrated
-from embedscore.text.normal_form import normalised_row, places_in
-from embedscore.text.overflow import Place
+from embedscore.text.normal_form import normalised_row
 from embedscore.text.rows import CANDIDATE, QUESTION, SOURCE, Row, read_columns
 
 Passage = str | Mapping[str, Any]
-_TOPIC_WORDS = 2  # that a heading may have though the sources lack them
-_REFUTED = 0.8  # the contradiction at which a heading that is no sentence becomes a claim
 
 
 @migrated
@@ -47,7 +50,7 @@ class FaithfulnessScores(Scores):
         empty: Whether the candidate says nothing, or has claims and every source is blank.
         signature: Every setting that moves a score. Compare only scores with the same one.
         weakest: The least support of any claim. It tells best whether an answer has a fault.
-        unsupported: How many claims are at or under 0.5.
+        unsupported: How many claims are at or under the threshold.
     """
 
     faithfulness: NDArray[np.float64]
@@ -59,7 +62,10 @@ class FaithfulnessScores(Scores):
     unsupported: NDArray[np.int64]
 
 
+@dataclass(frozen=True, eq=False)
 class _Faithfulness(InferenceCore):
+    threshold: float = THRESHOLD
+
     @property
     def signature(self) -> str:
         detector = detector_of(self.model.info)
@@ -78,26 +84,31 @@ class _Faithfulness(InferenceCore):
         sides = [judged[index] for index in range(len(rows))]
         claims = [its for its, _ in sides]
         means = [np.mean([each.support for each in its] or [does]) for its, does in sides]
-        has_any = [any(each.evidence for each in its) if its else does for its, does in sides]
+        has_any = [
+            any(row.sources) if its else does for row, (its, does) in zip(rows, sides, strict=True)
+        ]
         by_row = [[each.support for each in its] for its in claims]
         weakest = [min(its, default=mean) for its, mean in zip(by_row, means, strict=True)]
-        return FaithfulnessScores(
+        scores = FaithfulnessScores(
             faithfulness=np.array(means, np.float64),
             claims=claims,
             truncated=np.zeros(len(rows), bool),
             empty=~np.array(has_any, bool),
             signature=self.signature,
             weakest=np.array(weakest, np.float64),
-            unsupported=np.array([sum(s <= THRESHOLD for s in its) for its in by_row], np.int64),
+            unsupported=np.zeros(len(rows), np.int64),
         )
+        return at_threshold(scores, self.threshold)
 
     def _judge(self, model: Model, rows: Mapping[int, Row]) -> dict[int, tuple[list[Claim], bool]]:
         """Each row's claims, and whether it abstains."""
         checker = ClaimChecker(model)
-        groundings = [_grounding(model, checker, i, normalised_row(row)) for i, row in rows.items()]
+        groundings = [
+            grounding_of(model, checker, i, normalised_row(row)) for i, row in rows.items()
+        ]
         supports = detector_of(model.info).judge(model, checker, groundings)
         return {
-            index: (list(_claims(row, grounding, its)), grounding.answer.abstains)
+            index: (claims_of(row, grounding, its), grounding.answer.abstains)
             for (index, row), grounding, its in zip(rows.items(), groundings, supports, strict=True)
         }
 
@@ -105,42 +116,19 @@ class _Faithfulness(InferenceCore):
         return self
 
 
-def _grounding(model: Model, checker: ClaimChecker, index: int, row: Row) -> Grounding:
-    """Refuses a row that is too large."""
-    place = Place(index, None)
-    check_characters([row.candidate], place)
-    source = checker.read_source(row.sources, Place(index, 0, SOURCE.name))
-    answer = read_answer(row.candidate, row.question, checker.splitter())
-    if not finds_contradictions(model.info):
-        answer = answer._replace(assertions=list(map(Assertion.spelt_out, answer.assertions)))
-    case = checker.case([each.hypothesis for each in answer.assertions], place, source)
-    return Grounding(row, answer, case, Vocabulary(source, row.question))
-
-
-def _claims(row: Row, grounding: Grounding, supports: Sequence[Support]) -> Iterator[Claim]:
-    """A heading that may name only a topic is a claim if something in it seems to be false."""
-    places = places_in(row.candidate)
-    for assertion, found in zip(grounding.answer.assertions, supports, strict=True):
-        if assertion.is_label and not _seems_false(grounding, assertion.hypothesis, found):
-            continue
-        start, end = places[assertion.start], places[assertion.end]
-        yield Claim(
-            text=row.candidate[start:end],
-            start=row.indent + start,
-            end=row.indent + end,
-            support=found.support,
-            evidence=found.evidence,
-            verdict=verdict_for(found.support, found.contradiction),
-            passage=found.passage,
-        )
-
-
-def _seems_false(grounding: Grounding, label: str, found: Support) -> bool:
-    if found.support > THRESHOLD or grounding.vocabulary.has_name(label):
-        return False
-    novelty = grounding.vocabulary.novelty(label)
-    is_news = novelty.has_a_new_number or novelty.new_words > _TOPIC_WORDS - (": " in label)
-    return is_news or found.is_about_its_words or found.contradiction > _REFUTED
+def at_threshold(scores: FaithfulnessScores, threshold: float) -> FaithfulnessScores:
+    """A contradicted claim stays so at any threshold."""
+    claims = [
+        [
+            replace(
+                each, verdict=verdict_for(each.support, each.verdict == CONTRADICTED, threshold)
+            )
+            for each in its
+        ]
+        for its in scores.claims
+    ]
+    counts = [sum(each.verdict != SUPPORTED for each in its) for its in claims]
+    return replace(scores, claims=claims, unsupported=np.array(counts, np.int64))
 
 
 class FaithfulnessScorer(ModelScorer):
@@ -151,6 +139,7 @@ class FaithfulnessScorer(ModelScorer):
     Args:
         model: A model for natural-language inference, by default DeBERTa-v3-base-mnli-fever-anli;
             one with two labels; or MiniCheck, FactCG or LettuceDetect.
+        threshold: The support above which a claim is supported. It moves no score.
         multilingual_model: As for `CorrectnessScorer`.
         strip_reasoning, device, dtype, revision, threads, max_length, cache_mb, gpu_memory_mb: As
             for `BERTScorer`.
@@ -162,6 +151,7 @@ class FaithfulnessScorer(ModelScorer):
         self,
         model: str | os.PathLike[str] | None = None,
         *,
+        threshold: float = THRESHOLD,
         multilingual_model: MultilingualModel = None,
         strip_reasoning: bool | str = True,
         device: str = "auto",
@@ -173,26 +163,36 @@ class FaithfulnessScorer(ModelScorer):
         gpu_memory_mb: int | None = None,
     ) -> None:
         settings = Settings.among(locals(), overflow="window")
+        if isinstance(threshold, bool) or not (
+            isinstance(threshold, int | float) and 0 <= threshold < 1
+        ):
+            raise EmbedScoreError(
+                f"threshold must be from 0 to below 1, not {describe(threshold)}."
+            )
         opened = open_inference(model, METRIC, settings, detector_of)
         window = detector_of(opened.info).window
         if window and not max_length:
             settings = replace(settings, max_length=min(window, opened.info.positions))
             opened = open_inference(model, METRIC, settings, detector_of)
-        self._core = _Faithfulness(opened, multilingual.beside(opened, multilingual_model, METRIC))
+        self._core = _Faithfulness(
+            opened, multilingual.beside(opened, multilingual_model, METRIC), threshold
+        )
 
     def score(
         self,
         candidates: Iterable[str],
         sources: Iterable[Passage | Iterable[Passage]],
-        questions: Iterable[str] | None = None,
+        questions: Iterable[str | Iterable[Mapping[str, Any]]] | None = None,
     ) -> FaithfulnessScores:
         """Check each candidate's claims against its sources.
 
         Args:
             candidates: The generated texts.
             sources: For each candidate a text, or a list of passages. They may be far longer than
-                the model's window. A passage may be a record, as a dictionary or as JSON.
+                the model's window. A passage may be a record, as a dictionary or as JSON. With
+                an empty list, no claim is supported.
             questions: For each candidate what it answers, or "" for none. A bare "Yes" needs it.
+                It may be chat messages, whose earlier turns give meaning and are no evidence.
 
         Returns:
             The score and the claims of each candidate. A blank side scores 0.
@@ -219,7 +219,14 @@ METRIC = Metric(
     details=Details("claims", Claim, weakest_claim),
     reads=(CANDIDATE, SOURCE),
     may_read=(QUESTION,),
-    options=(multilingual.OPTION,),
+    options=(
+        Option(
+            "threshold", "above it, a claim is supported (default: 0.5)", parse=float, metavar="X"
+        ),
+        multilingual.OPTION,
+    ),
+    at_threshold=at_threshold,
+    alarm_field="weakest",
     use=Use.PAIRS,
     model_flag="nli_model",
 )

@@ -93,6 +93,25 @@ ENGLISH = Language(
     asks_for_a_limit="least|most|m(?:in|ax)im(?:um|al)|limit|(?:more|less|fewer) than|over|under|"
     "when|need(?:ed)?|must|required?",
     of_the_working="steps?|ways|methods|confidence",
+    small_talk="oh|dear|no|wow|ah|hmm|hi|hello|hey|sure|certainly|course|okay|ok|absolutely|sorry|"
+    "apologi[sz]e|apologies|afraid|hear|understand(?:able)?|see|sounds?|seems?|feel|like|really|so|"
+    "truly|completely|totally|quite|frustrat\\w+|annoying|stressful|upsetting|disappointing|awful|"
+    "terrible|confus\\w+|difficult|tough|worr\\w+|concerns?|inconvenience|trouble|patience|great|"
+    "good|lovely|nice|wonderful|exciting|glad|happy|pleasure|welcome|thanks?|congratulations|luck|"
+    "enjoy|day|weekend|evening|time|hopes?|help(?:s|ful|ed)?|assist(?:ance)?|let|know|free to|"
+    "ask(?:ing)?|"
+    "reach(?:ing)?|getting|touch|contact(?:ing)?|questions?|answers?|anything|something|else|further|"
+    "additional|needs?|want|please|comes?|information|details?|clarif\\w+|clear|explain|today|hesitate|"
+    "don['’]t|try|m|d|summary|useful|happened|caused?",
+    sympathies="oh|wow|hi|hello|sorry|apologi[sz]e|apologies|i (?:\\w+ )?(?:understand|see|hear)|"
+    "sounds?|that(?: must be|['’]s| is)|thanks?|glad|happy to|"
+    "congratulations|have an?|let me|hesitate",
+    follow_ups="(?:and |but |so )?(?:what|how) about|and|also",
+    prepositions="on|in|at|for|to|from|with|by|during|after|before|over",
+    first_person="i|my|we|our|me",
+    second_person="you|your",
+    asks_for_a_time="when|dates?|years?|times?|hours",
+    asks_for_a_price="prices?|costs?|fees?|how much",
     asks_for_a_scale="in (?:(?:usd|eur|gbp|us\\$|[$€£]) ?)?(?:thousand|[mb]illion|trillion)s?",
     asks_for_a_string="(?:^|(?<=[.:,?\\n] )|(?<=\\n)|(?<=please ))"
     "(?:(?:de|en)(?:crypt|code|cipher)|"
@@ -153,14 +172,17 @@ ENGLISH = Language(
     "provides? (?:more |some )?information (?:on|about)",
     abstentions="{sources}(?: \\d+(?:(?:,| and|, and) \\d+)*)? (?:do(?:es)?|"
     "did) ?n[o'’]t (?:\\w+ly )?(?:say|state|mention|specify|provide|contain|include|give|offer|"
-    "address|cover|indicate|explain|discuss|list|tell|answer|have)|(?:no|not enough|"
-    "insufficient) (?:\\w+ )?(?:information|mention|details?)|not (?:\\w+ly )?(?:\\w+ed|given|"
+    "address|cover|indicate|explain|discuss|list|tell|answer|have)|"
+    "(?:^|there(?: is| are| was|['’]s) |(?:{sources}(?: \\d+)?|i|we) \\w+ )(?:no|not enough|"
+    "insufficient) (?:\\w+ )?(?:information|mention|details?)|"
+    "not (?:\\w+ly )?(?:\\w+ed|given|"
     "found|available) (?:in|by) {sources}|{sources} (?:is|are) silent|{sources} says? nothing|"
     "not (?:\\w+ly )?(?:specified|stated|mentioned)\\W*$|(?:^|i(?: am|['’]m| was) )(?:unable|"
     "not able) to (?:answer|find|determine|say|tell|provide)|i (?:do ?n[o'’]t|can ?n?[o'’]t|"
     "could ?n[o'’]t) (?:know|answer|find|determine|say|tell|provide|see|have)|"
     "cannot be (?:determined|answered)|i(?: am|['’]m) not sure",
-    courtesies="(?:i )?hope (?:this|that|it)|(?:please )?(?:let me know|feel free to (?:ask|"
+    courtesies="(?:i )?hope (?:this|that|it)|(?:please |just )?"
+    "(?:let me know|feel free to (?:ask|"
     "reach))|(?:that|this)(?:['’]s| is) (?:it|all)\\W*$|(?:sure|certainly|of course|okay|ok|"
     "absolutely|hello|hi)\\W*$|(?:that['’]s a |what a )?(?:good|great) question|"
     "thanks? (?:you )?for (?:asking|your question)|thank(?:s| you)\\W*$|good luck|"
@@ -172,7 +194,13 @@ ENGLISH = Language(
     outline_words="summary|overview|introduction|conclusions?|background|details?|key|main|points?|"
     "facts?|reasons?|things?|findings?|takeaways?|highlights?|steps?|instructions?|tips?|ways?|notes?|answers?|"
     "questions?|references?|objective|brief|short|list|results?|general|additional|important|"
-    "found|know|need|options?|method|part|section|features?|tl|dr|information|sources?|passages?",
+    "found|know|need|options?|method|part|section|features?|tl|dr|information|"
+    "sources?|passages?|hours|times?|locations?|address|contact|prices?|pricing|costs?|policy|"
+    "policies|benefits|advantages|disadvantages|pros|cons|risks|causes|symptoms|treatments?|uses|"
+    "types|examples?|differences?|similarities|comparison|ingredients|directions|preparation|"
+    "history|description|reviews?|ratings?|amenities|services|menu|business|customer|next|basics?|"
+    "recommendations?|considerations?|requirements|process|guide|explanation|methods|changes|"
+    "correct|best|news|local|factors|possible|calculation",
     retractions="myths?|false(?:ly)?|untrue|wrong(?:ly)?|incorrect|not (?:true|so|the case)|lies?|"
     "lied|rumou?rs?|hoax|misconceptions?|debunked|retracted|withdrawn|denied|disproved?n?|"
     "no longer|outdated|correction|mistaken?|suppose|imagine|hypothetical(?:ly)?|alleged(?:ly)?|"

@@ -56,6 +56,14 @@ class Language:
     offers_of_help: str = "(?!)"  # whole sentences
     asks_for_a_limit: str = "(?!)"
     of_the_working: str = "(?!)"  # a number beside them is no answer
+    small_talk: str = "(?!)"  # a sentence with no other content asserts nothing
+    sympathies: str = "(?!)"  # every such sentence has one of these, or is a courtesy
+    follow_ups: str = "(?!)"  # open a question that changes a part of the last one
+    prepositions: str = "(?!)"
+    first_person: str = "(?!)"
+    second_person: str = "(?!)"
+    asks_for_a_time: str = "(?!)"
+    asks_for_a_price: str = "(?!)"
     asks_for_a_scale: str = "(?!)"
     asks_for_a_string: str = "(?!)"  # one that must be exact
     months: tuple[str, ...]

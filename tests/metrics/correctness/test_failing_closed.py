@@ -15,7 +15,7 @@ GRID = "1 2 3 4\n3 4 1 2\n2 1 4 3\n4 3 2 1"
 test_equations = table(
     rows("x^2 + y^2 = 25", ["y^2+x^2=25", "2x^2+2y^2-50=0"], ["x - y = 25", r"\boxed{25}"]),
     rows("x + 2y - 5 = 0", ["2x+4y=10", "y = (5-x)/2"], [r"\boxed{0}"]),
-    rows("k = 3", ["3", "k=3"], ["k + 7w = 3", "j = 3"]),
+    rows("k = 3", ["3", "k=3"], ["k + 7w = 3", "j = 3"], question="Find k."),
     rows("(1, 2)", ["x = 1, y = 2", "y=2, x=1"], ["y = 1, x = 2"], question="Find (x, y)"),
 )
 test_order_and_repeats = table(

@@ -1,6 +1,8 @@
 import json
 import pickle
 
+import httpx2
+
 from embedscore.client import Client
 from embedscore.rewards import Reward
 from embedscore.rewards.rules import Rules
@@ -8,6 +10,7 @@ from embedscore.serve.app import Options, build_app
 from tests.support.helpers import assert_close, refused, values
 from tests.support.inference import CANDIDATES, CLAIMS, QUESTIONS, REFERENCES, SOURCES
 from tests.support.server import ask, serving
+from tests.support.support_bot import chat
 
 
 def test_rewards(nli_model, correctness, faithfulness):
@@ -62,3 +65,18 @@ def test_both_metrics_load_one_model(correctness, faithfulness):
     first, second = (each._core.model for each in (correctness, faithfulness))
     assert first.backend is second.backend
     assert first.classifier.backend is second.classifier.backend
+
+
+def test_the_server_guards_a_conversation(faithfulness):
+    asked = chat("Is the cat on the mat?", "Yes.", "And the dog?")
+    texts = {"questions": [asked] * 2, "sources": ["the dog ran on the mat.", []]}
+    expected = faithfulness.score(["Yes."] * 2, **texts)
+    with serving(
+        build_app(faithfulness, Options(Rules("faithfulness", None, 0, True, True)))
+    ) as url:
+        low, high = (Client(url).score(["Yes."] * 2, **texts, threshold=at) for at in (0, 0.999))
+        series = httpx2.get(f"{url}/metrics", trust_env=False).text
+    assert_close(low.weakest, expected.weakest, 1e-5)
+    assert (low.unsupported.tolist(), high.unsupported.tolist()) == ([0, 1], [1, 1])
+    assert "embedscore_unsupported_total 3.0" in series
+    assert "embedscore_weakest_count 4.0" in series

@@ -110,7 +110,7 @@ def test_a_bare_answer_gets_its_question(question, text, hypothesis, is_denied):
     ],
 )
 def test_an_abstention_is_no_claim(text):
-    assert read_answer(text, "", split) == ([], True)
+    assert read_answer(text, "", split)[:2] == ([], True)
 
 
 _PIECES = [*"#>-*|`[]():.!? \n\r\t\0", "1. ", "It ", "Yes", "Paris ", "---", "```", "Passage 1"]

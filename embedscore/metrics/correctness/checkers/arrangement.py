@@ -61,6 +61,8 @@ def asked_side(tree: Node, question: str, context: Context) -> Node | None:
     """The 5 of "x + y = 5", if the question asks what x + y is."""
     if tree.kind != "relation" or tree.detail != ("=",) or variables(tree.parts[1]):
         return None
+    if tree.parts[0].kind == "symbol":  # then the value alone is an answer already
+        return None
     with suppress(TooLargeError):
         asked = find_formulas(plain(question[-_MOST_CHARACTERS:]), context, keeps_lists=False)
         if outline(tree.parts[0]) in (outline(each.tree) for each in asked if each.tree):
