@@ -30,7 +30,7 @@ from embedscore.serve.monitoring import Monitor
 from embedscore.serve.request_log import FACTS, Log, RequestLog
 from embedscore.serve.served_metric import ServedMetric
 from embedscore.text.overflow import TooLongError
-from embedscore.text.rows import MissingTextError, Row
+from embedscore.text.rows import Row, UnusableRowError
 from embedscore.version import __version__
 
 T = TypeVar("T")
@@ -212,7 +212,7 @@ class _Service:
         request.scope[FACTS] = {"metric": served.metric.name, "pairs": len(rows)}
         try:
             scores = await asyncio.wrap_future(served.mergers[overflow].submit(rows))
-        except (TooLongError, MissingTextError):
+        except (TooLongError, UnusableRowError):
             raise
         except EmbedScoreError as error:  # the rows were sound, so the fault is the server's
             raise RuntimeError(str(error)) from error

@@ -13,8 +13,8 @@ from embedscore.text.conversation import History, as_messages, split_chat
 Texts = Iterable[str | Iterable[str]]  # for each row a text, or a list of them
 
 
-class MissingTextError(EmbedScoreError):
-    """A row lacks a text that the scorer's settings call for."""
+class UnusableRowError(EmbedScoreError):
+    """A row does not suit the scorer's settings, as when it lacks a text that they call for."""
 
 
 class Row(NamedTuple):

@@ -6,7 +6,7 @@ from functools import lru_cache
 from types import ModuleType
 from typing import NamedTuple
 
-from embedscore.errors import EmbedScoreError, printable
+from embedscore.errors import printable
 from embedscore.metrics.correctness.checkers import (
     dates,
     formulas,
@@ -24,6 +24,7 @@ from embedscore.metrics.correctness.passages import LONGEST_ANSWER
 from embedscore.metrics.correctness.strictness import AUTO, USUAL, Strictness
 from embedscore.text.languages.detection import language_of
 from embedscore.text.languages.language import Language, whole
+from embedscore.text.rows import UnusableRowError
 
 _ARITHMETIC = re.compile(
     r"[\d)] ?(?:[-+*/×x]|\\times|\\cdot) ?[$(]?\d[^=\n]{0,40}= ?[$<\\-]{0,3}\d"
@@ -46,10 +47,6 @@ class Reference(NamedTuple):
     string: strings.ExactString | None = None
 
 
-class UnreadableReferenceError(EmbedScoreError):
-    """The checker that was named cannot read it."""
-
-
 @lru_cache(256)  # a trainer's rollouts share their reference
 def read_reference(reference: str, question: str, strictness: Strictness = USUAL) -> Reference:
     text = reply_in(reference) or reference
@@ -61,7 +58,7 @@ def read_reference(reference: str, question: str, strictness: Strictness = USUAL
     answer = _answer_in(text, question, language)
     found = None if answer == text else _read(answer, question, language, strictness)
     if strictness.checker in _BY_NAME and not found:
-        raise UnreadableReferenceError(
+        raise UnusableRowError(
             f"The checker {strictness.checker!r} cannot read the reference "
             f"{printable(reference, 60)!r}. Mend the reference, or give its row the checker 'auto'."
         )

@@ -3,7 +3,7 @@
 import re
 from operator import itemgetter
 
-from embedscore.errors import one_of
+from embedscore.errors import printable
 from embedscore.metrics.correctness.checkers.base import Checker
 from embedscore.metrics.correctness.closing import (
     ANSWER,
@@ -28,7 +28,7 @@ from embedscore.metrics.correctness.symbols import is_a_symbol, is_another_symbo
 from embedscore.metrics.correctness.tricks import is_repetitive
 from embedscore.text.languages.detection import language_of
 from embedscore.text.languages.language import Language, whole
-from embedscore.text.rows import Row
+from embedscore.text.rows import Row, UnusableRowError
 
 _WORD = re.compile(r"(?<![\\a-zA-Z])[a-zA-Z]{2}|[^\W\d_a-zA-Zα-ωℝ]|[^\0-\u2bff]")
 _LONGEST_SENTENCE = 400  # characters; against a longer reference, a candidate is read whole
@@ -40,7 +40,11 @@ def deciding_verdicts(row: Row, strictness: Strictness = USUAL) -> dict[int, Ver
     A blank row has none.
     """
     if row.checker:
-        one_of("A row's checker", row.checker, CHECKERS)
+        if row.checker not in CHECKERS:
+            raise UnusableRowError(
+                f"A row's checker is {printable(row.checker, 40)!r}, for the reference "
+                f"{printable(' '.join(row.references), 40)!r}. Choose from: {', '.join(CHECKERS)}."
+            )
         strictness = strictness._replace(checker=row.checker)
     numbers = {text: number for number, text in reversed(list(enumerate(row.references))) if text}
     verdicts = {}

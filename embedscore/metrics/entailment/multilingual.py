@@ -17,6 +17,7 @@ from embedscore.metrics.base.settings import Settings
 from embedscore.metrics.entailment.inference import inference_labels, open_inference
 from embedscore.support.forks import PerProcess
 from embedscore.text.languages.identification import are_english
+from embedscore.text.rows import UnusableRowError
 
 MultilingualModel = str | os.PathLike[str] | bool | None
 _ENGLISH_ONLY = re.compile(
@@ -35,7 +36,7 @@ OPTION = Option(
 )
 
 
-class NoModelError(EmbedScoreError):
+class NoModelError(UnusableRowError):
     """The multilingual model cannot be had."""
 
 

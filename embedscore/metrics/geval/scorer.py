@@ -33,9 +33,9 @@ from embedscore.text.rows import (
     CANDIDATE,
     REFERENCE,
     SOURCE,
-    MissingTextError,
     Row,
     Texts,
+    UnusableRowError,
     clean_texts,
     read_columns,
 )
@@ -219,7 +219,7 @@ class GEvalScorer(Scorer):
             and row.candidate
             and not any((*row.references, *row.sources))
         ):
-            raise MissingTextError(
+            raise UnusableRowError(
                 f"The candidate that starts {row.candidate[:40]!r} has no source and no reference "
                 f"to judge its {self._name} by. Give one, or choose another criterion."
             )

@@ -44,6 +44,9 @@ def test_the_server(correctness, faithfulness):
     expected = correctness.score(CANDIDATES, REFERENCES, QUESTIONS)
     with serving(build_app(correctness, Options(rules))) as url:
         assert_close(values(Client(url).score(CANDIDATES, REFERENCES, QUESTIONS)), values(expected))
+        named = {"candidates": ["1/2"], "references": ["0.5"], "checkers": ["exact"]}
+        assert ask(url, "/v1/score", named)[1]["correctness"] == [0]
+        assert ask(url, "/v1/score", named | {"checkers": ["exakt"]})[0] == 422
         body = {
             "query": ["it sat?" + CANDIDATES[0]],
             "prompts": ["it sat?"],
