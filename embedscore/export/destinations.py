@@ -13,6 +13,7 @@ from embedscore.bundles.cache import BundleKind
 from embedscore.bundles.contents import ModelInfo, Use
 from embedscore.bundles.manifest import DamagedBundleError
 from embedscore.errors import EmbedScoreError
+from embedscore.kernels.encoder.auto_dtype import would_gain_by_int16
 from embedscore.support.atomic import atomic_text, locked, scratch_folders
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ def export_to_cache(
     ref_file = cache.commit_file(entry, revision)
     suffix = f"-layer{check(writer.model)}" if writer.has_one_layer else ""
     target = entry / f"{source.commit or version}.{kind.suffixes[0]}{suffix}"
-    if kind.variant in ("auto", "int16") and not suffix and _serves_only_fp32(target):
+    if kind.variant in ("auto", "int16") and not suffix and _lacks_int16(target, kind.variant):
         target = target.with_suffix(f".{kind.suffixes[1]}")
 
     def depth(model: ModelInfo) -> int:
@@ -65,12 +66,14 @@ def export_to_cache(
     return load(Bundle(target))
 
 
-def _serves_only_fp32(folder: Path) -> bool:
+def _lacks_int16(folder: Path, variant: str) -> bool:
+    """Under "auto", one that could not run in int16 here anyway lacks nothing."""
     try:
         bundle = Bundle(folder)
     except DamagedBundleError:
         return False
-    return not (bundle.int16_deviations or cache.is_superseded(bundle))
+    lacks = would_gain_by_int16(bundle) if variant == "auto" else not bundle.int16_deviations
+    return lacks and not cache.is_superseded(bundle)
 
 
 def export_to_folder(

@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from embedscore.metrics.base.results import Scores
-from embedscore.metrics.correctness.strictness import DECIDERS
 
 PASSES = 0.5  # above which an answer counts as right
 
@@ -34,7 +33,9 @@ def outcomes_of(rewards: Sequence[float | None], scores: Scores) -> list[Outcome
     return list(map(Outcome, rewards, *reasons))
 
 
-def log_for_trl(name: str, outcomes: Sequence[Outcome], passed: Mapping[str, Any]) -> None:
+def log_for_trl(
+    name: str, outcomes: Sequence[Outcome], deciders: Sequence[str], passed: Mapping[str, Any]
+) -> None:
     """Every process must log the same names, or TRL's gathering hangs."""
     log_extra: Callable[..., object] | None = passed.get("log_extra")
     log_metric: Callable[..., object] | None = passed.get("log_metric")
@@ -43,5 +44,5 @@ def log_for_trl(name: str, outcomes: Sequence[Outcome], passed: Mapping[str, Any
         log_extra(f"{name}/decided_by", [each.decided_by for each in outcomes])
     if callable(log_metric) and outcomes:
         counts = Counter(each.decided_by for each in outcomes)
-        for decider in DECIDERS:
+        for decider in deciders:
             log_metric(f"{name}/decided_by/{decider}", counts[decider] / len(outcomes))

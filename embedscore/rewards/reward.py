@@ -137,8 +137,8 @@ class Reward:
             )
         others = {"prompt": prompts, **columns}
         outcomes = self._outcomes(self._rules.rows(completions, columns.get(name), others))
-        if "decided_by" in self._rules.metric.texts:
-            log_for_trl(self.__name__, outcomes, columns)
+        if deciders := self._rules.metric.deciders:
+            log_for_trl(self.__name__, outcomes, deciders, columns)
         return [each.reward for each in outcomes]
 
     def _for_verifiers(self, prompts: Any, completions: Any, given: Any) -> list[float | None]:

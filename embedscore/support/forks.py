@@ -35,6 +35,11 @@ def process_lock() -> "PerProcess[threading.RLock]":
     return PerProcess(threading.RLock)
 
 
+def per_thread() -> threading.local:
+    """Attributes of which each thread has its own."""
+    return threading.local()
+
+
 def _disown_inherited() -> None:
     for instance in _instances:
         # An inherited ONNX Runtime session can crash the child even by being destroyed. A

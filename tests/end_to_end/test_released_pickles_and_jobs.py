@@ -190,15 +190,17 @@ def test_correctness_opens_with_todays_formula(models):
     scores = unpickled(FOURTH, "correctness").score(*SIDES)
     # The premises for texts that do not fit the window have changed with the formula.
     fits = ~CorrectnessScorer("nli", overflow="truncate").score(*SIDES).truncated
-    by_the_model = (scores.decided_by == "model") & fits
-    assert "formula:2" in scores.signature and by_the_model.sum() > 8
+    # So have the scores of texts with decomposed accents.
+    is_composed = [unicodedata.is_normalized("NFC", str(pair)) for pair in zip(*SIDES, strict=True)]
+    by_the_model = (scores.decided_by == "model") & fits & is_composed
+    assert "formula:3" in scores.signature and by_the_model.sum() > 8
     released = np.array(expected(FOURTH, "correctness"))
     assert_close(values(scores)[1:, by_the_model], released[1:, by_the_model], 1e-5)
 
 
 def test_faithfulness_opens_with_todays_formula(models):
     scores = unpickled(FOURTH, "faithfulness").score(*SIDES)
-    assert "formula:2" in scores.signature
+    assert "formula:3" in scores.signature
     assert_close(values(scores), values(FaithfulnessScorer("nli", dtype="fp32").score(*SIDES)))
 
 
@@ -209,7 +211,7 @@ def test_rows_by_an_older_formula_are_scored_again(cli, tmp_path, capsys):
     assert "older formula" in cli(f"score two.jsonl {flags} -o out.jsonl --resume").err
     assert [row["correctness"] for row in read_rows("out.jsonl")] == [1, 0]
     assert main(["compare", str(FIFTH / "correctness.jsonl"), "out.jsonl"]) == 2
-    assert "formula:2" in capsys.readouterr().err
+    assert "formula:3" in capsys.readouterr().err
 
 
 def test_claims_and_a_reward_with_questions(models):

@@ -77,6 +77,7 @@ class Metric(Schema):
     suited_to: Callable[[Sequence[Row]], Keywords] | None = None
     # Scores and a threshold -> the same, with their verdicts at that threshold.
     at_threshold: Callable[[Any, float], Scores] | None = None
+    deciders: tuple[str, ...] = ()  # all that its text `decided_by` may be
     alarm_field: str | None = None  # beside the main one, the server has a histogram of it
     model_flag: str | None = None  # among several metrics, names a model for this one alone
 

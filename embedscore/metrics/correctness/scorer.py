@@ -24,7 +24,7 @@ from embedscore.metrics.correctness.grader import Grader, Pairing
 from embedscore.metrics.correctness.judgement import MODEL, Verdict
 from embedscore.metrics.correctness.maths.arithmetic import mp
 from embedscore.metrics.correctness.sheet import FIELDS, Sheet
-from embedscore.metrics.correctness.strictness import USUAL, Strictness, strictness_of
+from embedscore.metrics.correctness.strictness import DECIDERS, USUAL, Strictness, strictness_of
 from embedscore.metrics.correctness.verifier import deciding_verdicts
 from embedscore.metrics.entailment import multilingual
 from embedscore.metrics.entailment.inference import inference_labels, open_inference
@@ -249,6 +249,7 @@ METRIC = Metric(
     fields=tuple(Field(name, low=0.0, high=1.0) for name in FIELDS),
     main="correctness",
     texts=("answer", "decided_by"),
+    deciders=DECIDERS,
     formula=3,
     may_read=(QUESTION, CHECKER),
     options=(

@@ -2,7 +2,6 @@
 
 import os
 import re
-import threading
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -15,7 +14,7 @@ from embedscore.metrics.base.metric import Metric, Option, find_metric
 from embedscore.metrics.base.model import Model
 from embedscore.metrics.base.settings import Settings
 from embedscore.metrics.entailment.inference import inference_labels, open_inference
-from embedscore.support.forks import PerProcess
+from embedscore.support.forks import process_lock
 from embedscore.text.languages.identification import are_english
 from embedscore.text.rows import UnusableRowError
 
@@ -26,7 +25,7 @@ _ENGLISH_ONLY = re.compile(
     re.IGNORECASE,
 )
 _OTHER_LANGUAGES = re.compile(r"multi(?!nli|_nli)|xnli|chinese|japanese", re.IGNORECASE)
-_opening = PerProcess(threading.Lock)
+_opening = process_lock()
 
 OPTION = Option(
     "multilingual_model",

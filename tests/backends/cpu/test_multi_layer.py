@@ -48,9 +48,11 @@ def passes(monkeypatch):
     return counts
 
 
-@pytest.mark.parametrize(("overflow", "encoded"), [("truncate", 2), ("window", 0)])
-def test_the_drop_in(bert, passes, overflow, encoded):
-    pair = ["the cat"], ["a dog"]
+@pytest.mark.parametrize(
+    ("overflow", "words", "encoded"), [("truncate", 1, 2), ("window", 1, 2), ("window", 300, 0)]
+)
+def test_the_drop_in(bert, passes, overflow, words, encoded):
+    pair = ["the cat " * words], ["a dog"]
     *_, f1 = bert_score.score(*pair, bert, 1, all_layers=True, overflow=overflow)
     assert sum(passes) == encoded
     assert_close(f1, [BERTScorer(bert, layer=n).score(*pair).f1 for n in range(len(f1))])

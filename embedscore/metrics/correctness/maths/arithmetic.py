@@ -5,7 +5,6 @@ fixed size, so the work is bounded with no clock, and a score is the same on a b
 """
 
 import math
-import threading
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache, reduce
@@ -16,7 +15,7 @@ from embedscore.errors import needs_package
 from embedscore.metrics.correctness.maths.budget import spend
 from embedscore.metrics.correctness.maths.numerals import TooLargeError
 from embedscore.metrics.correctness.maths.trees import Node
-from embedscore.support.forks import process_lock
+from embedscore.support.forks import per_thread, process_lock
 
 Number = Any  # a Fraction, or one of mpmath's
 MOST_BITS = 30_000  # of one number: 2024! has 19,300
@@ -38,7 +37,7 @@ _WHOLE = "nkm"  # variables that stand for whole numbers
 _LOST = 1e-40  # a term so much smaller than another would vanish beside it
 # Each thread has a context of its own, but mpmath's constants and its gamma function are shared.
 _SHARED = process_lock()
-_threads = threading.local()
+_threads = per_thread()
 
 
 class UndefinedError(Exception):
