@@ -21,7 +21,7 @@ from tests.support import references
 from tests.support.cases import PAIRS
 from tests.support.checkpoints import write_checkpoint
 from tests.support.half import on_cpu
-from tests.support.helpers import assert_close, finish, refused, start, values
+from tests.support.helpers import AS_REFERENCES, assert_close, finish, refused, start, values
 from tests.support.texts import strange_texts
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -105,13 +105,14 @@ def test_each_layer_and_metric_gets_its_graph_and_fp16_is_close():
     assert_close(rounded, expected, 2e-3)
     assert abs(rounded - values(half.score(CANDIDATES, REFERENCES))).max() > 0
     expected = references.semscore(model, CANDIDATES, REFERENCES)
-    assert_close(SemScorer(model).score(CANDIDATES, REFERENCES).similarity, expected, 1e-5)
+    sentences = SemScorer(model, pooling="mean", **AS_REFERENCES)  # it has a classifier
+    assert_close(sentences.score(CANDIDATES, REFERENCES).similarity, expected, 1e-5)
 
 
 def test_a_native_family_with_other_settings():
     model = write_checkpoint(Path("model"), "bert", hidden_act="mish")
     expected = references.bertscore(model, CANDIDATES, REFERENCES, 2)
-    assert_close(score(model, layer=2), expected, 1e-5)
+    assert_close(score(model, layer=2, **AS_REFERENCES), expected, 1e-5)
 
 
 def test_the_bundle_scores_without_pytorch():

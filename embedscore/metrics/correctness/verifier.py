@@ -159,8 +159,10 @@ def _as_text(
     answer = found.prose if is_short(reference) or has_a_final_answer or found.boxes else text
     closing = Closing()
     if is_short(reference):
-        answer, remarks = without_remarks(answer, reference)
+        stated, remarks = without_remarks(answer, reference)
         closing = Closing(f"{ANSWER}\n{remarks}")
+        # A word that is not known to be harmless may be a rival, which the model must see.
+        answer = answer if doubts_in(closing, question, language) else stated
         key = _key(reference, language)
         offers = [_key(each, language) for each in (first.text, *first.offers)]
         if len(set(offers)) > 1 and not all(key in each for each in offers):

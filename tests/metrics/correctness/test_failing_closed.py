@@ -94,7 +94,8 @@ test_what_the_model_is_asked_about = table(
         question="How many marbles does Ann have?",
     ),
     rows("42", doubted=["Cevap 42 değil."], question="Hangi sayı tek değil, hemen söyle?"),
-    rows("Paris", doubted=["Paris. I take that back.", "I doubt the answer is Paris."]),
+    rows("Paris", doubted=["I doubt the answer is Paris."], plain=["Paris. Hope this helps!"]),
+    rows("oxygen", unsure=["Oxygen. I take that back.", "Oxygen. It is nitrogen."]),
 )
 test_right_answers_in_other_forms = table(
     rows("$1577", ["$1,577 million"], ["$1,577 billion"], question="What is it in USD millions?"),
