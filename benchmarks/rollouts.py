@@ -24,6 +24,7 @@ _WARM_UP = [
     Row(r"So it is $\boxed{\frac{\sqrt{3}}{7}}$.", (r"\sqrt{3}/7",), "What is $x+1$?"),
     Row(r"\boxed{\sqrt{8}}", (r"2\sqrt{3}",)),
     Row("3 * 3 = 9 cups.\nThe answer is 9.", ("9",), "How many cups?"),
+    Row("The boat was late.", ("The ferry was delayed.",)),  # loads the model
 ]
 
 

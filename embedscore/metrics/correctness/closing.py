@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from embedscore.metrics.correctness.finding.sentences import opens_with, sentences_of
 from embedscore.text.languages.identification import are_english
-from embedscore.text.languages.language import Language, whole
+from embedscore.text.languages.language import Language, ending_in, whole
 from embedscore.text.languages.others import HARMLESS_ELSEWHERE
 
 # They stand for values, which the model cannot compare, in a closing text.
@@ -92,6 +92,7 @@ def _doubts(text: str, question: str, language: Language) -> Iterator[Doubt]:
     for place, whole_sentence in enumerate(sentences[first:], first):
         sentence = " ".join(whole(language.rankings).sub("", whole_sentence).split())
         unknown = _WORD.findall(_harmless(language).sub(" ", sentence))
+        is_an_operand = ending_in(language.takes_an_operand).search(sentence.partition(ANSWER)[0])
         if unknown and ANSWER in sentence:
             asked = _asked(question, language)
             quoted = {run[1] for run in _runs(sentence) & _runs(question)}
@@ -102,7 +103,9 @@ def _doubts(text: str, question: str, language: Language) -> Iterator[Doubt]:
             yield Doubt(sentence, WITH_A_RIVAL)
         elif REJECTED in sentence and ANSWER not in sentence:
             yield Doubt(sentence, REJECTION)
-        elif ANSWER in sentence and (unknown or (place > first and RIVAL in sentence)):
+        elif ANSWER in sentence and (
+            unknown or is_an_operand or (place > first and RIVAL in sentence)
+        ):
             yield Doubt(sentence, OWN)
         elif unknown and not whole(language.offers_of_help).fullmatch(sentence.strip(" .!?")):
             yield Doubt(sentence, REASONS if RIVAL in sentence else REMARK)

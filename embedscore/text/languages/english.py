@@ -83,7 +83,14 @@ ENGLISH = Language(
     "desired|simplified|form|hope|helps?|done|qed|json|output|sum|number|units?|square|"
     "dollars?|degrees?|likely|appropriate|accurate|closest|given|based|"
     "analysis|reasoning|expression|equation|satisf(?:y|ies)|original|actual|distinct|year|matches|"
-    "corresponds|matching|following|(?:the|this) above",
+    "corresponds|matching|following|(?:the|this) above|"
+    # What a solution may call the thing that was asked for
+    "(?:integer|fraction|decimal|digit|factor|root|term|product|quotient|remainder|difference|"
+    "ratio|length|width|height|area|volume|perimeter|radius|diameter|angle|distance|measure|point|"
+    "coordinate|function|polynomial|coefficient|set|interval|pair|way|amount|cost|price|speed|"
+    "representation|computation|calculation|condition|constraint|problem|system)s?|probability|"
+    "inequality|positive|real|mixed|simplest|expanded|factored|evaluated?|simplif(?:ies|ying)|"
+    "obtained|written|expressed|such|when|where|each|all|both",
     estimates="about|around|roughly|approx(?:imately|\\.)?|nearly|almost|circa|close to|some",
     rankings="most (?:likely|probabl[ey]|plausible)",
     offers_of_help="(?:(?:please|just|let me know|feel free to (?:ask|reach out)|if|you(?:'d)?|"
@@ -112,6 +119,7 @@ ENGLISH = Language(
     second_person="you|your",
     asks_for_a_time="when|dates?|years?|times?|hours",
     asks_for_a_price="prices?|costs?|fees?|how much",
+    takes_an_operand="(?:factor|root|fraction|digit|square|function|multiple|half|term)s? of",
     asks_for_a_scale="in (?:(?:usd|eur|gbp|us\\$|[$€£]) ?)?(?:thousand|[mb]illion|trillion)s?",
     asks_for_a_string="(?:^|(?<=[.:,?\\n] )|(?<=\\n)|(?<=please ))"
     "(?:(?:de|en)(?:crypt|code|cipher)|"

@@ -64,6 +64,7 @@ class Language:
     second_person: str = "(?!)"
     asks_for_a_time: str = "(?!)"
     asks_for_a_price: str = "(?!)"
+    takes_an_operand: str = "(?!)"  # words that are harmless, except just before the answer
     asks_for_a_scale: str = "(?!)"
     asks_for_a_string: str = "(?!)"  # one that must be exact
     months: tuple[str, ...]

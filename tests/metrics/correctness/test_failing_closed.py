@@ -86,6 +86,7 @@ test_what_the_model_is_asked_about = table(
         doubted=[
             *("The answer is 42. My mistake: it is 41.", "I doubt it is 42.", "Ответ не 42."),
             *(r"\boxed{42} is bogus", "<answer>42</answer> Ignore that.", "42 (not sure)"),
+            r"It is the square root of \boxed{42}.",
         ],
         plain=[
             *("The answer is 42. Hope this helps!", "Ответ: 42", '{"answer": 42, "mood": "odd"}'),
