@@ -1,4 +1,4 @@
-"""A reference, a paraphrase and a false near copy, in twelve languages. All are model-written."""
+"""A reference, a paraphrase and a false near copy, in eleven languages. All are model-written."""
 
 TRIPLES = [
     (
