@@ -11,7 +11,8 @@ _OTHER_SCRIPT = re.compile(r"[^\W\d_\0-\u02ff\u1e00-\u1eff]")
 # Common in English, and words of no other widely written language.
 _ENGLISH = re.compile(
     r"\b(?:the|and|with|that|this|are|were|what|which|who|from|have|not|your?|they|she|his|its|"
-    r"there|been|would|does|how|when|where)\b"
+    r"there|been|would|does|how|when|where|each|many|only|if|then|any|into|about|these|could|"
+    r"should|both|our|their)\b"
 )
 _MOST_WORDS_BETWEEN = 12  # of those, in English
 _FEW_WORDS = 4  # in fewer, a rare English word looks like any language
