@@ -67,6 +67,8 @@ def _found_encoding(file: str, raw: io.BufferedReader) -> str:
     found = chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
     if found is None or found.startswith("utf"):
         return found or "utf-8"
+    if strays == as_utf8.count("\0"):  # which are then refused by their line
+        return "utf-8"
     # chardet finds a code page for UTF-8 with one stray byte too, which would garble every accent.
     if 2 * strays <= sum(not each.isascii() for each in as_utf8):
         raise EmbedScoreError(f"{name_of(file)} mixes UTF-8 with another encoding. {_FIX}")

@@ -115,6 +115,7 @@ def test_other_spellings_of_the_same_file(run, text, encoding):
         ("-c bad -r r.txt", b"a\n", "bad has 1, r.txt has 3"),
         ("-c bad -r r.txt", b"\xc3\xa9\ncaf\xe9\nc\n", "bad mixes UTF-8"),
         ("-c bad -r r.txt", b"a\nb\0\nc", "line 2, holds a NUL"),
+        ("-c bad -r r.txt", "Él llegó\nal café\0 tarde\nc".encode(), "line 2, holds a NUL"),
         ("-c typo.txt -r r.txt", b"", "Cannot read typo.txt: No such file"),
         ("-c . -r r.txt", b"", "Cannot read ."),
         ("-c c.txt", b"", "both -c CANDIDATES and -r"),
