@@ -100,7 +100,7 @@ ROLES = {
     text.CANDIDATE: CANDIDATE,
     text.REFERENCE: REFERENCE,
     text.QUESTION: Role("question", "question|prompt|(?:user_)?input", "--question-field"),
-    text.CHECKER: Role("checker", "checker", "a column named checker"),
+    text.CHECKER: Role("checker", "checker", "--checker-field"),
     text.SOURCE: Role(
         "source", "source|(?:retrieved_)?context|document", "--source-field", several=True
     ),

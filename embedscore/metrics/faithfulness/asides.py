@@ -113,7 +113,8 @@ def asserted_part(sentence: str, language: Language) -> tuple[str, str]:
         if parts[0] in others and parts[-1] in others:
             stated.append(clause)
             continue
-        stated += (each for each in others if not _is_small_talk(each, language))
+        is_no = whole(language.no).fullmatch  # small talk in "Oh no", but by itself an answer
+        stated += (each for each in others if is_no(each) or not _is_small_talk(each, language))
         implied += (_past_the_courtesy(each, language) for each in parts if each not in others)
     kept = (without_framing(each.strip(), language) for each in stated)
     return ", ".join(filter(None, kept)), ", ".join(filter(None, implied))

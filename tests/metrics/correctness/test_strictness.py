@@ -45,6 +45,7 @@ def test_answers_that_must_be_marked(nli_model):
     scorer = CorrectnessScorer(nli_model, require_marked=True)
     texts = [r"\boxed{7}", "<answer>7</answer>", "7", "The answer is 7.", r"\boxed{x} So 7."]
     assert paid(scorer, texts, "7") == [1, 1, 0, 0, 0]
+    assert paid(scorer, [r"So \boxed{7"], "7") == [0]
 
 
 def test_reasoning_that_was_cut_off(nli_model):

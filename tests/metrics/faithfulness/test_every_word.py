@@ -67,6 +67,11 @@ def test_a_follow_up_is_read_with_its_history(turns, statement):
     assert [each.hypothesis for each in assertions("Yes.", chat(*turns))] == [statement]
 
 
+def test_a_no_beside_a_courtesy_is_an_answer():
+    [found] = assertions("No, sorry.", "Is the shop open?")
+    assert (found.hypothesis, found.is_denied) == ("the shop is open.", True)
+
+
 def test_a_follow_up_with_no_history_supports_nothing(scorer):
     assert scorer.score(["Yes."], ["the cat sat"], ["And on Sundays?"]).weakest[0] == 0
 

@@ -73,7 +73,7 @@ def final_answer(text: str, language: Language, must_be_marked: bool = False) ->
     found = _marked(ending, statements, language) if statements else _unmarked(text, language)
     if must_be_marked:
         readings = [each for each in found.readings if each.is_enclosed]
-        found = found._replace(readings=readings, prose=readings[0].text)
+        found = found._replace(readings=readings, prose=readings[0].text if readings else "")
     return found._replace(
         has_calculations=bool(CALCULATION.search(ending)),
         is_cut_off=any(each.kind == OPEN_BOX for each in statements),
