@@ -42,6 +42,12 @@ def whole_number(name: str, value: object, least: int) -> int | None:
     return int(value)
 
 
+def true_or_false(name: str, value: object) -> bool:
+    if not isinstance(value, bool):
+        raise EmbedScoreError(f"{name} must be True or False, not {describe(value)}.")
+    return value
+
+
 def is_installed(package: str) -> bool:
     from importlib import metadata
 

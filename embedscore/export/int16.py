@@ -1,7 +1,6 @@
 """Makes an fp32 bundle serve int16 too, whose weights are quantised as they load."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from embedscore.export.ops.base import Ops
 from embedscore.export.ops.cpu import CpuOps
 from embedscore.export.ops.int8 import divisors_for
 from embedscore.export.smoke_test import check_scores, measure_deviations
-from embedscore.kernels.encoder.choice import NoKernelError, find_kernel
+from embedscore.kernels.encoder.auto_dtype import has_int16_kernel
 from embedscore.kernels.encoder.plan import (
     BALANCE_FILE,
     SPANS,
@@ -27,15 +26,6 @@ from embedscore.kernels.encoder.plan import (
 Describe = Callable[[dict[Use, Deviation]], Bundle]
 
 
-def runs_here(bundle: Bundle) -> bool:
-    last = bundle.top(bundle.top_use) if bundle.top_use else bundle.graph(bundle.depth)
-    try:
-        find_kernel(bundle, [replace(last, dtype="int16")])
-    except NoKernelError:
-        return False
-    return True
-
-
 def prepare(bundle: Bundle, ops: Ops, describe: Describe) -> None:
     """Balance the plan's channels, and take the longest span that is within the bounds."""
     plan = read_plan(bundle.folder / PLAN_FILE)
@@ -44,7 +34,7 @@ def prepare(bundle: Bundle, ops: Ops, describe: Describe) -> None:
         plan = _balanced(plan, bundle, ops)
         write_plan(bundle.folder, plan)
     bundle = describe({})
-    if not runs_here(bundle):
+    if not has_int16_kernel(bundle):
         return
     expected = check_scores(bundle, "fp32")
     for span in SPANS:

@@ -31,6 +31,7 @@ from embedscore.export.smoke_test import check_runs, check_scores, measure_devia
 from embedscore.export.tokenizers.listed import ListedTokenizerFiles
 from embedscore.export.tokenizers.pair_template import read_template
 from embedscore.export.tokenizers.standard import TokenizerFiles
+from embedscore.kernels.encoder.auto_dtype import has_int16_kernel
 
 
 class NativeExporter(Exporter):
@@ -116,6 +117,6 @@ class NativeExporter(Exporter):
                 path.unlink()
             bundle, _ = write(partial(Int8Ops, calibration=calibration, **sizes))
             describe(bundle.all_graphs, deviations=measure_deviations(bundle, expected, "int8"))
-        elif self.variant == "int16" or (self.variant == "auto" and int16.runs_here(bundle)):
+        elif self.variant == "int16" or (self.variant == "auto" and has_int16_kernel(bundle)):
             graphs = bundle.all_graphs
             int16.prepare(bundle, exact[0], lambda found: describe(graphs, int16_deviations=found))

@@ -11,7 +11,7 @@ from weakref import WeakValueDictionary
 
 from embedscore.client import Remote
 from embedscore.engine.merged_calls import Merger
-from embedscore.errors import EmbedScoreError, describe, did_you_mean, one_of, warn
+from embedscore.errors import EmbedScoreError, did_you_mean, one_of, true_or_false, warn
 from embedscore.files.columns.roles import ROLES
 from embedscore.metrics.base.calls import merger_for
 from embedscore.metrics.base.metric import LOWEST, Metric, all_metrics, find_metric
@@ -101,8 +101,8 @@ class Reward:
         self._rules = Rules(
             metric, field, floor, strip_reasoning, end_markers, question_column, checker_column
         )
-        self._binary = _switch("binary", binary)
-        self._has_details = _switch("details", details)
+        self._binary = true_or_false("binary", binary)
+        self._has_details = true_or_false("details", details)
         self._metric = metric
         self._model = model
         self._settings = settings
@@ -249,12 +249,6 @@ def check_settings(names: Collection[str], metric: Metric) -> None:
         if hint := did_you_mean(name, [*own, *metric.keywords]):
             raise EmbedScoreError(f"The reward has no setting {name!r}. {hint.strip()}")
     metric.check_keywords(names)
-
-
-def _switch(name: str, value: object) -> bool:
-    if not isinstance(value, bool):
-        raise EmbedScoreError(f"{name} must be True or False, not {describe(value)}.")
-    return value
 
 
 def _check_passed(keywords: Collection[str]) -> None:

@@ -13,12 +13,14 @@ _MOST_CHARACTERS = 2000  # at the end of each
 def turns_of(value: Any) -> list[tuple[str, Any]]:
     """The user's and the assistant's. There are none in what is no chat."""
     is_several = isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
-    messages = [
-        each.model_dump() if hasattr(each, "model_dump") else each
-        for each in (value if is_several and getattr(value, "ndim", None) != 0 else [value])
-    ]
+    messages = map(as_plain, value if is_several and getattr(value, "ndim", None) != 0 else [value])
     records = [each for each in messages if isinstance(each, Mapping)]
     return [(role, _text_of(each)) for each in records if (role := role_of(each))]
+
+
+def as_plain(message: Any) -> Any:
+    """verifiers and the OpenAI SDK hold a message as a pydantic model."""
+    return message.model_dump() if hasattr(message, "model_dump") else message
 
 
 def role_of(message: Mapping[str, Any]) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from embedscore.errors import EmbedScoreError, describe, warn
+from embedscore.text.conversation import as_plain
 from embedscore.text.rows import is_list
 
 # Any other role answers, be it "assistant", "model" or "gpt".
@@ -30,11 +31,6 @@ def message_text(value: Any, place: str) -> str:
     if value is not None and not isinstance(value, str):
         raise EmbedScoreError(f"{place} is {describe(value)}. Give a text or chat messages.")
     return without_surrogates(value or "")
-
-
-def as_plain(message: Any) -> Any:
-    """verifiers and the OpenAI SDK hold a message as a pydantic model."""
-    return message.model_dump() if hasattr(message, "model_dump") else message
 
 
 def without_surrogates(text: str) -> str:

@@ -1,5 +1,6 @@
 """Whether an fp32 bundle runs in int16 on this CPU."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -58,9 +59,13 @@ def would_gain_by_int16(bundle: Bundle) -> bool:
         return False
     if PLAN_FILE not in bundle.files:
         return True
+    return has_int16_kernel(bundle, suited_kernel)
+
+
+def has_int16_kernel(bundle: Bundle, find: Callable[..., object] = find_kernel) -> bool:
     last = bundle.top(bundle.top_use) if bundle.top_use else bundle.graph(bundle.depth)
     try:
-        suited_kernel(bundle, [replace(last, dtype="int16")])
+        find(bundle, [replace(last, dtype="int16")])
     except NoKernelError:
         return False
     return True

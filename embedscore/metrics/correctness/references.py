@@ -79,8 +79,9 @@ def _read(text: str, question: str, language: Language, rule: Strictness) -> Ref
         return found
     if strings.is_plainly_a_string(text, question, language):
         return as_a_string()
-    if found := first_of(_VALUES, _without_label(text, question, language)) or first_of(_VALUES):
-        return found
+    for answer in dict.fromkeys([_without_label(text, question, language), text]):
+        if found := first_of(_VALUES, answer):
+            return found
     return as_a_string() if strings.is_no_language(text, question) else None
 
 

@@ -1,10 +1,9 @@
 """What a trainer may ask of the checkers."""
 
-import math
 from fractions import Fraction
 from typing import NamedTuple
 
-from embedscore.errors import EmbedScoreError, describe, one_of
+from embedscore.errors import EmbedScoreError, describe, one_of, true_or_false
 from embedscore.metrics.base.signatures import setting_in
 
 AUTO = "auto"
@@ -35,16 +34,11 @@ USUAL = Strictness()
 def strictness_of(checker: str, tolerance: float | None, require_marked: bool) -> Strictness:
     one_of("checker", checker, CHECKERS)
     is_a_number = isinstance(tolerance, int | float) and not isinstance(tolerance, bool)
-    if tolerance is not None and not (
-        is_a_number and math.isfinite(tolerance) and 0 <= tolerance < 1
-    ):
+    if tolerance is not None and not (is_a_number and 0 <= tolerance < 1):
         raise EmbedScoreError(
             f"tolerance must be a share from 0 to below 1, such as 0.01, not {describe(tolerance)}."
         )
-    if not isinstance(require_marked, bool):
-        raise EmbedScoreError(
-            f"require_marked must be True or False, not {describe(require_marked)}."
-        )
+    true_or_false("require_marked", require_marked)
     return Strictness(checker, Fraction(str(tolerance or 0)), require_marked)
 
 

@@ -68,7 +68,7 @@ def _judge(
             first = bisect(starts, sentences[run][0].start) - 1
             yield first, reading.join(text, sentences[run])
 
-    def of_task(grounding: Grounding) -> list[Support]:
+    def of_grounding(grounding: Grounding) -> list[Support]:
         asked = [
             (claim, *each)
             for claim in grounding.case.claims
@@ -83,7 +83,7 @@ def _judge(
                 best[claim] = Support(support, 0.0, chunk, passage)
         return [best.get(claim, Support()) for claim in grounding.case.claims]
 
-    return list(map(of_task, groundings))
+    return list(map(of_grounding, groundings))
 
 
 MINICHECK = Detector("minicheck", partial(_judge, _MINICHECK), window=2048)
