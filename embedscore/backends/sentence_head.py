@@ -39,7 +39,7 @@ class SentenceHead:
             raise kind(spec["refusal"])
         self._spec = spec
         self._folder = bundle.folder
-        self.modes = spec["pooling"]
+        self.modes = ["lasttoken"] if spec.get("is_causal") else spec["pooling"]
         self.prompt = spec.get("prompt", "")
         self.pools_prompt = spec.get("pool_prompt", True)
         self.dimensions = spec.get("dimensions")  # to which the result is cut

@@ -27,6 +27,9 @@ FP32_VARIANTS = ("fp32", "int16", "auto")
 UNSOUND = (DamagedBundleError, StaleBundleError)
 # The release from which each of these families is no longer traced.
 _NATIVE_SINCE = {"deberta-v2": (0, 4), "modernbert": (0, 4)}
+_NATIVE_SINCE |= dict.fromkeys(("deberta", "llama", "qwen3"), (0, 8))
+_IN_THE_KERNEL_SINCE = {"modernbert": (0, 8)}
+_LAST_TOKEN_SINCE = (0, 8)  # for a causal model with no modules for sentences
 
 
 class BundleKind(NamedTuple):
@@ -99,12 +102,15 @@ def load_model(
 
 
 def is_superseded(bundle: Bundle) -> bool:
-    """Whether it is traced, padded for CUDA or int8 with no plan, and export can do better."""
+    """Whether export can now make one that is faster, or whose pooling is the reference's."""
     release = tuple(map(int, re.findall(r"\d+", bundle.written_by)[:2]))
-    first = bundle.graphs[0]
+    first, family = bundle.graphs[0], bundle.model.family
     if first.is_traced:
-        return release < _NATIVE_SINCE.get(bundle.model.family, ())
-    return first.target == "cuda" or (first.dtype == "int8" and PLAN_FILE not in bundle.files)
+        may_be_causal = not (bundle.tokenizers.fast.get("weightless") or "window" in bundle.head)
+        return release < _NATIVE_SINCE.get(family, _LAST_TOKEN_SINCE if may_be_causal else ())
+    if first.dtype == "int8" or bundle.serves_int16:
+        return PLAN_FILE not in bundle.files or release < _IN_THE_KERNEL_SINCE.get(family, ())
+    return first.target == "cuda"
 
 
 def commit_file(entry: Path, revision: str | None) -> Path:

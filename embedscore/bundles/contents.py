@@ -160,6 +160,7 @@ class HeadSpec(TypedDict, total=False):
     pool_prompt: bool
     dimensions: int | None
     has_classifier: bool  # and no modules for sentences
+    is_causal: bool  # and no such modules; then the last token is pooled, whatever `pooling` says
     refusal: str
     partial: bool  # whether the refusal is only for want of a download
 

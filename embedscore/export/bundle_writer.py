@@ -108,11 +108,12 @@ class BundleWriter:
         if not self._source.commit:
             files = [file_digest(path) for path in (*weights, *sorted(folder.iterdir()))]
             config = self._encoder.json("config.json")
-            # These move no score. A named prompt does once chosen, and a signature then has it.
+            # These move no score, or follow from the config. A named prompt does once chosen, and a
+            # signature then has it.
             in_use = {
                 key: value
                 for key, value in head.items()
-                if key not in ("prompts", "has_classifier")
+                if key not in ("prompts", "has_classifier", "is_causal")
             }
             model = replace(
                 model,
@@ -130,7 +131,7 @@ def _choose_exporter(source: Source, variant: str, top: Use | None) -> Exporter:
     if top is Use.LIKELIHOOD:
         raise EmbedScoreError(f"{reason}, and only BART's decoder can be exported. Choose a BART.")
     kinds = (kind for kind in ARCHITECTURES.all().values() if kind.decode is Architecture.decode)
-    *titles, last = (kind.title for kind in kinds)
+    *titles, last = (kind.title for kind in kinds if kind.has_head() or not top)
     usual = f"a standard {', '.join(titles)} or {last} model"
     if top:
         raise EmbedScoreError(f"{reason}, whose classifier cannot be exported. Choose {usual}.")

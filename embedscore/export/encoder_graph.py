@@ -16,7 +16,7 @@ from embedscore.export.ops.cpu import CpuOps
 from embedscore.export.plan_writer import PlanWriter
 from embedscore.kernels.encoder.plan import write_plan
 
-_HEAD_GRAPH = "head.onnx"
+_START_GRAPH, _ENDING_GRAPH, _HEAD_GRAPH = "start.onnx", "ending.onnx", "head.onnx"
 
 
 def write_encoder(
@@ -35,6 +35,7 @@ def write_encoder(
     dtype = targets[0].dtype
     planner = PlanWriter(targets[0]) if isinstance(targets[0], CpuOps) else None
     hidden: dict[Ops, Rows] = {}
+    has_ending = type(architecture).finish is not Architecture.finish
     for layer in range(depth + 1):
         below = hidden
         with graph.weights_in(f"weights-{layer:02}.{dtype}.bin"):
@@ -49,12 +50,17 @@ def write_encoder(
             }
             if planner:
                 planner.add(hidden[targets[0]])
+            if planner and has_ending and planner.plan.first == layer:
+                _write_start_and_ending(architecture, weights, targets[0], hidden[targets[0]])
         for ops, vectors in outputs.items():
             file = file_name(f"layer-{layer:02}", ops)
             graph.save(file, vectors=vectors)
             yield Graph(file, layer, dtype, list(graph.weight_files), ops.target)
     if planner:
-        write_plan(graph.folder, planner.plan._replace(head=_HEAD_GRAPH if labels else None))
+        plan = planner.plan._replace(pools_mean=architecture.pools_mean)
+        if has_ending:
+            plan = plan._replace(start=_START_GRAPH, ending=_ENDING_GRAPH)
+        write_plan(graph.folder, plan._replace(head=_HEAD_GRAPH if labels else None))
     if not labels:
         return
     head = architecture.head(weights, labels)
@@ -76,6 +82,15 @@ def write_encoder(
         yield PairGraph(file, depth, dtype, list(graph.weight_files), ops.target)
 
 
+def _write_start_and_ending(
+    architecture: Architecture, weights: Weights, ops: Ops, rows: Rows
+) -> None:
+    """The graphs that run before and after the kernel."""
+    ops.graph.save(_START_GRAPH, vectors=ops.output(rows))
+    ended = architecture.finish(ops, Rows(ops.graph.input("pooled")), weights)
+    ops.graph.save(_ENDING_GRAPH, vectors=ops.output(ended))
+
+
 def file_name(stem: str, ops: Ops) -> str:
     return f"{stem}.{ops.dtype}{'' if ops.target == 'cpu' else f'.{ops.target}'}.onnx"
 
@@ -90,6 +105,7 @@ def _logits(g: Builder, pooled: str, head: ClassifierHead) -> str:
 
     rows = activated(g, product(pooled, head.dense), head.activation)
     if head.norm:
+        assert head.norm.bias is not None
         scale = g.shared_weight(f"{head.norm.name}.weight", head.norm.scale)
         bias = g.shared_weight(f"{head.norm.name}.bias", head.norm.bias)
         rows = g.op("LayerNormalization", rows, scale, bias, epsilon=head.norm.epsilon)

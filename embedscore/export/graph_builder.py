@@ -10,7 +10,7 @@ import onnx
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
-from embedscore.kernels.encoder.plan import Weight
+from embedscore.kernels.encoder.steps import Weight
 
 # Pinned, since onnx's defaults run ahead of what ONNX Runtime accepts.
 OPSET = 21

@@ -44,6 +44,8 @@ class NativeExporter(Exporter):
         # For its encoder alone, such a model is traced, as stored tables and pickles expect.
         if (architecture.decoder_start is not None) != (top is Use.LIKELIHOOD):
             raise NotNativeError(f"{source.name} has the architecture {architecture.family!r}")
+        if top is Use.PAIRS and not architecture.has_head():
+            raise NotNativeError(f"{source.name} has the architecture {architecture.family!r}")
         self.labels = read_labels(source) if top is Use.PAIRS else ()
         self.labels_tokens = bool(self.labels) and labels_tokens(source)
         self.decoder_start = architecture.decoder_start
@@ -103,7 +105,7 @@ class NativeExporter(Exporter):
             check_runs(bundle)
             return bundle, [encoder[0], decoder[0]]
 
-        sizes: dict[str, Any] = {"width": self.width, "heads": self._architecture.heads}
+        sizes: dict[str, Any] = {"width": self.width, "heads": self._architecture.head_sizes}
         if self.variant not in (*FP32_VARIANTS, "int8"):
             # A release that does not know the packed graph takes the first, which runs anywhere.
             write(*(partial(kind, dtype=self.dtype, **sizes) for kind in (TensorRtOps, CudaOps)))

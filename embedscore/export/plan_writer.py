@@ -1,86 +1,141 @@
-"""Notes the part that each weight plays, as a CPU's graphs are written."""
+"""Writes down the steps that a CPU's graph was made of, for our kernel to take the same ones."""
 
 import numpy as np
 
-from embedscore.export.ops.base import Array, PostNormLayer, Relative, Rows
-from embedscore.export.ops.cpu import CpuOps
-from embedscore.kernels.encoder.plan import (
+from embedscore.export.ops.base import Array, Pattern, Relative, Rotary, Rows
+from embedscore.export.ops.cpu import CpuOps, Join, StoredNorm, StoredProduct
+from embedscore.kernels.encoder.fusion import NoKernelError
+from embedscore.kernels.encoder.plan import KernelPlan
+from embedscore.kernels.encoder.steps import (
+    Activation,
+    Attention,
     DistanceVectors,
-    KernelPlan,
+    Gate,
     Layer,
-    LayerNorm,
+    Norm,
     Product,
-    SelfAttention,
+    Rotation,
+    Step,
+    Sum,
     Weight,
 )
 
 
 class PlanWriter:
-    """The kernel holds the same numbers as the graph: rows without their offsets."""
-
     def __init__(self, ops: CpuOps) -> None:
         self._ops = ops
-        self._graph = ops.graph
+        self._last: Rows | None = None
         self._depth = -1
         self.plan = KernelPlan(0, [], [])
 
     def add(self, output: Rows) -> None:
         """The embeddings' rows, and then each layer's. Call it while their weight file is open."""
         self._depth += 1
-        steps = self._ops.layers.get(output.tensor)
-        if steps and steps.activation == "gelu":
-            self.plan.layers.append(self._layer(steps, output))
-        else:  # the graph must compute this far
-            self.plan = KernelPlan(self._depth, [], [])
-        self.plan.shifts.append(self._vector(output.offset))
+        if self._last:
+            try:
+                self.plan.layers.append(_LayerTracer(self._ops, self._last, output).steps)
+            except NoKernelError:  # the graph must compute this far
+                self.plan = KernelPlan(self._depth, [], [])
+        self.plan.shifts.append(_vector(self._ops, _lacking(self._ops, output)))
+        self._last = output
 
-    def _layer(self, steps: PostNormLayer, output: Rows) -> Layer:
-        size = self._ops.width // self._ops.heads
-        relative = steps.pattern.relative
-        attention = SelfAttention(
-            self._product(steps.query, steps.query.offset),
-            self._product(steps.key, 0.0 if steps.pattern.key_bias_cancels else steps.key.offset),
-            self._product(steps.value, 0.0),  # its offset is in the next product's bias
-            size,
-            scale=float(np.float32(relative.scale if relative else size**-0.5)),
-            by_distance=self._graph.stored.get(self._ops.by_distance),
-            vectors=self._vectors(relative) if relative else None,
-        )
-        return Layer(
-            attention,
-            self._product(steps.mix, steps.mix.offset + steps.hidden.offset),
-            self._norm(steps.mixed),
-            self._product(steps.up, steps.up.offset),
-            self._product(steps.down, steps.down.offset + steps.mixed.offset),
-            self._norm(output),
-        )
 
-    def _product(self, rows: Rows, bias: Array | float) -> Product:
-        names, stored = self._ops.products[rows.tensor], self._graph.stored
+class _LayerTracer:
+    """Follows a layer's output back to its input."""
+
+    def __init__(self, ops: CpuOps, given: Rows, output: Rows) -> None:
+        self._ops = ops
+        self._stored = ops.graph.stored
+        self._values = {given.tensor: 0}
+        self.steps: Layer = []
+        self._value(output)
+
+    def _value(self, rows: Rows, added: Array | float = 0.0) -> int:
+        """A product takes `added` into its bias."""
+        if rows.tensor not in self._values:
+            self.steps.append(self._step(rows, added))
+            self._values[rows.tensor] = len(self.steps)
+        return self._values[rows.tensor]
+
+    def _whole(self, rows: Rows, added: Array | float = 0.0) -> int:
+        """With its offset, and `added`. Only a product can take them in."""
+        constant = _lacking(self._ops, rows) + added
+        is_product = isinstance(self._ops.made_by(rows), StoredProduct)
+        if np.any(constant) and (rows.tensor in self._values or not is_product):
+            raise NoKernelError("a constant has no product to take it in")
+        return self._value(rows, constant)
+
+    def _step(self, rows: Rows, added: Array | float) -> Step:
+        ops, stored = self._ops, self._stored
+        how = ops.made_by(rows)
+        if how is None:
+            raise NoKernelError("the kernel lacks a step")
+        first, *others = ops.origins[rows.tensor].operands
+        match how:
+            case StoredProduct():
+                return self._product(how, first, added)
+            case StoredNorm():
+                epsilon = float(np.float32(how.epsilon))
+                return Norm(self._whole(first), stored[how.scale], stored.get(how.bias), epsilon)
+            case Rotary():
+                tables = (stored[name] for name in ops.rotation_tables(how))
+                return Rotation(self._whole(first), *tables)
+            case Pattern():
+                return self._attention(how, first, *others)
+            case Join.GATE:
+                return Gate(self._whole(first), self._whole(others[0]))
+            case Join.SUM:
+                residual = others[0]
+                return Sum(self._whole(first, _lacking(ops, residual)), self._value(residual))
+            case str():
+                return Activation(self._whole(first), how)
+
+    def _product(self, names: StoredProduct, rows: Rows, added: Array | float) -> Product:
+        """Its stored weights expect rows that lack their offset."""
+        ops, stored = self._ops, self._stored
+        if np.any(rows.offset - _lacking(ops, rows)):
+            raise NoKernelError("a product reads a sum")
         return Product(
+            self._value(rows),
             stored[names.matrix],
-            self._vector(names.bias + bias),
+            _vector(ops, names.bias + added),
             stored.get(names.scales),
-            self._vector(names.shift),
+            _vector(ops, names.shift),
             stored.get(names.balance),
         )
 
-    def _norm(self, rows: Rows) -> LayerNorm:
-        scale, bias, epsilon = self._ops.norms[rows.tensor]
-        return LayerNorm(
-            self._graph.stored[scale], self._graph.stored[bias], float(np.float32(epsilon))
+    def _attention(self, pattern: Pattern, query: Rows, key: Rows, value: Rows) -> Attention:
+        if pattern.is_cross:
+            raise NoKernelError("the kernel runs no decoder")
+        size, relative = self._ops.heads.size, pattern.relative
+        return Attention(
+            self._whole(query),
+            self._value(key) if pattern.key_bias_cancels else self._whole(key),
+            self._value(value),  # its offset is in the next product's bias
+            size,
+            scale=float(np.float32(relative.scale if relative else size**-0.5)),
+            by_distance=self._stored.get(self._ops.by_distance),
+            vectors=self._vectors(relative) if relative else None,
+            window=pattern.reach,
+            is_causal=pattern.is_causal,
         )
 
     def _vectors(self, relative: Relative) -> DistanceVectors:
-        graph = self._graph
+        graph = self._ops.graph
         keys = graph.shared_weight(f"{relative.name}.keys", relative.keys)
         queries = graph.shared_weight(f"{relative.name}.queries", relative.queries)
-        buckets = self._graph.beside(_without_flat_ends(relative.buckets))
+        buckets = graph.beside(_without_flat_ends(relative.buckets))
         return DistanceVectors(graph.stored[keys], graph.stored[queries], buckets)
 
-    def _vector(self, values: Array | float) -> Weight | None:
-        vector = np.asarray(values, np.float32)
-        return self._graph.beside(vector) if vector.any() else None
+
+def _lacking(ops: CpuOps, rows: Rows) -> Array | float:
+    """The kernel holds rows without their offset, as the graph does, but a sum whole."""
+    return 0.0 if ops.made_by(rows) is Join.SUM else rows.offset
+
+
+def _vector(ops: CpuOps, values: Array | float) -> Weight | None:
+    vector = np.asarray(values, np.float32)
+    return ops.graph.beside(vector) if vector.any() else None
 
 
 def _without_flat_ends(buckets: Array) -> Array:

@@ -10,7 +10,7 @@ import numpy as np
 from embedscore.bundles.bundle import Bundle
 from embedscore.bundles.contents import TokenizerSpec
 from embedscore.errors import warn
-from embedscore.kernels.codegen import machine_code
+from embedscore.kernels.codegen import llvm
 from embedscore.text.packed import Ids
 from embedscore.text.tokenizers.loading import load_tokenizer
 
@@ -71,7 +71,7 @@ class TextReader:
 
     def load(self) -> None:
         """Do now what the first read would."""
-        machine_code.binding()
+        llvm.binding()
         self._tokenizer()
 
     def keeping_whole(self, whole: bool) -> Self:

@@ -11,8 +11,8 @@ import pytest
 
 from embedscore import BERTScorer, SemScorer
 from embedscore.cli.main import main
-from embedscore.kernels.encoder import compiled
 from tests.support.helpers import assert_close, values
+from tests.support.kernel import needs_the_kernel
 from tests.support.texts import own_pairs
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
@@ -64,7 +64,7 @@ def test_a_bundle_is_right_without_vnni(tmp_path):
     assert_close(alone, together[0])
 
 
-@pytest.mark.skipif(not compiled.available(), reason="needs x86-64 Linux with AVX2")
+@needs_the_kernel
 @pytest.mark.parametrize(
     ("kind", "model"), [(BERTScorer, "distilroberta-base"), (SemScorer, MPNET)]
 )

@@ -7,7 +7,7 @@ from transformers import AutoTokenizer
 
 from embedscore import BARTScorer, BLEURTScorer, CorrectnessScorer, FaithfulnessScorer
 from embedscore.bundles import catalog
-from embedscore.kernels.encoder import compiled
+from embedscore.kernels.encoder.targets import host
 from tests.support import hard_cases as hard
 from tests.support import references
 from tests.support.cases import TEXT_PAIRS
@@ -36,7 +36,7 @@ def test_probabilities_and_tokens(model):
     expected = references.probabilities(model, PAIRS)
     CorrectnessScorer(model)  # so that one export serves fp32 and int16
     assert_close(classify(model, PAIRS, dtype="fp32"), expected, 1e-4)
-    if compiled.available():
+    if host.available():
         assert_close(classify(model, PAIRS, dtype="int16"), expected, 1e-3)
     assert np.abs(classify(model, PAIRS, dtype="int8") - expected).mean() < 0.02
     reader = CorrectnessScorer(model, dtype="fp32")._core.model.classifier.reader

@@ -1,8 +1,9 @@
-"""DeBERTa, ModernBERT and the encoders that go through optimum, against bert-score."""
+"""DeBERTa, ModernBERT, Llama and the encoders that go through optimum, against bert-score."""
 
 import pickle
 import shutil
 import sys
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -37,7 +38,7 @@ SMALL |= {"num_hidden_layers": 3, "initializer_range": 0.15, "relative_attention
 SMALL |= {"position_biased_input": False, "pos_att_type": ["c2p", "p2c"]}
 
 
-def deberta(version):
+def deberta(version, **changes):
     """Random weights, with the settings of deberta-xlarge-mnli or deberta-v2-xlarge."""
     torch.manual_seed(0)
     if version == 1:
@@ -50,10 +51,15 @@ def deberta(version):
         options = {"position_buckets": 32, "share_att_key": True, "norm_rel_ebd": "layer_norm"}
         options |= {"conv_kernel_size": 3, "conv_act": "gelu"}
     name = "deberta" if version == 1 else "deberta-v2"
-    config = transformers.AutoConfig.for_model(name, vocab_size=len(tokenizer), **SMALL, **options)
+    options |= SMALL | changes
+    config = transformers.AutoConfig.for_model(name, vocab_size=len(tokenizer), **options)
     transformers.AutoModelForSequenceClassification.from_config(config).save_pretrained(name)
     tokenizer.save_pretrained(name)
     return f"./{name}"
+
+
+def only_traced():
+    return deberta(1, pos_att_type=["c2p"])
 
 
 @pytest.fixture(autouse=True)
@@ -73,6 +79,7 @@ def score(model, **settings):
         ("answerdotai/ModernBERT-base", 4),
         ("facebook/bart-base", 2),
         ("t5-small", 4),
+        ("HuggingFaceTB/SmolLM2-135M-Instruct", 30),
     ],
 )
 def test_scores_and_tokens(model, layer):
@@ -94,7 +101,7 @@ def test_under_t5_one_token_is_no_blank():
 
 
 def test_each_layer_and_metric_gets_its_graph_and_fp16_is_close():
-    model = deberta(1)
+    model = only_traced()
     for layer in (3, 1, 3):
         expected = references.bertscore(model, CANDIDATES, REFERENCES, layer)
         assert_close(score(model, layer=layer), expected, 1e-5)
@@ -116,7 +123,7 @@ def test_a_native_family_with_other_settings():
 
 
 def test_the_bundle_scores_without_pytorch():
-    model = deberta(1)
+    model = only_traced()
     assert main(["export", model, "-o", "bundle", "--layer", "2"]) == 0
     expected = references.bertscore(model, ["the cat sat"], ["a dog ran"], 2)[2]
     shutil.rmtree(model)
@@ -131,7 +138,11 @@ def test_the_bundle_scores_without_pytorch():
 
 
 @pytest.mark.parametrize(
-    ("family", "saved_again"), [("deberta-v2", False), ("deberta-v2", True), ("modernbert", False)]
+    ("family", "saved_again"),
+    [
+        *product(["deberta", "deberta-v2", "llama"], [False, True]),
+        ("modernbert", False),
+    ],
 )
 def test_a_native_bundle_replaces_a_traced_one_in_the_cache(family, saved_again, monkeypatch):
     monkeypatch.setenv("EMBEDSCORE_CACHE", "cache")
@@ -159,13 +170,13 @@ def test_a_native_bundle_replaces_a_traced_one_in_the_cache(family, saved_again,
 def test_a_graph_that_differs_from_pytorch_is_not_saved(monkeypatch, capsys):
     expected = tracer.TracingExporter._expected
     monkeypatch.setattr(tracer.TracingExporter, "_expected", lambda *given: expected(*given) + 0.01)
-    assert main(["export", deberta(1), "-o", "bundle"]) == 2
+    assert main(["export", only_traced(), "-o", "bundle"]) == 2
     assert "differs from PyTorch" in capsys.readouterr().err
     assert not Path("bundle").exists()
 
 
 def test_a_missing_weight_is_not_made_up():
-    path = Path(deberta(1), "model.safetensors")
+    path = Path(only_traced(), "model.safetensors")
     tensors = load_file(path)
     del tensors["deberta.encoder.layer.0.output.dense.weight"]
     save_file(tensors, path, {"format": "pt"})

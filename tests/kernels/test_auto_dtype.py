@@ -12,19 +12,20 @@ from embedscore.bundles.contents import Use
 from embedscore.compat.bert_score import BERTScorer as DropIn
 from embedscore.jobs import scoring
 from embedscore.kernels.encoder import compiled
-from embedscore.kernels.encoder.layout import Instructions
+from embedscore.kernels.encoder.targets import host
+from embedscore.kernels.encoder.targets.x86 import Avx2
 from embedscore.metrics.base.signatures import setting_in
 from tests.support.helpers import assert_close, on_cases, refused, sentences, write_rows
 from tests.support.saved import command
 from tests.support.wide import wide_bundle, wide_checkpoint
 
-pytestmark = pytest.mark.skipif(not compiled.available(), reason="needs x86-64 Linux with AVX2")
+pytestmark = pytest.mark.skipif(Avx2() not in host.available(), reason="needs AVX2")
 
 
 @pytest.fixture(autouse=True)
 def suited(monkeypatch, tmp_path):
     """A processor on which int16 is faster, and bounds that random weights keep."""
-    monkeypatch.setattr(compiled, "available", lambda: [Instructions.AVX2])
+    monkeypatch.setattr(host, "available", lambda: [Avx2()])
     for use in Use.TOKENS, Use.SENTENCES:
         monkeypatch.setitem(INT16_BOUNDS, use, (1e-3, 1e-2))
     monkeypatch.setenv("EMBEDSCORE_CACHE", str(tmp_path / "cache"))
@@ -92,8 +93,8 @@ def test_a_named_bundle_keeps_its_dtype():
 
 def test_without_the_kernel_int16_is_fp32_and_says_so(monkeypatch):
     folder = wide_bundle(dtype="int16").folder
-    with pytest.warns(UserWarning, match="only the layers of BERT and DeBERTa"):
-        assert dtype_of(SemScorer(wide_checkpoint("modernbert"), dtype="int16")) == "fp32"
+    with pytest.warns(UserWarning, match="the kernel has no tanh"):
+        assert dtype_of(SemScorer(wide_checkpoint(hidden_act="tanh"), dtype="int16")) == "fp32"
     monkeypatch.setenv("EMBEDSCORE_KERNEL", "0")
     with pytest.warns(UserWarning, match="fp32 and not in int16, as EMBEDSCORE_KERNEL"):
         scorer = SemScorer(folder)
@@ -105,7 +106,7 @@ def test_a_failure_to_compile_falls_back_with_a_warning():
     folder = wide_bundle().folder
     expected = on_cases(SemScorer(folder))
     with (
-        patch.object(compiled, "layers", side_effect=RuntimeError("no target")),
+        patch.object(compiled, "stages", side_effect=RuntimeError("no target")),
         pytest.warns(UserWarning, match=r"failed to compile \(no target"),
     ):
         assert_close(on_cases(SemScorer(folder)), expected, 2e-2)
@@ -113,10 +114,10 @@ def test_a_failure_to_compile_falls_back_with_a_warning():
 
 def test_info_names_the_path(capsys):
     CorrectnessScorer(wide_checkpoint("deberta-v2", is_classifier=True), dtype="int8")
-    SemScorer(wide_checkpoint("modernbert"))
+    SemScorer(wide_checkpoint(hidden_act="tanh"))
     shown = command("info", capsys).out
     assert "scores in int8, on our kernel, with AVX2" in shown
-    assert "scores in fp32, on ONNX Runtime, as the kernel has only the layers" in shown
+    assert "scores in fp32, on ONNX Runtime, as the kernel has no tanh" in shown
 
 
 def test_what_was_made_in_fp32_works_beside_it(capsys):

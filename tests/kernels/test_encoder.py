@@ -1,7 +1,6 @@
 import ctypes
 import math
 import multiprocessing
-import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -18,38 +17,19 @@ from embedscore.bundles.contents import Use
 from embedscore.bundles.manifest import read_manifest, write_manifest
 from embedscore.kernels.codegen import machine_code
 from embedscore.kernels.codegen.vector_ir import BYTE, FLOAT, LANES, Code
-from embedscore.kernels.encoder import compiled, functions, int16, layers
+from embedscore.kernels.encoder import compiled, functions, int16
 from embedscore.kernels.encoder import session as kernel_session
-from embedscore.kernels.encoder.choice import NoKernelError
-from embedscore.kernels.encoder.layout import Instructions, Shape
+from embedscore.kernels.encoder.fusion import NoKernelError
+from embedscore.kernels.encoder.layout import Group
 from embedscore.kernels.encoder.plan import SPANS
 from embedscore.kernels.encoder.products import Quantised
-from embedscore.text.packed import Packed
+from embedscore.kernels.encoder.targets import host
+from tests.support.checkpoints import CAUSAL_FAMILIES, FAMILIES
 from tests.support.helpers import DATA, assert_close, on_cases, refused, sentences
-from tests.support.intrinsics import in_plain_arithmetic
+from tests.support.kernel import both_dtypes, by_runtime, in_kernel, needs_the_kernel, texts
 from tests.support.wide import wide_bundle as wide
 
-pytestmark = [
-    pytest.mark.skipif(not compiled.available(), reason="needs x86-64 Linux with AVX2"),
-    pytest.mark.filterwarnings("ignore:In int(8|16)"),
-]
-
-both_dtypes = pytest.mark.parametrize("dtype", ["int8", "int16"])
-LENGTHS = [1, 2, 15, 16, 17, 31, 32, 33, 7, 160, 3]  # about each edge of a vector and a block
-
-
-def texts(lengths=LENGTHS):
-    chance = np.random.default_rng(0)
-    return Packed.of([chance.integers(5, 40, length).astype(np.int32) for length in lengths])
-
-
-def in_kernel(bundle, *layers, threads=1, dtype=None):
-    graphs = [replace(bundle.graph(layer), dtype=dtype or bundle.own_dtype) for layer in layers]
-    return open_kernel(bundle, graphs, threads)
-
-
-def by_runtime(bundle, layer, batch):
-    return Session(bundle, bundle.graph(layer).file, 1).run_batch(batch)[0]
+pytestmark = [needs_the_kernel, pytest.mark.filterwarnings("ignore:In int(8|16)")]
 
 
 def assert_as_the_graph(bundle):
@@ -60,9 +40,7 @@ def assert_as_the_graph(bundle):
     assert (np.quantile(gaps, [0.2, 0.8, 1]) < [1e-5, 1e-3, 0.1]).all()
 
 
-@pytest.mark.parametrize(
-    "family", ["bert", "roberta", "xlm-roberta", "distilbert", "mpnet", "deberta-v2"]
-)
+@pytest.mark.parametrize("family", [*FAMILIES, *CAUSAL_FAMILIES])
 def test_it_computes_what_the_graph_does(family):
     assert_as_the_graph(wide(family, inner=64))
 
@@ -74,54 +52,15 @@ def test_an_int8_bundle_with_no_plan_runs_in_the_runtime():
     assert_close(on_cases(stored), on_cases(exact), 2e-2)
 
 
-@pytest.mark.parametrize("sizes", [{}, {"width": 192, "heads": 3, "inner": 768}])
+@pytest.mark.parametrize(
+    "sizes", [{}, {"width": 192, "heads": 3, "inner": 768}, {"family": "qwen3"}]
+)
 def test_it_is_as_near_to_fp32_as_the_graph(sizes):
     batch = texts()
     exact = by_runtime(wide(**sizes, dtype="fp32"), 3, batch)
     [found] = in_kernel(wide(**sizes), 3).run_batch(batch)
     allowed = np.abs(by_runtime(wide(**sizes), 3, batch) - exact).mean()
     assert np.abs(found - exact).mean() < 1.1 * allowed
-
-
-@both_dtypes
-@pytest.mark.skipif(len(compiled.available()) < 2, reason="needs two instruction sets")
-def test_every_instruction_set_gives_the_same_bits(dtype):
-    bundle = wide("mpnet", inner=64, dtype=dtype)
-    [expected] = in_kernel(bundle, 3).run_batch(texts())
-    for instructions in compiled.available():
-        with patch.object(compiled, "available", return_value=[Instructions.AVX2, instructions]):
-            assert np.array_equal(in_kernel(bundle, 3).run_batch(texts())[0], expected)
-
-
-@both_dtypes
-@pytest.mark.parametrize("instructions", [Instructions.AVX_VNNI, Instructions.VNNI])
-def test_code_for_other_processors_gives_the_same_bits(dtype, instructions):
-    bundle = wide("deberta-v2", dtype=dtype)
-    session = in_kernel(bundle, 3)
-    [expected] = session.run_batch(texts())
-    with in_plain_arithmetic():
-        code = layers.write_layers(machine_code.ENTRY, session._shape, instructions)
-    entry = machine_code.entry_of(machine_code.optimised(code))
-    session._kernel = type(session._kernel)(entry)
-    assert np.array_equal(session.run_batch(texts())[0], expected)
-
-
-@pytest.mark.parametrize(
-    ("processor", "instructions", "bits", "expected"),
-    [
-        ("alderlake", Instructions.AVX_VNNI, 8, r"\{vex\}\s+vpdpbusd.*ymm"),
-        ("alderlake", Instructions.AVX_VNNI, 16, r"\{vex\}\s+vpdpwssd.*ymm"),
-        ("skylake-avx512", Instructions.AVX512, 16, "vpmaddwd.*zmm"),
-        ("icelake-server", Instructions.VNNI, 16, "vpdpwssd.*zmm"),
-        ("sapphirerapids", Instructions.AMX, 8, "tdpbusd"),
-    ],
-)
-def test_it_compiles_for_other_processors(processor, instructions, bits, expected):
-    shape = Shape(64, 2, 2, 1e-7, 8, True, bits, 64)
-    llvm = machine_code.binding()
-    module = llvm.parse_assembly(layers.write_layers(machine_code.ENTRY, shape, instructions))
-    machine = llvm.Target.from_default_triple().create_target_machine(processor, opt=1)
-    assert re.search(expected, machine.emit_assembly(module))
 
 
 @pytest.mark.parametrize(
@@ -132,6 +71,12 @@ def test_it_compiles_for_other_processors(processor, instructions, bits, expecte
         {"width": 1024, "heads": 16, "inner": 1024},  # whose matrices hold their biases
         {"family": "deberta-v2"},
         {"family": "deberta-v2", "conv_kernel_size": 3},
+        {"hidden_act": "relu"},
+        {"hidden_act": "gelu_new", "width": 192, "heads": 2, "inner": 320},
+        {"family": "modernbert", "attention_bias": True, "mlp_bias": True, "norm_bias": True},
+        {"family": "modernbert", "local_attention": 50},
+        {"family": "llama", "width": 192, "heads": 6, "attention_bias": True, "mlp_bias": True},
+        {"family": "qwen3"},
     ],
     ids=str,
 )
@@ -142,9 +87,17 @@ def test_int16_is_next_to_fp32(settings):
 
 
 @both_dtypes
-@pytest.mark.parametrize("family", ["deberta-v2", "bert", "roberta"])
-def test_a_classifier_runs_in_it_whatever_its_batch(family, dtype):
-    bundle = wide(family, inner=64, dtype=dtype, is_classifier=True)
+@pytest.mark.parametrize(
+    "settings",
+    [
+        *({"family": family} for family in ("deberta-v2", "bert", "roberta", "modernbert")),
+        {"family": "modernbert", "classifier_pooling": "mean"},
+        {"family": "modernbert", "architectures": ("ModernBertForTokenClassification",)},
+    ],
+    ids=str,
+)
+def test_a_classifier_runs_in_it_whatever_its_batch(settings, dtype):
+    bundle = wide(**settings, inner=64, dtype=dtype, is_classifier=True)
     graphs, batch = [replace(bundle.top(Use.PAIRS), dtype=dtype)], texts()
     session = open_kernel(bundle, graphs, 2)
     [logits] = session.run_batch(batch)
@@ -167,15 +120,18 @@ def test_no_sum_of_int16_overflows():
 
 
 def multiplied(rows, matrix):
-    shape = Shape(128, 1, 1, 0.0, 0, False, 16, 128)
-    panel, place = np.zeros(2 * shape.panel_bytes, np.int8), np.zeros(1, np.int64)
+    group, target = Group(128, 16, 128), host.fastest(16)
+    panel, place = np.zeros(2 * group.panel_bytes, np.int8), np.zeros(1, np.int64)
     matrix = np.ascontiguousarray(matrix)
-    compiled.packing(shape)(matrix.ctypes.data, 32, panel.ctypes.data, place.ctypes.data)
+    room = np.zeros((3, 32), np.float32)
+    compiled.packing(group, target)(
+        matrix.ctypes.data, 32, *(each.ctypes.data for each in (panel, place, room))
+    )
     arrays = rows, panel, np.zeros(32 * 128, np.int16), np.zeros(32, "f4"), np.zeros((32, 32), "f4")
     code = Code(machine_code.ENTRY, len(arrays))
     kinds = FLOAT, BYTE, BYTE, FLOAT, FLOAT
     given, weights, values, scales, out = map(code.memory, code.arguments, kinds)
-    products = int16.Int16Products(code, shape, compiled.fastest(16), code.index(32))
+    products = int16.Int16Products(code, group, target, code.index(32))
     for token in code.range(32):
         products.quantise_inner(given + token * 128, Quantised(values, scales), token)
     products.multiply(Quantised(values, scales), weights, lambda found, _: found, out, 32)
@@ -185,8 +141,9 @@ def multiplied(rows, matrix):
 
 
 @both_dtypes
-def test_neither_batch_nor_threads_nor_other_layers_move_a_bit(dtype):
-    bundle = wide(dtype=dtype)
+@pytest.mark.parametrize("family", ["bert", "modernbert", "qwen3"])
+def test_neither_batch_nor_threads_nor_other_layers_move_a_bit(family, dtype):
+    bundle = wide(family, dtype=dtype)
     batch = texts()
     alone = in_kernel(bundle, 3)
     singles = [alone.run_batch(batch.part(i, i + 1))[0] for i in range(len(batch))]
@@ -203,12 +160,10 @@ def test_neither_batch_nor_threads_nor_other_layers_move_a_bit(dtype):
 @pytest.mark.parametrize(
     "settings",
     [
-        {"hidden_act": "relu"},
-        {"hidden_act": "gelu_new"},
+        {"hidden_act": "tanh"},
         {"heads": 4},
         {"inner": 96},
         {"width": 96, "heads": 3, "inner": 96},
-        {"family": "modernbert"},
         {"dtype": "fp32"},
     ],
 )
@@ -231,15 +186,17 @@ def test_scorers_use_it_and_need_no_file_once_loaded(tmp_path):
 
 @pytest.mark.parametrize("fault", [np.nan, np.inf])
 @both_dtypes
-def test_a_number_that_is_not_finite_is_never_rounded_away(fault, dtype):
-    session = in_kernel(wide(dtype=dtype), 1)
-    shape, panels = session._shape, session._weights.panels[0].view(np.float32)
-    for matrix in range(shape.panels // shape.panels_per_width):
-        place = matrix * shape.panels_per_width, -33  # the scale of the panel's last output
-        kept = panels[place]
-        panels[place] = fault
-        assert not np.isfinite(session.run_batch(texts([9]))[0]).all()
-        panels[place] = kept
+@pytest.mark.parametrize("family", ["bert", "qwen3"])
+def test_a_number_that_is_not_finite_is_never_rounded_away(family, fault, dtype):
+    session = in_kernel(wide(family, dtype=dtype), 1)
+    # Through an activation, minus infinity rightly gives 0. So only NaN goes into every panel.
+    step = 1 if np.isnan(fault) else 4
+    for panel in (e.view(np.float32) for its in session._weights.panels for e in its[::step]):
+        kept = panel[-33]  # the scale of its last output
+        panel[-33] = fault
+        for length in (9, 97):
+            assert not np.isfinite(session.run_batch(texts([length]))[0]).all()
+        panel[-33] = kept
 
 
 def test_a_forked_child_scores_alike():
@@ -279,6 +236,7 @@ def test_the_approximations_keep_their_bounds():
     numbers = np.linspace(-60, 60, 1 << 16, dtype=np.float32)
     exact = [x * math.erfc(-x / math.sqrt(2)) / 2 for x in numbers.tolist()]
     assert_close(applied(functions.gelu, numbers), exact, 2e-6)
+    assert_close(applied(functions.silu, numbers), numbers / (1 + np.exp(-numbers)), 1e-5)
     powers = -np.abs(numbers)
     assert np.abs(applied(functions.exp2, powers) / np.exp2(powers) - 1).max() < 4e-6
 
@@ -293,6 +251,9 @@ def test_the_approximations_keep_their_bounds():
         ('"span": ', '"span": 1'),
         ('"offset": ', '"offset": 9999999'),
         ('"first": 0', '"first": -2'),
+        ('"rows": 4', '"rows": 40'),
+        ('"residual": 0', '"residual": 6'),
+        ('"step": "sum"', '"step": "difference"'),
     ],
 )
 def test_a_plan_that_does_not_fit_its_weights_is_refused(tmp_path, old, new):

@@ -35,6 +35,9 @@ CANDIDATES, REFERENCES = map(list, zip(*PAIRS, strict=True))
 _CONVOLUTION = {"conv_kernel_size": 3, "conv_act": "gelu"}
 _UNSHARED = {"share_att_key": False, "position_buckets": -1, "norm_rel_ebd": "none"}
 _BIASES = {"attention_bias": True, "mlp_bias": True, "norm_bias": True, "local_rope_theta": None}
+_WAVES = {"low_freq_factor": 1.0, "high_freq_factor": 4.0, "original_max_position_embeddings": 128}
+_LLAMA_3 = {"rope_scaling": {"rope_type": "llama3", "factor": 8.0, **_WAVES}}
+_LLAMA_3 |= {"attention_bias": True, "mlp_bias": True}
 # name: (family, changes to config.json, changes to tokenizer_config.json, scorer settings)
 BERTSCORE_CASES = {
     **{family: (family, {}, {}, {"layer": 2}) for family in FAMILIES},
@@ -60,6 +63,9 @@ _MODES = ("cls_token", "max_tokens", "mean_sqrt_len_tokens", "weightedmean_token
 SEMSCORE_CASES = {
     **{family: (family, {}) for family in FAMILIES if family != "xlm-roberta"},
     "no-modules": ("bert", None),
+    "llama": ("llama", None),
+    "llama-3": ("llama", {}),
+    "qwen3": ("qwen3", {"pooling": {"pooling_mode_lasttoken": True}, "general": _PROMPT}),
     **{mode: ("mpnet", {"pooling": {f"pooling_mode_{mode}": True}}) for mode in _MODES},
     **{name: ("bert", {"dense": name}) for name in ("Tanh", "Identity", "ReLU", "Sigmoid")},
     "joined": ("bert", {"pooling": {f"pooling_mode_{m}": True for m in _MODES}, "dense": "Tanh"}),
@@ -119,7 +125,7 @@ def bertscore_case(name, folder):
 
 def semscore_case(name, folder):
     family, modules = SEMSCORE_CASES[name]
-    write_checkpoint(folder, family)
+    write_checkpoint(folder, family, **(_LLAMA_3 if name == "llama-3" else {}))
     if modules is not None:
         add_sentence_modules(folder, **modules)
 

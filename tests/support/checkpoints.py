@@ -6,10 +6,11 @@ import string
 
 import numpy as np
 from safetensors.numpy import load_file, save_file
-from tokenizers import Tokenizer, models, processors
+from tokenizers import Tokenizer, models, normalizers, processors
 from tokenizers.pre_tokenizers import ByteLevel
 
 FAMILIES = ("bert", "roberta", "xlm-roberta", "distilbert", "mpnet", "deberta-v2", "modernbert")
+FAMILIES += ("deberta",)
 WIDTH, INNER, HEADS, LAYERS, WINDOW = 32, 64, 4, 3, 160
 WORDS = ["the", "cat", "sat", "on", "mat", "dog", "ran", "it", "is", "paris", "and", "cafe", "was"]
 LABELS = ("neutral", "contradiction", "entailment")
@@ -27,7 +28,18 @@ _OWN_SETTINGS = {
         "pooler_hidden_size": WIDTH,
     },
     "modernbert": {"local_attention": 8, "global_attn_every_n_layers": 2, "pad_token_id": 1},
+    "deberta": {
+        "relative_attention": True,
+        "position_biased_input": False,
+        "pos_att_type": "c2p|p2c",
+        "max_relative_positions": 40,
+        "type_vocab_size": 0,
+        "pooler_hidden_size": WIDTH,
+    },
+    "llama": {"architectures": ["LlamaForCausalLM"], "rms_norm_eps": 1e-5},
+    "qwen3": {"rope_theta": 1e6},
 }
+CAUSAL_FAMILIES = ("llama", "qwen3")
 
 
 def write_json(path, content):
@@ -46,6 +58,8 @@ def write_checkpoint(folder, family, seed=0, **config):
         "xlm-roberta": _write_sentencepiece,
         "deberta-v2": _write_sentencepiece,
         "modernbert": _write_fast_bpe,
+        "deberta": _write_bpe,
+        **dict.fromkeys(CAUSAL_FAMILIES, _write_causal_bpe),
     }
     is_narrow = family == "bleurt" and config.get("embedding_size")  # as BLEURT-20 is
     write_vocabulary = _write_sentencepiece if is_narrow else writers.get(family, _write_wordpiece)
@@ -62,6 +76,9 @@ def write_checkpoint(folder, family, seed=0, **config):
             "layer_norm_eps": 1e-5,
         }
     common = {"model_type": family, "vocab_size": vocabulary, "max_position_embeddings": positions}
+    if family in CAUSAL_FAMILIES:  # Qwen3's heads are together wider than the model
+        sizes |= {"num_key_value_heads": HEADS // 2}
+        sizes |= {"head_dim": 2 * WIDTH // HEADS} if family == "qwen3" else {}
     config = common | sizes | _OWN_SETTINGS.get(family, {}) | config
     write_json(folder / "config.json", config)
     tokenizer = {"model_max_length": WINDOW}
@@ -69,8 +86,12 @@ def write_checkpoint(folder, family, seed=0, **config):
         tokenizer |= {"tokenizer_class": "PreTrainedTokenizerFast", "pad_token": "<pad>"}
         tokenizer |= {"cls_token": "<s>", "sep_token": "</s>"}
         tokenizer |= {"model_input_names": ["input_ids", "attention_mask"]}
+    elif family in CAUSAL_FAMILIES:
+        tokenizer["tokenizer_class"] = "GPT2Tokenizer" if family == "llama" else "Qwen2Tokenizer"
+        tokenizer["pad_token"] = "<|endoftext|>"
     write_json(folder / "tokenizer_config.json", tokenizer)
-    make = _modern_weights if family == "modernbert" else _weights
+    makers = {"modernbert": _modern_weights, **dict.fromkeys(CAUSAL_FAMILIES, _causal_weights)}
+    make = makers.get(family, _weights)
     tensors = make(config, np.random.RandomState(seed))
     save_file(tensors, folder / "model.safetensors", {"format": "pt"})
     return folder
@@ -85,6 +106,7 @@ def write_classifier(folder, family="deberta-v2", labels=LABELS, **config):
     dense, out = {
         "bert": ("bert.pooler.dense", "classifier"),
         "bleurt": ("bleurt.pooler.dense", "classifier"),
+        "deberta": ("pooler.dense", "classifier"),
         "deberta-v2": ("pooler.dense", "classifier"),
         "distilbert": ("pre_classifier", "classifier"),
         "modernbert": ("head.dense", "classifier"),
@@ -210,6 +232,10 @@ def _weights(config, random):
         norm("encoder.conv.LayerNorm")
         for layer, part in itertools.product(range(LAYERS), ("key", "query")):
             product(f"{stack}.{layer}.attention.self.pos_{part}_proj", WIDTH, WIDTH)
+    elif family == "deberta":
+        del tensors["embeddings.position_embeddings.weight"]
+        tensors["encoder.rel_embeddings.weight"] = _normal(random, 1.0, 80, WIDTH)
+        products[:3] = [f"attention.self.{part}_proj" for part in ("pos_q", "pos", "in")]
     else:
         tensors["embeddings.token_type_embeddings.weight"] = _normal(random, 0.3, 2, narrow)
     if narrow != WIDTH:
@@ -220,6 +246,11 @@ def _weights(config, random):
             product(f"{stack}.{layer}.{name}", *shape)
         for name in norms:
             norm(f"{stack}.{layer}.{name}")
+        if family == "deberta":
+            at = f"{stack}.{layer}.attention.self"
+            tensors[f"{at}.in_proj.weight"] = _normal(random, 0.15, 3 * WIDTH, WIDTH)
+            tensors[f"{at}.q_bias"] = tensors.pop(f"{at}.in_proj.bias")
+            tensors[f"{at}.v_bias"] = tensors.pop(f"{at}.pos_proj.bias")
     return tensors
 
 
@@ -242,6 +273,28 @@ def _modern_weights(config, random):
     return tensors
 
 
+def _causal_weights(config, random):
+    size = config.get("head_dim", WIDTH // HEADS)
+    queries, keys = HEADS * size, config["num_key_value_heads"] * size
+    shapes = {"self_attn.q": (queries, WIDTH), "self_attn.o": (WIDTH, queries)}
+    shapes |= {"self_attn.k": (keys, WIDTH), "self_attn.v": (keys, WIDTH)}
+    shapes |= {"mlp.gate": (INNER, WIDTH), "mlp.up": (INNER, WIDTH), "mlp.down": (WIDTH, INNER)}
+    norms = {"input_layernorm": WIDTH, "post_attention_layernorm": WIDTH}
+    if config["model_type"] == "qwen3":
+        norms |= {"self_attn.q_norm": size, "self_attn.k_norm": size}
+    tensors = {
+        "embed_tokens.weight": _normal(random, 1.0, config["vocab_size"], WIDTH),
+        "norm.weight": 1 + _normal(random, 0.2, WIDTH),
+    }
+    for at in (f"layers.{layer}" for layer in range(LAYERS)):
+        for name, shape in shapes.items():
+            tensors[f"{at}.{name}_proj.weight"] = _normal(random, shape[1] ** -0.5, *shape)
+            if config.get("attention_bias" if "attn" in name else "mlp_bias"):
+                tensors[f"{at}.{name}_proj.bias"] = _normal(random, 0.1, shape[0])
+        tensors |= {f"{at}.{n}.weight": 1 + _normal(random, 0.2, its) for n, its in norms.items()}
+    return tensors
+
+
 def _write_wordpiece(folder, family):
     tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
     if family == "mpnet":
@@ -257,6 +310,10 @@ def _write_bpe(folder, family):
     for word in (f"Ġ{word}" for word in WORDS):
         merges |= {word[: end + 1]: f"{word[:end]} {word[end]}" for end in range(1, len(word))}
     tokens = ["<s>", "<pad>", "</s>", "<unk>", *sorted(ByteLevel.alphabet()), *merges, "<mask>"]
+    if family == "deberta":
+        tokens[:4], tokens[-1] = ["[PAD]", "[CLS]", "[SEP]", "[UNK]"], "[MASK]"
+    elif family in CAUSAL_FAMILIES:
+        tokens[0] = "<|endoftext|>"
     write_json(folder / "vocab.json", {token: index for index, token in enumerate(tokens)})
     lines = ["#version: 0.2", *merges.values(), ""]
     (folder / "merges.txt").write_text("\n".join(lines), encoding="utf-8")
@@ -275,6 +332,21 @@ def _write_fast_bpe(folder, family):
     tokenizer.save(str(folder / "tokenizer.json"))
     for file in files:
         file.unlink()
+    return size
+
+
+def _write_causal_bpe(folder, family):
+    """As Qwen3's embedders have it, tokenizer.json alone puts a token after each text."""
+    size = _write_bpe(folder, family)
+    files = folder / "vocab.json", folder / "merges.txt"
+    tokenizer = Tokenizer(models.BPE.from_file(*map(str, files)))
+    tokenizer.pre_tokenizer = ByteLevel(add_prefix_space=False)
+    tokenizer.add_special_tokens(["<|endoftext|>"])
+    if family == "qwen3":
+        tokenizer.normalizer = normalizers.NFC()
+        ended = "$A <|endoftext|>", "$A $B <|endoftext|>", [("<|endoftext|>", 0)]
+        tokenizer.post_processor = processors.TemplateProcessing(*ended)
+    tokenizer.save(str(folder / "tokenizer.json"))
     return size
 
 

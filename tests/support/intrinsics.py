@@ -1,37 +1,68 @@
-"""Spells out VNNI's instructions as Intel defines them, so that any processor runs such code."""
+"""Spells out dot products as Intel and Arm define them, so that any processor runs such code."""
 
 from contextlib import contextmanager
 from unittest.mock import patch
 
 from llvmlite import ir
 
-from embedscore.kernels.codegen.vector_ir import BYTE, INT, SHORT, Code
+from embedscore.kernels.codegen.vector_ir import BYTE, INT, SHORT, Code, Value
+from embedscore.kernels.encoder import compiled
+from embedscore.kernels.encoder.targets import host
 
 # The type of the factors, and how the first is widened.
-_DOTS = {"vpdpbusd": (BYTE, "lshr"), "vpdpwssd": (SHORT, "ashr")}
+_DOTS = {"vpdpbusd": (BYTE, "lshr"), "vpdpwssd": (SHORT, "ashr"), "sdot": (BYTE, "ashr")}
 
 
-def _part(code, packed, at, kind, shift):
+def _as_lanes(packed):
+    return packed.bits_as(ir.VectorType(INT, packed.type.count * packed.type.element.width // 32))
+
+
+def _part(packed, at, kind, shift):
     """The number that starts at this bit of each lane."""
-    lanes = packed.bits_as(ir.VectorType(INT, packed.type.count * packed.type.element.width // 32))
-    raised = code.emit("shl", lanes, lanes.like(32 - kind.width - at))
-    return code.emit(shift, raised, lanes.like(32 - kind.width))
+    lanes = _as_lanes(packed)
+    return packed.code.emit(shift, lanes << 32 - kind.width - at, lanes.like(32 - kind.width))
+
+
+def _dot(name, total, left, right):
+    kind, shift = _DOTS[name]
+    places = range(0, 32, kind.width)
+    return sum((_part(left, a, kind, shift) * _part(right, a, kind, "ashr") for a in places), total)
+
+
+def _smmla(total, left, right):
+    """Two rows of eight bytes, times the transpose of two such rows."""
+    for half in (0, 1):
+        rows = _as_lanes(left).shuffled(half + lane for lane in (0, 0, 2, 2))
+        columns = _as_lanes(right).shuffled(half + lane for lane in (0, 2, 0, 2))
+        total = _dot("sdot", total, rows, columns)
+    return total
 
 
 @contextmanager
-def in_plain_arithmetic():
+def emulating(target):
+    """Kernels are written for this target meanwhile, and none is kept."""
     usual = Code.call
 
     def call(code, intrinsic, result, *operands):
+        if "smmla" in intrinsic:
+            return _smmla(*operands)
         name = next((name for name in _DOTS if name in intrinsic), None)
-        if name is None:
-            return usual(code, intrinsic, result, *operands)
-        (kind, shift), (total, left, right) = _DOTS[name], operands
-        parts = (
-            _part(code, left, at, kind, shift) * _part(code, right, at, kind, "ashr")
-            for at in range(0, 32, kind.width)
-        )
-        return sum(parts, total)
+        return _dot(name, *operands) if name else usual(code, intrinsic, result, *operands)
 
-    with patch.object(Code, "call", call):
-        yield
+    with (
+        patch.object(Code, "call", call),
+        patch.object(Value, "pinned", lambda value, _: value),
+        patch.object(type(target), "pause"),
+        patch.object(host, "available", return_value=[target]),
+        patch.object(compiled, "cached_code", lambda *given: given[-1]()),
+    ):
+        try:
+            _forget()
+            yield
+        finally:
+            _forget()
+
+
+def _forget():
+    compiled.stages.cache_clear()
+    compiled.packing.cache_clear()

@@ -11,7 +11,8 @@ from embedscore.backends.cpu.session import Session
 from embedscore.backends.onnx_runtime.sessions import merged_graph
 from embedscore.bundles.bundle import Bundle
 from embedscore.bundles.contents import Graph
-from embedscore.kernels.encoder.choice import NoKernelError, described, find_kernel
+from embedscore.kernels.encoder.choice import described, find_kernel
+from embedscore.kernels.encoder.fusion import NoKernelError
 from embedscore.kernels.encoder.session import KernelSession
 from embedscore.support.forks import PerProcess
 from embedscore.text.packed import Indices, Packed

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from embedscore.backends.onnx_runtime.stored_graph import StoredGraph
 from embedscore.errors import EmbedScoreError
-from embedscore.kernels.encoder.plan import Weight
+from embedscore.kernels.encoder.steps import Weight
 
 _WORDS = "words_"  # how export names the table that token ids index
 _BLOCK_BYTES = 1 << 14

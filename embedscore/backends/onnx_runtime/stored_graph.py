@@ -4,7 +4,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from embedscore.kernels.encoder.plan import Weight
+from embedscore.kernels.encoder.steps import Weight
 
 # The part of onnx.proto that is needed. Each field has its number, and its type or message.
 # All are read as lists.

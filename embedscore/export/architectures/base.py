@@ -9,7 +9,7 @@ import numpy as np
 from embedscore.errors import EmbedScoreError
 from embedscore.export.checkpoint.source import Source
 from embedscore.export.checkpoint.weights import Weights
-from embedscore.export.ops.base import Array, Linear, Norm, Ops, Rows
+from embedscore.export.ops.base import Array, Heads, Linear, Norm, Ops, Rows
 from embedscore.support.registry import Registry
 
 Config = Mapping[str, Any]  # a config.json
@@ -64,6 +64,10 @@ class Architecture(ABC):
     def __init__(self, name: str, config: Config) -> None:
         """Raises NotNativeError for a setting under which the weights compute something else."""
 
+    @property
+    def head_sizes(self) -> Heads:
+        return Heads(self.heads, self.width // self.heads, self.heads)
+
     @abstractmethod
     def embed(self, ops: Ops, weights: Weights) -> Rows: ...
 
@@ -77,9 +81,13 @@ class Architecture(ABC):
         """What follows the last layer that is kept."""
         return hidden
 
-    @abstractmethod
+    @classmethod
+    def has_head(cls) -> bool:
+        return cls.head is not Architecture.head
+
     def head(self, weights: Weights, labels: int) -> ClassifierHead:
-        """That of transformers' class for sequence classification."""
+        """That of transformers' class for sequence classification, if we know it."""
+        raise NotImplementedError
 
     def decode(self, ops: Ops, weights: Weights) -> Rows:
         """The decoder's last layer, for a family with a `decoder_start`."""
@@ -125,6 +133,16 @@ def read_norm(
 
 def _bias(weights: Weights, name: str, size: int, is_stored: bool) -> Array:
     return weights.get(f"{name}.bias", size) if is_stored else np.zeros(size, np.float32)
+
+
+def rotary_speeds(base: float, size: int) -> Array:
+    """The angle a position, for each pair of a head's channels."""
+    return np.asarray(1 / (base ** (np.arange(0, size, 2) / size)).astype(np.float32))
+
+
+def rotary_angles(speeds: Array, positions: int) -> Array:
+    """In fp32, as transformers has it: far angles are rounded by as much as 5e-4."""
+    return np.outer(np.arange(positions, dtype=np.float32), speeds)
 
 
 def read_architecture(source: Source) -> Architecture:

@@ -84,18 +84,22 @@ class Deberta(PostNorm):
     def pattern(self, weights: Weights, its: LayerWeights) -> Pattern:
         """The distances' keys and queries depend on no text, so they are made here, once."""
         vectors = self._distance_vectors(weights)
-        at = its.key.name.rpartition(".")[0]
 
-        def project(shared: Linear, own: str) -> Array:
-            linear = shared
-            if not self._shares_projections:
-                linear = read_linear(weights, f"{at}.{own}", self.width, self.width)
+        def project(linear: Linear) -> Array:
             rows: Array = (vectors @ linear.matrix + linear.bias).astype(np.float32)
             return rows.reshape(len(rows), self.heads, -1).swapaxes(0, 1)
 
-        keys = project(its.key, "pos_key_proj")
-        queries = project(its.query, "pos_query_proj")
-        return Pattern(relative=Relative(f"{at}.distances", keys, queries, self._buckets))
+        keys, queries = map(project, self._distance_projections(weights, its))
+        name = f"{its.key.name.rpartition('.')[0]}.distances"
+        return Pattern(relative=Relative(name, keys, queries, self._buckets))
+
+    def _distance_projections(self, weights: Weights, its: LayerWeights) -> list[Linear]:
+        """To keys, and to queries."""
+        if self._shares_projections:
+            return [its.key, its.query]
+        at = its.key.name.rpartition(".")[0]
+        names = f"{at}.pos_key_proj", f"{at}.pos_query_proj"
+        return [read_linear(weights, name, self.width, self.width) for name in names]
 
     def _distance_vectors(self, weights: Weights) -> Array:
         stored = weights.get("encoder.rel_embeddings.weight", 2 * self._span, self.width)

@@ -11,6 +11,8 @@ from embedscore.export.architectures.base import (
     read_norm,
     refuse_variants,
     register,
+    rotary_angles,
+    rotary_speeds,
 )
 from embedscore.export.checkpoint.weights import Weights
 from embedscore.export.ops.base import Embeddings, Linear, Norm, Ops, Pattern, Rotary, Rows
@@ -120,10 +122,8 @@ class ModernBert(Architecture):
         return read_norm(weights, name, self.width, float(self._config["norm_eps"]), has_bias)
 
     def _rotary(self, kind: str, base: float) -> Rotary:
-        """In fp32, as transformers has it: far angles are rounded by as much as 5e-4."""
-        size = self.width // self.heads
-        speeds = 1 / (base ** (np.arange(0, size, 2) / size)).astype(np.float32)
-        return Rotary(kind, np.outer(np.arange(self.positions, dtype=np.float32), speeds))
+        speeds = rotary_speeds(base, self.head_sizes.size)
+        return Rotary(kind, rotary_angles(speeds, self.positions))
 
 
 def _split(joined: Linear, count: int) -> list[Linear]:

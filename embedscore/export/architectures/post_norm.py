@@ -13,7 +13,7 @@ from embedscore.export.architectures.base import (
     refuse_variants,
 )
 from embedscore.export.checkpoint.weights import Weights
-from embedscore.export.ops.base import Embeddings, Linear, Norm, Ops, Pattern, PostNormLayer, Rows
+from embedscore.export.ops.base import Embeddings, Linear, Norm, Ops, Pattern, Rows
 
 # What transformers assumes where config.json is silent.
 _DEFAULTS: Config = {
@@ -93,11 +93,7 @@ class PostNorm(Architecture):
         mixed = ops.add_and_norm(mix, hidden, its.mix_norm)
         up = ops.linear(mixed, its.up)
         down = ops.linear(ops.activate(up, self._activation), its.down)
-        output = ops.add_and_norm(down, mixed, its.down_norm)
-        ops.layers[output.tensor] = PostNormLayer(
-            hidden, query, key, value, pattern, mix, mixed, up, self._activation, down
-        )
-        return output
+        return ops.add_and_norm(down, mixed, its.down_norm)
 
     def pattern(self, weights: Weights, its: LayerWeights) -> Pattern:
         """The key's bias lifts all of a query's scores alike, which softmax ignores."""
@@ -135,16 +131,21 @@ class PostNorm(Architecture):
         def linear(part: str, inputs: int = self.width, outputs: int = self.width) -> Linear:
             return read_linear(weights, at + part, inputs, outputs)
 
+        query, key, value = self._attention_weights(weights, at)
         return LayerWeights(
-            query=linear(names.query),
-            key=linear(names.key),
-            value=linear(names.value),
+            query,
+            key,
+            value,
             mix=linear(names.mix),
             mix_norm=self._norm(weights, at + names.mix_norm),
             up=linear(names.up, outputs=self._inner_width),
             down=linear(names.down, inputs=self._inner_width),
             down_norm=self._norm(weights, at + names.down_norm),
         )
+
+    def _attention_weights(self, weights: Weights, at: str) -> list[Linear]:
+        parts = self.names.query, self.names.key, self.names.value
+        return [read_linear(weights, at + part, self.width, self.width) for part in parts]
 
     def _norm(self, weights: Weights, name: str) -> Norm:
         return read_norm(weights, name, self.width, self._epsilon)

@@ -1,4 +1,4 @@
-"""What a checkpoint's config.json says of its classifier."""
+"""What a checkpoint's config.json says of its head."""
 
 from embedscore.errors import EmbedScoreError
 from embedscore.export.checkpoint.source import Source
@@ -9,6 +9,13 @@ def has_classifier(source: Source) -> bool:
     return labels_tokens(source) or any(
         name.endswith("ForSequenceClassification") for name in classes
     )
+
+
+def is_causal(source: Source) -> bool:
+    """Whether sentence-transformers takes it for a model that reads from left to right."""
+    config = source.json("config.json")
+    first, *_ = config.get("architectures") or [""]
+    return first.endswith("ForCausalLM") and bool(config.get("is_causal", True))
 
 
 def labels_tokens(source: Source) -> bool:

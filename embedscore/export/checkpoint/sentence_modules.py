@@ -10,7 +10,7 @@ from safetensors.numpy import save
 from embedscore.bundles.contents import HeadSpec
 from embedscore.bundles.manifest import HEAD_REFUSAL
 from embedscore.errors import EmbedScoreError
-from embedscore.export.checkpoint.labels import has_classifier
+from embedscore.export.checkpoint.labels import has_classifier, is_causal
 from embedscore.export.checkpoint.source import Source
 from embedscore.export.checkpoint.weights import Weights
 
@@ -74,6 +74,8 @@ def _read_head(folder: Path, source: Source, width: int) -> HeadSpec:
     head: HeadSpec = {"pooling": ["mean"], "steps": [], "prompts": {}}
     modules = source.json("modules.json")
     if not modules:
+        if is_causal(source):
+            head["is_causal"] = True
         return head | {"has_classifier": True} if has_classifier(source) else head
     kinds = [_kind(module["type"]) for module in modules]
     for index, kind in enumerate(kinds):

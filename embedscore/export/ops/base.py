@@ -35,7 +35,7 @@ class Linear(NamedTuple):
 class Norm(NamedTuple):
     name: str
     scale: Array
-    bias: Array
+    bias: Array | None  # RMS norm has none, and takes no mean off
     epsilon: float
 
 
@@ -79,19 +79,15 @@ class Rotary(NamedTuple):
     angles: Array  # (positions, size / 2)
 
 
-class PostNormLayer(NamedTuple):
-    """The rows of each step in BERT's kind of layer."""
+class Heads(NamedTuple):
+    of_queries: int
+    size: int
+    of_keys: int  # and of values. If there are fewer, neighbouring heads of queries share one.
 
-    hidden: Rows
-    query: Rows
-    key: Rows
-    value: Rows
-    pattern: Pattern
-    mix: Rows
-    mixed: Rows
-    up: Rows
-    activation: str
-    down: Rows
+    @property
+    def shared(self) -> Array:
+        """For each head of queries, its head of keys."""
+        return np.arange(self.of_queries) // (self.of_queries // self.of_keys)
 
 
 class Ops(ABC):
@@ -100,16 +96,16 @@ class Ops(ABC):
     target: ClassVar[str]
     token_axes: ClassVar[int]  # 1 where tokens are packed, and 2 where texts are padded
 
-    def __init__(self, graph: Builder, dtype: str, width: int, heads: int) -> None:
+    def __init__(self, graph: Builder, dtype: str, width: int, heads: Heads) -> None:
         self.graph = graph
         self.dtype = dtype
         self.width = width
         self.heads = heads
-        self.layers: dict[str, PostNormLayer] = {}  # by their output's tensor, for the kernel
-        self._turns: dict[str, tuple[str, str]] = {}
+        self._rotation_tables: dict[str, tuple[str, str]] = {}
+        self._turns: dict[str, list[str]] = {}
 
     @abstractmethod
-    def embed(self, tables: Embeddings, norm: Norm) -> Rows:
+    def embed(self, tables: Embeddings, norm: Norm | None) -> Rows:
         """This comes first."""
 
     @abstractmethod
@@ -136,6 +132,13 @@ class Ops(ABC):
 
     @abstractmethod
     def norm(self, rows: Rows, norm: Norm) -> Rows: ...
+
+    def norm_heads(self, rows: Rows, norm: Norm) -> Rows:
+        """Each by itself, with the same weights."""
+        g, kept = self.graph, [0] * self.token_axes
+        heads = g.op("Reshape", self.settled(rows), g.integers([*kept, -1, self.heads.size]))
+        normed = self.settled(self.norm(Rows(heads), norm))
+        return Rows(g.op("Reshape", normed, g.integers([*kept, -1])))
 
     def add_and_norm(self, rows: Rows, residual: Rows, norm: Norm) -> Rows:
         return self.norm(self.add(rows, residual), norm)
@@ -187,10 +190,12 @@ class Ops(ABC):
         g = self.graph
         cosines, sines = self._turn(rotary)
         kept = [0] * self.token_axes
-        halves = g.op("Reshape", self.settled(rows), g.integers([*kept, self.heads, 2, -1]))
+        halves = g.op(
+            "Reshape", self.settled(rows), g.integers([*kept, -1, 2, self.heads.size // 2])
+        )
         swapped = g.op("Gather", halves, g.integers([1, 0]), axis=-2)
         turned = g.op("Add", g.op("Mul", halves, cosines), g.op("Mul", swapped, sines))
-        return Rows(g.op("Reshape", turned, g.integers([*kept, self.width])))
+        return Rows(g.op("Reshape", turned, g.integers([*kept, -1])))
 
     def with_neighbours(self, rows: Rows) -> Rows:
         """Each row between the one before it and the one after. Past a text's ends are zeros."""
@@ -208,15 +213,22 @@ class Ops(ABC):
         after = g.op("Mul", rolled(1), has_after)
         return Rows(g.op("Concat", before, tensor, after, axis=-1), name=f"{rows.name}.neighbours")
 
-    def _turn(self, rotary: Rotary) -> tuple[str, str]:
-        if rotary.name not in self._turns:
-            g = self.graph
+    def rotation_tables(self, rotary: Rotary) -> tuple[str, str]:
+        """The cosines, and the sines with the sign that each half of a head needs."""
+        if rotary.name not in self._rotation_tables:
             angles = rotary.angles[:, None, None]
-            steps = self.steps(len(angles) - 1)
             signed = np.concatenate([-np.sin(angles), np.sin(angles)], axis=2)
-            cosines = g.op("Gather", self.table(f"{rotary.name}.cos", np.cos(angles)), steps)
-            sines = g.op("Gather", self.table(f"{rotary.name}.sin", signed), steps)
-            self._turns[rotary.name] = cosines, sines
+            self._rotation_tables[rotary.name] = (
+                self.table(f"{rotary.name}.cos", np.cos(angles)),
+                self.table(f"{rotary.name}.sin", signed),
+            )
+        return self._rotation_tables[rotary.name]
+
+    def _turn(self, rotary: Rotary) -> list[str]:
+        if rotary.name not in self._turns:
+            steps = self.steps(len(rotary.angles) - 1)
+            tables = self.rotation_tables(rotary)
+            self._turns[rotary.name] = [self.graph.op("Gather", each, steps) for each in tables]
         return self._turns[rotary.name]
 
     def activate(self, rows: Rows, activation: str) -> Rows:

@@ -1,5 +1,6 @@
 """fp32 on a CPU. Tokens stay packed end to end through every large product."""
 
+from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +10,12 @@ from embedscore.export.ops.base import (
     FUSED_ACTIVATIONS,
     Array,
     Embeddings,
+    Heads,
     Linear,
     Norm,
     Ops,
     Pattern,
+    Rotary,
     Rows,
 )
 from embedscore.export.ops.packed_attention import PackedAttention
@@ -33,35 +36,50 @@ class StoredProduct(NamedTuple):
 
 class StoredNorm(NamedTuple):
     scale: str
-    bias: str
+    bias: str  # "" for RMS norm
     epsilon: float
+
+
+class Join(Enum):
+    SUM = auto()
+    GATE = auto()
+
+
+How = StoredProduct | StoredNorm | Rotary | Pattern | Join | str  # a string names an activation
+
+
+class Origin(NamedTuple):
+    how: How
+    operands: tuple[Rows, ...]
 
 
 class CpuOps(Ops):
     target = "cpu"
     token_axes = 1
 
-    def __init__(self, graph: Builder, dtype: str, width: int, heads: int) -> None:
+    def __init__(self, graph: Builder, dtype: str, width: int, heads: Heads) -> None:
         super().__init__(graph, dtype, width, heads)
         self.multiplied: list[Rows] = []  # kept for calibration
-        # These are for the kernel's plan. Each is found by the tensor that it makes.
-        self.products: dict[str, StoredProduct] = {}
-        self.norms: dict[str, StoredNorm] = {}
+        self.origins: dict[str, Origin] = {}  # of tensors, for the kernel's plan
         self.by_distance = ""
         self._attention = PackedAttention(graph, width, heads)
 
-    def embed(self, tables: Embeddings, norm: Norm) -> Rows:
+    def made_by(self, rows: Rows) -> How | None:
+        origin = self.origins.get(rows.tensor)
+        return origin.how if origin else None
+
+    def embed(self, tables: Embeddings, norm: Norm | None) -> Rows:
         g = self.graph
         pack = self._attention.pack
         found = self._look_up(tables.words, pack(g.input("input_ids")))
-        if tables.positions is None:
-            return self.norm(Rows(found), norm)
-        positions = g.weight("positions", tables.positions)
-        placed = g.op("Gather", positions, pack(self._attention.positions(tables.padding_id)))
-        if tables.token_types is not None:
-            types = g.weight("token_types", tables.token_types)
-            placed = g.op("Add", placed, g.op("Gather", types, pack(g.input("token_types"))))
-        return self.add_and_norm(Rows(found), Rows(placed), norm)
+        if tables.positions is not None:
+            positions = g.weight("positions", tables.positions)
+            placed = g.op("Gather", positions, pack(self._attention.positions(tables.padding_id)))
+            if tables.token_types is not None:
+                types = g.weight("token_types", tables.token_types)
+                placed = g.op("Add", placed, g.op("Gather", types, pack(g.input("token_types"))))
+            found = g.op("Add", found, placed)
+        return self.norm(Rows(found), norm) if norm else Rows(found)
 
     def bias_attention(self, by_distance: Array) -> None:
         self.by_distance = self._attention.add_bias(by_distance)
@@ -85,37 +103,57 @@ class CpuOps(Ops):
                 matrix[-1] = bias
             stored = g.weight(linear.name, matrix)
             product = g.op("MatMul", tensor, stored)
-            self.products[product] = StoredProduct(stored, rows.name, bias if is_padded else 0.0)
-            results.append(Rows(product, 0.0 if is_padded else bias, linear.name))
+            result = Rows(product, 0.0 if is_padded else bias, linear.name)
+            how = StoredProduct(stored, rows.name, bias if is_padded else 0.0)
+            results.append(self._noted(result, how, rows))
         return results
 
     def activate(self, rows: Rows, activation: str) -> Rows:
         if activation not in FUSED_ACTIVATIONS or not np.any(rows.offset):
-            return super().activate(rows, activation)
+            return self._noted(super().activate(rows, activation), activation, rows)
         bias = self.graph.weight("shift", np.asarray(rows.offset, np.float32))
         tensor = self.graph.op(FUSED_ACTIVATIONS[activation], rows.tensor, bias, domain=CONTRIB)
-        return Rows(tensor, is_activated=True)
+        return self._noted(Rows(tensor, is_activated=True), activation, rows)
+
+    def gate(self, activated: Rows, gates: Rows) -> Rows:
+        return self._noted(super().gate(activated, gates), Join.GATE, activated, gates)
+
+    def rotate(self, rows: Rows, rotary: Rotary) -> Rows:
+        return self._noted(super().rotate(rows, rotary), rotary, rows)
 
     def attention(self, query: Rows, key: Rows, value: Rows, pattern: Pattern) -> Rows:
         keys = key.tensor if pattern.key_bias_cancels else self.settled(key)
         context = self._attention(self.settled(query), keys, value.tensor, pattern)
         # The value's bias passes through unchanged, since attention's weights sum to 1.
-        return Rows(context, value.offset, f"{value.name}.context")
+        offset = value.offset
+        if np.ndim(offset):
+            offset = np.reshape(offset, (-1, self.heads.size))[self.heads.shared].ravel()
+        result = Rows(context, offset, f"{value.name}.context")
+        return self._noted(result, pattern, query, key, value)
 
     def add(self, rows: Rows, residual: Rows) -> Rows:
         summed = self.graph.op("Add", rows.tensor, residual.tensor)
-        return Rows(summed, rows.offset + residual.offset)
+        return self._noted(Rows(summed, rows.offset + residual.offset), Join.SUM, rows, residual)
 
     def norm(self, rows: Rows, norm: Norm) -> Rows:
         # On a CPU the fused SkipLayerNormalization takes six times as long as a sum and this.
         g = self.graph
-        centre = self._centre(norm.name)
         tensor = self.settled(rows)
         scale = g.weight(f"{norm.name}.weight", norm.scale)
-        bias = g.weight(f"{norm.name}.bias", (norm.bias - centre).astype(np.float32))
-        normed = g.op("LayerNormalization", tensor, scale, bias, epsilon=norm.epsilon)
-        self.norms[normed] = StoredNorm(scale, bias, norm.epsilon)
-        return Rows(normed, centre, norm.name)
+        if norm.bias is None:
+            normed = g.op("SimplifiedLayerNormalization", tensor, scale, epsilon=norm.epsilon)
+            result, bias = Rows(normed, name=norm.name), ""
+        else:
+            centre = self._centre(norm.name)
+            bias = g.weight(f"{norm.name}.bias", (norm.bias - centre).astype(np.float32))
+            normed = g.op("LayerNormalization", tensor, scale, bias, epsilon=norm.epsilon)
+            result = Rows(normed, centre, norm.name)
+        return self._noted(result, StoredNorm(scale, bias, norm.epsilon), rows)
+
+    def norm_heads(self, rows: Rows, norm: Norm) -> Rows:
+        result = super().norm_heads(rows, norm)
+        *_, inner_norm = self.origins.values()
+        return self._noted(result, inner_norm.how, rows)
 
     def settled(self, rows: Rows) -> str:
         shift = np.asarray(rows.offset, np.float32)
@@ -146,6 +184,10 @@ class CpuOps(Ops):
 
     def has_neighbours(self) -> tuple[str, str]:
         return self._attention.has_neighbours()
+
+    def _noted(self, result: Rows, how: How, *operands: Rows) -> Rows:
+        self.origins[result.tensor] = Origin(how, operands)
+        return result
 
     def _look_up(self, words: Array, ids: str) -> str:
         return self.graph.op("Gather", self.graph.weight("words", words), ids)

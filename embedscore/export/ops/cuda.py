@@ -19,6 +19,7 @@ class CudaOps(PaddedOps):
     def attention(self, query: Rows, key: Rows, value: Rows, pattern: Pattern) -> Rows:
         """Flash attention takes packed rows, but no bias. Any other kind pads them for a moment."""
         g = self.graph
+        key, value = map(self._for_each_query, (key, value))
         if not self._is_biased and pattern._replace(key_bias_cancels=False) == Pattern():
             context = g.op(
                 "PackedMultiHeadAttention",
@@ -26,7 +27,7 @@ class CudaOps(PaddedOps):
                 g.input("slots"),
                 g.input("offsets"),
                 domain=CONTRIB,
-                num_heads=self.heads,
+                num_heads=self.heads.of_queries,
             )
             return Rows(context)
         key, value = (self._by_text(rows, pattern.is_cross) for rows in (key, value))
@@ -37,10 +38,10 @@ class CudaOps(PaddedOps):
             "",  # no mask: the attention bias holds it
             self._bias_for(tensors[0], tensors[1], pattern),
             domain=CONTRIB,
-            num_heads=self.heads,
+            num_heads=self.heads.of_queries,
             scale=pattern.relative.scale if pattern.relative else None,
         )
-        return super().flat(Rows(context))
+        return self._real(context, self.heads.of_queries * self.heads.size)
 
     def first(self, rows: Rows) -> Rows:
         g = self.graph
@@ -51,7 +52,7 @@ class CudaOps(PaddedOps):
         return Rows(self.settled(rows))
 
     def add_and_norm(self, rows: Rows, residual: Rows, norm: Norm) -> Rows:
-        if not _has_bias(rows):
+        if not _has_bias(rows) or norm.bias is None:
             return super().add_and_norm(rows, residual, norm)
         normed = self.graph.op(
             "SkipLayerNormalization",

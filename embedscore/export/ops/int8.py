@@ -8,7 +8,7 @@ import numpy as np
 from onnx import TensorProto
 
 from embedscore.export.graph_builder import CONTRIB, Builder
-from embedscore.export.ops.base import Array, Linear, Rows
+from embedscore.export.ops.base import Array, Heads, Linear, Rows
 from embedscore.export.ops.cpu import CpuOps, StoredProduct, bias_after
 
 # How many neighbouring channels are rotated together. The feed-forward layer's inner rows have
@@ -26,7 +26,7 @@ class Channels(NamedTuple):
 
 class Int8Ops(CpuOps):
     def __init__(
-        self, graph: Builder, width: int, heads: int, calibration: Mapping[str, Channels]
+        self, graph: Builder, width: int, heads: Heads, calibration: Mapping[str, Channels]
     ) -> None:
         super().__init__(graph, "int8", width, heads)
         self._calibration = calibration
@@ -74,10 +74,9 @@ class Int8Ops(CpuOps):
             # This operator's own bias input gives wrong values beside a scale for each row.
             inputs = values, matrix, row_scales, of_outputs, zero_point
             product = g.op("MatMulIntegerToFloat", *inputs, domain=CONTRIB)
-            self.products[product] = StoredProduct(
-                matrix, rows.name, 0.0, of_outputs, shift, balance
-            )
-            results.append(Rows(product, bias_after(linear, centre), linear.name))
+            how = StoredProduct(matrix, rows.name, 0.0, of_outputs, shift, balance)
+            result = Rows(product, bias_after(linear, centre), linear.name)
+            results.append(self._noted(result, how, rows))
         return results
 
 

@@ -11,7 +11,7 @@ from functools import cached_property
 from onnx import TensorProto
 
 from embedscore.export.graph_builder import CONTRIB, Builder
-from embedscore.export.ops.base import Array, Pattern, Relative
+from embedscore.export.ops.base import Array, Heads, Pattern, Relative
 
 _MASKED = -1e30  # added to the scores of padding
 
@@ -19,7 +19,7 @@ _MASKED = -1e30  # added to the scores of padding
 class PackedAttention:
     """Adds the index arithmetic to a graph once, for all of its layers to share."""
 
-    def __init__(self, graph: Builder, width: int, heads: int) -> None:
+    def __init__(self, graph: Builder, width: int, heads: Heads) -> None:
         self._graph = g = graph
         self._width = width
         self._heads = heads
@@ -44,9 +44,12 @@ class PackedAttention:
         self._rows = rows = g.op("Reshape", g.op("Sub", counted, one), self._shape)
 
         # The same for each head's slice of a token: (tokens, heads) <-> (texts, heads, length).
-        count = g.integers(heads)
-        each_head = g.integers(list(range(heads)))
-        self._spread = g.op("Add", g.axes(g.op("Mul", rows, count), 1), g.axes(each_head, 1))
+        count = g.integers(heads.of_queries)
+        each_head = g.integers(list(range(heads.of_queries)))
+        self._spread = self._spread_over(rows, list(range(heads.of_queries)))
+        self._key_spread = self._spread
+        if heads.of_keys < heads.of_queries:
+            self._key_spread = self._spread_over(rows, heads.shared.tolist())
         step = g.op("Mod", self._places, length)
         first = g.op("Add", g.op("Mul", g.op("Sub", self._places, step), count), step)
         self._collect = g.op("Add", g.axes(first, 1), g.op("Mul", each_head, length))
@@ -101,9 +104,9 @@ class PackedAttention:
 
     def __call__(self, query: str, key: str, value: str, pattern: Pattern) -> str:
         g = self._graph
-        size = self._width // self._heads
+        size = self._heads.size
         slices = g.integers([-1, size])
-        spread = self._source_spread if pattern.is_cross else self._spread
+        spread = self._source_spread if pattern.is_cross else self._key_spread
         query = g.op("Gather", g.op("Reshape", query, slices), self._spread)
         key, value = (
             g.op("Gather", g.op("Reshape", part, slices), spread) for part in (key, value)
@@ -115,7 +118,7 @@ class PackedAttention:
         bias = self._bias_for(pattern)
         context = g.op("MatMul", g.op("Softmax", g.op("Add", scores, bias)), value)
         packed = g.op("Gather", g.op("Reshape", context, slices), self._collect)
-        return g.op("Reshape", packed, g.integers([-1, self._width]))
+        return g.op("Reshape", packed, g.integers([-1, self._heads.of_queries * size]))
 
     def _dots(self, left: str, right: str, scale: float) -> str:
         return self._graph.op("FusedMatMul", left, right, domain=CONTRIB, transB=1, alpha=scale)
@@ -129,9 +132,13 @@ class PackedAttention:
 
     @cached_property
     def _source_spread(self) -> str:
+        return self._spread_over(self._graph.input("source_rows"), self._heads.shared.tolist())
+
+    def _spread_over(self, rows: str, heads: list[int]) -> str:
+        """(texts, heads, length): where each of these heads' slices lies among the packed ones."""
         g = self._graph
-        firsts = g.op("Mul", g.input("source_rows"), g.integers(self._heads))
-        return g.op("Add", g.axes(firsts, 1), g.axes(g.integers(list(range(self._heads))), 1))
+        firsts = g.op("Mul", rows, g.integers(max(heads) + 1))
+        return g.op("Add", g.axes(firsts, 1), g.axes(g.integers(heads), 1))
 
     @cached_property
     def _source_bias(self) -> str:

@@ -10,7 +10,17 @@ from onnx import TensorProto
 
 from embedscore.errors import EmbedScoreError
 from embedscore.export.graph_builder import Builder
-from embedscore.export.ops.base import Array, Embeddings, Linear, Norm, Ops, Pattern, Relative, Rows
+from embedscore.export.ops.base import (
+    Array,
+    Embeddings,
+    Heads,
+    Linear,
+    Norm,
+    Ops,
+    Pattern,
+    Relative,
+    Rows,
+)
 
 _MASKED = -3e4  # added to the scores of padding; the sum is still finite in fp16
 
@@ -28,12 +38,12 @@ class PaddedOps(Ops):
     _is_padding: str
     _attention_bias: str
 
-    def __init__(self, graph: Builder, dtype: str, width: int, heads: int) -> None:
+    def __init__(self, graph: Builder, dtype: str, width: int, heads: Heads) -> None:
         super().__init__(graph, dtype, width, heads)
         self._near: dict[int, str] = {}
         self._buckets = ""
 
-    def embed(self, tables: Embeddings, norm: Norm) -> Rows:
+    def embed(self, tables: Embeddings, norm: Norm | None) -> Rows:
         g = self.graph
         # Counting is done in floats, for which both providers have every operator.
         ids = self._as_float(g.input("input_ids"))
@@ -103,9 +113,7 @@ class PaddedOps(Ops):
         return self.graph.op("Add", rows.tensor, self._bias_of(rows))
 
     def flat(self, rows: Rows) -> Rows:
-        g = self.graph
-        matrix = g.op("Reshape", self.settled(rows), g.integers([-1, self.width]))
-        return Rows(g.op("Gather", matrix, g.input("places")))
+        return self._real(self.settled(rows), self.width)
 
     def in_fp32(self, rows: Rows) -> str:
         return rows.tensor if rows.is_wide else self._wide(self.settled(rows))
@@ -130,6 +138,11 @@ class PaddedOps(Ops):
 
         return column(has_before), column(has_after)
 
+    def _real(self, padded: str, width: int) -> Rows:
+        g = self.graph
+        matrix = g.op("Reshape", padded, g.integers([-1, width]))
+        return Rows(g.op("Gather", matrix, g.input("places")))
+
     def _own(self, grid: str) -> str:
         """A value for each slot of the grid -> one for each row that this target computes."""
         return grid
@@ -137,6 +150,15 @@ class PaddedOps(Ops):
     def _padded(self, tensor: str) -> str:
         """This target's rows -> a padded matrix for each text."""
         return tensor
+
+    def _for_each_query(self, rows: Rows) -> Rows:
+        """Keys or values, with a copy for each head of queries that shares them."""
+        g, heads, kept = self.graph, self.heads, [0] * self.token_axes
+        if heads.of_keys == heads.of_queries:
+            return rows
+        split = g.op("Reshape", self.settled(rows), g.integers([*kept, -1, heads.size]))
+        copies = g.op("Gather", split, g.integers(heads.shared.tolist()), axis=-2)
+        return Rows(g.op("Reshape", copies, g.integers([*kept, -1])))
 
     def _by_text(self, rows: Rows, is_source: bool = False) -> Rows:
         """Queries, keys or values, with a padded matrix for each text."""
@@ -147,7 +169,7 @@ class PaddedOps(Ops):
 
     def _by_head(self, tensor: str, *order: int) -> str:
         g = self.graph
-        split = g.op("Reshape", tensor, g.integers([0, 0, self.heads, self.width // self.heads]))
+        split = g.op("Reshape", tensor, g.integers([0, 0, self.heads.of_queries, self.heads.size]))
         return g.op("Transpose", split, perm=order)
 
     def _bias_for(self, query: str, key: str, pattern: Pattern) -> str:
@@ -200,7 +222,7 @@ class PaddedOps(Ops):
         """(texts, heads, length, length)."""
         g = self.graph
         reach = len(buckets) // 2
-        table = g.constant(np.tile(buckets.astype(np.float32), (self.heads, 1)))
+        table = g.constant(np.tile(buckets.astype(np.float32), (self.heads.of_queries, 1)))
         found = g.op("Gather", table, self._index(self._distances(reach), 2 * reach), axis=1)
         return g.op("Cast", g.op("Add", found, g.axes(self._zeros, 1, 2)), to=TensorProto.INT32)
 
@@ -215,14 +237,26 @@ class PaddedOps(Ops):
         return self.table(f"{rows.name}.bias", np.asarray(rows.offset))
 
     def _norm_weights(self, norm: Norm) -> tuple[str, str]:
+        assert norm.bias is not None
         scale = self.table(f"{norm.name}.weight", norm.scale)
         return scale, self.table(f"{norm.name}.bias", norm.bias)
 
-    def _norm(self, wide_rows: str, norm: Norm) -> Rows:
+    def _norm(self, wide_rows: str, norm: Norm | None) -> Rows:
         """In fp32: the squares of RoBERTa's largest activations would overflow."""
+        if norm is None:
+            return Rows(wide_rows, is_wide=True)
+        if norm.bias is None:
+            return Rows(self._narrow(self._rms_norm(wide_rows, norm)))
         weights = map(self._wide, self._norm_weights(norm))
         normed = self.graph.op("LayerNormalization", wide_rows, *weights, epsilon=norm.epsilon)
         return Rows(self._narrow(normed))
+
+    def _rms_norm(self, rows: str, norm: Norm) -> str:
+        g = self.graph
+        squares = g.op("ReduceMean", g.op("Mul", rows, rows), g.integers([-1]))
+        root = g.op("Sqrt", g.op("Add", squares, g.floats(norm.epsilon)))
+        scale = g.shared_weight(f"{norm.name}.weight", norm.scale)
+        return g.op("Mul", g.op("Div", rows, root), scale)
 
     def _index(self, floats: str, last: int) -> str:
         g = self.graph

@@ -1,6 +1,6 @@
-"""The tokenizers of DeBERTa, ModernBERT and BLEURT-20.
+"""The tokenizers of DeBERTa, ModernBERT, Llama, Qwen3 and BLEURT-20.
 
-Bundles of the first two may also be traced. A checkpoint folder's revision covers its tokenizers'
+Bundles of most may also be traced. A checkpoint folder's revision covers its tokenizers'
 files and settings, so these are written exactly as `traced.tokenizer_specs` writes them.
 """
 
@@ -28,6 +28,7 @@ from embedscore.support.checksums import digest
 _MODEL = "spm.model"
 _WRITTEN_MODEL = "sentencepiece.model"
 _ORDER_OF_ADDING = ("bos", "eos", "unk", "sep", "pad", "cls", "mask")
+_UNWRAPPED = ("GPT2", "Qwen2")  # whose Python classes ignore what tokenizer.json puts around a text
 _CONTROL = 3  # two kinds of piece, as SentencePiece numbers them
 _USER_DEFINED = 4
 
@@ -37,7 +38,10 @@ class ListedTokenizerFiles(TokenizerFiles):
 
     def __init__(self, source: Source, usual_class: str) -> None:
         super().__init__(source, usual_class)
-        if not (self.kind == "pieces" or self.only_fast) or self.config.get("split_by_punct"):
+        is_known = self.kind == "pieces" or self.only_fast or self.stem == "Deberta"
+        if self.stem in _UNWRAPPED:
+            is_known = source.has(TOKENIZER_JSON)
+        if not is_known or self.config.get("split_by_punct"):
             raise NotNativeError(f"{source.name} has an unusual tokenizer")
 
     def _write(self, folder: Path, common: TokenizerSpec) -> Tokenizers:
@@ -74,6 +78,16 @@ class ListedTokenizerFiles(TokenizerFiles):
                 "lowercase": bool(self.config.get("do_lower_case")),
                 "vocabulary": digest(vocabulary | {each["content"]: each["id"] for each in added}),
             }
+        elif self.kind == "bpe" and not self.only_fast:
+            added = self._added_tokens(tokenizer.get_vocab())
+            slow |= {"kind": "bpe", "added": added, "lowercase": False, "prefix_space": True}
+            slow |= self._slow_options()
+        if self.stem in _UNWRAPPED and not self.only_fast:
+            has_start = self.stem == "GPT2" and self.config.get("add_bos_token")
+            slow["before"] = (
+                [tokenizer.token_to_id(self._content("bos_token"))] if has_start else []
+            )
+            slow["after"] = []
         return Tokenizers(slow=slow, fast=fast)
 
     def _pieces(self) -> Any:
@@ -94,6 +108,8 @@ class ListedTokenizerFiles(TokenizerFiles):
 
     def _from_vocabulary(self) -> Tokenizer:
         """For a checkpoint with no tokenizer.json, as Microsoft's are."""
+        if self.stem == "Deberta":
+            return self._from_merges()
         if self.kind != "pieces":
             return super()._from_vocabulary()
         model = self._pieces()
@@ -117,12 +133,24 @@ class ListedTokenizerFiles(TokenizerFiles):
         tokenizer.pre_tokenizer = pre_tokenizers.Sequence([pre_tokenizers.Metaspace()])
         tokenizer.decoder = decoders.Metaspace()
         vocabulary = self._vocabulary()
+        tokenizer.post_processor = self._template(vocabulary)
+        for token in list(vocabulary)[len(scores) :]:
+            tokenizer.add_tokens([token])
+        return tokenizer
+
+    def _from_merges(self) -> Tokenizer:
+        files = (str(self.source.path(file)) for file in ("vocab.json", "merges.txt"))
+        model = models.BPE.from_file(*files, continuing_subword_prefix="", end_of_word_suffix="")
+        tokenizer = Tokenizer(model)
+        tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel()
+        tokenizer.decoder = decoders.ByteLevel()
+        tokenizer.post_processor = self._template(tokenizer.get_vocab())
+        return tokenizer
+
+    def _template(self, vocabulary: dict[str, int]) -> processors.TemplateProcessing:
         start, end = self._content("cls_token"), self._content("sep_token")
-        tokenizer.post_processor = processors.TemplateProcessing(
+        return processors.TemplateProcessing(
             single=[start, "$A", end],
             pair=[start, "$A", end, "$B:1", f"{end}:1"],
             special_tokens=[(token, vocabulary[token]) for token in (start, end)],
         )
-        for token in list(vocabulary)[len(scores) :]:
-            tokenizer.add_tokens([token])
-        return tokenizer

@@ -35,8 +35,9 @@ _BERT_TOKENS = ("[CLS]", "[SEP]", "[PAD]", "[UNK]", "[MASK]")
 _DEBERTA_TOKENS = (*_BERT_TOKENS, "[CLS]", "[SEP]")
 _ROBERTA_TOKENS = ("<s>", "</s>", "<pad>", "<unk>", "<mask>", "<s>", "</s>")
 _MPNET_TOKENS = ("<s>", "</s>", "<pad>", "[UNK]", "<mask>", "<s>", "</s>")
+_END_OF_TEXT = "<|endoftext|>"
 # transformers' class name without "Tokenizer" -> our kind, and its default special tokens.
-_CLASSES = {
+_CLASSES: dict[str, tuple[str, tuple[str | None, ...]]] = {
     "Bert": ("wordpiece", _BERT_TOKENS),
     "DistilBert": ("wordpiece", _BERT_TOKENS),
     "Electra": ("wordpiece", _BERT_TOKENS),
@@ -47,6 +48,9 @@ _CLASSES = {
     "Bleurt": ("wordpiece", _BERT_TOKENS),
     "DebertaV2": ("pieces", _DEBERTA_TOKENS),
     "BleurtSP": ("pieces", _DEBERTA_TOKENS),
+    "Deberta": ("bpe", _DEBERTA_TOKENS),
+    "GPT2": ("bpe", (None, None, None, _END_OF_TEXT, None, _END_OF_TEXT, _END_OF_TEXT)),
+    "Qwen2": ("fast", (None, None, _END_OF_TEXT, _END_OF_TEXT, None, None, _END_OF_TEXT)),
 }
 
 
@@ -77,10 +81,13 @@ class TokenizerFiles:
         if stem == "Bleurt" and not (source.has("vocab.txt") or source.has(TOKENIZER_JSON)):
             stem = "BleurtSP"
         self.stem: str = stem
+        self._spaced_mask = "[MASK]" if stem == "Deberta" else "<mask>"  # takes the space before it
         if stem not in _CLASSES and not self.only_fast:
             raise NotNativeError(f"{source.name} uses the tokenizer {named}")
         self.kind, defaults = _CLASSES.get(stem, ("fast", ()))
-        self.roles: dict[str, Any] = dict(zip(_ROLES, defaults, strict=False))
+        self.roles: dict[str, Any] = {
+            role: token for role, token in zip(_ROLES, defaults, strict=False) if token
+        }
         self.roles |= {role: self.config[role] for role in _ROLES if self.config.get(role)}
 
     def write(self, folder: Path, positions: int, usual_window: int | None = None) -> Tokenizers:
@@ -128,7 +135,7 @@ class TokenizerFiles:
         return {"start": wrapper[0], "end": wrapper[1], "vocabulary": digest(tokenizer.get_vocab())}
 
     def _slow_options(self) -> TokenizerSpec:
-        if self.stem == "Bart":
+        if self.stem in ("Bart", "Deberta"):
             space = bool(self.config.get("add_prefix_space"))
             return {"unknown": self._content("unk_token"), "prefix_space": space}
         if self.kind == "bpe":
@@ -172,7 +179,7 @@ class TokenizerFiles:
         for special in specials:
             token = special if isinstance(special, dict) else {"content": special}
             is_normalized = self.kind == "pieces" and special == self.roles["unk_token"]
-            plain = {"normalized": is_normalized, "lstrip": token["content"] == "<mask>"}
+            plain = {"normalized": is_normalized, "lstrip": token["content"] == self._spaced_mask}
             found[token["content"]] = plain | token | {"special": True}
         if "added_tokens_decoder" in self.config:
             listed = [t | {"id": int(i)} for i, t in self.config["added_tokens_decoder"].items()]
@@ -183,9 +190,9 @@ class TokenizerFiles:
         for token in listed:
             is_special = token.get("special") or found.get(token["content"], {}).get("special")
             found[token["content"]] = {"normalized": True} | token | {"special": is_special}
-        if "mask_token" not in self.config and self.roles.get("mask_token") == "<mask>":
+        if "mask_token" not in self.config and self.roles.get("mask_token") == self._spaced_mask:
             # The class's own definition, which takes the space before it, wins over the files'.
-            found["<mask>"] |= {"lstrip": True, "rstrip": False, "normalized": False}
+            found[self._spaced_mask] |= {"lstrip": True, "rstrip": False, "normalized": False}
         ids = {text: vocabulary.get(text, token.get("id")) for text, token in found.items()}
         added = [added_token(text, i, found[text]) for text, i in ids.items() if i is not None]
         return sorted(added, key=lambda token: token["id"])

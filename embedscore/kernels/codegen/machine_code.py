@@ -1,10 +1,10 @@
 """Machine code that needs nothing of Numba, from LLVM's form of a function and back to one."""
 
 import re
-from functools import cache
 from typing import Any
 
-from embedscore.errors import EmbedScoreError
+from embedscore.kernels.codegen import processor
+from embedscore.kernels.codegen.llvm import binding
 
 ENTRY = "kernel"
 # Numba's runtime, which is called only to raise, or to free what was allocated.
@@ -58,40 +58,10 @@ def entry_of(code: bytes) -> int:
 
 def platform() -> list[object]:
     """All that must be the same wherever the code is loaded."""
-    return [binding().llvm_version_info, binding().get_process_triple(), *_processor()]
-
-
-def features() -> set[str]:
-    return {name[1:] for name in _processor()[1].split(",") if name.startswith("+")}
-
-
-@cache
-def binding() -> Any:
-    import llvmlite.binding as llvm
-
-    try:
-        llvm.check_jit_execution()
-    except OSError as error:  # or the first call of a kernel would end the process
-        raise EmbedScoreError(
-            "This process may not make memory executable, and our compiled kernels need that. "
-            "Under systemd, set MemoryDenyWriteExecute=no; under SELinux, allow execmem."
-        ) from error
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
-    return llvm
-
-
-@cache
-def _processor() -> tuple[str, str]:
-    """Its name and its features."""
-    try:
-        features = binding().get_host_cpu_features().flatten()
-    except RuntimeError:  # LLVM cannot tell on some systems
-        features = ""
-    return binding().get_host_cpu_name(), features
+    return [binding().llvm_version_info, binding().get_process_triple(), *processor.described()]
 
 
 def _machine() -> Any:
     target = binding().Target.from_triple(binding().get_process_triple())
     reloc = "static" if target.name.startswith("x86") else "default"
-    return target.create_target_machine(*_processor(), 3, reloc, "jitdefault", jit=True)
+    return target.create_target_machine(*processor.described(), 3, reloc, "jitdefault", jit=True)

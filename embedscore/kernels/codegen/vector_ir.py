@@ -44,6 +44,9 @@ class Value:
         name = "fcmp_ordered" if self.type in (FLOAT, FLOATS) else "icmp_signed"
         return self.code.emit(name, "<", self, self.like(other))
 
+    def equals(self, other: int) -> "Value":
+        return self.code.emit("icmp_signed", "==", self, self.like(other))
+
     @property
     def type(self) -> Any:
         return self.llvm.type
@@ -81,10 +84,10 @@ class Value:
             result = combine(result, result.swapped(distance))
         return result
 
-    def pinned(self) -> "Value":
-        """In a register. LLVM would regroup a long sum of integers, and run out of those."""
+    def pinned(self, registers: str) -> "Value":
+        """In a register of this class. LLVM would regroup a long sum, and run out of them."""
         return self.code.emit(
-            "asm", ir.FunctionType(self.type, [self.type]), "", "=v,0", [self.llvm], True
+            "asm", ir.FunctionType(self.type, [self.type]), "", f"={registers},0", [self.llvm], True
         )
 
     def joined(self, second: "Value") -> "Value":
@@ -92,6 +95,13 @@ class Value:
 
     def repeated(self, lanes: int = LANES) -> "Value":
         return self.bits_as(ir.VectorType(self.type, 1)).shuffled([0] * lanes)
+
+
+def regrouped(parts: list[Value]) -> list[Value]:
+    """The same lanes in the same order, in vectors of LANES."""
+    while parts[0].type.count < LANES:
+        parts = list(map(Value.joined, parts[::2], parts[1::2]))
+    return parts
 
 
 @dataclass(frozen=True, eq=False)
@@ -194,8 +204,8 @@ class Code:
         self._builder.branch(test)
         self._builder.position_at_end(after)
 
-    def range(self, stop: Value | int, step: int = 1) -> Iterator[Value]:
-        counter = Variable(self.index(0))
+    def range(self, stop: Value | int, step: int = 1, start: Value | int = 0) -> Iterator[Value]:
+        counter = Variable(self.index(start))
         for _ in self.as_long_as(lambda: counter.value < stop):
             current = counter.value
             yield current

@@ -7,14 +7,9 @@ from typing import NamedTuple
 from embedscore.bundles.bundle import PLAN_FILE, Bundle
 from embedscore.bundles.contents import Graph, Use
 from embedscore.errors import warn
-from embedscore.kernels.encoder import compiled
-from embedscore.kernels.encoder.choice import (
-    NoKernelError,
-    find_kernel,
-    suited_kernel,
-    why_no_kernel,
-)
-from embedscore.kernels.encoder.layout import Instructions
+from embedscore.kernels.encoder.choice import find_kernel, stored_plan, suited_kernel, why_no_kernel
+from embedscore.kernels.encoder.fusion import NoKernelError
+from embedscore.kernels.encoder.targets import host
 
 _UNPREPARED = "the bundle was made for fp32 alone"
 
@@ -40,8 +35,8 @@ def choose_dtype(bundle: Bundle, graph: Graph, use: Use, wanted: str) -> Choice:
         return Choice("fp32", str(error))
     if is_asked_for:
         return Choice("int16")
-    if kernel.instructions is Instructions.AVX512:
-        return Choice("fp32", "int16 is no faster with AVX-512 but no VNNI")
+    if not kernel.target.gains_by_int16:
+        return Choice("fp32", f"int16 is no faster with {kernel.target.title} alone")
     if not bundle.serves_int16:
         return Choice("fp32", _UNPREPARED)
     if not bundle.is_within_bounds(use, "int16"):
@@ -55,9 +50,9 @@ def would_gain_by_int16(bundle: Bundle) -> bool:
         return False
     if bundle.top_use is Use.LIKELIHOOD or why_no_kernel():
         return False
-    if compiled.fastest(16) is Instructions.AVX512:
+    if not host.fastest(16).gains_by_int16:
         return False
-    if PLAN_FILE not in bundle.files:
+    if stored_plan(bundle) is None:
         return True
     return has_int16_kernel(bundle, suited_kernel)
 

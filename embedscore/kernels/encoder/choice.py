@@ -2,37 +2,41 @@
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
+
+import numpy as np
 
 from embedscore.bundles.bundle import PLAN_FILE, Bundle
 from embedscore.bundles.contents import DecoderGraph, Graph
+from embedscore.bundles.manifest import DamagedBundleError
 from embedscore.errors import EmbedScoreError, printable, warn
 from embedscore.kernels.encoder import compiled
-from embedscore.kernels.encoder.layout import Instructions, Shape
+from embedscore.kernels.encoder.fusion import NoKernelError, Program, fused
 from embedscore.kernels.encoder.plan import KernelPlan, read_plan
-from embedscore.kernels.encoder.plan_check import check_plan, unfit
+from embedscore.kernels.encoder.stages import RowWise
+from embedscore.kernels.encoder.steps import Weight
+from embedscore.kernels.encoder.targets import host
+from embedscore.kernels.encoder.targets.base import Target
 
 SWITCH = "EMBEDSCORE_KERNEL"
 _BITS = {"int8": 8, "int16": 16}
 
 
-class NoKernelError(Exception):
-    """ONNX Runtime must run the graphs. The message says why, as a clause."""
-
-
 class Kernel(NamedTuple):
     plan: KernelPlan  # up to the deepest graph
-    shape: Shape
-    instructions: Instructions
+    program: Program
+    target: Target
 
 
 def find_kernel(bundle: Bundle, graphs: Sequence[Graph]) -> Kernel:
     """Raises NoKernelError, also if the kernel cannot be compiled."""
     kernel = suited_kernel(bundle, graphs)
     try:
-        compiled.layers(kernel.shape, kernel.instructions)
-        compiled.packing(kernel.shape)
+        compiled.stages(kernel.program.shape, kernel.target)
+        for form in kernel.program.shape.forms:
+            if not isinstance(form, RowWise):
+                compiled.packing(form.group, kernel.target)
     except EmbedScoreError:
         raise
     except Exception as error:  # LLVM's have no common base
@@ -46,7 +50,7 @@ def why_no_kernel() -> str:
     """What stands against it in this process, whatever the model."""
     if os.environ.get(SWITCH, "").lower() in ("0", "off", "false", "no"):
         return f"{SWITCH} switches the kernel off"
-    return "" if compiled.available() else "the kernel needs Linux on x86-64, with AVX2"
+    return "" if host.available() else "the kernel needs AVX2, or ARM's dot product"
 
 
 def suited_kernel(bundle: Bundle, graphs: Sequence[Graph]) -> Kernel:
@@ -60,62 +64,57 @@ def suited_kernel(bundle: Bundle, graphs: Sequence[Graph]) -> Kernel:
         raise NoKernelError("the kernel runs no decoder")
     try:
         return _fitted(bundle, graphs, deepest)
-    except (LookupError, TypeError, ValueError, ZeroDivisionError) as error:
-        raise unfit(bundle) from error
+    except (LookupError, TypeError, ValueError, ZeroDivisionError, RecursionError) as error:
+        cause = f"{PLAN_FILE} does not fit its weights"
+        raise DamagedBundleError(bundle.folder, cause) from error
 
 
 def _fitted(bundle: Bundle, graphs: Sequence[Graph], deepest: Graph) -> Kernel:
     plan = _plan_for(bundle, graphs)
     if deepest.layer <= plan.first or any(graph.layer < plan.first for graph in graphs):
         raise NoKernelError(f"the kernel starts after layer {plan.first}")
-    if len(plan.layers) < deepest.layer - plan.first:
-        raise unfit(bundle)
-    plan = plan._replace(layers=plan.layers[: deepest.layer - plan.first])
-    shape = _shape_of(plan, bundle.model.width, _BITS[deepest.dtype])
-    check_plan(plan, shape, bundle)
-    return Kernel(plan, shape, compiled.fastest(shape.bits))
+    count = deepest.layer - plan.first
+    plan = plan._replace(layers=plan.layers[:count])
+    if len(plan.layers) < count or not all(_is_within(bundle, each) for each in _weights_in(plan)):
+        raise ValueError("the plan names what the bundle lacks")
+    bits = _BITS[deepest.dtype]
+    return Kernel(plan, fused(plan, bundle.model.width, bits), host.fastest(bits))
 
 
 def described(bundle: Bundle, graph: Graph) -> str:
     """The path that runs it on this CPU."""
     try:
-        return f"our kernel, with {find_kernel(bundle, [graph]).instructions.title}"
+        return f"our kernel, with {find_kernel(bundle, [graph]).target.title}"
     except NoKernelError as error:
         return f"ONNX Runtime, as {error}"
 
 
+def stored_plan(bundle: Bundle) -> KernelPlan | None:
+    if PLAN_FILE not in bundle.files:
+        return None
+    with bundle.reading([PLAN_FILE]):
+        return read_plan(bundle.folder / PLAN_FILE)
+
+
 def _plan_for(bundle: Bundle, graphs: Sequence[Graph]) -> KernelPlan:
-    if PLAN_FILE in bundle.files:
-        with bundle.reading([PLAN_FILE]):
-            plan = read_plan(bundle.folder / PLAN_FILE)
-    elif graphs[0].is_traced:
+    if graphs[0].is_traced:
         raise NoKernelError("the model was traced from PyTorch")
-    else:
-        plan = None
+    plan = stored_plan(bundle)
     if plan is None:
         raise NoKernelError(f"the bundle is from {bundle.written_by}, and must be exported again")
     if not plan.layers:
-        raise NoKernelError("the kernel has only the layers of BERT and DeBERTa, with GELU")
+        raise NoKernelError("the kernel lacks a step of this model's last layer")
     return plan
 
 
-def _shape_of(plan: KernelPlan, width: int, bits: int) -> Shape:
-    layer = plan.layers[0]
-    attention, inner = layer.attention, layer.up.matrix.shape[1]
-    table = attention.vectors.buckets if attention.vectors else attention.by_distance
-    shape = Shape(
-        width,
-        heads=width // attention.head_size,
-        groups=inner // width,
-        epsilon=layer.attention_norm.epsilon,
-        reach=table.shape[-1] // 2 if table else 0,
-        is_disentangled=attention.vectors is not None,
-        bits=bits,
-        span=width if bits == 8 else math.gcd(width, plan.span),
-    )
-    if not shape.is_supported or inner % width:
-        raise NoKernelError(
-            "the kernel needs a width that is a multiple of 64, heads in multiples of 32, and an "
-            "inner width that is a multiple of the width"
-        )
-    return shape
+def _weights_in(part: object) -> Iterator[Weight]:
+    if isinstance(part, Weight):
+        yield part
+    elif isinstance(part, tuple | list):
+        for each in part:
+            yield from _weights_in(each)
+
+
+def _is_within(bundle: Bundle, weight: Weight) -> bool:
+    end = weight.offset + math.prod(weight.shape) * np.dtype(weight.dtype).itemsize
+    return weight.offset >= 0 and end <= bundle.files[weight.file.name]["bytes"]

@@ -1,64 +1,41 @@
-"""The kernels for a model's shape and this processor. Only the first process writes them."""
+"""The kernels for a model's shape and a target. Only the first process writes them."""
 
 import ctypes
-import platform
-import sys
 from collections.abc import Callable
 from functools import cache
 
 from embedscore.kernels.codegen import machine_code
 from embedscore.kernels.codegen.disk_cache import cached_code
-from embedscore.kernels.encoder.layout import Arguments, Instructions, Shape
+from embedscore.kernels.encoder.layout import Arguments, Group
+from embedscore.kernels.encoder.stages import Shape
+from embedscore.kernels.encoder.targets.base import Target
 from embedscore.support.forks import COMPILING
 
-_AVX2 = {"avx2", "fma"}
-_AVX512 = _AVX2 | {"avx512f", "avx512bw", "avx512dq", "avx512vl"}
-_FEATURES = {
-    Instructions.AVX2: _AVX2,
-    Instructions.AVX_VNNI: _AVX2 | {"avxvnni"},
-    Instructions.AVX512: _AVX512,
-    Instructions.VNNI: _AVX512 | {"avx512vnni"},
-    Instructions.AMX: _AVX512 | {"avx512vnni", "amx-tile", "amx-int8"},
-}
-# arch_prctl(ARCH_REQ_XCOMP_PERM, XFEATURE_XTILEDATA). A forked child keeps the permission.
-_ASK_FOR_TILES = 158, 0x1023, 18
-
 
 @cache
-def available() -> list[Instructions]:
-    """The fastest comes last."""
-    if (sys.platform, platform.machine()) != ("linux", "x86_64"):
-        return []
-    found = [each for each, needed in _FEATURES.items() if needed <= machine_code.features()]
-    if Instructions.AMX in found and ctypes.CDLL(None).syscall(*map(ctypes.c_long, _ASK_FOR_TILES)):
-        found.remove(Instructions.AMX)
-    return found
-
-
-def fastest(bits: int) -> Instructions:
-    """AMX has no 16-bit integers."""
-    return max(each for each in available() if bits == 8 or each is not Instructions.AMX)
-
-
-@cache
-def layers(shape: Shape, instructions: Instructions) -> Callable[..., None]:
+def stages(shape: Shape, target: Target) -> Callable[..., None]:
     def write() -> str:
-        from embedscore.kernels.encoder.layers import write_layers
+        from embedscore.kernels.encoder.stage_writer import write_stages
 
-        return write_layers(machine_code.ENTRY, shape, instructions)
+        return write_stages(machine_code.ENTRY, shape, target)
 
-    return _load("layers", [shape, instructions], write, len(Arguments._fields))
+    return _load("stages", [shape, target.title], write, len(Arguments._fields))
 
 
 @cache
-def packing(shape: Shape) -> Callable[..., None]:
+def packing(group: Group, target: Target) -> Callable[..., None]:
+    """It takes a matrix with a row for each input, its number of columns, some panels, which are
+    zeros, for each PANEL columns the index of theirs, and room for three floats a column.
+    """
+
     def write() -> str:
         from embedscore.kernels.encoder import int8_packing, int16_packing
 
-        writer = int8_packing if shape.bits == 8 else int16_packing
-        return str(writer.write_packing(machine_code.ENTRY, shape))
+        if group.bits == 8:
+            return int8_packing.write_packing(machine_code.ENTRY, group, target)
+        return int16_packing.write_packing(machine_code.ENTRY, group)
 
-    return _load("packing", shape, write, 4)
+    return _load("packing", [group, target.title], write, 5)
 
 
 def _load(

@@ -33,6 +33,27 @@ def gelu(x: Value) -> Value:
     return (size * -1.0).fma(exp2(power), x.at_least(0.0))
 
 
+def silu(x: Value) -> Value:
+    return x * _sigmoid(x)
+
+
+def gelu_tanh(x: Value) -> Value:
+    factor = 2 * math.sqrt(2 / math.pi)
+    return x * _sigmoid(x * (x * x).fma(0.044715 * factor, factor))
+
+
+def relu(x: Value) -> Value:
+    return x.at_least(0.0)
+
+
+ACTIVATIONS = {"gelu": gelu, "gelu_tanh": gelu_tanh, "relu": relu, "silu": silu}
+
+
+def _sigmoid(x: Value) -> Value:
+    small = exp2(magnitude(x).bits_as(FLOATS) * -math.log2(math.e))
+    return x.code.emit("select", x < 0.0, small, x.like(1.0)) / (small + 1.0)
+
+
 def magnitude(x: Value) -> Value:
     """The bits of |x|. As integers they keep their order, and a NaN is the largest."""
     return x.bits_as(INTS) & 0x7FFFFFFF

@@ -5,7 +5,7 @@ has at most 128 numbers, so rounding adds at most sqrt(128) / 2 < 6 to that. By 
 inequality, the sum and each part of it are then under (LARGEST_NORM + 6)**2 < 2**31.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from operator import add
 
 from llvmlite import ir
@@ -20,6 +20,7 @@ from embedscore.kernels.codegen.vector_ir import (
     Memory,
     Value,
     Variable,
+    regrouped,
 )
 from embedscore.kernels.encoder.functions import ROUNDING, magnitude
 from embedscore.kernels.encoder.layout import BLOCK, DEPTH, PANEL
@@ -45,24 +46,24 @@ def rounded(numbers: Value, factor: Value) -> Value:
 class Int16Products(Products):
     def quantise(self, row: Memory, channels: Memory, out: Quantised, token: Value) -> None:
         """Balance first."""
-        width = self.shape.width
+        width = self.group.inputs
         balanced = self.code.stack(FLOAT, width)
         for at in self.code.range(width, LANES):
             balanced.put(at, row.vector(at) * channels.vector(at + width))
         self.quantise_inner(balanced, out, token)
 
     def quantise_inner(self, row: Memory, out: Quantised, token: Value) -> None:
-        code, shape = self.code, self.shape
-        values = out.values.of(SHORT) + token // BLOCK * (BLOCK * shape.width)
-        for span in code.range(shape.spans):
-            parts = [row.vector(span * shape.span + at) for at in range(0, shape.span, LANES)]
+        code, group = self.code, self.group
+        values = out.values.of(SHORT) + token // BLOCK * (BLOCK * group.inputs)
+        for span in code.range(group.spans):
+            parts = [row.vector(span * group.span + at) for at in range(0, group.span, LANES)]
             squares, largest = parts[0] * parts[0], magnitude(parts[0])
             for part in parts[1:]:
                 squares, largest = part.fma(part, squares), largest.at_least(magnitude(part))
             scale = scale_for(squares.across(add), largest.across(Value.at_least).bits_as(FLOATS))
-            out.scales.put(token * shape.spans + span, scale.shuffled([0]))
+            out.scales.put(token * group.spans + span, scale.shuffled([0]))
             factor = scale.like(1.0) / scale
-            target = values + (span * BLOCK + token % BLOCK) * shape.span
+            target = values + (span * BLOCK + token % BLOCK) * group.span
             for index, part in enumerate(parts):
                 narrow = code.emit("trunc", rounded(part, factor), ir.VectorType(SHORT, LANES))
                 target.put(index * LANES, narrow)
@@ -71,22 +72,22 @@ class Int16Products(Products):
         self, rows: Quantised, panel: Memory, finish: Finish, out: Memory, stride: int
     ) -> None:
         """One span's weights stay in the first level of the cache for a whole block of tokens."""
-        code, shape = self.code, self.shape
-        height = self._height
+        code, group = self.code, self.group
+        height = self.target.height
         sums = code.stack(FLOAT, BLOCK * PANEL)
-        tail = (panel + shape.row_bytes * PANEL).of(FLOAT)
+        tail = (panel + group.row_bytes * PANEL).of(FLOAT)
         passes = (self.tokens + height - 1) // height
-        fetch = self._fetching(panel + shape.panel_bytes, passes)
+        fetch = self._fetching(panel + group.panel_bytes, passes)
         for first in code.range(self.tokens, BLOCK):
             count = (self.tokens - first).at_most(BLOCK)
             for row in code.range(BLOCK):
-                sums.put(row * PANEL, tail.vector(shape.spans * PANEL, PANEL))
-            for span in code.range(shape.spans):
-                values = rows.values.of(SHORT) + first * shape.width + span * BLOCK * shape.span
-                weights = panel.of(INT) + span * (shape.span // 2 * PANEL)
+                sums.put(row * PANEL, tail.vector(group.spans * PANEL, PANEL))
+            for span in code.range(group.spans):
+                values = rows.values.of(SHORT) + first * group.inputs + span * BLOCK * group.span
+                weights = panel.of(INT) + span * (group.span // 2 * PANEL)
                 for top in code.range(count, height):
-                    scales = rows.scales + (first + top) * shape.spans + span
-                    totals = self._totals(values + top * shape.span, weights, fetch)
+                    scales = rows.scales + (first + top) * group.spans + span
+                    totals = self._totals(values + top * group.span, weights, fetch)
                     self._add_scaled(totals, scales, tail + span * PANEL, sums + top * PANEL)
             for row in code.range(count):
                 results = [sums.vector(row * PANEL + offset) for offset in VECTOR_OFFSETS]
@@ -96,8 +97,8 @@ class Int16Products(Products):
         self, values: Memory, weights: Memory, fetch: Callable[[], None]
     ) -> list[list[Value]]:
         """For each of some tokens, its sums over one span."""
-        code, span, lanes = self.code, self.shape.span, self.instructions.lanes
-        height = self._height
+        code, span, lanes = self.code, self.group.span, self.target.lanes
+        height = self.target.height
         zeros = code.constant(ir.VectorType(INT, lanes), 0)
         totals = [[Variable(zeros) for _ in range(0, PANEL, lanes)] for _ in range(height)]
         for first in code.range(span, DEPTH):
@@ -106,42 +107,21 @@ class Int16Products(Products):
                 token_rows, its = values + first + step, weights + (first + step) * (PANEL // 2)
                 for pair in range(_UNROLLED):
                     inputs = [
-                        (token_rows + row * span).of(INT).item(pair).repeated(lanes)
+                        self.target.repeat_input((token_rows + row * span).of(INT), pair)
                         for row in range(height)
                     ]
                     for index, of_rows in enumerate(zip(*totals, strict=True)):
-                        self._add_dots(
+                        self.target.add_shorts(
                             of_rows, inputs, its.vector(pair * PANEL + index * lanes, lanes)
                         )
-        found = [[total.value for total in row] for row in totals]
-        if lanes == LANES:
-            return found
-        return [list(map(Value.joined, row[::2], row[1::2])) for row in found]
+        return [regrouped([total.value for total in row]) for row in totals]
 
     def _add_scaled(
         self, totals: list[list[Value]], of_rows: Memory, of_outputs: Memory, sums: Memory
     ) -> None:
         for row, its in enumerate(totals):
-            row_scale = of_rows.item(row * self.shape.spans).repeated()
+            row_scale = of_rows.item(row * self.group.spans).repeated()
             for index, total in enumerate(its):
                 scale = row_scale * of_outputs.vector(index * LANES)
                 at = row * PANEL + index * LANES
                 sums.put(at, self.code.emit("sitofp", total, FLOATS).fma(scale, sums.vector(at)))
-
-    def _add_dots(self, totals: Sequence[Variable], inputs: list[Value], weights: Value) -> None:
-        """Each lane adds two products."""
-        code, kind, lanes = self.code, weights.type, self.instructions.lanes
-        if self.instructions.has_vnni:
-            for total, pairs in zip(totals, inputs, strict=True):
-                total.value = code.call(
-                    f"x86.avx512.vpdpwssd.{32 * lanes}", kind, total.value, pairs, weights
-                )
-            return
-        name = "x86.avx512.pmaddw.d.512" if lanes == LANES else "x86.avx2.pmadd.wd"
-        shorts = ir.VectorType(SHORT, 2 * lanes)
-        dots = [
-            code.call(name, kind, pairs.bits_as(shorts), weights.bits_as(shorts)).pinned()
-            for pairs in inputs
-        ]
-        for total, dot in zip(totals, dots, strict=True):
-            total.value = (total.value + dot).pinned()

@@ -3,29 +3,27 @@
 from llvmlite import ir
 
 from embedscore.kernels.codegen.vector_ir import BYTE, INDEX, INT, Code, Variable
-from embedscore.kernels.encoder.layout import DEPTH, PANEL, ZERO_POINT, Shape, Tail
+from embedscore.kernels.encoder.layout import DEPTH, PANEL, Group, Tail
+from embedscore.kernels.encoder.targets.base import Target
 
 
-def write_packing(name: str, shape: Shape) -> str:
-    """It takes a matrix with a row for each of `width` inputs, its number of columns, a layer's
-    panels, which are zeros, and for each PANEL columns the index of theirs.
-    """
-    code = Code(name, 4)
-    matrix, columns, panels, places = code.arguments
-    wide = ir.VectorType(INT, PANEL)
-    for first in code.range(shape.width, DEPTH):
+def write_packing(name: str, group: Group, target: Target) -> str:
+    code = Code(name, 5)
+    matrix, columns, panels, places, _ = code.arguments
+    sums, wide = (ir.VectorType(kind, PANEL) for kind in (INT, ir.IntType(8 * target.neighbours)))
+    for first in code.range(group.inputs, DEPTH):
         for column in code.range(columns, PANEL):
             place = code.memory(places, INDEX).item(column // PANEL)
-            panel = code.memory(panels, BYTE) + place * shape.panel_bytes
-            tail = (panel + shape.width * PANEL).of(INT)
+            panel = code.memory(panels, BYTE) + place * group.panel_bytes
+            tail = (panel + group.inputs * PANEL).of(INT)
             total = Variable(tail.vector(Tail.SUM * PANEL, PANEL))
-            for four in code.range(DEPTH, 4):
-                corner = code.memory(matrix, BYTE) + (first + four) * columns + column
+            for step in code.range(DEPTH, target.neighbours):
+                corner = code.memory(matrix, BYTE) + (first + step) * columns + column
                 packed = code.constant(wide, 0)
-                for row in range(4):
-                    weights = code.emit("sext", corner.vector(row * columns, PANEL), wide)
-                    total.value += weights * ZERO_POINT
-                    packed += (weights & 0xFF) << 8 * row
-                panel.put((first + four) * PANEL, packed)
+                for row in range(target.neighbours):
+                    weights = corner.vector(row * columns, PANEL)
+                    total.value += code.emit("sext", weights, sums) * target.zero_point
+                    packed += code.emit("zext", weights, wide) << 8 * row
+                panel.put((first + step) * PANEL, packed)
             tail.put(Tail.SUM * PANEL, total.value)
     return code.finished()

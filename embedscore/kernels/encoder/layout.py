@@ -1,15 +1,14 @@
-"""Where the kernel finds things. Every product is cut into blocks as wide as the model."""
+"""Where the kernel finds things."""
 
 from enum import IntEnum
 from typing import Generic, NamedTuple, TypeVar
 
 Argument = TypeVar("Argument")
 
-PANEL = 32  # outputs whose weights lie together, four bytes of each at a time
+PANEL = 32  # outputs whose weights lie together, a few bytes of each at a time
 BLOCK = 32  # tokens whose quantised values lie together,
 DEPTH = 64  # so many inputs at a time
 LINE = 16  # floats in a cache line
-ZERO_POINT = 128  # the byte that stands for 0
 
 
 class Tail(IntEnum):
@@ -23,115 +22,56 @@ class Tail(IntEnum):
     BIAS = 2
 
 
-class Channel(IntEnum):
-    """A layer has these pairs of vectors, with a number for each channel."""
+class Group(NamedTuple):
+    """The inputs of a product that one panel covers. A wide product has several groups."""
 
-    INPUT = 0  # a shift and a factor, before rows are quantised
-    CONTEXT = 1
-    ATTENDED = 2
-    ATTENTION_NORM = 3  # a scale and a bias
-    DOWN_NORM = 4
-
-
-class Arguments(NamedTuple, Generic[Argument]):
-    """Of the layers' kernel. Arrays are contiguous, and start on a cache line if it writes them."""
-
-    first_sublayer: Argument  # a layer has two: attention, and all that takes one row at a time
-    sublayers: Argument
-    panels: Argument  # (layers, Shape.panels, Shape.panel_bytes)
-    channels: Argument  # (layers, Channel, 2, width)
-    by_distance: Argument  # (heads, distances); disentangled, (layers, heads, 2, size, distances)
-    texts: Argument
-    offsets: Argument  # (texts + 1)
-    queries: Argument  # how many of each text's tokens attend
-    tokens: Argument
-    rows: Argument  # padded(tokens)
-    hidden: Argument  # (rows, Shape.stride)
-    inner: Argument  # the same
-    values: Argument  # (1 + groups, rows, width), quantised
-    scales: Argument  # (1 + groups, rows, Shape.spans)
-    scratch: Argument  # (rows, Shape.head_stride + LINE), which no other thread uses
-    counters: Argument  # this and the rest are as `Tasks` says
-    running: Argument
-    most_running: Argument
-
-
-class Instructions(IntEnum):
-    AVX2 = 0
-    AVX_VNNI = 1
-    AVX512 = 2
-    VNNI = 3
-    AMX = 4
-
-    @property
-    def lanes(self) -> int:
-        """Of 32 bits, in a register."""
-        return 8 if self < Instructions.AVX512 else 16
-
-    @property
-    def has_vnni(self) -> bool:
-        return self not in (Instructions.AVX2, Instructions.AVX512)
-
-    @property
-    def title(self) -> str:
-        return ("AVX2", "AVX-VNNI", "AVX-512", "AVX-512 VNNI", "AMX")[self]
-
-
-class Shape(NamedTuple):
-    width: int
-    heads: int
-    groups: int  # how many times as wide the feed-forward layer is inside
-    epsilon: float
-    reach: int  # the longest distance with a score of its own in attention, or 0 if none has
-    is_disentangled: bool  # as in DeBERTa, where a distance has a key and a query
+    inputs: int
     bits: int
     span: int  # how many inputs share a scale; in int8, all
 
     @property
-    def is_supported(self) -> bool:
-        return self.width % DEPTH == 0 and self.width % (self.heads * PANEL) == 0
+    def row_bytes(self) -> int:
+        return self.inputs * self.bits // 8
 
     @property
-    def head_size(self) -> int:
-        return self.width // self.heads
-
-    @property
-    def stride(self) -> int:
-        """Of rows of floats. Without the extra line they would compete for a few cache sets."""
-        return self.width + LINE
-
-    @property
-    def head_stride(self) -> int:
-        """Of one head's query, key and value."""
-        return 3 * self.head_size + LINE
-
-    @property
-    def panels_per_width(self) -> int:
-        """Of a matrix with as many inputs and outputs as the model is wide."""
-        return self.width // PANEL
-
-    @property
-    def panels(self) -> int:
-        """Of a layer, in order of use: each head's three, the projection, up, and down."""
-        return (4 + 2 * self.groups) * self.panels_per_width
+    def spans(self) -> int:
+        return self.inputs // self.span
 
     @property
     def panel_bytes(self) -> int:
         tail = len(Tail) if self.bits == 8 else self.spans + 1
         return PANEL * (self.row_bytes + 4 * tail)
 
-    @property
-    def row_bytes(self) -> int:
-        return self.width * self.bits // 8
 
-    @property
-    def spans(self) -> int:
-        return self.width // self.span
+class Record(NamedTuple, Generic[Argument]):
+    """A stage as the kernel reads it: the index of its form, and the addresses of its weights."""
 
-    @property
-    def distances(self) -> int:
-        """In a head's table, whose ends are repeated so that a vector can start anywhere."""
-        return 2 * (self.reach + LINE) + 1
+    form: Argument
+    panels: Argument
+    vectors: Argument  # pairs: a norm's scale and bias, or a shift and a factor before quantising
+    by_distance: Argument  # (heads, distances); disentangled, (heads, 2, size, distances)
+    rotation: Argument  # (positions, size): the cosines, and then the sines
+
+
+class Arguments(NamedTuple, Generic[Argument]):
+    """Of the layers' kernel. Arrays are contiguous, and start on a cache line if it writes them."""
+
+    records: Argument
+    stages: Argument  # how many
+    texts: Argument
+    offsets: Argument  # (texts + 1)
+    queries: Argument  # how many of each text's tokens attend
+    tokens: Argument
+    rows: Argument  # padded(tokens)
+    hidden: Argument  # (rows, Shape.stride)
+    inner: Argument  # (rows, Shape.inner_stride)
+    values: Argument  # for each group in Shape.quantised inputs, (rows, its inputs)
+    scales: Argument  # the same, with room for a scale for each DEPTH inputs
+    scratch: Argument  # (rows, Shape.scratch), which no other thread uses
+    counters: Argument  # this and the rest are as `Tasks` says
+    running: Argument
+    most_running: Argument
+    offer_core: Argument
 
 
 def padded(tokens: int) -> int:

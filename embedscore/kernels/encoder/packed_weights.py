@@ -1,18 +1,26 @@
-"""A plan's weights, copied into the kernel's layout."""
+"""A program's weights, copied into the kernel's layout."""
 
 import math
+from collections.abc import Callable, Sequence
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from embedscore.kernels.encoder import compiled
-from embedscore.kernels.encoder.layout import LINE, PANEL, Channel, Shape
-from embedscore.kernels.encoder.plan import KernelPlan, Layer, Product, SelfAttention, Weight
+from embedscore.kernels.encoder.fusion import Program
+from embedscore.kernels.encoder.layout import LINE, PANEL, Group, Record
+from embedscore.kernels.encoder.stages import Addition, Expansion, Heads, RowWise, Stage
+from embedscore.kernels.encoder.steps import Attention, Norm, Product, Rotation, Weight
+from embedscore.kernels.encoder.targets.base import Target
 from embedscore.support.threads import run_all
 
+Floats = NDArray[np.float32]
+Panels = NDArray[np.int8]
 _ALIGNMENT = 64
 _IN_BITS = math.log2(math.e)  # the kernel's softmax takes powers of 2
+_NOTHING: Floats = np.zeros(0, np.float32)
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
@@ -20,67 +28,86 @@ def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     return np.ndarray(shape, dtype, room, -room.ctypes.data % _ALIGNMENT)
 
 
+def read_or(weight: Weight | None, default: float) -> Floats:
+    return weight.read() if weight else np.array(default, np.float32)
+
+
 class PackedWeights:
-    """For int16, the fp32 matrices are quantised on the way."""
+    """All panels lie in order of use. For int16, the fp32 matrices are quantised on the way."""
 
-    def __init__(self, plan: KernelPlan, shape: Shape, threads: int) -> None:
-        self._shape = shape
-        self._pack = compiled.packing(shape)
-        count = len(plan.layers)
-        self.panels = aligned_zeros((count, shape.panels, shape.panel_bytes), np.int8)
-        self.channels = aligned_zeros((count, len(Channel), 2, shape.width), np.float32)
-        self.shifts = [_read(shift, 0.0) for shift in plan.shifts]
-        if shape.is_disentangled:
-            sizes = count, shape.heads, 2, shape.head_size, shape.distances
-            self.by_distance = np.empty(sizes, np.float32)
-        else:
-            table = plan.layers[0].attention.by_distance
-            scores = table.read()[0] * _IN_BITS if table else np.zeros((shape.heads, 1), np.float32)
-            self.by_distance = np.pad(scores, [(0, 0), (LINE, LINE)], "edge")
-        run_all(lambda index: self._copy(index, plan.layers[index]), range(count), threads)
+    def __init__(self, program: Program, target: Target, threads: int) -> None:
+        self._target = target
+        self._forms = program.shape.forms
+        stages = [stage for layer in program.layers for stage in layer]
+        sizes = [(e.panels, e.form.group.panel_bytes if e.form.group else 0) for e in stages]
+        *starts, total = accumulate(map(math.prod, sizes), initial=0)
+        room = aligned_zeros((total,), np.int8)
+        self.panels: list[Panels] = [
+            np.ndarray(size, np.int8, room, start)
+            for size, start in zip(sizes, starts, strict=True)
+        ]
+        rotations = {each.rotation.cosines.name: each.rotation for each in stages if each.rotation}
+        self._rotations = {name: _cosines_and_sines(each) for name, each in rotations.items()}
+        self._held: list[Sequence[NDArray[Any]]] = []  # what the records point to
+        self.records = np.empty((len(stages), len(Record._fields)), np.int64)
+        run_all(lambda index: self._copy(index, stages[index]), range(len(stages)), threads)
 
-    def _copy(self, index: int, layer: Layer) -> None:
-        channels, panels, shape = self.channels[index], self.panels[index], self._shape
-        query, key, value, _, scale, *_ = layer.attention
-        _spread_by_distance(layer.attention, self.by_distance, index)
-        inputs = {
-            Channel.INPUT: query,
-            Channel.CONTEXT: layer.projection,
-            Channel.ATTENDED: layer.up,
-        }
-        for channel, product in inputs.items():
-            channels[channel, 0] = _read(product.shift, 0.0)
-            channels[channel, 1] = _read(product.balance, 1.0)
-        norms = {Channel.ATTENTION_NORM: layer.attention_norm, Channel.DOWN_NORM: layer.down_norm}
-        for channel, norm in norms.items():
-            channels[channel] = norm.scale.read(), norm.bias.read()
+    def _copy(self, index: int, stage: Stage) -> None:
+        form, panels = stage.form, self.panels[index]
+        places = np.arange(len(panels))
+        vectors = by_distance = _NOTHING
+        match form:
+            case RowWise():
+                vectors = _row_vectors(stage)
+            case Heads():
+                assert stage.attention is not None
+                vectors = self._copy_heads(form, stage, stage.attention.scale * _IN_BITS, panels)
+                by_distance = _by_distance(stage.attention)
+            case Expansion():
+                count = len(stage.products)
+                for first, product in enumerate(stage.products):
+                    self._place(form.group, product, panels, places[None, first::count])
+            case Addition():
+                self._place(
+                    form.group, stage.products[0], panels, places.reshape(-1, form.groups).T
+                )
+        rotation = self._rotations[stage.rotation.cosines.name] if stage.rotation else _NOTHING
+        arrays: list[NDArray[Any]] = [panels, _aligned(vectors), _aligned(by_distance), rotation]
+        self._held.append(arrays)
+        addresses = (each.ctypes.data for each in arrays)
+        self.records[index] = Record(self._forms.index(form), *addresses)
 
-        boundaries = np.cumsum([3, 1, shape.groups]) * shape.panels_per_width
-        heads, projection, up, down = np.split(np.arange(shape.panels), boundaries)
-        heads = heads.reshape(shape.heads, 3, -1)
-        self._place(query, panels, heads[:, 0].reshape(1, -1), scale * _IN_BITS)
-        self._place(key, panels, heads[:, 1].reshape(1, -1))
-        self._place(value, panels, heads[:, 2].reshape(1, -1))
-        self._place(layer.projection, panels, projection[None])
-        self._place(layer.up, panels, up[None])
-        self._place(layer.down, panels, down.reshape(-1, shape.groups).T)
+    def _copy_heads(self, form: Heads, stage: Stage, factor: float, panels: Panels) -> Floats:
+        """Gives the norms' vectors. The queries take in the factor, after any norm."""
+        by_head = np.arange(len(panels)).reshape(form.key_heads, form.sharing + 2, -1)
+        places = np.split(by_head, [form.sharing, form.sharing + 1], axis=1)
+        factors = 1.0 if form.query_norm else factor, 1.0, 1.0
+        for product, its, own in zip(stage.products, places, factors, strict=True):
+            self._place(form.group, product, panels, its.reshape(1, -1), own)
+        unused = np.zeros((2, form.size), np.float32)
+        of_queries, of_keys = (_norm_vectors(each) if each else unused for each in stage.norms)
+        return np.concatenate([of_queries * np.float32(factor), of_keys])
 
     def _place(
         self,
+        group: Group,
         product: Product,
-        panels: NDArray[np.int8],
+        panels: Panels,
         places: NDArray[np.int64],
         factor: float = 1.0,
     ) -> None:
         """`places` has the panel for each group of inputs, and each PANEL outputs."""
-        width, outputs = self._shape.width, places.shape[1] * PANEL
-        groups = product.matrix.read()[: len(places) * width].reshape(-1, width, outputs)
+        pack: Callable[..., None] = compiled.packing(group, self._target)
+        outputs = places.shape[1] * PANEL
+        matrix = product.matrix.read()[: len(places) * group.inputs]
         if product.balance and not product.scales:
-            groups /= product.balance.read()[:, None]
-        for matrix, its_places in zip(groups, np.ascontiguousarray(places), strict=True):
-            self._pack(matrix.ctypes.data, outputs, panels.ctypes.data, its_places.ctypes.data)
+            matrix /= product.balance.read()[:, None]
+        room = aligned_zeros((3, outputs), np.float32)
+        parts = matrix.reshape(len(places), group.inputs, outputs)
+        for part, its in zip(parts, np.ascontiguousarray(places, np.int64), strict=True):
+            pack(part.ctypes.data, outputs, *(each.ctypes.data for each in (panels, its, room)))
         ends = panels.view(np.float32).reshape(len(panels), -1, PANEL)
-        scales, biases = ends[:, -1 - self._shape.spans : -1], ends[:, -1]
+        scales, biases = ends[:, -1 - group.spans : -1], ends[:, -1]
         if product.scales:
             scales[places] = product.scales.read().reshape(-1, 1, PANEL)
         scales[places] *= factor
@@ -88,13 +115,36 @@ class PackedWeights:
             biases[places[0]] = factor * product.bias.read().reshape(-1, PANEL)
 
 
-def _spread_by_distance(attention: SelfAttention, tables: NDArray[np.float32], index: int) -> None:
-    """So that neighbouring queries find their distances' vectors side by side."""
+def _row_vectors(stage: Stage) -> Floats:
+    pairs = [_norm_vectors(norm) for norm in stage.norms if norm]
+    if stage.form.group:
+        [product] = stage.products
+        pair = np.empty((2, stage.form.group.inputs), np.float32)
+        pair[0], pair[1] = read_or(product.shift, 0.0), read_or(product.balance, 1.0)
+        pairs.append(pair)
+    return np.concatenate(pairs)
+
+
+def _norm_vectors(norm: Norm) -> Floats:
+    return np.stack(np.broadcast_arrays(norm.scale.read(), read_or(norm.bias, 0.0)))
+
+
+def _cosines_and_sines(rotation: Rotation) -> Floats:
+    return _aligned(np.hstack([rotation.cosines.read()[:, 0, 0], rotation.sines.read()[:, 0, 1]]))
+
+
+def _by_distance(attention: Attention) -> Floats:
+    """So that neighbouring queries find their distances' scores or vectors side by side."""
     if attention.vectors:
         keys, queries, buckets = (each.read() for each in attention.vectors)
         both = np.stack([keys, queries * (attention.scale * _IN_BITS)], axis=1).swapaxes(2, 3)
-        np.take(both, np.pad(buckets, LINE, "edge"), axis=3, out=tables[index], mode="clip")
+        return np.take(both, np.pad(buckets, LINE, "edge"), axis=3, mode="clip")
+    if attention.by_distance:
+        return np.pad(attention.by_distance.read()[0] * _IN_BITS, [(0, 0), (LINE, LINE)], "edge")
+    return _NOTHING
 
 
-def _read(weight: Weight | None, default: float) -> NDArray[np.float32]:
-    return weight.read() if weight else np.array(default, np.float32)
+def _aligned(array: Floats) -> Floats:
+    copy = aligned_zeros(array.shape, np.float32)
+    copy[:] = array
+    return copy

@@ -1,4 +1,4 @@
-"""Quantised rows times a panel of weights. Every instruction set gives the same integers."""
+"""Quantised rows times a panel of weights."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from embedscore.kernels.codegen.vector_ir import LANES, Code, Memory, Value, Variable
-from embedscore.kernels.encoder.layout import DEPTH, PANEL, Instructions, Shape
+from embedscore.kernels.encoder.layout import DEPTH, PANEL, Group
+from embedscore.kernels.encoder.targets.base import Target
 
 # From a token's two vectors of results, and their place, to what is stored there.
 Finish = Callable[[list[Value], Memory], list[Value]]
@@ -25,15 +26,9 @@ class Products(ABC):
     """All that differs between int8 and int16."""
 
     code: Code
-    shape: Shape
-    instructions: Instructions
+    group: Group
+    target: Target
     tokens: Value
-
-    def begin(self) -> None:  # noqa: B027
-        """Before the first product."""
-
-    def end(self) -> None:  # noqa: B027
-        """After the last."""
 
     @abstractmethod
     def quantise(self, row: Memory, channels: Memory, out: Quantised, token: Value) -> None:
@@ -51,11 +46,6 @@ class Products(ABC):
         self, rows: Quantised, panel: Memory, finish: Finish, out: Memory, stride: int
     ) -> None: ...
 
-    @property
-    def _height(self) -> int:
-        """How many tokens meet a weight while it is in a register."""
-        return 8 if self.instructions.lanes == LANES else 2
-
     def _store(self, results: list[Value], finish: Finish, target: Memory) -> None:
         for offset, result in zip(VECTOR_OFFSETS, finish(results, target), strict=True):
             target.put(offset, result)
@@ -64,7 +54,7 @@ class Products(ABC):
     def _fetching(self, panel: Memory, passes: Value) -> Callable[[], None]:
         """Call the result for each DEPTH inputs of each pass, and this panel is in the cache."""
         code = self.code
-        lines = (passes + (DEPTH * PANEL * self.shape.bits // 8 // _CACHE_LINE - 1)) // passes
+        lines = (passes + (DEPTH * PANEL * self.group.bits // 8 // _CACHE_LINE - 1)) // passes
         coming = Variable(panel.pointer)
 
         def fetch() -> None:

@@ -1,11 +1,12 @@
-"""Runs a model's layers in our own kernel. ONNX Runtime does the embeddings, and any head."""
+"""Runs a model's layers in our own kernel. ONNX Runtime does what comes before and after."""
 
+import ctypes
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
-from itertools import pairwise
+from functools import cache, partial
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -15,13 +16,15 @@ from embedscore.bundles.bundle import Bundle
 from embedscore.bundles.contents import Graph, PairGraph
 from embedscore.kernels.encoder import compiled
 from embedscore.kernels.encoder.choice import Kernel
-from embedscore.kernels.encoder.layout import LINE, Arguments, padded
-from embedscore.kernels.encoder.packed_weights import PackedWeights, aligned_zeros
+from embedscore.kernels.encoder.layout import DEPTH, LINE, Arguments, padded
+from embedscore.kernels.encoder.packed_weights import PackedWeights, aligned_zeros, read_or
 from embedscore.kernels.encoder.plan import BALANCE_FILE
+from embedscore.kernels.encoder.stages import Heads
 from embedscore.support.threads import FairSemaphore, run_all
 
 Indices = NDArray[np.int64]
-Outputs = list[NDArray[np.float32]]
+Rows = NDArray[np.float32]
+Outputs = list[Rows]
 _WORK_A_THREAD = 1 << 28  # multiplications that repay starting one
 
 
@@ -41,7 +44,7 @@ class GraphRunner(Protocol):
 
 
 class _State(NamedTuple):
-    """A batch between two sublayers."""
+    """A batch between two stages."""
 
     offsets: Indices
     hidden: NDArray[np.float32]
@@ -59,15 +62,23 @@ class KernelSession:
         threads: int,
         open_graph: Callable[[str], GraphRunner],
     ) -> None:
-        plan, self._shape, instructions = kernel
+        plan, program, target = kernel
+        self._shape = program.shape
         deepest = max(graphs, key=lambda graph: graph.layer)
         balance = [BALANCE_FILE] if BALANCE_FILE in bundle.files else []
         with bundle.reading([*deepest.weights, *balance]):
-            self._weights = PackedWeights(plan, self._shape, threads)
+            self._weights = PackedWeights(program, target, threads)
+            self._shifts = [read_or(shift, 0.0) for shift in plan.shifts]
             has_head = isinstance(deepest, PairGraph)
             self._head = open_graph(plan.head) if has_head and plan.head else None
-        self._embeddings = open_graph(bundle.graph(plan.first).file)
-        self._kernel = compiled.layers(self._shape, instructions)
+        self._embeddings = open_graph(plan.start or bundle.graph(plan.first).file)
+        self._ending = open_graph(plan.ending) if plan.ending else None
+        self._labels_tokens = bundle.model.labels_tokens
+        self._pools_mean = plan.pools_mean
+        self._kernel = compiled.stages(self._shape, target)
+        self._starts = list(accumulate(map(len, program.layers), initial=0))  # of each layer
+        forms = (stage.form for layer in program.layers for stage in layer)
+        self._last_attention = max(i for i, form in enumerate(forms) if isinstance(form, Heads))
         self._wanted = [graph.layer - plan.first for graph in graphs]
         self._threads = threads
         self._cores = FairSemaphore(threads)
@@ -80,45 +91,54 @@ class KernelSession:
         with self._turn():
             [vectors] = self._embeddings.run_tokens(batch)
             state = self._blank(np.ascontiguousarray(batch.offsets, np.int64))
-            np.subtract(vectors, self._weights.shifts[0], out=self._real(state.hidden, state))
+            np.subtract(vectors, self._shifts[0], out=self._real(state))
             if self._head:
                 return [self._logits(self._head, state)]
             found = {0: vectors}
             for start, stop in pairwise(sorted({0, *self._wanted})):
-                self._advance(state, range(2 * start, 2 * stop))
-                found[stop] = self._real(state.hidden, state) + self._weights.shifts[stop]
-        return [found[depth] for depth in self._wanted]
+                self._advance(state, slice(self._starts[start], self._starts[stop]))
+                found[stop] = self._real(state) + self._shifts[stop]
+            return [self._ended(found[depth]) for depth in self._wanted]
 
-    def _logits(self, head: GraphRunner, state: _State) -> NDArray[np.float32]:
-        """The head reads each text's first token, so the last layer leaves out the others."""
+    def _ended(self, rows: Rows) -> Rows:
+        return self._ending.run({"pooled": rows})[0] if self._ending else rows
+
+    def _logits(self, head: GraphRunner, state: _State) -> Rows:
+        """Text by text, since a product of more rows would sum in another order."""
+        if self._labels_tokens or self._pools_mean:
+            self._advance(state, slice(None))
+        else:
+            state = self._first_tokens(state)
         [depth] = self._wanted
-        last = 2 * depth - 2
-        self._advance(state, range(last))
-        self._advance(state, range(last, last + 1), queries=1)
-        firsts = self._blank(np.arange(len(state.offsets)))
+        texts = np.split(self._ended(self._real(state) + self._shifts[depth]), state.offsets[1:-1])
+        if not self._labels_tokens:
+            texts = [rows.mean(axis=0, keepdims=True) for rows in texts]
+        return np.concatenate([head.run({"pooled": rows})[0] for rows in texts])
+
+    def _first_tokens(self, state: _State) -> _State:
+        """After the last stage. From the last attention on, the other tokens are left out."""
+        last = self._last_attention
+        self._advance(state, slice(last - 1))
+        self._advance(state, slice(last - 1, last + 1), queries=1)  # with the stage that quantises
+        firsts = self._blank(np.arange(len(state.offsets), dtype=np.int64))
         for part, whole in zip(firsts[1:], state[1:], strict=True):
             part[: len(state.offsets) - 1] = whole[state.offsets[:-1]]
-        self._advance(firsts, range(last + 1, last + 2))
-        rows = self._real(firsts.hidden, firsts) + self._weights.shifts[depth]
-        # Row by row, since a product of several rows would sum in another order.
-        return np.concatenate([head.run({"pooled": row[None]})[0] for row in rows])
+        self._advance(firsts, slice(last + 1, None))
+        return firsts
 
     def _blank(self, offsets: Indices) -> _State:
-        sizes = padded(int(offsets[-1])), self._shape.stride
-        return _State(offsets, aligned_zeros(sizes, np.float32), aligned_zeros(sizes, np.float32))
+        rows, strides = padded(int(offsets[-1])), (self._shape.stride, self._shape.inner_stride)
+        return _State(offsets, *(aligned_zeros((rows, each), np.float32) for each in strides))
 
-    def _real(self, rows: NDArray[np.float32], state: _State) -> NDArray[np.float32]:
-        return rows[: state.offsets[-1], : self._shape.width]
+    def _real(self, state: _State) -> Rows:
+        return state.hidden[: state.offsets[-1], : self._shape.width]
 
-    def _advance(self, state: _State, sublayers: range, queries: int = sys.maxsize) -> None:
-        shape, rows = self._shape, len(state.hidden)
+    def _advance(self, state: _State, stages: slice, queries: int = sys.maxsize) -> None:
+        shape, rows, records = self._shape, len(state.hidden), self._weights.records[stages]
         shared = partial(
             Arguments,
-            first_sublayer=sublayers.start,
-            sublayers=len(sublayers),
-            panels=self._weights.panels,
-            channels=self._weights.channels,
-            by_distance=self._weights.by_distance,
+            records=records,
+            stages=len(records),
             texts=len(state.offsets) - 1,
             offsets=state.offsets,
             queries=queries,
@@ -126,21 +146,24 @@ class KernelSession:
             rows=rows,
             hidden=state.hidden,
             inner=state.inner,
-            values=aligned_zeros((1 + shape.groups, rows, shape.row_bytes), np.uint8),
-            scales=aligned_zeros((1 + shape.groups, rows, shape.spans), np.float32),
+            values=aligned_zeros((rows * shape.quantised * shape.bits // 8,), np.uint8),
+            scales=aligned_zeros((rows * shape.quantised // DEPTH,), np.float32),
             counters=aligned_zeros((LINE,), np.int64),
             running=self._running_count,
+            offer_core=_offer_core(),
         )
 
         def work(rank: int) -> None:
             """It leaves once its batch has more than its share of the cores."""
-            scratch = aligned_zeros((rows, shape.head_stride + LINE), np.float32)
+            scratch = aligned_zeros((rows, shape.scratch), np.float32)
             given = shared(
                 scratch=scratch, most_running=self._threads // (rank + 1) if rank else sys.maxsize
             )
             self._kernel(*(a.ctypes.data if isinstance(a, np.ndarray) else a for a in given))
 
-        worthwhile = rows * self._weights.panels[0].size * len(sublayers) // 2 // _WORK_A_THREAD
+        worthwhile = (
+            rows * sum(each.size for each in self._weights.panels[stages]) // _WORK_A_THREAD
+        )
         threads = max(1, min(self._threads // int(self._running_count[0]), shape.heads, worthwhile))
         run_all(work, range(threads), threads)
 
@@ -157,3 +180,13 @@ class KernelSession:
         with self._counting:
             change(threading.get_ident())
             self._running_count[0] = len(self._running)
+
+
+@cache
+def _offer_core() -> int | None:
+    """The address of the system's function that lets another thread run."""
+    if sys.platform == "win32":
+        function = ctypes.windll.kernel32.SwitchToThread
+    else:
+        function = ctypes.CDLL(None).sched_yield
+    return ctypes.cast(function, ctypes.c_void_p).value

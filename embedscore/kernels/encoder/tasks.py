@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from llvmlite import ir
 
 from embedscore.kernels.codegen.vector_ir import INDEX, INT, Code, Memory, Value, Variable
-from embedscore.kernels.encoder.layout import LINE
+from embedscore.kernels.encoder.layout import LINE, Arguments
+from embedscore.kernels.encoder.targets.base import Target
 
 _NEVER = 1 << 62
 _SPINS = 256  # before a waiting thread offers its core, which the awaited one may need
@@ -15,16 +16,18 @@ class Tasks:
     """Every thread walks all the stages, and does the tasks whose tickets it draws.
 
     `counters` has the tickets drawn and, a line later, the tasks done. A thread draws no more
-    once the number at `running` passes its `most_running`.
+    once the number at `running` passes its `most_running`. `offer_core` is the address of the
+    system's function that lets another thread run.
     """
 
-    def __init__(self, code: Code, counters: Memory, running: Memory, most_running: Value) -> None:
+    def __init__(self, code: Code, target: Target, given: Arguments[Value]) -> None:
         self._code = code
-        self._drawn = counters
-        self._done = counters + LINE // 2
-        self._running = running
-        self._most_running = most_running
-        self._yield = ir.Function(code.module, ir.FunctionType(INT, []), "sched_yield")
+        self._target = target
+        self._drawn = code.memory(given.counters, INDEX)
+        self._done = self._drawn + LINE // 2
+        self._running = code.memory(given.running, INDEX)
+        self._most_running = given.most_running
+        self._offer_core = code.memory(given.offer_core, ir.FunctionType(INT, [])).pointer
         self._first = Variable(code.index(0))
         self._ticket = Variable(code.index(0))
         self._draw()
@@ -51,10 +54,10 @@ class Tasks:
         code = self._code
         spins = Variable(code.index(0))
         for _ in code.as_long_as(lambda: self._read(self._done) < count):
-            code.call("x86.sse2.pause", ir.VoidType())
+            self._target.pause(code)
             spins.value += 1
             with code.when(code.index(_SPINS) < spins.value):
-                code.emit("call", self._yield, [])
+                code.emit("call", self._offer_core, [])
 
     def _read(self, counter: Memory) -> Value:
         return self._code.emit("load_atomic", counter.pointer, "acquire", 8)

@@ -6,12 +6,13 @@ from embedscore import BERTScorer, SemScorer
 from embedscore.bundles.bundle import Bundle
 from embedscore.cli.main import main
 from tests.support import cases
+from tests.support.checkpoints import CAUSAL_FAMILIES
 from tests.support.half import TARGETS, on_cpu
 from tests.support.helpers import DATA, assert_close, on_cases, recorded, refused
 
 each_target = pytest.mark.parametrize("target", TARGETS)
 CASES = ["bert", "roberta", "xlm-roberta-idf", "distilbert", "mpnet", "embeddings"]
-CASES += ["deberta-v2", "deberta-convolution", "modernbert", "modernbert-biases"]
+CASES += ["deberta", "deberta-v2", "deberta-convolution", "modernbert", "modernbert-biases"]
 
 
 def export(folder, target, *flags):
@@ -39,8 +40,10 @@ def test_both_graphs_give_the_references_scores(name, tmp_path):
 def test_pooling_on_the_device_gives_the_references_scores(name, tmp_path):
     cases.semscore_case(name, tmp_path / "model")
     bundle = export(tmp_path / "model", tmp_path / "b", "--dtype", "fp32", "--device", "cuda")
-    with on_cpu("packed"):
-        assert_close(on_cases(SemScorer(bundle, device="cpu")), recorded(f"semscore/{name}"), 2e-6)
+    for target in TARGETS if name.startswith(CAUSAL_FAMILIES) else ["packed"]:
+        with on_cpu(target):
+            found = on_cases(SemScorer(bundle, device="cpu"))
+        assert_close(found, recorded(f"semscore/{name}"), 2e-6)
 
 
 def test_the_padded_cuda_graph_of_an_earlier_release():

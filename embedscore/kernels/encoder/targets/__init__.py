@@ -1,0 +1,1 @@
+"""All that a processor changes in the kernel."""

@@ -1,0 +1,85 @@
+import re
+from unittest.mock import patch
+
+import numpy as np
+import pytest
+
+from embedscore import SemScorer
+from embedscore.kernels.codegen import machine_code
+from embedscore.kernels.codegen.llvm import binding
+from embedscore.kernels.encoder.stage_writer import write_stages
+from embedscore.kernels.encoder.targets import host
+from embedscore.kernels.encoder.targets.arm import ArmDot, ArmMatrix
+from embedscore.kernels.encoder.targets.x86 import Amx, Avx2, Avx512, Avx512Vnni, AvxVnni
+from tests.support.intrinsics import emulating
+from tests.support.kernel import both_dtypes, in_kernel, needs_the_kernel, texts
+from tests.support.wide import wide_bundle as wide
+from tests.support.wide import wide_checkpoint
+
+pytestmark = [needs_the_kernel, pytest.mark.filterwarnings("ignore:In int(8|16)")]
+
+
+@both_dtypes
+@pytest.mark.skipif(len(host.available()) < 2, reason="needs two instruction sets")
+def test_every_target_of_this_processor_gives_the_same_bits(dtype):
+    bundle = wide("mpnet", inner=64, dtype=dtype)
+    [expected] = in_kernel(bundle, 3).run_batch(texts())
+    slowest = host.available()[0]
+    for target in host.available():
+        with patch.object(host, "available", return_value=[slowest, target]):
+            assert np.array_equal(in_kernel(bundle, 3).run_batch(texts())[0], expected)
+
+
+@pytest.mark.parametrize(
+    ("target", "family", "dtype"),
+    [
+        (AvxVnni(), "deberta-v2", "int8"),
+        (AvxVnni(), "deberta-v2", "int16"),
+        (Avx512Vnni(), "qwen3", "int8"),
+        (Avx512Vnni(), "deberta-v2", "int16"),
+        (ArmDot(), "qwen3", "int8"),
+        (ArmDot(), "deberta-v2", "int16"),
+        (ArmMatrix(), "qwen3", "int8"),
+    ],
+    ids=str,
+)
+def test_code_for_other_processors_gives_the_same_bits(target, family, dtype):
+    bundle = wide(family, dtype=dtype)
+    [expected] = in_kernel(bundle, 3).run_batch(texts())
+    with emulating(target):
+        assert np.array_equal(in_kernel(bundle, 3).run_batch(texts())[0], expected)
+
+
+@pytest.mark.parametrize(
+    ("system", "processor", "target", "dtype", "expected"),
+    [
+        ("linux", "alderlake", AvxVnni(), "int8", r"\{vex\}\s+vpdpbusd.*ymm"),
+        ("linux", "alderlake", AvxVnni(), "int16", r"\{vex\}\s+vpdpwssd.*ymm"),
+        ("linux", "skylake-avx512", Avx512(), "int16", "vpmaddwd.*zmm"),
+        ("linux", "icelake-server", Avx512Vnni(), "int16", "vpdpwssd.*zmm"),
+        ("linux", "sapphirerapids", Amx(), "int8", "tdpbusd"),
+        ("linux", "neoverse-n1", ArmDot(), "int8", r"sdot.*\.4b\[3\]"),
+        ("linux", "neoverse-v1", ArmMatrix(), "int8", "smmla"),
+        ("apple-macosx", "apple-m1", ArmDot(), "int8", "sdot"),
+        ("pc-windows-msvc", "haswell", Avx2(), "int8", "vpmaddubsw"),
+    ],
+    ids=str,
+)
+def test_it_compiles_for_other_machines_and_calls_no_library(
+    system, processor, target, dtype, expected
+):
+    shape = in_kernel(wide("deberta-v2", dtype=dtype), 1)._shape
+    llvm = binding()
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    module = llvm.parse_assembly(write_stages(machine_code.ENTRY, shape, target))
+    its = llvm.Target.from_triple(f"{target.machine}-{system}")
+    assembly = its.create_target_machine(processor, opt=1).emit_assembly(module)
+    assert re.search(expected, assembly)
+    called = set(re.findall(r"^\s+(?:bl|callq)\s+([\w.]+)", assembly, re.MULTILINE))
+    assert called <= {"__chkstk"} and not re.search("fmaf|sqrtf|memset|memcpy", assembly)
+
+
+def test_on_arm_auto_stays_in_fp32():
+    with emulating(ArmDot()):
+        assert "int16 is no faster" in SemScorer(wide_checkpoint()).runs_on
