@@ -10,9 +10,9 @@ RUN pip install --no-cache-dir /source \
 
 FROM python:3.12-slim
 ARG METRIC=bertscore
-COPY requirements-slim.txt /install/
+COPY requirements-slim.txt requirements-serve.txt /install/
 COPY --from=export /wheel /install
-RUN pip install --no-cache-dir -r /install/requirements-slim.txt fastapi-offline prometheus-client "uvicorn[standard]" \
+RUN pip install --no-cache-dir -r /install/requirements-slim.txt -r /install/requirements-serve.txt \
     && pip install --no-cache-dir --no-deps /install/*.whl \
     && useradd --create-home scorer
 COPY --from=export /model /model

@@ -5,7 +5,8 @@ from packaging.requirements import Requirement
 
 from tests.support.helpers import ROOT
 
-REQUIRED = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+REQUIRED = PROJECT["dependencies"]
 
 
 @pytest.mark.parametrize(
@@ -25,7 +26,12 @@ def test_each_platform_gets_one_runtime(system, machine, runtime):
     assert [r.name for r in marked if r.marker.evaluate(platform)] == [runtime]
 
 
+def requirements_in(file):
+    return {line for line in (ROOT / file).read_text().splitlines() if not line.startswith("#")}
+
+
 def test_the_slim_requirements_are_the_projects():
-    lines = (ROOT / "requirements-slim.txt").read_text().splitlines()
-    slim = {line for line in lines if not line.startswith("#")}
-    assert slim < {entry.partition(";")[0] for entry in REQUIRED}
+    assert requirements_in("requirements-slim.txt") < {each.partition(";")[0] for each in REQUIRED}
+    assert requirements_in("requirements-serve.txt") == set(
+        PROJECT["optional-dependencies"]["serve"]
+    )

@@ -8,7 +8,7 @@ import pytest
 from embedscore import BERTScorer, FaithfulnessScorer, SemScorer
 from tests.support.cases import GROUNDED
 from tests.support.helpers import DATA, assert_close, on_cases, recorded
-from tests.support.kernel import needs_the_kernel
+from tests.support.kernel import needs_int16
 from tests.support.wide import wide_checkpoint
 
 STORED = DATA / "format-1"
@@ -48,7 +48,7 @@ def test_a_bundle_of_version_4(dtype, tolerance):
     assert_close(supports, recorded("detector/lettucedetect"), tolerance)
 
 
-@needs_the_kernel
+@needs_int16
 def test_a_kernel_plan_of_version_1():
     stored = BERTScorer(STORED / "kernel-plan", layer=1, dtype="int16")
     assert stored.runs_on.startswith("our kernel")

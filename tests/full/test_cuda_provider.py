@@ -14,7 +14,7 @@ from embedscore.backends.base import Device, Placement
 from embedscore.backends.gpu import providers, runner
 from embedscore.cli.main import main
 from tests.support import cases, mock_cuda
-from tests.support.checkpoints import FAMILIES, write_bart, write_checkpoint
+from tests.support.checkpoints import CAUSAL_FAMILIES, FAMILIES, write_bart, write_checkpoint
 from tests.support.helpers import finish, refused, start
 
 pytestmark = pytest.mark.skipif(
@@ -55,7 +55,8 @@ def run(libraries, bert):
 
 @pytest.mark.parametrize("dtype", ["fp16", "fp32"])
 def test_no_node_falls_back_to_the_cpu(run, tmp_path, dtype):
-    models = [(family, "gelu") for family in FAMILIES] + [("bert", "gelu_new"), ("bert", "silu")]
+    models = [(family, "gelu") for family in (*FAMILIES, *CAUSAL_FAMILIES)]
+    models += [("bert", "gelu_new"), ("bert", "silu")]
     for family, activation in models:
         model = write_checkpoint(tmp_path / "model", family, hidden_act=activation)
         target = tmp_path / "bundles" / f"{family}-{activation}"
@@ -110,6 +111,17 @@ def test_auto_takes_the_gpu_with_fused_attention(run, checkpoints, family, kerne
     assert (code, "Warning" in err) == (0, False), err
     assert "dtype:fp16|provider:cuda" in out
     assert set(re.findall(r"SdpaKernel=(\w+)", out)) == kernels
+
+
+def test_a_run_does_not_wait_for_the_default_stream(run):
+    program = """
+        scorer = score(cache_mb=0)
+        before = counter("default_stream_waits")
+        scorer.score(texts, texts[::-1])
+        print(counter("default_stream_waits") - before)
+    """
+    code, out, err = run(program)
+    assert (code, out.split()[-1]) == (0, "0"), err
 
 
 def test_only_scores_cross_to_the_host(run, tmp_path):

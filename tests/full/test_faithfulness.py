@@ -11,6 +11,8 @@ LONG = "\n\n".join(
     f"Town {number} had a mild and rather dry spring that year." for number in range(250)
 )
 RECORD = {"name": "Luigi's", "price": 12.5, "wifi": False, "hours": {"Monday": "17:00-21:00"}}
+HOTEL = {"name": "Hotel Alba", "city": "Turin", "rooms": 40, "airport_shuttle": None}
+HOTEL["amenities"] = {"pool": True, "gym": True, "sauna": False, "garden": True, "bar": False}
 
 
 @pytest.fixture(scope="module")
@@ -58,6 +60,19 @@ def scorer():
             "The fee is approx. 25 euros.",
         ),
         (RECORD, "", "Luigi's opens at 5 pm on Monday.", "Luigi's has WiFi."),
+        (
+            HOTEL,
+            "",
+            "Hotel Alba in Turin has a pool, a gym and a garden, but no sauna.",
+            "Hotel Alba in Turin has a pool, a gym, a sauna and a garden.",
+        ),
+        (HOTEL, "", "Hotel Alba has 40 rooms.", "Hotel Alba has 40 rooms and no airport shuttle."),
+        (
+            [{"name": "Vega", "in_stock": True}, {"name": "Lyra", "in_stock": False}],
+            "",
+            "Vega is in stock, and Lyra is not in stock.",
+            "Vega and Lyra are in stock.",
+        ),
         (
             [{"city": "Oslo", "temp_c": 3}, {"city": "Rome", "temp_c": 19}],
             "",

@@ -3,13 +3,17 @@
 import json
 import os
 import shutil
+import socket
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 
 from embedscore.cli.main import main
+from embedscore.client import Client
 from tests.support.helpers import ROOT, assert_close, recorded
+from tests.support.server import ask, until
 
 PAIR = json.dumps({"candidate": "Paris", "reference": "It is Paris"})
 
@@ -41,6 +45,25 @@ def assert_scores(programs, model, folder):
         "from embedscore.bundles import catalog as c; print(len(c.baselines('roberta-large', 17)))"
     )
     assert run(programs / "python", "-c", program, cwd=folder).stdout == "1\n"
+
+
+def assert_serves(programs, bundle):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    flags = "--model", bundle, "--layer", "2", "--port", str(port)
+    server = subprocess.Popen([programs / "embedscore", "serve", *flags], cwd=bundle.parent)
+
+    def is_up():
+        with suppress(OSError):
+            return ask(f"http://127.0.0.1:{port}", "/health")[0] == 200
+
+    try:
+        until(is_up)
+        scores = Client(f"http://127.0.0.1:{port}").score(["Paris"], ["It is Paris"])
+    finally:
+        server.kill()
+        server.wait()
+    assert_close(scores.f1, recorded("bertscore/bert")[2][1], 2e-6)
 
 
 @pytest.fixture(scope="module")
@@ -80,10 +103,18 @@ def test_the_cpu_install_leaves_a_runtime_alone(clone, tmp_path, bert):
 
 def test_the_slim_install(clone, tmp_path, bert):
     programs = new_environment(tmp_path / "env")
-    run(programs / "pip", "install", "-r", clone / "requirements-slim.txt")
+    run(
+        programs / "pip",
+        "install",
+        "-r",
+        clone / "requirements-slim.txt",
+        "-r",
+        clone / "requirements-serve.txt",
+    )
     run(programs / "pip", "install", "--no-deps", clone)
     assert not installed(programs) & {"onnxruntime-gpu", "onnx"}
     assert main(["export", str(bert), "-o", str(tmp_path / "bundle")]) == 0
     assert_scores(programs, tmp_path / "bundle", tmp_path)
+    assert_serves(programs, tmp_path / "bundle")
     done = run(programs / "embedscore", "export", bert, "-o", tmp_path / "other", check=False)
     assert (done.returncode, "pip install" in done.stderr) == (2, True)

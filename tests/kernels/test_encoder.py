@@ -1,6 +1,7 @@
 import ctypes
 import math
 import multiprocessing
+import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -20,16 +21,29 @@ from embedscore.kernels.codegen.vector_ir import BYTE, FLOAT, LANES, Code
 from embedscore.kernels.encoder import compiled, functions, int16
 from embedscore.kernels.encoder import session as kernel_session
 from embedscore.kernels.encoder.fusion import NoKernelError
+from embedscore.kernels.encoder.integer_attention import FROM_LENGTH
 from embedscore.kernels.encoder.layout import Group
 from embedscore.kernels.encoder.plan import SPANS
 from embedscore.kernels.encoder.products import Quantised
 from embedscore.kernels.encoder.targets import host
 from tests.support.checkpoints import CAUSAL_FAMILIES, FAMILIES
 from tests.support.helpers import DATA, assert_close, on_cases, refused, sentences
-from tests.support.kernel import both_dtypes, by_runtime, in_kernel, needs_the_kernel, texts
+from tests.support.kernel import (
+    both_dtypes,
+    by_runtime,
+    in_kernel,
+    needs_int16,
+    needs_the_kernel,
+    texts,
+)
 from tests.support.wide import wide_bundle as wide
 
 pytestmark = [needs_the_kernel, pytest.mark.filterwarnings("ignore:In int(8|16)")]
+
+
+def in_short_texts(batch):
+    """The tokens whose attention is in fp32, as the graph's is."""
+    return np.repeat(batch.lengths < FROM_LENGTH, batch.lengths)
 
 
 def assert_as_the_graph(bundle):
@@ -37,7 +51,8 @@ def assert_as_the_graph(bundle):
     batch = texts()
     [found] = in_kernel(bundle, 1).run_batch(batch)
     gaps = np.abs(found - by_runtime(bundle, 1, batch)).max(axis=1)
-    assert (np.quantile(gaps, [0.2, 0.8, 1]) < [1e-5, 1e-3, 0.1]).all()
+    assert (np.quantile(gaps[in_short_texts(batch)], [0.2, 0.8]) < [1e-5, 1e-3]).all()
+    assert gaps.max() < 0.1
 
 
 @pytest.mark.parametrize("family", [*FAMILIES, *CAUSAL_FAMILIES])
@@ -80,6 +95,7 @@ def test_it_is_as_near_to_fp32_as_the_graph(sizes):
     ],
     ids=str,
 )
+@needs_int16
 def test_int16_is_next_to_fp32(settings):
     bundle = wide(**settings, dtype="int16")
     gaps = np.abs(in_kernel(bundle, 3).run_batch(texts())[0] - by_runtime(bundle, 3, texts()))
@@ -102,11 +118,13 @@ def test_a_classifier_runs_in_it_whatever_its_batch(settings, dtype):
     session = open_kernel(bundle, graphs, 2)
     [logits] = session.run_batch(batch)
     gaps = np.abs(logits - Session(bundle, graphs[0].file, 1).run_batch(batch)[0])
-    assert np.median(gaps) < 1e-3 and gaps.max() < 0.2
+    chosen = in_short_texts(batch) if bundle.model.labels_tokens else slice(None)
+    assert np.median(gaps[chosen]) < 1e-3 and gaps.max() < 0.2
     singles = [session.run_batch(batch.part(i, i + 1))[0] for i in range(len(batch))]
     assert np.array_equal(logits, np.concatenate(singles))
 
 
+@needs_int16
 def test_no_sum_of_int16_overflows():
     assert (int16.LARGEST_NORM + math.sqrt(max(SPANS)) / 2 + 1) ** 2 < 2**31
     chance = np.random.default_rng(0)
@@ -199,6 +217,7 @@ def test_a_number_that_is_not_finite_is_never_rounded_away(family, fault, dtype)
         panel[-33] = kept
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_forked_child_scores_alike():
     scorer = SemScorer(wide().folder, cache_mb=0, threads=2)
     sides = sentences(50), sentences(50, 1)

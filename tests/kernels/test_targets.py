@@ -12,7 +12,7 @@ from embedscore.kernels.encoder.targets import host
 from embedscore.kernels.encoder.targets.arm import ArmDot, ArmMatrix
 from embedscore.kernels.encoder.targets.x86 import Amx, Avx2, Avx512, Avx512Vnni, AvxVnni
 from tests.support.intrinsics import emulating
-from tests.support.kernel import both_dtypes, in_kernel, needs_the_kernel, texts
+from tests.support.kernel import both_dtypes, in_kernel, needs_int16, needs_the_kernel, texts
 from tests.support.wide import wide_bundle as wide
 from tests.support.wide import wide_checkpoint
 
@@ -38,11 +38,11 @@ def test_every_target_of_this_processor_gives_the_same_bits(dtype):
         (Avx512Vnni(), "qwen3", "int8"),
         (Avx512Vnni(), "deberta-v2", "int16"),
         (ArmDot(), "qwen3", "int8"),
-        (ArmDot(), "deberta-v2", "int16"),
         (ArmMatrix(), "qwen3", "int8"),
     ],
     ids=str,
 )
+@needs_int16
 def test_code_for_other_processors_gives_the_same_bits(target, family, dtype):
     bundle = wide(family, dtype=dtype)
     [expected] = in_kernel(bundle, 3).run_batch(texts())
@@ -65,6 +65,7 @@ def test_code_for_other_processors_gives_the_same_bits(target, family, dtype):
     ],
     ids=str,
 )
+@needs_int16
 def test_it_compiles_for_other_machines_and_calls_no_library(
     system, processor, target, dtype, expected
 ):
@@ -72,9 +73,10 @@ def test_it_compiles_for_other_machines_and_calls_no_library(
     llvm = binding()
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
-    module = llvm.parse_assembly(write_stages(machine_code.ENTRY, shape, target))
+    code = write_stages(machine_code.ENTRY, shape, target)
     its = llvm.Target.from_triple(f"{target.machine}-{system}")
-    assembly = its.create_target_machine(processor, opt=1).emit_assembly(module)
+    machine = its.create_target_machine(processor, opt=1)
+    assembly = machine.emit_assembly(machine_code.optimised_module(code, machine))
     assert re.search(expected, assembly)
     called = set(re.findall(r"^\s+(?:bl|callq)\s+([\w.]+)", assembly, re.MULTILINE))
     assert called <= {"__chkstk"} and not re.search("fmaf|sqrtf|memset|memcpy", assembly)

@@ -1,6 +1,7 @@
 """Spells out dot products as Intel and Arm define them, so that any processor runs such code."""
 
 from contextlib import contextmanager
+from functools import cache
 from unittest.mock import patch
 
 from llvmlite import ir
@@ -40,7 +41,7 @@ def _smmla(total, left, right):
 
 @contextmanager
 def emulating(target):
-    """Kernels are written for this target meanwhile, and none is kept."""
+    """Kernels are written for this target meanwhile."""
     usual = Code.call
 
     def call(code, intrinsic, result, *operands):
@@ -54,15 +55,17 @@ def emulating(target):
         patch.object(Value, "pinned", lambda value, _: value),
         patch.object(type(target), "pause"),
         patch.object(host, "available", return_value=[target]),
-        patch.object(compiled, "cached_code", lambda *given: given[-1]()),
+        uncached(),
     ):
-        try:
-            _forget()
-            yield
-        finally:
-            _forget()
+        yield
 
 
-def _forget():
-    compiled.stages.cache_clear()
-    compiled.packing.cache_clear()
+@contextmanager
+def uncached():
+    """Kernels are written anew meanwhile, and none is kept."""
+    with (
+        patch.object(compiled, "cached_code", lambda *given: given[-1]()),
+        patch.object(compiled, "stages", cache(compiled.stages.__wrapped__)),
+        patch.object(compiled, "packing", cache(compiled.packing.__wrapped__)),
+    ):
+        yield

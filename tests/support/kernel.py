@@ -11,7 +11,8 @@ from embedscore.kernels.encoder.targets import host
 from embedscore.text.packed import Packed
 
 needs_the_kernel = pytest.mark.skipif(not host.available(), reason="needs AVX2 or ARM's sdot")
-both_dtypes = pytest.mark.parametrize("dtype", ["int8", "int16"])
+needs_int16 = pytest.mark.skipif(not host.fastest(16), reason="needs AVX2")
+both_dtypes = pytest.mark.parametrize("dtype", ["int8", pytest.param("int16", marks=needs_int16)])
 LENGTHS = [1, 2, 15, 16, 17, 31, 32, 33, 7, 160, 3, 97]  # about each edge of a vector and a block
 
 

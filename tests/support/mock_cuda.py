@@ -20,7 +20,7 @@ _PROPERTIES |= {340: 65535, 344: 65535, 360: 9, 384: 108, 604: 2048, 624: 167936
 _HEAD = """
 #include <stdlib.h>
 #include <string.h>
-long bytes_held, bytes_to_host, device_waits;
+long bytes_held, bytes_to_host, device_waits, default_stream_waits;
 static __thread int current;
 static long *take(size_t n) {
     long *p = aligned_alloc(256, (n + 511) / 256 * 256);
@@ -47,6 +47,7 @@ _BODIES = {
     **dict.fromkeys(["cudnnGetReductionWorkspaceSize", "cudnnGetReductionIndicesSize"], _NO_SIZE),
     **dict.fromkeys(["cudaGetDeviceCount", "cuDeviceGetCount"], "(int *n) { *n = 2; return 0; }"),
     "cudaDeviceSynchronize": "() { device_waits++; return 0; }",
+    "cudaStreamSynchronize": "(void *stream) { default_stream_waits += !stream; return 0; }",
     "cudaSetDevice": "(int n) { current = n; return 0; }",
     "cudaGetDevice": "(int *n) { *n = current; return 0; }",
     "cuDeviceGet": "(int *n) { *n = 0; return 0; }",

@@ -54,6 +54,7 @@ def of(device: Device, cap: int | None = None, is_small: bool = False) -> Provid
         return ON_CPU
     options = {
         "device_id": str(device.number),
+        "use_ep_level_unified_stream": "1",  # the default stream would wait for a trainer's kernels
         "use_tf32": "0",  # it would round fp32 products to 10 bits
         "sdpa_kernel": str(_ATTENTION_KERNELS),
         # Older releases sum the squares in fp16 without this, and overflow. 1.32 ignores it.

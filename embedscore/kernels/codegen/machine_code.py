@@ -33,7 +33,12 @@ def object_file(assembly: str, entry: str) -> bytes | None:
 
 def optimised(assembly: str) -> bytes:
     """An object file, from code whose loops are already unrolled and in vectors."""
-    llvm, machine = binding(), _machine()
+    machine = _machine()
+    return bytes(machine.emit_object(optimised_module(assembly, machine)))
+
+
+def optimised_module(assembly: str, machine: Any) -> Any:
+    llvm = binding()
     module = llvm.parse_assembly(assembly)
     module.triple = machine.triple
     module.data_layout = str(machine.target_data)
@@ -42,7 +47,7 @@ def optimised(assembly: str) -> bytes:
     options.loop_unrolling = options.loop_vectorization = options.slp_vectorization = False
     passes = llvm.create_pass_builder(machine, options)
     passes.getModulePassManager().run(module, passes)
-    return bytes(machine.emit_object(module))
+    return module
 
 
 def entry_of(code: bytes) -> int:

@@ -34,7 +34,7 @@ class Strip(NamedTuple):
     end_key: Value
 
 
-@dataclass(frozen=True)
+@dataclass
 class HeadWriter:
     """Queries and the scores for distances come scaled, so that softmax takes powers of 2."""
 
@@ -59,6 +59,9 @@ class HeadWriter:
             if form.positions:
                 for at in code.range((form.sharing + 1) * size, size):
                     self._rotate(row + at, rotation + token.at_most(form.positions - 1) * size)
+
+    def prepare(self) -> None:
+        """What all heads of queries share."""
 
     def attend(
         self, head: Value, by_distance: Memory, queries: Value, out: Memory, stride: int
@@ -94,7 +97,12 @@ class HeadWriter:
         """Its value follows it."""
         return self.rows + token * self.form.stride + self.form.sharing * self.form.size
 
-    def _score(self, strip: Strip) -> None:
+    @property
+    def _at_once(self) -> int:
+        """How many vectors of sums meet a vector of queries."""
+        return min(self.target.accumulators, 8)
+
+    def _transposed_queries(self, strip: Strip) -> Memory:
         code, size, stride = self.code, self.form.size, self.form.stride
         queries = code.stack(FLOAT, size * LANES)
         for channel in code.range(size, LANES):
@@ -102,7 +110,11 @@ class HeadWriter:
             turned = transposed([corner.vector(row * stride) for row in range(LANES)])
             for index, lanes in enumerate(turned):
                 queries.put((channel + index) * LANES, lanes)
-        together = min(self.target.accumulators, 8)
+        return queries
+
+    def _score(self, strip: Strip) -> None:
+        code, size, stride = self.code, self.form.size, self.form.stride
+        queries, together = self._transposed_queries(strip), self._at_once
         for key in self._each_key(strip, together):
             keys = self._key(key)
             sums = self._zeros(together)

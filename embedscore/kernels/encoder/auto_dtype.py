@@ -7,9 +7,8 @@ from typing import NamedTuple
 from embedscore.bundles.bundle import PLAN_FILE, Bundle
 from embedscore.bundles.contents import Graph, Use
 from embedscore.errors import warn
-from embedscore.kernels.encoder.choice import find_kernel, stored_plan, suited_kernel, why_no_kernel
+from embedscore.kernels.encoder.choice import find_kernel, host_target, stored_plan, suited_kernel
 from embedscore.kernels.encoder.fusion import NoKernelError
-from embedscore.kernels.encoder.targets import host
 
 _UNPREPARED = "the bundle was made for fp32 alone"
 
@@ -48,9 +47,10 @@ def would_gain_by_int16(bundle: Bundle) -> bool:
     """Whether "auto" runs it in fp32 only because export did not prepare it on such a machine."""
     if bundle.dtype != "fp32" or bundle.runs_on_gpu or bundle.int16_deviations:
         return False
-    if bundle.top_use is Use.LIKELIHOOD or why_no_kernel():
-        return False
-    if not host.fastest(16).gains_by_int16:
+    try:
+        if bundle.top_use is Use.LIKELIHOOD or not host_target(16).gains_by_int16:
+            return False
+    except NoKernelError:
         return False
     if stored_plan(bundle) is None:
         return True

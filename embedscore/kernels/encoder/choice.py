@@ -46,11 +46,15 @@ def find_kernel(bundle: Bundle, graphs: Sequence[Graph]) -> Kernel:
     return kernel
 
 
-def why_no_kernel() -> str:
-    """What stands against it in this process, whatever the model."""
+def host_target(bits: int) -> Target:
+    """Raises NoKernelError for what stands against the kernel here, whatever the model."""
     if os.environ.get(SWITCH, "").lower() in ("0", "off", "false", "no"):
-        return f"{SWITCH} switches the kernel off"
-    return "" if host.available() else "the kernel needs AVX2, or ARM's dot product"
+        raise NoKernelError(f"{SWITCH} switches the kernel off")
+    if target := host.fastest(bits):
+        return target
+    if host.available():
+        raise NoKernelError("int16 is no faster on this processor")
+    raise NoKernelError("the kernel needs AVX2, or ARM's dot product")
 
 
 def suited_kernel(bundle: Bundle, graphs: Sequence[Graph]) -> Kernel:
@@ -58,18 +62,17 @@ def suited_kernel(bundle: Bundle, graphs: Sequence[Graph]) -> Kernel:
     deepest = max(graphs, key=lambda graph: graph.layer)
     if deepest.dtype not in _BITS:
         raise NoKernelError(f"the kernel is for int8 and int16, and this is {deepest.dtype}")
-    if reason := why_no_kernel():
-        raise NoKernelError(reason)
+    target = host_target(_BITS[deepest.dtype])
     if isinstance(deepest, DecoderGraph):
         raise NoKernelError("the kernel runs no decoder")
     try:
-        return _fitted(bundle, graphs, deepest)
+        return Kernel(*_fitted(bundle, graphs, deepest), target)
     except (LookupError, TypeError, ValueError, ZeroDivisionError, RecursionError) as error:
         cause = f"{PLAN_FILE} does not fit its weights"
         raise DamagedBundleError(bundle.folder, cause) from error
 
 
-def _fitted(bundle: Bundle, graphs: Sequence[Graph], deepest: Graph) -> Kernel:
+def _fitted(bundle: Bundle, graphs: Sequence[Graph], deepest: Graph) -> tuple[KernelPlan, Program]:
     plan = _plan_for(bundle, graphs)
     if deepest.layer <= plan.first or any(graph.layer < plan.first for graph in graphs):
         raise NoKernelError(f"the kernel starts after layer {plan.first}")
@@ -77,8 +80,7 @@ def _fitted(bundle: Bundle, graphs: Sequence[Graph], deepest: Graph) -> Kernel:
     plan = plan._replace(layers=plan.layers[:count])
     if len(plan.layers) < count or not all(_is_within(bundle, each) for each in _weights_in(plan)):
         raise ValueError("the plan names what the bundle lacks")
-    bits = _BITS[deepest.dtype]
-    return Kernel(plan, fused(plan, bundle.model.width, bits), host.fastest(bits))
+    return plan, fused(plan, bundle.model.width, _BITS[deepest.dtype])
 
 
 def described(bundle: Bundle, graph: Graph) -> str:

@@ -8,6 +8,11 @@ from embedscore.kernels.encoder.attention import HeadWriter
 from embedscore.kernels.encoder.functions import ACTIVATIONS
 from embedscore.kernels.encoder.int8 import Int8Products
 from embedscore.kernels.encoder.int16 import Int16Products
+from embedscore.kernels.encoder.integer_attention import (
+    FROM_LENGTH,
+    LARGEST_HEAD,
+    IntegerHeadWriter,
+)
 from embedscore.kernels.encoder.layout import DEPTH, PANEL, Arguments, Group, Record
 from embedscore.kernels.encoder.norms import normalise
 from embedscore.kernels.encoder.products import Finish, Products, Quantised
@@ -86,18 +91,30 @@ class _StageWriter:
             out = rows + panel * PANEL
             self._multiply(form.group, 0, key_head * count + panel, _kept, out, form.stride)
         room = rows + given.rows * form.stride
-        table_size = form.distances * (2 * form.size if form.is_disentangled else 1)
         offsets = code.memory(given.offsets, INDEX)
+        may_round = self._shape.bits == 8 and not form.is_disentangled and form.size <= LARGEST_HEAD
         for text in code.range(given.texts):
             start = offsets.item(text)
             length = offsets.item(text + 1) - start
-            writer = HeadWriter(code, self._target, form, rows + start * form.stride, length, room)
-            writer.norm_and_rotate(self._vectors, code.memory(self._record.rotation, FLOAT))
-            for own in code.range(form.sharing):
-                head = key_head * form.sharing + own
-                by_distance = code.memory(self._record.by_distance, FLOAT) + head * table_size
-                out = self._inner + start * stride + head * form.size
-                writer.attend(own, by_distance, given.queries, out, stride)
+            parts = code, self._target, form, rows + start * form.stride, length, room
+            plain, out = HeadWriter(*parts), self._inner + start * stride
+            plain.norm_and_rotate(self._vectors, code.memory(self._record.rotation, FLOAT))
+            if not may_round:
+                self._attend_in_text(plain, key_head, out)
+                continue
+            with code.when(length < FROM_LENGTH):
+                self._attend_in_text(plain, key_head, out)
+            with code.when(code.index(FROM_LENGTH - 1) < length):
+                self._attend_in_text(IntegerHeadWriter(*parts), key_head, out)
+
+    def _attend_in_text(self, writer: HeadWriter, key_head: Value, out: Memory) -> None:
+        form, tables = writer.form, self._code.memory(self._record.by_distance, FLOAT)
+        table_size = form.distances * (2 * form.size if form.is_disentangled else 1)
+        writer.prepare()
+        for own in self._code.range(form.sharing):
+            head = key_head * form.sharing + own
+            rows, stride = out + head * form.size, self._shape.inner_stride
+            writer.attend(own, tables + head * table_size, self._given.queries, rows, stride)
 
     def _expand(self, form: Expansion) -> None:
         """A group of inner rows is quantised while the cache holds it, with its own scales."""

@@ -120,7 +120,7 @@ class Shape(NamedTuple):
 
     @property
     def scratch(self) -> int:
-        return max((form.stride + LINE for form in self._heads), default=0)
+        return max((form.stride + 2 * (LINE + form.size) for form in self._heads), default=0)
 
     @property
     def heads(self) -> int:

@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from embedscore.metrics.entailment import anaphora
-from embedscore.metrics.entailment.records import statements_of
+from embedscore.metrics.entailment.records import Flag, statements_of
 from embedscore.metrics.entailment.sentences import Sentence
 from embedscore.text.languages.detection import language_of
 from embedscore.text.languages.language import whole
@@ -14,6 +14,7 @@ from embedscore.text.languages.language import whole
 _ITEM = re.compile(r"(?:[-*+•]|\d{1,3}[.)]) ")
 _FEW_WORDS = 12  # of a sentence that only comments on its neighbour
 _FURTHEST_ANTECEDENT = 6  # sentences
+_MOSTLY = 0.75
 
 
 class SourceSentence(NamedTuple):
@@ -24,6 +25,8 @@ class SourceSentence(NamedTuple):
     plain: str  # what it states whatever its context; "" if that could change its meaning
     subject: str
     has_pronoun: bool
+    flags: tuple[Flag, ...] = ()
+    is_of_data: bool = False  # of a record that is mostly fields, and wraps no document
 
 
 class Place(NamedTuple):
@@ -38,15 +41,16 @@ def read_passage(text: str, split: Callable[[str], list[Sentence]]) -> list[Sour
     statements = statements_of(text)
     if statements is None:
         return list(_of_prose(text, split(text)))
+    facts = sum(each.is_a_fact for each in statements)
+    is_data = facts > _MOSTLY * len(statements) and not any(e.is_a_document for e in statements)
     found: list[SourceSentence] = []
     for statement in statements:
         first = len(found)
         for place, each in enumerate(_of_prose(statement.text, split(statement.text))):
             context = tuple(first + at for at in each.context)
             subject = statement.subject if statement.is_a_fact else each.subject
-            found.append(
-                each._replace(gap=each.gap if place else " ", context=context, subject=subject)
-            )
+            each = each._replace(context=context, subject=subject, is_of_data=is_data)
+            found.append(each if place else each._replace(gap=" ", flags=statement.flags))
     return found
 
 

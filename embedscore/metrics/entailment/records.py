@@ -22,10 +22,21 @@ _DEEPEST = 20
 _LONGEST_NAME = 80  # characters of a subject or a key, which each statement repeats
 
 
+class Flag(NamedTuple):
+    """A field that is yes, no or null."""
+
+    name: str
+    key: str  # with the names of the fields that it lies in
+    value: bool | None
+    subject: str
+
+
 class Fact(NamedTuple):
     text: str
     subject: str  # the record's name, if it has one
     is_a_fact: bool = True  # and not a value in prose
+    flags: tuple[Flag, ...] = ()
+    is_a_document: bool = False  # that the record only wraps
 
 
 def statements_of(text: str) -> list[Fact] | None:
@@ -54,13 +65,15 @@ def _parsed(text: str) -> object:
 
 def _of_value(value: object, key: str, subject: str, depth: int) -> Iterator[Fact]:
     if depth > _DEEPEST or not isinstance(value, dict | list):
-        yield Fact(_sentence(key, value, subject), subject, _is_brief(value) and key not in _BODIES)
+        is_a_body, flags = key in _BODIES, _flags([key], "", value, subject)
+        text = sentence_for(key, value, subject)
+        yield Fact(text, subject, _is_brief(value) and not is_a_body, flags, is_a_body)
     elif isinstance(value, dict) and role_of(value) == ASSISTANT and value.keys() & _SAID:
         return  # a model's own words support nothing
     elif isinstance(value, dict):
         yield from _of_fields({_words(k): v for k, v in value.items()}, key, subject, depth + 1)
     elif all(map(_is_brief, value)):
-        yield Fact(_sentence(key, ", ".join(map(str, value)) or False, subject), subject)
+        yield Fact(sentence_for(key, ", ".join(map(str, value)) or False, subject), subject)
     else:
         for number, item in enumerate(value, 1):
             is_nameless = isinstance(item, dict) and len(value) > 1 and not _name_in(item)
@@ -72,7 +85,7 @@ def _of_fields(fields: dict[str, Any], key: str, subject: str, depth: int) -> It
     key = "" if key in _WRAPPERS else key
     if name := _name_in(fields):
         if key:
-            yield Fact(_sentence(key, name, subject), subject)
+            yield Fact(sentence_for(key, name, subject), subject)
         key, subject = "", name
     alike: dict[object, list[str]] = {}
     for own, value in fields.items():
@@ -83,10 +96,19 @@ def _of_fields(fields: dict[str, Any], key: str, subject: str, depth: int) -> It
     for value, keys in alike.items():
         listed = _listed(keys, "or" if value is False else "and")
         whole = f"{listed} {key}" if isinstance(value, bool) else f"{key} for {listed}"
-        yield Fact(_sentence(whole, value, subject), subject)
+        yield Fact(
+            sentence_for(whole, value, subject), subject, True, _flags(keys, key, value, subject)
+        )
 
 
-def _sentence(key: str, value: object, subject: str) -> str:
+def _flags(names: list[str], within: str, value: object, subject: str) -> tuple[Flag, ...]:
+    if not (value is None or isinstance(value, bool) or value in ("yes", "no")):
+        return ()
+    state = None if value is None else value in (True, "yes")
+    return tuple(Flag(name, f"{name} {within}".strip(), state, subject) for name in names if name)
+
+
+def sentence_for(key: str, value: object, subject: str) -> str:
     owner = f" of {subject}" if subject else ""
     if isinstance(value, bool) or value in ("yes", "no"):
         is_so = value in (True, "yes")

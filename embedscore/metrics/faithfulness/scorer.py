@@ -214,7 +214,7 @@ METRIC = Metric(
     result=FaithfulnessScores,
     fields=tuple(Field(name, low=0.0, high=1.0) for name in ("faithfulness", "weakest")),
     counts=("unsupported",),
-    formula=3,
+    formula=4,
     main="faithfulness",
     details=Details("claims", Claim, weakest_claim),
     reads=(CANDIDATE, SOURCE),

@@ -1,24 +1,14 @@
 """ARM64, with the dot product or with i8mm. `benchmarks.arm` counts these loops' cycles."""
 
-from collections.abc import Sequence
 from itertools import product
 
 from llvmlite import ir
 
-from embedscore.kernels.codegen.vector_ir import (
-    BYTE,
-    INT,
-    SHORT,
-    VOID,
-    Code,
-    Memory,
-    Value,
-    Variable,
-)
+from embedscore.kernels.codegen.vector_ir import BYTE, INT, VOID, Code, Memory, Value, Variable
 from embedscore.kernels.encoder.layout import BLOCK, DEPTH, PANEL
 from embedscore.kernels.encoder.targets.base import BlockProduct, Target
 
-_BYTES, _SHORTS, _INTS = (ir.VectorType(kind, 128 // kind.width) for kind in (BYTE, SHORT, INT))
+_BYTES, _INTS = (ir.VectorType(kind, 128 // kind.width) for kind in (BYTE, INT))
 _YIELD = 1  # of the hints
 _TILE = 8  # tokens, and outputs, whose sums i8mm holds in 16 registers
 
@@ -31,7 +21,7 @@ class ArmDot(Target):
     height = 2
     accumulators = 4
     zero_point = 0
-    gains_by_int16 = False
+    adds_shorts = has_int16 = False  # its instructions for that are no faster than those for fp32
 
     def pause(self, code: Code) -> None:
         code.call("aarch64.hint", VOID, code.constant(INT, _YIELD))
@@ -43,13 +33,6 @@ class ArmDot(Target):
     def add_bytes(self, total: Value, inputs: Value, weights: Value) -> Value:
         factors = weights.bits_as(_BYTES), inputs.bits_as(_BYTES)
         return total.code.call("aarch64.neon.sdot.v4i32.v16i8", _INTS, total, *factors)
-
-    def add_shorts(self, totals: Sequence[Variable], inputs: list[Value], weights: Value) -> None:
-        code, wide = weights.code, ir.VectorType(INT, 8)
-        for total, pairs in zip(totals, inputs, strict=True):
-            left, right = (code.emit("sext", e.bits_as(_SHORTS), wide) for e in (pairs, weights))
-            products = left * right
-            total.value += products.shuffled(range(0, 8, 2)) + products.shuffled(range(1, 8, 2))
 
 
 class ArmMatrix(ArmDot):

@@ -34,6 +34,7 @@ class Target(ABC):
     accumulators: ClassVar[int]  # how many vectors of 16 sums the registers have room for
     zero_point: ClassVar[int]  # the byte that stands for 0
     neighbours: ClassVar[int] = 4  # inputs whose int8 weights lie together, for each output
+    adds_shorts: ClassVar[bool] = True  # whether it has `add_shorts`
     has_int16: ClassVar[bool] = True
     gains_by_int16: ClassVar[bool] = True  # over fp32
 
@@ -55,9 +56,9 @@ class Target(ABC):
     def add_bytes(self, total: Value, inputs: Value, weights: Value) -> Value:
         """Each lane adds four products."""
 
-    @abstractmethod
     def add_shorts(self, totals: Sequence[Variable], inputs: list[Value], weights: Value) -> None:
         """Each lane of each total adds two products."""
+        raise NotImplementedError
 
     def put_bytes(self, part: Memory, token: Value, first: int, values: Value) -> None:
         """Some of a token's values, from input `first` of a block's DEPTH."""

@@ -17,5 +17,5 @@ def available() -> list[Target]:
     return [each for each in found if each.is_permitted()]
 
 
-def fastest(bits: int) -> Target:
-    return [each for each in available() if bits == 8 or each.has_int16][-1]
+def fastest(bits: int) -> Target | None:
+    return next((each for each in reversed(available()) if bits == 8 or each.has_int16), None)
