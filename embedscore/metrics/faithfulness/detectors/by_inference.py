@@ -13,7 +13,7 @@ from embedscore.metrics.faithfulness.novelty import Novelty
 # Rounded from a logistic regression on half of the answers in `benchmarks.rag`.
 _ENTAILMENT, _CONTRADICTION = 0.52, -0.28  # of their log-odds
 _COPIED, _NEW_WORDS, _NEW_NUMBER = 5.0, -0.8, -4.0
-_BIAS = -0.3  # at which a seventh of the sound claims there are flagged
+_BIAS = -0.5  # at which 15% of the sound claims there are flagged
 _SUREST = 0.998  # a model's probabilities say nothing more past this
 _LEAST_ENTAILMENT = 0.1  # below it, no likeness of words makes a claim pass
 _JUST_UNSUPPORTED = -0.5
