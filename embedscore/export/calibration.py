@@ -32,8 +32,9 @@ def calibrate(bundle: Bundle, encoder: Ops, decoder: Ops | None = None) -> dict[
 
 def _watch(bundle: Bundle, ops: Ops, texts: Packed) -> dict[str, Channels]:
     assert isinstance(ops, CpuOps)
+    # Rows straight from an activation have no name, since balancing them gains nothing.
     # A classifier repeats the last layer for one token, under the same names. The first is kept.
-    by_name = {rows.name: rows for rows in reversed(ops.multiplied) if not rows.is_activated}
+    by_name = {rows.name: rows for rows in reversed(ops.multiplied) if rows.name}
     taps = list(by_name.values())
     if not taps:
         return {}

@@ -1,6 +1,7 @@
 """Checks that a new bundle runs, and measures how far quantising has moved its scores."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -38,7 +39,7 @@ def check_runs(bundle: Bundle) -> None:
 def check_scores(bundle: Bundle, dtype: str) -> dict[Use, Array]:
     """For each use that the bundle serves, the scores of our check pairs.
 
-    They are the F1 of matched tokens, the cosine of mean vectors, and what a top graph gives.
+    They are the F1 of matched tokens, the cosine of pooled vectors, and what a top graph gives.
     """
     scores: dict[Use, Array] = {}
     for use, layer in _usual_layers(bundle).items():
@@ -46,7 +47,7 @@ def check_scores(bundle: Bundle, dtype: str) -> dict[Use, Array]:
             scores[use] = _outputs(bundle, dtype) if use is Use.PAIRS else _likelihoods(bundle)
             continue
         run = runner(bundle, replace(bundle.graph(layer), dtype=dtype), allowed_cores())
-        score = _f1 if use is Use.TOKENS else _cosine
+        score = partial(_f1 if use is Use.TOKENS else _cosine, bundle)
         texts = read_tokens(bundle, use, sample_inputs.check_texts())
         pairs = (texts.take([first, first + 1]) for first in range(0, len(texts), 2))
         scores[use] = np.array([score(*pair.split(run(pair))) for pair in pairs])
@@ -89,11 +90,16 @@ def _likelihoods(bundle: Bundle) -> Array:
     return np.array([each.mean() for each in texts.split(found)])
 
 
-def _f1(left: Array, right: Array) -> float:
+def _f1(bundle: Bundle, left: Array, right: Array) -> float:
+    spec = bundle.tokenizer_for(Use.TOKENS)
+    own = slice(len(spec.get("before", [0])), -len(spec.get("after", [0])) or None)
     cosines = np.einsum("ik,jk->ij", unit_rows(left), unit_rows(right))
-    precision, recall = (cosines.max(axis=axis)[1:-1].mean() for axis in (1, 0))
+    precision, recall = (cosines.max(axis=axis)[own].mean() for axis in (1, 0))
     return float(2 * precision * recall / (precision + recall))
 
 
-def _cosine(left: Array, right: Array) -> float:
-    return float((unit_rows(left.mean(axis=0)) * unit_rows(right.mean(axis=0))).sum())
+def _cosine(bundle: Bundle, left: Array, right: Array) -> float:
+    """Of the last tokens, whose errors no others average out, if the model pools so."""
+    is_last = bundle.head.get("is_causal") or bundle.head.get("pooling") == ["lasttoken"]
+    vectors = (rows[-1] if is_last else rows.mean(axis=0) for rows in (left, right))
+    return float(np.multiply(*map(unit_rows, vectors)).sum())

@@ -79,7 +79,7 @@ class Llama(Architecture):
 
     def embed(self, ops: Ops, weights: Weights) -> Rows:
         words = weights.get("embed_tokens.weight", -1, self.width)
-        return ops.embed(Embeddings(words, None), None)
+        return ops.embed(Embeddings(words, None, is_pre_norm=True), None)
 
     def layer(
         self, ops: Ops, hidden: Rows, weights: Weights, index: int, only_first: bool = False

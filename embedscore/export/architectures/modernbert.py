@@ -73,7 +73,9 @@ class ModernBert(Architecture):
 
     def embed(self, ops: Ops, weights: Weights) -> Rows:
         words = weights.get("embeddings.tok_embeddings.weight", -1, self.width)
-        return ops.embed(Embeddings(words, None), self._norm(weights, "embeddings.norm"))
+        return ops.embed(
+            Embeddings(words, None, is_pre_norm=True), self._norm(weights, "embeddings.norm")
+        )
 
     def layer(
         self, ops: Ops, hidden: Rows, weights: Weights, index: int, only_first: bool = False

@@ -46,6 +46,7 @@ class Embeddings(NamedTuple):
     positions: Array | None
     token_types: Array | None = None  # if set, the graph takes the input `token_types`
     padding_id: int | None = None  # if set, positions start above it and skip this token
+    is_pre_norm: bool = False  # then the rows, and any error in them, last through every layer
 
 
 class Relative(NamedTuple):
@@ -184,7 +185,7 @@ class Ops(ABC):
 
     def gate(self, activated: Rows, gates: Rows) -> Rows:
         product = self.graph.op("Mul", self.settled(activated), self.settled(gates))
-        return Rows(product, is_activated=True)
+        return Rows(product, name=f"{gates.name}.gated", is_activated=True)
 
     def rotate(self, rows: Rows, rotary: Rotary) -> Rows:
         g = self.graph

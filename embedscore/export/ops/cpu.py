@@ -71,7 +71,7 @@ class CpuOps(Ops):
     def embed(self, tables: Embeddings, norm: Norm | None) -> Rows:
         g = self.graph
         pack = self._attention.pack
-        found = self._look_up(tables.words, pack(g.input("input_ids")))
+        found = self._look_up(tables, pack(g.input("input_ids")))
         if tables.positions is not None:
             positions = g.weight("positions", tables.positions)
             placed = g.op("Gather", positions, pack(self._attention.positions(tables.padding_id)))
@@ -189,8 +189,8 @@ class CpuOps(Ops):
         self.origins[result.tensor] = Origin(how, operands)
         return result
 
-    def _look_up(self, words: Array, ids: str) -> str:
-        return self.graph.op("Gather", self.graph.weight("words", words), ids)
+    def _look_up(self, tables: Embeddings, ids: str) -> str:
+        return self.graph.op("Gather", self.graph.weight("words", tables.words), ids)
 
     def _centre(self, name: str) -> Array | float:
         """The offset that the rows of this name had best come with."""

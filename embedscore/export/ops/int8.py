@@ -8,7 +8,7 @@ import numpy as np
 from onnx import TensorProto
 
 from embedscore.export.graph_builder import CONTRIB, Builder
-from embedscore.export.ops.base import Array, Heads, Linear, Rows
+from embedscore.export.ops.base import Array, Embeddings, Heads, Linear, Rows
 from embedscore.export.ops.cpu import CpuOps, StoredProduct, bias_after
 
 # How many neighbouring channels are rotated together. The feed-forward layer's inner rows have
@@ -31,9 +31,12 @@ class Int8Ops(CpuOps):
         super().__init__(graph, "int8", width, heads)
         self._calibration = calibration
 
-    def _look_up(self, words: Array, ids: str) -> str:
+    def _look_up(self, tables: Embeddings, ids: str) -> str:
         """The table is most of a small model, so it is quantised too, a scale for each word."""
-        g = self.graph
+        g, words = self.graph, tables.words
+        if tables.is_pre_norm:
+            halves = g.op("Gather", g.weight("words", words.astype(np.float16)), ids)
+            return g.op("Cast", halves, to=TensorProto.FLOAT)
         table, scales = _to_bytes(words, np.abs(words).max(axis=1))
         values = g.op("Gather", g.weight("words", table), ids)
         found = g.op("Cast", values, to=TensorProto.FLOAT)
@@ -45,7 +48,7 @@ class Int8Ops(CpuOps):
     def linears(self, rows: Rows, *linears: Linear) -> list[Rows]:
         g = self.graph
         size = len(linears[0].matrix)
-        centre = self._centre(rows.name)
+        centre = 0.0 if rows.is_activated else self._centre(rows.name)
         shift = rows.offset - centre
         tensor = self.settled(Rows(rows.tensor, shift))
         divisors = np.ones(size, np.float32)

@@ -81,8 +81,7 @@ class _LayerFuser:
 
     def _add(self, product: Product) -> None:
         if isinstance(self._steps.get(product.rows), Activation | Gate):
-            _refuse_unless(not (product.shift or product.balance))
-            expansion = self._expand(product.rows)
+            expansion = self._expand(product)
             form = Addition(expansion.inner, expansion.groups, follows_expansion=True)
         else:
             form = Addition(self._quantise(product), groups=1, follows_expansion=False)
@@ -148,9 +147,10 @@ class _LayerFuser:
             value = norm.rows
         return self._made_by(Product, value), norm, rotation
 
-    def _expand(self, value: int) -> Expansion:
-        gate = self._optional(Gate, value)
-        activation = self._made_by(Activation, gate.rows if gate else value)
+    def _expand(self, following: Product) -> Expansion:
+        gate = self._optional(Gate, following.rows)
+        _refuse_unless(not following.shift and bool(gate or not following.balance))
+        activation = self._made_by(Activation, gate.rows if gate else following.rows)
         if activation.function not in ACTIVATIONS:
             raise NoKernelError(f"the kernel has no {activation.function}")
         values = [activation.rows, *([gate.gates] if gate else [])]
@@ -159,7 +159,7 @@ class _LayerFuser:
         group = self._quantise(*products)
         inner = self._group(_inner_inputs(outputs, self._width))
         form = Expansion(group, inner, outputs // inner.inputs, activation.function, bool(gate))
-        self.stages.append(Stage(form, products))
+        self.stages.append(Stage(form, products, balance=following.balance))
         return form
 
     def _group(self, inputs: int) -> Group:

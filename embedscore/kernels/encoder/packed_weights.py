@@ -64,9 +64,11 @@ class PackedWeights:
                 vectors = self._copy_heads(form, stage, stage.attention.scale * _IN_BITS, panels)
                 by_distance = _by_distance(stage.attention)
             case Expansion():
-                count = len(stage.products)
-                for first, product in enumerate(stage.products):
-                    self._place(form.group, product, panels, places[None, first::count])
+                activated, *gates = stage.products
+                by_product = places.reshape(-1, len(stage.products)).T
+                self._place(form.group, activated, panels, by_product[:1])
+                for each in gates:
+                    self._place(form.group, each, panels, by_product[1:], read_or(stage.balance, 1))
             case Addition():
                 self._place(
                     form.group, stage.products[0], panels, places.reshape(-1, form.groups).T
@@ -94,7 +96,7 @@ class PackedWeights:
         product: Product,
         panels: Panels,
         places: NDArray[np.int64],
-        factor: float = 1.0,
+        factors: Floats | float = 1.0,
     ) -> None:
         """`places` has the panel for each group of inputs, and each PANEL outputs."""
         pack: Callable[..., None] = compiled.packing(group, self._target)
@@ -110,9 +112,10 @@ class PackedWeights:
         scales, biases = ends[:, -1 - group.spans : -1], ends[:, -1]
         if product.scales:
             scales[places] = product.scales.read().reshape(-1, 1, PANEL)
-        scales[places] *= factor
+        factors = np.broadcast_to(np.float32(factors), outputs).reshape(-1, PANEL)
+        scales[places] *= factors[:, None]
         if product.bias:
-            biases[places[0]] = factor * product.bias.read().reshape(-1, PANEL)
+            biases[places[0]] = factors * product.bias.read().reshape(-1, PANEL)
 
 
 def _row_vectors(stage: Stage) -> Floats:

@@ -6,7 +6,7 @@ They pass on three things: the hidden rows, the inner rows, and quantised rows.
 from typing import NamedTuple
 
 from embedscore.kernels.encoder.layout import LINE, PANEL, Group
-from embedscore.kernels.encoder.steps import Attention, Norm, Product, Rotation
+from embedscore.kernels.encoder.steps import Attention, Norm, Product, Rotation, Weight
 
 
 class NormForm(NamedTuple):
@@ -82,6 +82,7 @@ class Stage(NamedTuple):
     norms: tuple[Norm | None, ...] = ()
     rotation: Rotation | None = None
     attention: Attention | None = None
+    balance: Weight | None = None  # of gated rows, which the gates' own scales take in
 
     @property
     def panels(self) -> int:
