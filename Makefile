@@ -8,8 +8,11 @@ GPU_EXTRA := $(if $(TENSORRT),tensorrt,cuda)
 # Tests start many processes, and each would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 ON_EVERY_CORE := -n auto --maxprocesses 8 --dist loadfile
+# Emulation takes a minute for each kernel that it compiles.
+ON_ARM := tests/kernels/test_targets.py tests/end_to_end/test_released_formats.py \
+	-k "every_machine or plan_of_version_2 or table_of_version_1"
 
-.PHONY: demo test lint test-full test-recipes test-versions docs lock bench gpu-check
+.PHONY: demo test lint test-full test-recipes test-versions test-arm test-windows docs lock bench gpu-check
 
 demo: .venv/installed
 	$(BIN)/python examples/demo.py
@@ -40,6 +43,15 @@ test-versions: .venv/installed
 	$(BIN)/uv venv --quiet --clear --python $(NEWEST_PYTHON) .venv-newest
 	$(BIN)/uv pip install --quiet --python .venv-newest --upgrade -e '.[test]'
 	.venv-newest/bin/python -m pytest $(ON_EVERY_CORE)
+
+# ARM64's code under qemu, on a core with i8mm and on one without.
+test-arm: .venv/installed
+	tests/platforms/arm.sh -m pytest $(ON_ARM) $(ARGS)
+	QEMU_CPU=neoverse-n1 tests/platforms/arm.sh -m pytest $(ON_ARM) $(ARGS)
+
+# The unit tests in Windows' Python, under Wine.
+test-windows: .venv/installed
+	tests/platforms/windows.sh -m pytest $(ON_EVERY_CORE) $(ARGS)
 
 # The manual, as a site in site/. A broken link fails it.
 docs: .venv-docs/installed

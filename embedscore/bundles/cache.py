@@ -28,7 +28,7 @@ UNSOUND = (DamagedBundleError, StaleBundleError)
 # The release from which each of these families is no longer traced.
 _NATIVE_SINCE = {"deberta-v2": (0, 4), "modernbert": (0, 4)}
 _NATIVE_SINCE |= dict.fromkeys(("deberta", "llama", "qwen3"), (0, 8))
-_IN_THE_KERNEL_SINCE = {"modernbert": (0, 8)}
+_TUNED_SINCE = {"modernbert": (0, 8)}  # it runs in the kernel, and the catalog has its layer
 _LAST_TOKEN_SINCE = (0, 8)  # for a causal model with no modules for sentences
 
 
@@ -108,9 +108,9 @@ def is_superseded(bundle: Bundle) -> bool:
     if first.is_traced:
         may_be_causal = not (bundle.tokenizers.fast.get("weightless") or "window" in bundle.head)
         return release < _NATIVE_SINCE.get(family, _LAST_TOKEN_SINCE if may_be_causal else ())
-    if first.dtype == "int8" or bundle.serves_int16:
-        return PLAN_FILE not in bundle.files or release < _IN_THE_KERNEL_SINCE.get(family, ())
-    return first.target == "cuda"
+    if release < _TUNED_SINCE.get(family, ()):
+        return True
+    return first.target == "cuda" or (first.dtype == "int8" and PLAN_FILE not in bundle.files)
 
 
 def commit_file(entry: Path, revision: str | None) -> Path:

@@ -2,6 +2,7 @@
 
 The figures in tables/layers.csv and tables/baselines.csv were measured by the authors of bert-score
 (Zhang et al., 2020), and are those of its release 0.3.13. See LICENSE.
+ModernBERT's layer is our own: docs/agreement.md has how it was chosen.
 """
 
 import csv

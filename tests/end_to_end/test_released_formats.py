@@ -1,14 +1,16 @@
 """What users stored with a release opens in every later one. Never write these samples again."""
 
 import json
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 
 from embedscore import BERTScorer, FaithfulnessScorer, SemScorer
+from tests.support import checkpoints
 from tests.support.cases import GROUNDED
 from tests.support.helpers import DATA, assert_close, on_cases, recorded
-from tests.support.kernel import needs_int16
+from tests.support.kernel import needs_int16, needs_the_kernel
 from tests.support.wide import wide_checkpoint
 
 STORED = DATA / "format-1"
@@ -54,3 +56,13 @@ def test_a_kernel_plan_of_version_1():
     assert stored.runs_on.startswith("our kernel")
     exact = BERTScorer(wide_checkpoint(inner=64), layer=1, dtype="fp32")
     assert_close(on_cases(stored), on_cases(exact), 2e-4)
+
+
+@needs_the_kernel
+@pytest.mark.filterwarnings("ignore:In int8")
+def test_a_kernel_plan_of_version_2():
+    stored = SemScorer(DATA / "format-2/kernel-plan")
+    assert stored.runs_on.startswith("our kernel")
+    with patch.object(checkpoints, "LAYERS", 1):
+        exact = SemScorer(wide_checkpoint("qwen3", inner=64), dtype="fp32")
+    assert_close(on_cases(stored), on_cases(exact), 2e-2)

@@ -5,18 +5,31 @@ import numpy as np
 import pytest
 
 from embedscore import SemScorer
+from embedscore.bundles.bundle import Bundle
 from embedscore.kernels.codegen import machine_code
 from embedscore.kernels.codegen.llvm import binding
 from embedscore.kernels.encoder.stage_writer import write_stages
 from embedscore.kernels.encoder.targets import host
 from embedscore.kernels.encoder.targets.arm import ArmDot, ArmMatrix
 from embedscore.kernels.encoder.targets.x86 import Amx, Avx2, Avx512, Avx512Vnni, AvxVnni
+from embedscore.support.checksums import digest_of_bytes
+from tests.support.helpers import DATA
 from tests.support.intrinsics import emulating
 from tests.support.kernel import both_dtypes, in_kernel, needs_int16, needs_the_kernel, texts
 from tests.support.wide import wide_bundle as wide
 from tests.support.wide import wide_checkpoint
 
 pytestmark = [needs_the_kernel, pytest.mark.filterwarnings("ignore:In int(8|16)")]
+
+
+def test_int8_gives_the_same_bits_on_every_machine():
+    """They were recorded with AVX2. The rows are our own, as ONNX Runtime's may differ."""
+    session = in_kernel(Bundle(DATA / "format-2/kernel-plan"), 1)
+    state = session._blank(texts().offsets)
+    rows = session._real(state)
+    rows[:] = np.random.RandomState(0).randint(-999, 999, rows.shape) / 512
+    session._advance(state, slice(None))
+    assert digest_of_bytes(rows.tobytes()) == ""
 
 
 @both_dtypes

@@ -1,5 +1,7 @@
 """ModernBERT (Warner et al., 2024): pre-norm, rotary positions, gates and local attention."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from embedscore.export.architectures.base import (
@@ -118,6 +120,9 @@ class ModernBert(Architecture):
             read_linear(weights, "classifier", self.width, labels),
             self._norm(weights, "head.norm"),
         )
+
+    def fingerprinted(self) -> Iterator[str]:
+        return (f"layers.{index}.attn.Wqkv.weight" for index in range(self.layers))
 
     def _norm(self, weights: Weights, name: str) -> Norm:
         has_bias = bool(self._config.get("norm_bias"))
