@@ -1,5 +1,4 @@
 import os
-import shlex
 import signal
 import warnings
 from unittest.mock import patch
@@ -12,7 +11,7 @@ from embedscore.backends import batch_plans
 from embedscore.cli.main import main
 from embedscore.support.threads import ending_signals
 from tests.support.checkpoints import FAMILIES, write_checkpoint
-from tests.support.helpers import Run
+from tests.support.helpers import Run, words_of
 
 # Every core has a worker, and an idle OpenBLAS thread in any process spins on one.
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
@@ -85,7 +84,7 @@ def cli(bert, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
 
     def cli(line):
-        words = shlex.split(line)
+        words = words_of(line)
         if "--model" not in words:
             words += ["--model", str(bert)]
             words += [] if "--metric semscore" in line or "--layer" in line else ["--layer", "2"]

@@ -40,8 +40,10 @@ def test_the_tokens_add_up_to_the_score(checkpoints, family, settings):
             assert "".join(piece.text for piece in pieces(text, tokens)) == text
 
 
-# The tiny ModernBERT has no token for a word with no space before it.
-@pytest.mark.parametrize("family", [family for family in FAMILIES if family != "modernbert"])
+# The tiny ModernBERT and DeBERTa v1 have no token for a word with no space before it.
+@pytest.mark.parametrize(
+    "family", [family for family in FAMILIES if family not in ("modernbert", "deberta")]
+)
 def test_offsets_and_matches(checkpoints, family):
     scorer = BERTScorer(checkpoints[family], layer=0)
     found = explain(scorer, "  the cat sat ", ["dog", "the cat ran on paris"])

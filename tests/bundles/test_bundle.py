@@ -8,7 +8,15 @@ import pytest
 from embedscore import BERTScorer, SemScorer
 from embedscore.cli.main import main
 from tests.support.checkpoints import add_sentence_modules, edit_json, write_checkpoint
-from tests.support.helpers import assert_close, finish, on_cases, recorded, refused, start
+from tests.support.helpers import (
+    assert_close,
+    finish,
+    on_cases,
+    only_on_posix,
+    recorded,
+    refused,
+    start,
+)
 
 
 def export(*arguments):
@@ -52,6 +60,7 @@ def test_scoring_from_a_bundle_imports_nothing_for_export(bundle):
     assert finish(start("-c", program, bundle)) == (0, "set()\n", "")
 
 
+@only_on_posix
 def test_a_bundle_of_links_loads(bundle, tmp_path):
     """As the Hub's cache and some deployment tools lay files out."""
     (tmp_path / "links").mkdir()

@@ -4,7 +4,6 @@ import json
 import pickle
 import re
 import runpy
-import shlex
 import shutil
 from contextlib import ExitStack
 from pathlib import Path
@@ -24,7 +23,7 @@ from embedscore.rewards import Reward
 from embedscore.rewards.rules import Rules
 from embedscore.serve.app import Options, build_app
 from embedscore.text.rows import CANDIDATE, QUESTION, SOURCE, read_columns
-from tests.support.helpers import ROOT, Run, finish, refused, start, write_rows
+from tests.support.helpers import ROOT, Run, finish, refused, start, words_of, write_rows
 from tests.support.server import ask, serving
 
 TOY = ROOT / "tests/support/toy_metric.py"
@@ -44,7 +43,7 @@ def run(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     sides = zip(CANDIDATES, REFERENCES, SHARES, strict=True)
     write_rows("new.jsonl", [{"candidate": c, "reference": r, "human": h} for c, r, h in sides])
-    return lambda line: Run(main(shlex.split(line)), *capsys.readouterr())
+    return lambda line: Run(main(words_of(line)), *capsys.readouterr())
 
 
 def test_in_python(toy):

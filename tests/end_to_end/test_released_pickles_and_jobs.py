@@ -4,6 +4,7 @@ The pickles name their checkpoints by relative paths, which `models` fills.
 """
 
 import json
+import pathlib
 import pickle
 import re
 import shutil
@@ -53,7 +54,9 @@ each_release = pytest.mark.parametrize("release", [FIRST, SECOND], ids=lambda pa
 
 
 def unpickled(release, name):
-    return pickle.loads((release / f"{name}.pickle").read_bytes())
+    """They were made on Linux, and Python on Windows refuses its paths."""
+    with patch.object(pathlib, "PosixPath", type(Path())):
+        return pickle.loads((release / f"{name}.pickle").read_bytes())
 
 
 def expected(release, name):
@@ -200,7 +203,7 @@ def test_correctness_opens_with_todays_formula(models):
 
 def test_faithfulness_opens_with_todays_formula(models):
     scores = unpickled(FOURTH, "faithfulness").score(*SIDES)
-    assert "formula:3" in scores.signature
+    assert "formula:4" in scores.signature
     assert_close(values(scores), values(FaithfulnessScorer("nli", dtype="fp32").score(*SIDES)))
 
 

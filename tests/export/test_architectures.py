@@ -4,15 +4,18 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
-from embedscore import BERTScorer
+from embedscore import BERTScorer, SemScorer
 from embedscore.bundles.bundle import Bundle
 from embedscore.cli.main import main
 from embedscore.export.architectures.base import ARCHITECTURES, register
 from embedscore.export.architectures.bert import Bert
+from embedscore.export.architectures.llama import Llama
 from embedscore.export.sample_inputs import runner
 from embedscore.text.packed import Packed
 from tests.support.checkpoints import HEADS, edit_json
 from tests.support.helpers import assert_close, on_cases, recorded, refused
+from tests.support.kernel import needs_int16
+from tests.support.wide import wide_checkpoint
 
 PAIRS = [([2, 5, 6, 3], [7, 3]), ([2, 8, 3], [9, 10, 11, 12, 3])]
 PACKED = Packed.of_pairs([tuple(np.array(half, np.int32) for half in pair) for pair in PAIRS])
@@ -86,3 +89,25 @@ def test_a_new_family_reads_pairs_on_every_target(pair_bert, tmp_path, flags, bo
 def test_a_graph_for_lone_texts_refuses_a_pair(bert):
     with refused("cannot read a pair"):
         BERTScorer(bert, layer=1)._core.model.backend.run(PACKED)
+
+
+@needs_int16
+@pytest.mark.filterwarnings("ignore:In int16")
+def test_a_new_family_reaches_the_kernel():
+    @register
+    class NormAfter(Llama):
+        """Its layer is no other family's: Llama's, and then a norm."""
+
+        family = "norm-after"
+
+        def layer(self, ops, hidden, weights, index, only_first=False):
+            return self.finish(ops, super().layer(ops, hidden, weights, index), weights)
+
+    model = wide_checkpoint("llama")
+    edit_json(model / "config.json", model_type=NormAfter.family)
+    try:
+        narrow, exact = (SemScorer(model, dtype=dtype) for dtype in ("int16", "fp32"))
+    finally:
+        ARCHITECTURES.remove(NormAfter.family)
+    assert narrow.runs_on.startswith("our kernel")
+    assert_close(on_cases(narrow), on_cases(exact), 1e-3)

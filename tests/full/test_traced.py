@@ -182,3 +182,13 @@ def test_a_missing_weight_is_not_made_up():
     save_file(tensors, path, {"format": "pt"})
     with refused("has no weight .*layer.0.output.dense.weight"):
         BERTScorer(path.parent, layer=2)
+
+
+@pytest.mark.parametrize(
+    "model", ["HuggingFaceTB/SmolLM2-135M-Instruct", "answerdotai/ModernBERT-base"]
+)
+def test_semscore_is_that_of_sentence_transformers(model):
+    expected = references.semscore(model, CANDIDATES, REFERENCES)
+    for dtype, bound in (("fp32", 1e-5), ("auto", 1e-3)):
+        scores = SemScorer(model, dtype=dtype, **AS_REFERENCES).score(CANDIDATES, REFERENCES)
+        assert_close(scores.similarity, expected, bound)

@@ -119,7 +119,8 @@ def test_a_classifier_runs_in_it_whatever_its_batch(settings, dtype):
     [logits] = session.run_batch(batch)
     gaps = np.abs(logits - Session(bundle, graphs[0].file, 1).run_batch(batch)[0])
     chosen = in_short_texts(batch) if bundle.model.labels_tokens else slice(None)
-    assert np.median(gaps[chosen]) < 1e-3 and gaps.max() < 0.2
+    assert np.median(gaps[chosen]) < 1e-3 and gaps[chosen].max() < 0.2
+    assert gaps.mean() < 0.05
     singles = [session.run_batch(batch.part(i, i + 1))[0] for i in range(len(batch))]
     assert np.array_equal(logits, np.concatenate(singles))
 

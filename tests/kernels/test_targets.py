@@ -28,8 +28,9 @@ def test_int8_gives_the_same_bits_on_every_machine():
     state = session._blank(texts().offsets)
     rows = session._real(state)
     rows[:] = np.random.RandomState(0).randint(-999, 999, rows.shape) / 512
-    session._advance(state, slice(None))
-    assert digest_of_bytes(rows.tobytes()) == ""
+    with session._turn():
+        session._advance(state, slice(None))
+    assert digest_of_bytes(rows.tobytes()) == "22ee8b25d7e3ccef"
 
 
 @both_dtypes

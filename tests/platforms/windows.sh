@@ -11,6 +11,7 @@ export WINEPREFIX="$home/wine" WINEDEBUG=-all
 export WINEDLLOVERRIDES="ucrtbase=n,b;mscoree=;mshtml="
 WINEPATH="$(windows_path "$python");$(windows_path "$python/Library/bin")"
 export WINEPATH
+unset HF_HUB_ETAG_TIMEOUT  # Windows' sockets refuse a very long one
 
 if [ ! "$home/installed" -nt "$project/requirements-dev.lock" ]; then
     rm -rf "$home"
@@ -24,10 +25,10 @@ if [ ! "$home/installed" -nt "$project/requirements-dev.lock" ]; then
         --requirements "$project/pyproject.toml" --extra test
     windows_path "$project" > "$packages/embedscore.pth"
 
-    # Wine 8 lacks the library from which Rust takes random numbers, and WMI's queries hang in it.
+    # Wine 8 lacks the library from which Rust takes random numbers, and CopyFile2. WMI hangs there.
     printf 'EXPORTS\nProcessPrng = advapi32.SystemFunction036\n' > "$home/random.def"
     x86_64-w64-mingw32-ld --shared --entry 0 -o "$python/bcryptprimitives.dll" "$home/random.def"
-    printf 'import sys\nsys.modules["_wmi"] = None\n' > "$packages/sitecustomize.py"
+    printf 'import sys, _winapi\nsys.modules["_wmi"] = None\ndel _winapi.CopyFile2\n' > "$packages/sitecustomize.py"
     touch "$home/installed"
 fi
 

@@ -1,6 +1,7 @@
 import json
 import os
 import random
+import shlex
 import subprocess
 import sys
 from dataclasses import replace
@@ -20,6 +21,9 @@ DATA = ROOT / "tests" / "data"
 AS_REFERENCES = {"overflow": "truncate", "unknown": "score"}
 REFERENCE_FLAGS = "--overflow truncate --unknown score"
 
+only_on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+only_on_posix = pytest.mark.skipif(os.name == "nt", reason="needs POSIX")
+
 
 class Run(NamedTuple):
     code: int
@@ -38,6 +42,11 @@ class Run(NamedTuple):
 
     def refuses(self, message):
         return (self.code, self.out) == (2, "") and message in self.err
+
+
+def words_of(line):
+    """As a shell would split it, but that a path keeps Windows' backslashes."""
+    return shlex.split(line.replace("\\", "\\\\") if os.name == "nt" else line)
 
 
 def write_rows(path, rows):

@@ -1,10 +1,9 @@
 """Files of saved scores, with no model."""
 
-import shlex
 import warnings
 
 from embedscore.cli.main import main
-from tests.support.helpers import Run, write_rows
+from tests.support.helpers import Run, words_of, write_rows
 
 
 def saved_rows(scores, **columns):
@@ -28,7 +27,7 @@ def command(line, capsys):
     capsys.readouterr()
     with warnings.catch_warnings(action="always"):
         try:
-            code = main(shlex.split(line))
+            code = main(words_of(line))
         except SystemExit as stop:
             code = stop.code
     return Run(code, *capsys.readouterr())

@@ -1,5 +1,6 @@
 """Where results go: a file that appears whole, or standard output."""
 
+import errno
 import io
 import os
 import sys
@@ -29,6 +30,8 @@ def open_output(path: Path | None, stdout: TextIO | None = None) -> Iterator[Tex
     except BrokenPipeError:
         raise
     except OSError as error:
+        if os.name == "nt" and error.errno == errno.EINVAL:  # how Windows reports a closed pipe
+            raise BrokenPipeError from error
         discard(stream)
         raise EmbedScoreError(
             f"Cannot write the results: {error.strerror}. Check the free space."

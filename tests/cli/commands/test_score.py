@@ -145,7 +145,7 @@ def test_refusals(run, line, content, message):
     Path("bad").write_bytes(content)
     code, out, err = run(line)
     assert (code, out) == (2, "")
-    assert message in err
+    assert message in err or message.replace("/", os.sep) in err
 
 
 def test_a_failed_run_keeps_the_earlier_output(run, monkeypatch):

@@ -67,11 +67,10 @@ def test_every_form(form, pack):
 
 @pytest.mark.parametrize("form", ["xlsx", "parquet"])
 def test_a_packed_binary_file_from_a_pipe(form):
-    program = (
-        "from embedscore.files.reading.inputs import *; print(len(list(Input('-').records())))"
-    )
+    program = "from embedscore.files.reading.inputs import *;"
+    program += "print(len(list(Input('-').records())), end='')"
     process = start("-c", program, stdin=-1, text=False)
-    assert finish(process, gzip.compress(FORMS[form]))[:2] == (0, b"5\n")
+    assert finish(process, gzip.compress(FORMS[form]))[:2] == (0, b"5")
 
 
 @in_one_folder

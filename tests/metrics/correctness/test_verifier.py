@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from embedscore.metrics.correctness.verifier import verify
-from tests.support.helpers import finish, start
+from tests.support.helpers import finish, only_on_linux, start
 from tests.support.verdicts import rows, table
 
 WORKING = (
@@ -213,6 +213,7 @@ HUGE = [
 ]
 
 
+@only_on_linux
 def test_nothing_hangs_or_fills_the_memory():
     """In a thread, where no alarm works, and under a cap on memory."""
     script = f"""

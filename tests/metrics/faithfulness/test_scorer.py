@@ -104,7 +104,7 @@ def test_each_claim_has_a_verdict_and_a_passage(faithfulness):
     assert (copy.support, copy.verdict, copy.passage) == (1, "supported", 2)
     assert other.verdict in ("unsupported", "contradicted")
     assert (scores.weakest[0], scores.unsupported[0]) == (other.support, 1)
-    assert scores.to_dict()["unsupported"] == [1] and "formula:3" in scores.signature
+    assert scores.to_dict()["unsupported"] == [1] and "formula:4" in scores.signature
 
 
 def test_an_answer_with_no_claim(faithfulness):
