@@ -6,7 +6,7 @@ import platform
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 _FEATURES = ("avx2", "avx512f", "avx512_vnni", "avx_vnni", "amx_int8", "asimddp", "i8mm")
 
@@ -51,7 +51,7 @@ def _quotas(root: Path) -> Iterator[float]:
         for line in (root / "proc/self/cgroup").read_text().splitlines():
             _, controllers, path = line.split(":", 2)
             if not controllers or "cpu" in controllers.split(","):
-                groups |= {path, *map(str, Path(path).parents)}
+                groups |= {path, *map(str, PurePosixPath(path).parents)}
     mount = root / "sys/fs/cgroup"
     for group in (group.lstrip("/") for group in groups):
         with suppress(OSError, ValueError):  # version 2, where "max" means no quota

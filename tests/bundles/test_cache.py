@@ -172,7 +172,8 @@ def test_a_cache_that_cannot_be_written(bert, cache):
 def test_the_cache_of_an_earlier_release_is_found_on_any_system(tmp_path, monkeypatch):
     monkeypatch.delenv("EMBEDSCORE_CACHE")
     monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
-    monkeypatch.setenv("HOME", str(tmp_path))
+    for home in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(home, str(tmp_path))
     usual, former = tmp_path / "Library/Caches/embedscore", tmp_path / ".cache/embedscore"
     monkeypatch.setattr(platformdirs, "user_cache_path", lambda *_, **__: usual)
     assert cache_folder() == usual

@@ -7,7 +7,7 @@ home=$project/.venv-windows
 python=$home/python
 windows_path() { printf 'Z:%s' "$1" | tr / '\\'; }
 
-export WINEPREFIX="$home/wine" WINEDEBUG=-all
+export WINEPREFIX="$home/wine" WINEDEBUG=-all MPLBACKEND=agg
 export WINEDLLOVERRIDES="ucrtbase=n,b;mscoree=;mshtml="
 WINEPATH="$(windows_path "$python");$(windows_path "$python/Library/bin")"
 export WINEPATH
@@ -23,12 +23,13 @@ if [ ! "$home/installed" -nt "$project/requirements-dev.lock" ]; then
     "$project/.venv/bin/uv" pip install --quiet --target "$packages" --python-version 3.12 \
         --python-platform x86_64-pc-windows-msvc --constraint "$project/requirements-dev.lock" \
         --requirements "$project/pyproject.toml" --extra test
+    "$project/.venv/bin/uv" pip install --quiet --target "$packages" --no-deps --editable "$project"
     windows_path "$project" > "$packages/embedscore.pth"
 
-    # Wine 8 lacks the library from which Rust takes random numbers, and CopyFile2. WMI hangs there.
+    # Wine 8 lacks the library from which Rust takes random numbers.
     printf 'EXPORTS\nProcessPrng = advapi32.SystemFunction036\n' > "$home/random.def"
     x86_64-w64-mingw32-ld --shared --entry 0 -o "$python/bcryptprimitives.dll" "$home/random.def"
-    printf 'import sys, _winapi\nsys.modules["_wmi"] = None\ndel _winapi.CopyFile2\n' > "$packages/sitecustomize.py"
+    cp "$project/tests/platforms/wine_site.py" "$packages/sitecustomize.py"
     touch "$home/installed"
 fi
 

@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from tests.support.helpers import finish, start, write_rows
+from tests.support.helpers import finish, only_on_posix, start, write_rows
 from tests.support.server import mock_endpoint
 
 # A job in the background inherits a deaf ear for Ctrl-C.
@@ -15,6 +15,7 @@ runpy.run_module("embedscore", run_name="__main__")
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+@only_on_posix
 def test_hanging_requests_do_not_hold_up_a_stop(tmp_path, number):
     asked, release = threading.Event(), threading.Event()
     write_rows(tmp_path / "p.jsonl", [{"candidate": "a"}])
