@@ -24,6 +24,7 @@ _BY_LANGUAGE = {
     "tr": "dbmdz/bert-base-turkish-cased",
     "en-sci": "allenai/scibert_scivocab_uncased",
 }
+_TUNED_BY_US = ("answerdotai/ModernBERT-base",)
 _OTHER_LANGUAGES = "bert-base-multilingual-cased"
 # The Hub moved the models that once had no owner. Keyed by a pattern for the old name.
 _LATER_OWNERS = {
@@ -80,7 +81,8 @@ def tuned_layer(name: str | None) -> int | None:
 
 
 def tuned_layers() -> dict[str, int]:
-    return dict(_layers())
+    """Those of bert-score alone."""
+    return {name: layer for name, layer in _layers().items() if name not in _TUNED_BY_US}
 
 
 def is_multilingual(name: str) -> bool:

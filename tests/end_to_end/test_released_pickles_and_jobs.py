@@ -60,7 +60,7 @@ def unpickled(release, name):
 
 
 def expected(release, name):
-    return json.loads((release / "expected.json").read_text())[name]
+    return json.loads((release / "expected.json").read_bytes())[name]
 
 
 def read_rows(path):

@@ -88,8 +88,15 @@ def test_scores_and_tokens(model, layer):
     model = deberta(model) if isinstance(model, int) else model
     for idf in (False, True):
         expected = references.bertscore(model, CANDIDATES, REFERENCES, layer, idf)
-        assert_close(score(model, layer=layer, idf=idf), expected, 1e-5)
-    reader, tokenizer = BERTScorer(model, layer=layer)._core.model.reader, get_tokenizer(model)
+        found = score(model, layer=layer, idf=idf, dtype="fp32")
+        # bert-score takes two tokens for a blank, also where none is put around a text.
+        is_scored = (expected[2] != 0) | ("SmolLM" not in model)
+        assert is_scored.sum() > 10
+        assert_close(found[:, is_scored], expected[:, is_scored], 1e-5)
+    reader, tokenizer = (
+        BERTScorer(model, layer=layer, dtype="fp32")._core.model.reader,
+        get_tokenizer(model),
+    )
     for text in filter(None, strange_texts(1500)):
         assert reader.read(text).ids.tolist() == sent_encode(tokenizer, text), text
 
@@ -188,7 +195,7 @@ def test_a_missing_weight_is_not_made_up():
     "model", ["HuggingFaceTB/SmolLM2-135M-Instruct", "answerdotai/ModernBERT-base"]
 )
 def test_semscore_is_that_of_sentence_transformers(model):
-    expected = references.semscore(model, CANDIDATES, REFERENCES)
+    expected = references.semscore(model, CANDIDATES, REFERENCES, chat_template=None)
     for dtype, bound in (("fp32", 1e-5), ("auto", 1e-3)):
         scores = SemScorer(model, dtype=dtype, **AS_REFERENCES).score(CANDIDATES, REFERENCES)
         assert_close(scores.similarity, expected, bound)

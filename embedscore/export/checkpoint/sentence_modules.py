@@ -121,6 +121,8 @@ def _text_settings(source: Source, encoder: Source) -> HeadSpec:
     config: Mapping[str, Any] = next(filter(None, configs), {})
     if config.get("transformer_task", "feature-extraction") != "feature-extraction":
         raise _UnsupportedError(f"the task {config['transformer_task']!r}")
+    if "message" in (config.get("modality_config") or {}):
+        raise _UnsupportedError("a chat template around its texts")
     for key in ("tokenizer_args", "processor_kwargs", "processing_kwargs", "config_args"):
         if config.get(key):
             raise _UnsupportedError(f"{key} in its Transformer module")

@@ -80,6 +80,10 @@ class ListedTokenizerFiles(TokenizerFiles):
             }
         elif self.kind == "bpe" and not self.only_fast:
             added = self._added_tokens(tokenizer.get_vocab())
+            if self.stem == "GPT2" and "added_tokens_decoder" not in self.config:
+                named = {token for token in self.roles.values() if isinstance(token, str)}
+                for token in added:  # as its Python class makes them
+                    token["normalized"] |= token["content"] in named
             slow |= {"kind": "bpe", "added": added, "lowercase": False, "prefix_space": True}
             slow |= self._slow_options()
         if self.stem in _UNWRAPPED and not self.only_fast:
@@ -144,7 +148,9 @@ class ListedTokenizerFiles(TokenizerFiles):
         tokenizer = Tokenizer(model)
         tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel()
         tokenizer.decoder = decoders.ByteLevel()
-        tokenizer.post_processor = self._template(tokenizer.get_vocab())
+        vocabulary = tokenizer.get_vocab()
+        vocabulary |= {token["content"]: token["id"] for token in self._added_tokens(vocabulary)}
+        tokenizer.post_processor = self._template(vocabulary)
         return tokenizer
 
     def _template(self, vocabulary: dict[str, int]) -> processors.TemplateProcessing:

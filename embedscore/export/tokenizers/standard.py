@@ -192,7 +192,8 @@ class TokenizerFiles:
             found[token["content"]] = {"normalized": True} | token | {"special": is_special}
         if "mask_token" not in self.config and self.roles.get("mask_token") == self._spaced_mask:
             # The class's own definition, which takes the space before it, wins over the files'.
-            found[self._spaced_mask] |= {"lstrip": True, "rstrip": False, "normalized": False}
+            found[self._spaced_mask] |= {"lstrip": True, "rstrip": False}
+            found[self._spaced_mask]["normalized"] = self.stem == "Deberta"
         ids = {text: vocabulary.get(text, token.get("id")) for text, token in found.items()}
         added = [added_token(text, i, found[text]) for text, i in ids.items() if i is not None]
         return sorted(added, key=lambda token: token["id"])
