@@ -89,10 +89,9 @@ def test_scores_and_tokens(model, layer):
     for idf in (False, True):
         expected = references.bertscore(model, CANDIDATES, REFERENCES, layer, idf)
         found = score(model, layer=layer, idf=idf, dtype="fp32")
-        # bert-score takes two tokens for a blank, also where none is put around a text.
-        is_scored = (expected[2] != 0) | ("SmolLM" not in model)
-        assert is_scored.sum() > 10
-        assert_close(found[:, is_scored], expected[:, is_scored], 1e-5)
+        # Where no token goes around a text, bert-score takes two for a blank, in all but F1.
+        fields = slice(2, None) if "SmolLM" in model else slice(None)
+        assert_close(found[fields], expected[fields], 1e-5)
     reader, tokenizer = (
         BERTScorer(model, layer=layer, dtype="fp32")._core.model.reader,
         get_tokenizer(model),
